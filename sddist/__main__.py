@@ -1,0 +1,4 @@
+from sddist.cli.main import main
+
+if __name__ == "__main__":
+    main()

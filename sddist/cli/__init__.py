@@ -1,0 +1,1 @@
+"""Click commands: parse, call, print, and map errors to exit codes."""

@@ -1,0 +1,67 @@
+"""One way to run Dask graphs, on threads or on a cluster."""
+
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+import dask
+from dask.delayed import Delayed, delayed
+from dask.system import CPU_COUNT
+
+if TYPE_CHECKING:
+    from distributed import Client
+
+FAN_IN = 16
+
+
+def task(function: Callable[..., Any], *inputs: Delayed, **constants: Any) -> Delayed:
+    """Delay a call. Constants travel inside the task, so they outlive any worker."""
+    lazy: Delayed = delayed(partial(function, **constants), traverse=False)(*inputs)
+    return lazy
+
+
+def tree(combine: Callable[..., Any], parts: Sequence[Delayed]) -> Delayed:
+    """Reduce parts in order, by `combine(*some)`, so that no task waits for too many."""
+    while len(parts) > 1:
+        parts = [task(combine, *parts[i : i + FAN_IN]) for i in range(0, len(parts), FAN_IN)]
+    return parts[0]
+
+
+class Runner:
+    def __init__(self, client: "Client | None" = None, threads: int | None = None) -> None:
+        self.client = client
+        self.threads: int = sum(client.nthreads().values()) if client else threads or CPU_COUNT
+        self._pool = ThreadPoolExecutor(self.threads)
+        self._where: dict[str, Any] = (
+            {"scheduler": client} if client else {"scheduler": "threads", "pool": self._pool}
+        )
+
+    def close(self) -> None:
+        self._pool.shutdown(wait=False, cancel_futures=True)
+
+    def compute(self, lazy: Delayed) -> Any:
+        return lazy.compute(**self._where)
+
+    def persist(self, tasks: Sequence[Delayed]) -> list[Delayed]:
+        """Keep results where they were computed. Dask spills them, and rebuilds lost ones."""
+        if self.client:
+            return list(self.client.persist(list(tasks)))
+        return list(dask.persist(*tasks, **self._where))  # type: ignore[attr-defined]
+
+    def each(self, tasks: Sequence[Delayed], receive: Callable[[Any], None]) -> None:
+        """Hand each task's result to `receive` as soon as it is ready."""
+        if self.client:
+            from distributed import as_completed
+
+            for future in as_completed(self.client.compute(list(tasks))):
+                receive(future.result())
+            return
+        keys = {lazy.key for lazy in tasks}
+
+        def after_task(key: Any, result: Any, *_: Any) -> None:
+            if key in keys:
+                receive(result)
+
+        hooks = [(None, None, None, after_task, None)]
+        dask.compute(*tasks, callbacks=hooks, **self._where)  # type: ignore[attr-defined]

@@ -1,0 +1,1 @@
+"""The statistics, without Dask or files."""

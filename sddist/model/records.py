@@ -1,0 +1,64 @@
+"""What reading a table yields: its usable rows as arrays, and a census of them."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+UNSEEN_LEVEL = np.iinfo(np.uint16).max
+
+
+@dataclass(frozen=True)
+class NumericFeature:
+    """A number or a date. The figures are unweighted, over usable rows that have a value."""
+
+    name: str
+    mean: float
+    scale: float  # standard deviation, divisor the number of values
+    minimum: float
+    maximum: float
+    missing: int
+    date_format: str | None = None  # dates count as days since 1970
+
+
+@dataclass(frozen=True)
+class CategoricalFeature:
+    name: str
+    levels: tuple[str, ...]  # sorted without regard to case
+    counts: tuple[int, ...]  # usable rows at each level, which may be none
+    missing: int
+
+
+@dataclass(frozen=True)
+class Records:
+    """The usable rows of one piece of the table. Every array is C-contiguous."""
+
+    location: NDArray[np.int32]  # index into Census.locations
+    group: NDArray[np.int16]  # index into Census.groups
+    outcome: NDArray[np.uint8]
+    weight: NDArray[np.float64] | None  # positive, as given
+    numeric: NDArray[np.float64]  # rows by Census.numeric; NaN where missing
+    levels: NDArray[np.uint16]  # rows by Census.categorical; len(levels) where missing
+
+    def __sizeof__(self) -> int:
+        """Tell Dask what spilling these rows would free."""
+        return sum(array.nbytes for array in vars(self).values() if array is not None)
+
+
+@dataclass(frozen=True)
+class Census:
+    """Everything that is known about the whole table before any model is fitted."""
+
+    locations: tuple[str, ...]  # sorted; those without a usable row too
+    groups: tuple[str, ...]  # the reference, then the compared groups, sorted
+    numeric: tuple[NumericFeature, ...]  # constant features too: the encoding drops them
+    categorical: tuple[CategoricalFeature, ...]
+    rows: NDArray[np.int64]  # usable rows, locations by groups
+    events: NDArray[np.int64]
+    left_out: dict[str, NDArray[np.int64]]  # by reason: rows, locations by groups
+    mean_weight: float  # 1 without weights
+    first_piece: NDArray[np.int64]  # the first and last piece with usable rows of each location
+    last_piece: NDArray[np.int64]
+    ledger: dict[str, Any]  # for run.json: "rows", "columns" and "outcome"
+    warnings: tuple[str, ...]

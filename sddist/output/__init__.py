@@ -1,0 +1,1 @@
+"""A result as files: the folder, the spreadsheet and the report."""

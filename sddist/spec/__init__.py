@@ -1,0 +1,33 @@
+"""One frozen, validated description of a job. Flags, job files and keywords all build it."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, fields
+from typing import Any, Self
+
+from sddist.errors import InputError, suggestion
+from sddist.spec.method import Method
+from sddist.spec.option import Option, flag
+from sddist.spec.placement import Placement
+from sddist.spec.reading import Reading
+
+REQUIRED = ("location", "group", "outcome")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Spec(Placement, Method, Reading):
+    @classmethod
+    def build(cls, given: Mapping[str, Any]) -> Self:
+        """Validate options given by name. None stands for the default."""
+        for name in given:
+            if name not in OPTIONS:
+                raise InputError(f"There is no option {name!r}.{suggestion(name, OPTIONS)}")
+        for name in REQUIRED:
+            if given.get(name) is None:
+                raise InputError(f"Name the {name} column with {flag(name)}.")
+        spec = cls(**{k: OPTIONS[k].parse(k, v) for k, v in given.items() if v is not None})
+        Reading.check(spec)
+        Placement.check(spec)
+        return spec
+
+
+OPTIONS: dict[str, Option] = {field.name: field.metadata["option"] for field in fields(Spec)}

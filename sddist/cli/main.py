@@ -1,12 +1,19 @@
-"""The `sddist` command."""
+"""The `sddist` command, and the one place where errors become exit codes."""
 
+import logging
 from importlib import import_module
+from typing import Any
 
 import click
 
+from sddist.cli.supervision import Stopped, log_as
+from sddist.errors import InputError, RunError
 from sddist.version import __version__
 
+log = logging.getLogger("sddist")
+
 COMMANDS = ("demo", "check", "rank", "compare", "run", "submit")
+FAILED, BAD_INPUT = 1, 2
 
 
 class Commands(click.Group):
@@ -17,7 +24,33 @@ class Commands(click.Group):
         if cmd_name not in COMMANDS:
             return None
         command: click.Command = getattr(import_module(f"sddist.cli.{cmd_name}"), cmd_name)
+        for parameter in command.params:
+            if parameter.name == "log_format":
+                parameter.callback = _log_from_the_start
         return command
+
+    def invoke(self, ctx: click.Context) -> Any:
+        log_as("text")
+        try:
+            return super().invoke(ctx)
+        except (click.ClickException, click.exceptions.Exit, click.Abort, BrokenPipeError):
+            raise
+        except InputError as error:
+            log.error("%s", error)
+            ctx.exit(BAD_INPUT)
+        except (RunError, Stopped, OSError) as error:
+            log.error("%s", error)
+        except MemoryError:
+            log.error("Out of memory. Use --cluster local, whose workers spill to disk.")
+        except Exception:
+            log.exception("This is a fault in sddist. Please report it, with what follows.")
+        ctx.exit(FAILED)
+
+
+def _log_from_the_start(_: click.Context, __: click.Parameter, log_format: str | None) -> Any:
+    """Apply --log-format as it is parsed, so that it covers errors in the other options."""
+    log_as(log_format or "text")
+    return log_format
 
 
 @click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"]})
@@ -30,4 +63,7 @@ def main() -> None:
       sddist demo
       sddist check stops.csv --location county --group race --outcome searched
       sddist rank stops.csv --location county --group race --outcome searched --out result
+      sddist run nightly.toml
+
+    Exit codes: 0 done, 1 the run failed, 2 bad input or usage, 3 done and an alert fired.
     """

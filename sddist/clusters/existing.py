@@ -1,0 +1,15 @@
+"""A scheduler that someone else started, and that is left running."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import dask.config
+
+from sddist.clusters.session import Cluster
+from sddist.spec.placement import Placement
+
+
+@contextmanager
+def start(spec: Placement) -> Iterator[Cluster]:
+    address = spec.scheduler or dask.config.get("scheduler-address")
+    yield Cluster(address, spec.workers or 1, "Start workers, or see their logs.")

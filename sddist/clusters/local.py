@@ -1,0 +1,79 @@
+"""Worker processes on this machine, reachable only over loopback."""
+
+import os
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from tempfile import TemporaryDirectory
+
+import dask.config
+from dask.system import CPU_COUNT
+from distributed import LocalCluster
+
+from sddist.clusters.memory import PROCESS_BYTES, available_bytes
+from sddist.clusters.session import SILENT, Cluster
+from sddist.clusters.workers import ENVIRONMENT
+from sddist.errors import RunError
+from sddist.spec.placement import Placement
+
+USEFUL_WORKER_BYTES = 1_000_000_000
+
+
+def size(spec: Placement, available: int) -> tuple[int, int]:
+    """Return the number of workers and the memory of each, leaving room for the driver."""
+    room = max(available - PROCESS_BYTES, PROCESS_BYTES)
+    affordable = room // (spec.worker_bytes or USEFUL_WORKER_BYTES)
+    workers = spec.workers or max(1, min(CPU_COUNT, affordable))
+    return workers, spec.worker_bytes or max(room // workers, PROCESS_BYTES)
+
+
+@contextmanager
+def start(spec: Placement) -> Iterator[Cluster]:
+    workers, worker_bytes = size(spec, available_bytes())
+    settings = {
+        "distributed.nanny.pre-spawn-environ": ENVIRONMENT,
+        # By default a worker that is slow to restart is given up for good.
+        "distributed.deploy.lost-worker-timeout": "1d",
+        # The profiler samples every 10 ms, for a dashboard that is not served.
+        "distributed.worker.profile.enabled": False,
+    }
+    with ExitStack() as stack:
+        stack.enter_context(_environment_restored())
+        stack.enter_context(dask.config.set(settings))
+        scratch = stack.enter_context(
+            TemporaryDirectory(
+                prefix="sddist-",
+                dir=dask.config.get("temporary-directory"),
+                ignore_cleanup_errors=True,
+            )
+        )
+        stack.enter_context(dask.config.set({"temporary-directory": scratch}))
+        try:
+            cluster = LocalCluster(
+                n_workers=workers,
+                threads_per_worker=1,
+                memory_limit=worker_bytes,
+                host="127.0.0.1",
+                dashboard_address="127.0.0.1:0",
+                scheduler_kwargs={"dashboard": False},
+                silence_logs=SILENT,
+                death_timeout=max(spec.wait_seconds, 60),
+            )
+        except RuntimeError as error:
+            raise RunError(
+                f"Worker processes could not start: {error} Raise --memory-limit; or, in a Python "
+                "script, call sddist under `if __name__ == '__main__':`."
+            ) from error
+        stack.enter_context(cluster)
+        yield Cluster(cluster.scheduler_address, workers, "Raise --memory-limit.")
+
+
+@contextmanager
+def _environment_restored() -> Iterator[None]:
+    """Dask passes variables to workers by setting them in this process."""
+    before = {name: os.environ[name] for name in ENVIRONMENT if name in os.environ}
+    try:
+        yield
+    finally:
+        for name in ENVIRONMENT:
+            os.environ.pop(name, None)
+        os.environ.update(before)

@@ -1,0 +1,49 @@
+"""How much memory this process can really have."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+
+import psutil
+
+from sddist.spec.placement import Placement
+
+PROCESS_BYTES = 500_000_000  # the interpreter, its libraries and the kernels
+COPIES_AT_PEAK = 3  # rows as read, as sliced by location, and as gathered
+
+# For each version of cgroups: where it is mounted, its limit files, and the line of memory.stat
+# that counts what cannot be reclaimed. The "current" counters include the page cache, which can.
+CGROUP_V2 = ("sys/fs/cgroup", ("memory.max", "memory.high"), "anon")
+CGROUP_V1 = ("sys/fs/cgroup/memory", ("memory.limit_in_bytes",), "total_rss")
+
+
+def fits_in_one_process(spec: Placement, memory_bytes: int) -> bool:
+    budget = available_bytes()
+    if spec.worker_bytes is not None:
+        budget = min(budget, spec.worker_bytes * (spec.workers or 1))
+    return COPIES_AT_PEAK * memory_bytes + PROCESS_BYTES <= budget
+
+
+def available_bytes(root: Path = Path("/")) -> int:
+    return min([psutil.virtual_memory().available, *_cgroup_headroom(root)])
+
+
+def _cgroup_headroom(root: Path) -> Iterator[int]:
+    """Yield the room left in each enclosing cgroup: Slurm and systemd limit nested ones."""
+    for line in _read(root / "proc/self/cgroup").splitlines():
+        _, controllers, path = line.split(":", 2)
+        if controllers and "memory" not in controllers.split(","):
+            continue
+        mount, limits, counter = CGROUP_V1 if controllers else CGROUP_V2
+        own = Path(path.lstrip("/"))
+        for group in (root / mount / level for level in (own, *own.parents)):
+            counters = dict(row.split() for row in _read(group / "memory.stat").splitlines())
+            for name in limits:
+                if (limit := _read(group / name).strip()).isdigit():
+                    yield max(0, int(limit) - int(counters.get(counter, 0)))
+
+
+def _read(path: Path) -> str:
+    with suppress(OSError):
+        return path.read_text()
+    return ""

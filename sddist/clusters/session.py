@@ -1,0 +1,190 @@
+"""A connection to a cluster that fails with a reason instead of hanging."""
+
+import logging
+import threading
+import time
+from collections.abc import Callable, Iterator
+from concurrent.futures import CancelledError
+from contextlib import AbstractContextManager, contextmanager, suppress
+from typing import Any, NamedTuple
+
+import dask.config
+from dask.utils import parse_timedelta
+from distributed import Client, KilledWorker
+from distributed.comm import CommClosedError, parse_address
+from distributed.comm.registry import get_backend
+from distributed.utils import silence_logging_cmgr
+
+from sddist.errors import InputError, RunError
+from sddist.spec.placement import Placement
+from sddist.version import __version__
+
+log = logging.getLogger("sddist")
+
+SILENT = logging.CRITICAL + 1  # Dask logs tracebacks for faults that it then recovers from
+POLL_SECONDS = 1.0
+CLOSE_SECONDS = 5
+SCHEDULER_LOST = "Lost the Dask scheduler. See that it is running, then run again."
+
+
+class Cluster(NamedTuple):
+    address: str
+    workers: int
+    remedy: str  # what to try when there are no workers
+
+
+@contextmanager
+def session(
+    start: Callable[[Placement], AbstractContextManager[Cluster]], spec: Placement
+) -> Iterator[Client]:
+    with silence_logging_cmgr(SILENT), start(spec) as cluster:
+        client = _dial(cluster.address, spec.wait_seconds)
+        try:
+            watch = Watch(client, spec.wait_seconds, cluster.remedy)
+            with watch.explaining():
+                watch.wait_for(cluster.workers)
+                with watch.running():
+                    yield client
+        finally:
+            _close(client)
+
+
+@contextmanager
+def borrowed(client: Client, spec: Placement) -> Iterator[None]:
+    """Check the caller's own client, which is not ours to close."""
+    watch = Watch(client, spec.wait_seconds, "Scale the cluster up.")
+    with watch.explaining():
+        watch.wait_for(1)
+        yield
+        watch.look()
+
+
+class Watch:
+    """Follows a cluster's workers. Dask itself waits for ever when the last one has gone."""
+
+    def __init__(self, client: Client, patience: float, remedy: str) -> None:
+        self._client = client
+        self._patience = patience
+        self._remedy = remedy
+        self._workers: set[str] = set()
+        self._failure: RunError | None = None
+
+    def look(self) -> int:
+        """Count the workers, and refuse newcomers that run other code."""
+        workers = set(self._ask(self._client.nthreads))
+        for lost in sorted(self._workers - workers):
+            log.warning("Lost the worker at %s. Dask computes its share again.", lost)
+        if workers - self._workers:
+            _check_versions(self._ask(self._client.get_versions, packages=["sddist"]))
+        self._workers = workers
+        return len(workers)
+
+    def wait_for(self, wanted: int) -> None:
+        give_up = time.monotonic() + self._patience
+        if self.look() < wanted:
+            log.info("Waiting up to %g s for workers.", self._patience)
+        while (found := self.look()) < wanted and time.monotonic() < give_up:
+            time.sleep(POLL_SECONDS / 5)
+        if not found:
+            raise self._no_workers()
+        if found < wanted:
+            log.warning("Only %d of %d workers came. Starting with those.", found, wanted)
+        log.info("Connected to %s; workers: %d.", self._client.scheduler.address, found)
+
+    @contextmanager
+    def running(self) -> Iterator[None]:
+        over = threading.Event()
+        threading.Thread(target=self._follow, args=(over,), daemon=True).start()
+        try:
+            yield
+        finally:
+            over.set()
+        if self._failure:
+            raise self._failure
+        self.look()
+
+    @contextmanager
+    def explaining(self) -> Iterator[None]:
+        """Turn Dask's ways of reporting a broken cluster into a RunError."""
+        try:
+            yield
+        except (InputError, RunError):
+            raise
+        except KilledWorker as error:
+            raise RunError(
+                f"Workers died {error.allowed_failures + 1} times on one task, most likely for "
+                "lack of memory. Raise --memory-limit."
+            ) from error
+        except Exception as error:
+            if self._failure:
+                raise self._failure from error
+            disconnected = isinstance(error, CancelledError | CommClosedError)
+            if disconnected or self._client.status != "running":
+                raise RunError(SCHEDULER_LOST) from error
+            raise
+
+    def _follow(self, over: threading.Event) -> None:
+        staffed = time.monotonic()
+        try:
+            while not over.wait(POLL_SECONDS):
+                if self.look():
+                    staffed = time.monotonic()
+                elif time.monotonic() > staffed + self._patience:
+                    raise self._no_workers()
+        except RunError as failure:
+            if not over.is_set():
+                self._failure = failure
+                _close(self._client)  # cancels every future, which wakes whoever waits on one
+
+    def _ask(self, question: Callable[..., Any], **details: Any) -> Any:
+        async def ask() -> Any:
+            return await question(**details)
+
+        # A scheduler that is taking in a large graph answers late, so allow it Dask's own limit.
+        patience = max(self._patience, _connect_seconds())
+        try:
+            return self._client.sync(ask, callback_timeout=patience)
+        except Exception as error:
+            raise RunError(SCHEDULER_LOST) from error
+
+    def _no_workers(self) -> RunError:
+        return RunError(
+            f"The cluster had no workers for {self._patience:g} s. {self._remedy} "
+            "--worker-timeout sets the wait."
+        )
+
+
+def _check_versions(versions: dict[str, Any]) -> None:
+    workers = {f"worker at {address}": found for address, found in versions["workers"].items()}
+    for name, found in {"scheduler": versions["scheduler"], **workers}.items():
+        if (theirs := found["packages"].get("sddist")) != __version__:
+            raise RunError(
+                f"The {name} has {f'sddist {theirs}' if theirs else 'no sddist'}, but this is "
+                f"sddist {__version__}. Install the same version on the whole cluster."
+            )
+
+
+def _dial(address: str, patience: float) -> Client:
+    try:
+        scheme, location = parse_address(address)
+        get_backend(scheme).get_address_host_port(location)
+    except (ValueError, NotImplementedError) as error:
+        raise InputError(
+            f"{address!r} is no scheduler address. Write it like tcp://HOST:8786."
+        ) from error
+    try:
+        return Client(address, timeout=patience, set_as_default=False)
+    except (OSError, RuntimeError, TypeError) as error:  # the last two: TLS on one side only
+        raise RunError(
+            f"Could not reach a Dask scheduler at {address}: {error}. Check the address and Dask's "
+            "TLS settings. --worker-timeout sets the wait."
+        ) from error
+
+
+def _connect_seconds() -> float:
+    return float(parse_timedelta(dask.config.get("distributed.comm.timeouts.connect")))
+
+
+def _close(client: Client) -> None:
+    with suppress(Exception):  # a lost scheduler cannot say goodbye
+        client.close(timeout=CLOSE_SECONDS)

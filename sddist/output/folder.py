@@ -1,0 +1,148 @@
+"""Result folders: written whole or not at all, and never at the cost of someone else's files.
+
+A new result is first written in full to a staging folder. Only then is the old `run.json` taken
+away, the files moved in, and the new `run.json` moved last. If the process dies among those moves,
+`fetch` reads the new result from both places and the next `publish` completes them.
+"""
+
+import json
+import os
+import re
+import secrets
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
+
+from sddist.errors import InputError, RunError
+from sddist.output.lock import Lock
+from sddist.output.storage import PARTIAL, Folder
+
+RUN = "run.json"
+LATEST = "latest.json"
+STAGING = ".sddist-staging"
+REPLACED = "replaced-run.json"
+USUAL_FILES = ("ranking.csv", "ranking.parquet", "models.parquet", "drivers.parquet", "report.html")
+PLAIN_NAME = re.compile(r"\w[\w.-]*")
+READ_ATTEMPTS = 5
+
+
+def check_writable(out: str | os.PathLike[str]) -> None:
+    """Refuse, before any work is done, a folder that `publish` would refuse."""
+    folder = Folder.at(out)
+    probe(folder)
+    _refuse_foreign_files(folder, USUAL_FILES)
+
+
+def publish(files: Mapping[str, bytes], out: str | os.PathLike[str]) -> None:
+    folder = Folder.at(out)
+    staging = folder / STAGING
+    with Lock(folder) as lock:
+        _complete_staged(folder)
+        _refuse_foreign_files(folder, files)
+        try:
+            write_result(files, staging)
+        except BaseException:
+            with suppress(RunError):
+                lock.confirm()
+                _discard_staged(staging)
+            raise
+        lock.confirm()
+        _complete_staged(folder)
+
+
+def fetch(out: str | os.PathLike[str]) -> dict[str, bytes]:
+    """Read a result's own files. In a nightly folder, those of the latest run."""
+    folder = Folder.at(out)
+    if (run_id := latest_id(folder)) is not None:
+        folder = folder / "runs" / run_id
+    for _ in range(READ_ATTEMPTS):  # more than one only if a writer is replacing the result
+        places, record = _current(folder)
+        files = {name: _read_first(places, name) for name in listed_files(record) or ()}
+        if _current(folder) != (places, record):
+            continue
+        if record is None or listed_files(record) is None:
+            raise InputError(f"{folder.label} is not a result: it has no {RUN} written by sddist.")
+        if missing := [name for name, content in files.items() if content is None]:
+            raise InputError(f"The result in {folder.label} has lost {missing[0]}. Run it again.")
+        return {name: content or b"" for name, content in files.items()} | {RUN: record}
+    raise RunError(f"{folder.label} kept changing while it was read. Try again.")
+
+
+def write_result(files: Mapping[str, bytes], folder: Folder) -> None:
+    """Fill an empty folder. It is a result from the moment that it has `run.json`."""
+    for name in sorted(files, key=lambda name: name == RUN):
+        folder.write(name, files[name])
+
+
+def probe(folder: Folder) -> None:
+    """Refuse a folder that cannot be written to, and leave no trace in one that can."""
+    name = PARTIAL + secrets.token_hex(8)
+    try:
+        was_there = folder.exists()
+        folder.write(name, b"")
+        folder.remove(name)
+    except RunError as error:
+        raise InputError(f"{error} Mend that, or choose another folder with --out.") from error
+    if not was_there:
+        folder.remove_if_empty()
+
+
+def latest_id(folder: Folder) -> str | None:
+    """Return the run that a nightly folder's `latest.json` points at."""
+    with suppress(ValueError, TypeError, KeyError, AttributeError):
+        parent, _, run_id = json.loads(folder.read(LATEST) or b"")["run"].partition("/")
+        if parent == "runs" and PLAIN_NAME.fullmatch(run_id):
+            return str(run_id)
+    return None
+
+
+def listed_files(record: bytes | None) -> list[str] | None:
+    """Return the other files that a `run.json` names, or None if sddist did not write it."""
+    with suppress(ValueError, TypeError, KeyError):
+        run = json.loads(record or b"")
+        if "format_version" in run and all(map(PLAIN_NAME.fullmatch, run["files"])):
+            return [name for name in run["files"] if name != RUN]
+    return None
+
+
+def _current(folder: Folder) -> tuple[list[Folder], bytes | None]:
+    if (record := folder.read(RUN)) is not None:
+        return [folder], record
+    return [folder / STAGING, folder], _read_first([folder / STAGING, folder], RUN)
+
+
+def _read_first(places: list[Folder], name: str) -> bytes | None:
+    return next((found for place in places if (found := place.read(name)) is not None), None)
+
+
+def _refuse_foreign_files(folder: Folder, names: Iterable[str]) -> None:
+    if latest_id(folder) is not None:
+        raise InputError(
+            f"{folder.label} holds the runs of a scheduled job. Choose another folder with --out."
+        )
+    present = folder.names()
+    owned = listed_files(_current(folder)[1])
+    foreign = {RUN, *names}.intersection(present) - (set() if owned is None else {RUN, *owned})
+    if foreign:
+        raise InputError(
+            f"{folder.label} has a {min(foreign)} that is not part of an sddist result, and would "
+            "be overwritten. Move it, or choose another folder with --out."
+        )
+
+
+def _complete_staged(folder: Folder) -> None:
+    """Move a wholly staged result into place. Every step can be repeated."""
+    staging = folder / STAGING
+    if (new := listed_files(staging.read(RUN))) is not None:
+        if listed_files(folder.read(RUN)) is not None:
+            folder.move(RUN, staging, REPLACED)
+        for name in set(listed_files(staging.read(REPLACED)) or ()) - set(new):
+            folder.remove(name)
+        for name in set(new).intersection(staging.names()):
+            staging.move(name, folder, name)
+        staging.move(RUN, folder, RUN)
+    _discard_staged(staging)
+
+
+def _discard_staged(staging: Folder) -> None:
+    staging.remove(RUN)  # first, so that what remains is never taken for a whole result
+    staging.clear()

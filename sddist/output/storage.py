@@ -1,0 +1,127 @@
+"""A folder on a disk or at an fsspec URL, in which a file appears whole or not at all."""
+
+import os
+import secrets
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Self
+
+from fsspec.core import url_to_fs
+from fsspec.implementations.local import LocalFileSystem
+
+from sddist.errors import InputError, RunError
+from sddist.output.credentials import redact
+
+PARTIAL = ".sddist-partial-"
+
+
+@dataclass(frozen=True)
+class Folder:
+    fs: Any
+    path: str
+    label: str  # safe to print
+
+    @classmethod
+    def at(cls, where: str | os.PathLike[str]) -> Self:
+        url = os.fspath(where)
+        if not url.strip():
+            raise InputError("The name of the output folder is empty. Give one with --out.")
+        label = redact(url)
+        try:
+            # Listings must be fresh, since other runs write here too.
+            fs, path = url_to_fs(url, use_listings_cache=False)
+        except ImportError as error:
+            remedy = "Install sddist's `s3` extra" if url.startswith("s3") else error
+            raise InputError(f"Cannot open {label}. {remedy}.") from error
+        except Exception as error:
+            raise InputError(f"Cannot open {label}: {redact(str(error))}.") from error
+        return cls(fs, path.rstrip("/"), label.rstrip("/"))
+
+    def __truediv__(self, name: str) -> Self:
+        return type(self)(self.fs, f"{self.path}/{name}", f"{self.label}/{name}")
+
+    def exists(self) -> bool:
+        with self._explaining("reach"):
+            return bool(self.fs.exists(self.path))
+
+    def names(self) -> list[str]:
+        """List the files and folders directly inside. An absent folder has none."""
+        with self._explaining("list"), suppress(FileNotFoundError):
+            paths = {path.rstrip("/") for path in self.fs.ls(self.path or "/", detail=False)}
+            return sorted(path.rpartition("/")[2] for path in paths - {self.path})
+        return []
+
+    def read(self, name: str) -> bytes | None:
+        with self._explaining("read"), suppress(FileNotFoundError, NotADirectoryError):
+            return bytes(self.fs.cat_file(f"{self.path}/{name}"))
+        return None
+
+    def write(self, name: str, content: bytes) -> None:
+        with self._explaining("write to"):
+            if self._is_object_store:
+                self.fs.pipe_file(f"{self.path}/{name}", content)
+                return
+            if self.fs.isfile(self.path):
+                raise NotADirectoryError("it is a file, not a folder")
+            self.fs.makedirs(self.path, exist_ok=True)
+            partial = PARTIAL + secrets.token_hex(8)
+            try:
+                with self.fs.open(f"{self.path}/{partial}", "wb") as file:
+                    file.write(content)
+                    if self._is_disk:
+                        file.flush()
+                        os.fsync(file.fileno())
+                self.move(partial, self, name)
+            except BaseException:
+                self.remove(partial)
+                raise
+
+    def move(self, name: str, to: Self, new_name: str) -> None:
+        source, target = f"{self.path}/{name}", f"{to.path}/{new_name}"
+        with self._explaining("write to"):
+            if self._is_disk:
+                Path(source).replace(target)
+            elif self._is_object_store:
+                self.fs.cp_file(source, target)
+                self.fs.rm_file(source)
+            else:
+                self.fs.mv(source, target)
+
+    def remove(self, name: str) -> None:
+        with self._explaining("delete from"), suppress(FileNotFoundError):
+            self.fs.rm_file(f"{self.path}/{name}")
+
+    def remove_if_empty(self) -> None:
+        if not self._is_object_store:
+            with suppress(OSError):
+                self.fs.rmdir(self.path)
+
+    def clear(self) -> None:
+        """Remove a flat folder that only sddist writes to."""
+        for name in self.names():
+            self.remove(name)
+        self.remove_if_empty()
+
+    @property
+    def _is_disk(self) -> bool:
+        return isinstance(self.fs, LocalFileSystem)
+
+    @property
+    def _is_object_store(self) -> bool:
+        # These have no folders or renames, but an upload is atomic. Their `makedirs` and `rmdir`
+        # would create and delete buckets.
+        return bool(self.fs.async_impl)
+
+    @contextmanager
+    def _explaining(self, action: str) -> Iterator[None]:
+        try:
+            yield
+        except RunError:
+            raise
+        except Exception as error:  # each storage library has exceptions of its own
+            reason = getattr(error, "strerror", None) or str(error) or type(error).__name__
+            raise RunError(
+                f"Could not {action} {self.label}: {redact(reason).rstrip('.')}."
+            ) from error

@@ -1,0 +1,60 @@
+"""The paper's Algorithm 1: the narrowest band of boxes round the base model that predicts well."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from sddist.numerics.newton import SOLVERS, Box, minimise
+from sddist.numerics.rows import Evaluate, Flags, Floats, Sums, ask, take
+from sddist.numerics.selection import TIE, Cells, FreeFits, first_least, ridge_problems
+
+BAND = 5  # widths to a band, in percent
+WIDEST = 500
+
+
+class ConstrainedFits(NamedTuple):
+    weights: Floats
+    width: Floats
+    accuracy: Floats
+    accepted: Flags  # false where even the widest box lost too much accuracy
+    converged: Flags
+
+
+def fit_constrained(
+    evaluate: Evaluate,
+    cells: Cells,
+    base: Floats,
+    at_base: Sums,
+    free: FreeFits,
+    tolerance: float,
+    solver: str,
+) -> ConstrainedFits:
+    count, terms = base.shape
+    kept = ConstrainedFits(
+        base.copy(), np.zeros(count), np.zeros(count), np.zeros(count, bool), np.ones(count, bool)
+    )
+    needed = free.cv_accuracy * (1 - tolerance) * (1 - TIE)
+    pending = np.arange(count)
+    for first in range(1, WIDEST, BAND):
+        each = pending.repeat(BAND)
+        width = np.tile(np.arange(first, first + BAND) / 100, len(pending))
+        margin = width[:, None] * np.abs(base[each])
+        fits = minimise(
+            evaluate,
+            ridge_problems(cells.index[each], free.penalty[each], terms),
+            kept.weights[each],
+            take(at_base, each) if first == 1 else None,
+            Box(base[each] - margin, base[each] + margin, SOLVERS[solver]),
+        )
+        accuracy = evaluate(ask(cells.index[each], fits.weights)).correct / cells.mass[each]
+        band = accuracy.reshape(-1, BAND)
+        accepted = band.max(1) >= needed[pending]
+        # A band that fails leaves its widest fit, as the next band's start or as the last resort.
+        best = np.arange(len(pending)) * BAND + np.where(accepted, first_least(-band), BAND - 1)
+        kept.weights[pending], kept.width[pending] = fits.weights[best], width[best]
+        kept.accuracy[pending], kept.accepted[pending] = accuracy[best], accepted
+        kept.converged[pending] &= fits.converged.reshape(-1, BAND).all(1)
+        pending = pending[~accepted]
+        if not len(pending):
+            break
+    return kept

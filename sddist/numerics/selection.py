@@ -1,0 +1,122 @@
+"""The free fit of each cell, with its penalty chosen by cross-validation, AIC or BIC.
+
+Every fold starts from the whole cell's fit at the same penalty. One pass there, summed fold by
+fold, gives all the training sets their gradients and Hessians by subtraction.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from sddist.numerics.newton import EXACT, Fits, Problems, minimise, ridge
+from sddist.numerics.rows import (
+    HESSIAN,
+    NO_MATRIX,
+    Evaluate,
+    Flags,
+    Floats,
+    Integers,
+    Queries,
+    Sums,
+    ask,
+    take,
+)
+
+PENALTIES = 10.0 ** np.arange(-3, 4)
+TIE = 1e-11  # scores this close, relatively, differ by rounding alone
+START_TOLERANCE = 3e-2  # the folds move further than this from their start anyway
+FOLD_TOLERANCE = 1e-6
+
+
+class Cells(NamedTuple):
+    index: Integers
+    rows: Integers
+    mass: Floats  # the sum of the rows' weights
+
+
+class FreeFits(NamedTuple):
+    weights: Floats
+    penalty: Floats
+    cv_accuracy: Floats
+    accuracy: Floats
+    converged: Flags
+
+
+def fit_free(
+    evaluate: Evaluate,
+    cells: Cells,
+    start: Floats,
+    at_start: Sums,
+    penalties: Floats,
+    folds: int,
+    select: str,
+) -> FreeFits:
+    count, terms = start.shape
+    each = np.arange(count).repeat(len(penalties))
+    path = ridge_problems(cells.index[each], np.tile(penalties, count), terms)
+    by_criterion = select in ("aic", "bic")
+    tolerance = EXACT if by_criterion else START_TOLERANCE
+    weights = minimise(evaluate, path, start[each], take(at_start, each), None, tolerance).weights
+
+    if by_criterion:
+        cost = np.log(cells.rows[each]) if select == "bic" else 2.0
+        criterion = _information_criterion(evaluate, path, weights, cost).reshape(count, -1)
+        chosen = np.arange(count) * len(penalties) + first_least(criterion)
+        path, weights = ridge_problems(cells.index, path.penalty[chosen], terms), weights[chosen]
+    correct, loss, settled, whole = _cross_validate(evaluate, path, weights, folds)
+    correct, loss = correct.reshape(count, -1), loss.reshape(count, -1)
+    if select == "accuracy":
+        loss = np.where(correct >= correct.max(1, keepdims=True) * (1 - TIE), loss, np.inf)
+    chosen = np.arange(count) * loss.shape[1] + first_least(loss)
+
+    final = ridge_problems(cells.index, path.penalty[chosen], terms)
+    fits: Fits = minimise(evaluate, final, weights[chosen], take(whole, chosen))
+    return FreeFits(
+        fits.weights,
+        final.penalty,
+        correct.ravel()[chosen] / cells.mass,
+        evaluate(ask(cells.index, fits.weights)).correct / cells.mass,
+        fits.converged & settled.reshape(count, -1).all(1),
+    )
+
+
+def ridge_problems(cell: Integers, penalty: Floats, terms: int) -> Problems:
+    return Problems(cell, np.zeros_like(cell), penalty, ridge(terms), np.zeros((len(cell), terms)))
+
+
+def first_least(scores: Floats) -> Integers:
+    """Return the column of each row's smallest score, the first on a tie."""
+    least = scores.min(1, keepdims=True)
+    first: Integers = (scores <= least + TIE * np.abs(least)).argmax(1)
+    return first
+
+
+def _cross_validate(
+    evaluate: Evaluate, path: Problems, weights: Floats, folds: int
+) -> tuple[Floats, Floats, Flags, Sums]:
+    """Return each problem's held-out accuracy and loss, and the whole cell's sums at `weights`."""
+    count, terms = weights.shape
+    cell, start = path.cell.repeat(folds), weights.repeat(folds, 0)
+    fold = np.tile(np.arange(1, folds + 1), count)
+    training = evaluate(Queries(cell, fold, np.full_like(cell, HESSIAN), start))
+    whole = []
+    for field in training:
+        by_fold = field.reshape(count, folds, *field.shape[1:])
+        whole.append(by_fold.sum(1))
+        np.subtract(whole[-1][:, None], by_fold, out=by_fold)
+
+    problems = ridge_problems(cell, path.penalty.repeat(folds), terms)._replace(fold=-fold)
+    fits = minimise(evaluate, problems, start, training, None, FOLD_TOLERANCE)
+    held_out = evaluate(Queries(cell, fold, np.full_like(cell, NO_MATRIX), fits.weights))
+    correct, loss = (field.reshape(count, folds).sum(1) for field in (held_out.correct, held_out.loss))
+    return correct, loss, fits.converged, Sums(*whole)
+
+
+def _information_criterion(
+    evaluate: Evaluate, path: Problems, weights: Floats, cost: Floats | float
+) -> Floats:
+    sums = evaluate(ask(path.cell, weights, HESSIAN))
+    penalised = sums.matrix + path.penalty[:, None, None] * path.metric
+    freedom = np.trace(np.linalg.solve(penalised, sums.matrix), axis1=1, axis2=2)
+    criterion: Floats = 2 * sums.loss + cost * freedom
+    return criterion

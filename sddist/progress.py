@@ -1,4 +1,4 @@
-"""The stages of a run, timed and logged. The command line adds bars on a terminal."""
+"""The stages of a run, timed and logged. The command line shows bars instead on a terminal."""
 
 import logging
 import time
@@ -15,16 +15,15 @@ class Progress:
     @contextmanager
     def stage(self, name: str) -> Iterator[None]:
         started = time.perf_counter()
-        self.started(name)
-        yield
-        self.seconds[name] = round(time.perf_counter() - started, 3)
-        self.finished(name)
+        with self.announced(name):
+            yield
+            self.seconds[name] = round(time.perf_counter() - started, 3)
 
-    def started(self, name: str) -> None:
+    @contextmanager
+    def announced(self, name: str) -> Iterator[None]:
         log.info("%s: started", name)
+        yield
+        log.info("%s: done in %.1f s", name, self.seconds[name])
 
     def advanced(self, done: int, total: int) -> None:
         """Hear how much of the current stage is done."""
-
-    def finished(self, name: str) -> None:
-        log.info("%s: done in %.1f s", name, self.seconds[name])

@@ -32,6 +32,10 @@ def job_options(without: Collection[str] = ()) -> Callable[[Command], Command]:
     return decorate
 
 
+def out_option(required: bool) -> Callable[[Command], Command]:
+    return click.option("--out", required=required, metavar="DIR", help="Folder for the result.")
+
+
 def _gather(_: click.Context, flag: click.Parameter, values: tuple[str, ...]) -> Any:
     if not values:
         return None

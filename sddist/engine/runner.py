@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
+from itertools import count
 from typing import TYPE_CHECKING, Any
 
 import dask
@@ -12,13 +13,22 @@ from dask.system import CPU_COUNT
 if TYPE_CHECKING:
     from distributed import Client
 
-FAN_IN = 16
+FAN_IN = 8
 
 
 def task(function: Callable[..., Any], *inputs: Delayed, **constants: Any) -> Delayed:
     """Delay a call. Constants travel inside the task, so they outlive any worker."""
     lazy: Delayed = delayed(partial(function, **constants), traverse=False)(*inputs)
     return lazy
+
+
+def constant(value: Any) -> Delayed:
+    """Put a value in the graph once, for many tasks to depend on."""
+    return task(_identity, value=value)
+
+
+def _identity(value: Any) -> Any:
+    return value
 
 
 def tree(combine: Callable[..., Any], parts: Sequence[Delayed]) -> Delayed:
@@ -48,6 +58,11 @@ class Runner:
         if self.client:
             return list(self.client.persist(list(tasks)))
         return list(dask.persist(*tasks, **self._where))  # type: ignore[attr-defined]
+
+    def wait(self, kept: Sequence[Delayed], advanced: Callable[[int, int], None]) -> None:
+        """Return once persisted results exist, without fetching them."""
+        done = count(1)
+        self.each([task(id, lazy) for lazy in kept], lambda _: advanced(next(done), len(kept)))
 
     def each(self, tasks: Sequence[Delayed], receive: Callable[[Any], None]) -> None:
         """Hand each task's result to `receive` as soon as it is ready."""

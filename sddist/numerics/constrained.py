@@ -46,7 +46,7 @@ def fit_constrained(
             take(at_base, each) if first == 1 else None,
             Box(base[each] - margin, base[each] + margin, SOLVERS[solver]),
         )
-        accuracy = evaluate(ask(cells.index[each], fits.weights)).correct / cells.mass[each]
+        accuracy = evaluate(ask(cells.index[each], fits.weights)).correct / at_base.mass[each]
         band = accuracy.reshape(-1, BAND)
         accepted = band.max(1) >= needed[pending]
         # A band that fails leaves its widest fit, as the next band's start or as the last resort.

@@ -41,6 +41,7 @@ class Queries(NamedTuple):
 class Sums(NamedTuple):
     """Weighted sums over rows, for each query, without any penalty."""
 
+    mass: Floats  # of the rows themselves
     loss: Floats
     correct: Floats
     gradient: Floats

@@ -31,7 +31,6 @@ FOLD_TOLERANCE = 1e-6
 class Cells(NamedTuple):
     index: Integers
     rows: Integers
-    mass: Floats  # the sum of the rows' weights
 
 
 class FreeFits(NamedTuple):
@@ -74,8 +73,8 @@ def fit_free(
     return FreeFits(
         fits.weights,
         final.penalty,
-        correct.ravel()[chosen] / cells.mass,
-        evaluate(ask(cells.index, fits.weights)).correct / cells.mass,
+        correct.ravel()[chosen] / at_start.mass,
+        evaluate(ask(cells.index, fits.weights)).correct / at_start.mass,
         fits.converged & settled.reshape(count, -1).all(1),
     )
 
@@ -108,7 +107,9 @@ def _cross_validate(
     problems = ridge_problems(cell, path.penalty.repeat(folds), terms)._replace(fold=-fold)
     fits = minimise(evaluate, problems, start, training, None, FOLD_TOLERANCE)
     held_out = evaluate(Queries(cell, fold, np.full_like(cell, NO_MATRIX), fits.weights))
-    correct, loss = (field.reshape(count, folds).sum(1) for field in (held_out.correct, held_out.loss))
+    correct, loss = (
+        field.reshape(count, folds).sum(1) for field in (held_out.correct, held_out.loss)
+    )
     return correct, loss, fits.converged, Sums(*whole)
 
 

@@ -54,7 +54,7 @@ def sums(rows: Rows, spans: Integers, queries: Queries) -> Sums:
 
 
 @kernel
-def _sums(rows: Rows, spans: Integers, queries: Queries) -> tuple[Floats, Floats, Floats, Floats]:
+def _sums(rows: Rows, spans: Integers, queries: Queries) -> tuple[Floats, ...]:
     count, terms = queries.weights.shape
     padded = terms + 4  # room for dense padding, and a spare term that omitted levels point to
     slots = np.empty(count, np.int64)
@@ -65,7 +65,7 @@ def _sums(rows: Rows, spans: Integers, queries: Queries) -> tuple[Floats, Floats
         matrices += queries.matrix[q] != NO_MATRIX
         for j in range(terms):
             weights[q, j] = queries.weights[q, j]
-    loss, correct = np.zeros(count), np.zeros(count)
+    mass, loss, correct = np.zeros(count), np.zeros(count), np.zeros(count)
     gradient, triangle = np.zeros((count, padded)), np.zeros((matrices + 1, padded, padded))
     tile = np.zeros((TERMS + rows.dense_terms + 3, TILE + WIDTH))
     wide = np.empty((TILE, rows.codes.shape[1] - rows.dense_columns), np.uint32)
@@ -87,7 +87,8 @@ def _sums(rows: Rows, spans: Integers, queries: Queries) -> tuple[Floats, Floats
                     low, high = reach[max(fold, 0), 0], reach[max(fold, 0), 1]
                     if low < high:
                         _scores(tile, wide, weights[q], rows.dense_terms, low, high)
-                        lost, right = _logistic(tile, fold, kind, len(rows.weight), low, high)
+                        seen, lost, right = _logistic(tile, fold, kind, len(rows.weight), low, high)
+                        mass[q] += seen
                         loss[q] += lost
                         correct[q] += right
                         _add_gradient(tile, wide, rows.dense_terms, low, high, gradient[q])
@@ -97,7 +98,7 @@ def _sums(rows: Rows, spans: Integers, queries: Queries) -> tuple[Floats, Floats
 
     slope, matrix = np.empty((count, terms)), np.empty((matrices, terms, terms))
     _unpad(gradient, triangle, slope, matrix)
-    return loss, correct, slope, matrix
+    return mass, loss, correct, slope, matrix
 
 
 @routine
@@ -155,8 +156,8 @@ def _scores(tile: Floats, wide: Codes, weights: Floats, dense: int, low: int, hi
 @routine
 def _logistic(
     tile: Floats, fold: int, kind: int, weighted: int, low: int, high: int
-) -> tuple[float, float]:
-    """Turn scores into residuals and curvatures. Return the loss and the weight predicted right."""
+) -> tuple[float, float, float]:
+    """Turn scores into residuals and curvatures. Return the mass, loss and correct mass."""
     inside, outside = (1.0, 0.0) if fold > 0 else (0.0, 1.0)
     for i in range(low, high, WIDTH):
         score = load(tile, SCORE, i)
@@ -166,7 +167,7 @@ def _logistic(
         rest = exponent - (rounded - _ROUNDER) * _LOG_2
         store(tile, SCALED, i, polynomial(_EXP, rest) * low_bits_as_exponent(rounded))
 
-    loss, correct, odds_product = filled(0.0), filled(0.0), filled(1.0)
+    mass, loss, correct, odds_product = filled(0.0), filled(0.0), filled(0.0), filled(1.0)
     for i in range(low, high, WIDTH):
         odds, sign = load(tile, SCALED, i), load(tile, SIGN, i)  # odds of the less likely outcome
         distance = load(tile, FOLD, i) - float(abs(fold))
@@ -175,6 +176,7 @@ def _logistic(
         likelier = 1.0 / (1.0 + odds)
         residual = (0.0 - sign) * weight * if_less(margin, 0.0, likelier, odds * likelier)
         store(tile, RESIDUAL, i, residual)
+        mass += weight
         correct += if_less(sign * BOUNDARY, margin, weight, 0.0)
         loss -= weight * if_less(margin, 0.0, margin, 0.0)
         if weighted:
@@ -188,7 +190,7 @@ def _logistic(
             store(tile, CURVATURE, i, weight * weight * odds * likelier * likelier)
         elif kind != NO_MATRIX:
             store(tile, CURVATURE, i, residual * residual)
-    return total(loss) + math.log(product(odds_product)), total(correct)
+    return total(mass), total(loss) + math.log(product(odds_product)), total(correct)
 
 
 @routine

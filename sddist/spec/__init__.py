@@ -11,6 +11,10 @@ from sddist.spec.placement import Placement
 from sddist.spec.reading import Reading
 
 REQUIRED = ("location", "group", "outcome")
+# Two data sets are compared as two groups in one location.
+PAIR = {"location": "(location)", "group": "(data set)", "reference": "reference"}
+NOT_FOR_PAIRS = (*PAIR, "versus", "base", "rank_by")
+BOOTSTRAP = Option("Resamples for the significance of sdd.", kind=int, least=0, most=100_000)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -28,6 +32,12 @@ class Spec(Placement, Method, Reading):
         Reading.check(spec)
         Placement.check(spec)
         return spec
+
+    @classmethod
+    def of_pair(cls, given: Mapping[str, Any]) -> Self:
+        for name in given.keys() & NOT_FOR_PAIRS:
+            raise InputError(f"compare takes no {name}: it has two data sets. Use rank instead.")
+        return cls.build({**given, **PAIR})
 
 
 OPTIONS: dict[str, Option] = {field.name: field.metadata["option"] for field in fields(Spec)}

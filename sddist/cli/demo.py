@@ -1,0 +1,30 @@
+"""`sddist demo`"""
+
+import click
+
+from sddist.cli.options import out_option
+from sddist.cli.supervision import supervised
+from sddist.spec import Spec
+
+
+@click.command()
+@out_option(required=False)
+def demo(out: str | None) -> None:
+    """Rank a synthetic patient registry, and show the truth beside the result.
+
+    \b
+    Examples:
+      sddist demo
+      sddist demo --out demo-result
+    """
+    from sddist.cli.display import show_beside_truth
+    from sddist.cli.work import compute
+    from sddist.demo import NAME, OPTIONS, registry
+    from sddist.tables import open_table
+
+    spec = Spec.build(OPTIONS)
+    with supervised(spec):
+        patients, truth = registry()
+        source = open_table(patients, spec)
+        source.names = [NAME]
+        show_beside_truth(compute(source, spec, out), truth, out)

@@ -1,0 +1,33 @@
+"""`sddist rank`"""
+
+from typing import Any
+
+import click
+
+from sddist.cli.options import job_options, out_option
+from sddist.cli.supervision import supervised
+from sddist.spec import Spec
+
+
+@click.command()
+@click.argument("inputs", metavar="INPUT...", nargs=-1, required=True)
+@out_option(required=True)
+@job_options()
+def rank(inputs: tuple[str, ...], out: str, **options: Any) -> None:
+    """Rank the locations of a table.
+
+    INPUT is a file, folder, glob or URL. --location, --group and --outcome are required.
+
+    \b
+    Examples:
+      sddist rank stops.csv --location county --group race --outcome searched --out result
+      sddist rank 'loans/*.parquet' --location tract --group sex --outcome action \\
+          --positive denied --negative granted --features income,amount --out result
+    """
+    spec = Spec.build(options)
+    with supervised(spec):
+        from sddist.cli.display import show
+        from sddist.cli.work import compute
+        from sddist.tables import open_table
+
+        show(compute(open_table(list(inputs), spec), spec, out), out)

@@ -1,0 +1,41 @@
+"""Bootstrap replicates of the paper's distance, one task each."""
+
+from collections.abc import Sequence
+
+from dask.delayed import Delayed
+
+from sddist.engine.runner import Runner, task
+from sddist.model.base import Pooled
+from sddist.model.block import Block, join
+from sddist.model.records import Census
+from sddist.model.resampling import null_sdd
+from sddist.numerics.rows import Rows
+from sddist.progress import Progress
+from sddist.spec.method import Method
+
+
+def null_distances(
+    blocks: Sequence[Delayed],
+    census: Census,
+    pooled: Pooled,
+    method: Method,
+    replicates: int,
+    runner: Runner,
+    progress: Progress,
+) -> list[float]:
+    pool = task(_pool, *blocks)
+    distances: list[float] = []
+
+    def receive(distance: float) -> None:
+        distances.append(distance)
+        progress.advanced(len(distances), replicates)
+
+    constants = {"sizes": census.rows[0], "start": pooled.anchor, "method": method}
+    runner.each(
+        [task(null_sdd, pool, replicate=i, **constants) for i in range(replicates)], receive
+    )
+    return sorted(distances)
+
+
+def _pool(*blocks: Block) -> Rows:
+    return join(*(block.rows for block in blocks))

@@ -1,0 +1,104 @@
+"""The shuffle: from pieces of the input to blocks that hold whole locations.
+
+Cutting every piece for every block costs pieces x blocks tasks. Where that is many, rows move in
+stages instead, each to one of a few ranges of blocks, and the count grows as n log n.
+"""
+
+import math
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+from operator import itemgetter
+from typing import Any, NamedTuple
+
+import numpy as np
+from dask.delayed import Delayed
+from numpy.typing import NDArray
+
+from sddist.engine.layout import Layout
+from sddist.engine.runner import constant, task
+from sddist.model.block import Arranger, Block
+from sddist.model.records import Records
+from sddist.numerics.rows import Integers
+
+WIDEST_CUT = 24
+
+
+@dataclass(frozen=True)
+class _Router:
+    arranger: Arranger
+    block_of_shard: Integers
+
+
+class _Parcel(NamedTuple):
+    """Rows that are bound for blocks from `first` up to, but not including, `end`."""
+
+    rows: Delayed
+    first: int
+    end: int
+
+
+def partition(pieces: Sequence[Delayed], layout: Layout, arranger: Arranger) -> list[Delayed]:
+    router = constant(_Router(arranger, layout.block_of_shard))
+    parcels = [
+        _Parcel(piece, first, last + 1)
+        for piece, (first, last) in zip(pieces, layout.reach.tolist(), strict=True)
+        if first <= last
+    ]
+    cuts = sum(parcel.end - parcel.first for parcel in parcels)
+    if cuts <= WIDEST_CUT * max(len(parcels), layout.blocks):
+        ways = layout.blocks
+    else:
+        ways = math.ceil(layout.blocks ** (1 / math.ceil(math.log(layout.blocks, WIDEST_CUT))))
+    gathered = _route(router, [[parcel] for parcel in parcels], 0, layout.blocks, ways)
+    return [task(_arrange, router, *parts) for parts in gathered]
+
+
+def _route(
+    router: Delayed, bundles: list[list[_Parcel]], first: int, end: int, ways: int
+) -> Iterator[list[Delayed]]:
+    """Yield, for each block of the range, the parts that make it up."""
+    if end - first == 1:
+        yield [parcel.rows for bundle in bundles for parcel in bundle]
+        return
+    edges = np.unique(np.linspace(first, end, ways + 1).round().astype(int))
+    onward: list[list[_Parcel]] = [[] for _ in edges[1:]]
+    for bundle in bundles:
+        low = int(np.searchsorted(edges, min(parcel.first for parcel in bundle), "right")) - 1
+        high = int(np.searchsorted(edges, max(parcel.end for parcel in bundle)))
+        if high - low == 1:
+            onward[low] += bundle
+            continue
+        own = edges[low : high + 1]
+        cut = task(_cut, router, *(parcel.rows for parcel in bundle), edges=own)
+        for index, (start, stop) in enumerate(pairwise(own.tolist())):
+            onward[low + index].append(_Parcel(task(itemgetter(index), cut), start, stop))
+    for parcels, (start, stop) in zip(onward, pairwise(edges.tolist()), strict=True):
+        # A cut left each parcel a fraction of a piece, so that many make a piece again.
+        bundled = [parcels[i : i + ways] for i in range(0, len(parcels), ways)]
+        yield from _route(router, bundled, start, stop, ways)
+
+
+def _cut(router: _Router, *parts: Records, edges: Integers) -> list[Records]:
+    records = _join(parts)
+    way_of_shard = (np.searchsorted(edges, router.block_of_shard, "right") - 1).astype(np.int16)
+    way = way_of_shard[router.arranger.shard(records)]
+    ends = np.cumsum(np.bincount(way, minlength=len(edges) - 1))
+    return [
+        _each_field(lambda field, rows=rows: field.take(rows, axis=0), [records])
+        for rows in np.split(np.argsort(way, kind="stable"), ends[:-1])
+    ]
+
+
+def _arrange(router: _Router, *parts: Records) -> Block:
+    return router.arranger.arrange(_join(parts))
+
+
+def _join(parts: Sequence[Records]) -> Records:
+    return _each_field(lambda *fields: np.concatenate(fields), parts) if parts[1:] else parts[0]
+
+
+def _each_field(function: Callable[..., NDArray[Any]], parts: Sequence[Records]) -> Records:
+    same: Any = zip(*(vars(part).values() for part in parts), strict=True)
+    fields: list[Any] = [None if each[0] is None else function(*each) for each in same]
+    return Records(*fields)

@@ -1,0 +1,67 @@
+"""The pooled stage: a look at a sample, then the fits that all locations share."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from dask.delayed import Delayed
+
+from sddist.engine.runner import Runner, task, tree
+from sddist.engine.spread import across
+from sddist.model import base
+from sddist.model.block import WHOLE_TABLE, Block, each_column, join
+from sddist.model.checkpoints import Checkpoints
+from sddist.model.diagnostics import determining_features
+from sddist.model.encoding import Encoding
+from sddist.model.findings import Models, from_arrays, to_arrays
+from sddist.model.records import Census
+from sddist.model.whitening import whiten
+from sddist.numerics.rows import Floats, Integers, Rows
+from sddist.spec.method import Method
+
+STAGE = "base"
+Sample = tuple[Rows, Integers]  # with each row's cell
+
+
+def sample(blocks: Sequence[Delayed], rows: int, terms: int) -> Delayed:
+    stride = base.sample_stride(rows, terms)
+    return tree(_join, [task(_thin, block, stride=stride) for block in blocks])
+
+
+def fit_pooled(
+    blocks: Sequence[Delayed],
+    census: Census,
+    encoding: Encoding,
+    method: Method,
+    runner: Runner,
+    checkpoints: Checkpoints,
+) -> tuple[base.Pooled, list[str]]:
+    """Return the pooled fits, and warnings about the features."""
+    for saved in checkpoints.load(STAGE):
+        restored = base.Pooled(
+            whiten(saved["moments"]), saved["anchor"], from_arrays(Models, saved)
+        )
+        return restored, saved["warnings"].tolist()
+
+    rows = int(census.rows.sum())
+    some = sample(blocks, rows, len(encoding.terms))
+    look = task(_look, some, encoding=encoding, groups=len(census.groups))
+    start, warnings = runner.compute(look)
+    pooled = base.fit_pooled(across(blocks, runner)(WHOLE_TABLE), rows, np.array(start), method)
+    own = {"moments": pooled.whitening.moments, "anchor": pooled.anchor}
+    checkpoints.save(STAGE, {**own, **to_arrays(pooled.base), "warnings": np.array(warnings, str)})
+    return pooled, warnings
+
+
+def _thin(block: Block, stride: int) -> Sample:
+    cell = block.cells[np.searchsorted(block.bounds, np.arange(0, len(block), stride), "right") - 1]
+    return each_column(lambda column: column[::stride].copy(), block.rows), cell
+
+
+def _join(*samples: Sample) -> Sample:
+    return join(*(rows for rows, _ in samples)), np.concatenate([cell for _, cell in samples])
+
+
+def _look(sample: Sample, encoding: Encoding, groups: int) -> tuple[Floats, list[str]]:
+    rows, cell = sample
+    warnings = determining_features(rows, cell % groups, encoding)
+    return base.rough_fit(rows, len(encoding.terms)), warnings

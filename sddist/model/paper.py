@@ -1,0 +1,74 @@
+"""The paper's models: base, free and constrained."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from sddist.model.findings import BASE, CONSTRAINED, FREE, Models, concatenate
+from sddist.numerics.constrained import fit_constrained
+from sddist.numerics.rows import HESSIAN, Evaluate, Flags, Floats, Integers, Sums, ask
+from sddist.numerics.selection import PENALTIES, Cells, FreeFits, fit_free
+from sddist.spec.method import Method
+
+CACHE_BYTES = 4e6  # cells are fitted together for as long as their Hessians fit in this
+
+
+def fit_bases(
+    evaluate: Evaluate, location: Integers, rows: Integers, start: Floats, method: Method
+) -> Models:
+    """Fit a base model to each set of rows that `evaluate` knows."""
+    none, starts = location[:0], np.tile(start, (len(rows), 1))
+    empty, unknown = FreeFits(starts[:0], *np.zeros((3, 0)), none > 0), np.full(len(rows), -1)
+    parts = [_models(BASE, none, none, empty)]
+    for cells, _, free in _free_fits(evaluate, rows, starts, method):
+        parts.append(_models(BASE, location[cells.index], unknown[cells.index], free))
+    return concatenate(parts)
+
+
+def fit_cells(
+    evaluate: Evaluate,
+    location: Integers,
+    group: Integers,
+    rows: Integers,
+    base: Floats,
+    method: Method,
+) -> tuple[Models, Models, Flags]:
+    """Return each cell's free and constrained fit, and whether Algorithm 1 accepted the latter."""
+    free_parts, constrained_parts, accepted = [], [], []
+    for cells, at_base, free in _free_fits(evaluate, rows, base, method):
+        some = cells.index
+        kept = fit_constrained(
+            evaluate, cells, base[some], at_base, free, method.tolerance, method.solver
+        )
+        free_parts.append(_models(FREE, location[some], group[some], free))
+        constrained_parts.append(
+            _models(CONSTRAINED, location[some], group[some], free)._replace(
+                weights=kept.weights,
+                accuracy=kept.accuracy,
+                width=kept.width,
+                converged=kept.converged,
+            )
+        )
+        accepted.append(kept.accepted)
+    return concatenate(free_parts), concatenate(constrained_parts), np.concatenate(accepted)
+
+
+def _free_fits(
+    evaluate: Evaluate, rows: Integers, start: Floats, method: Method
+) -> Iterator[tuple[Cells, Sums, FreeFits]]:
+    count, terms = start.shape
+    penalties = PENALTIES if method.penalty is None else np.array([method.penalty])
+    together = max(int(CACHE_BYTES / (24 * len(penalties) * method.folds * (terms + 2) ** 2)), 1)
+    for first in range(0, count, together):
+        some = np.arange(first, min(first + together, count))
+        cells = Cells(some, rows[some])
+        at_start = evaluate(ask(some, start[some], HESSIAN))
+        free = fit_free(
+            evaluate, cells, start[some], at_start, penalties, method.folds, method.select
+        )
+        yield cells, at_start, free
+
+
+def _models(kind: int, location: Integers, group: Integers, fits: FreeFits) -> Models:
+    kinds, width = np.full(len(location), kind), np.full(len(location), np.nan)
+    return Models(kinds, location, group, width=width, **fits._asdict())

@@ -1,0 +1,37 @@
+"""The paper's section 5.2: what `sdd` would be if both data sets came from one source."""
+
+import numpy as np
+import pandas as pd
+
+from sddist.model import paper
+from sddist.model.block import WHOLE_TABLE, Block, each_column, join, one_range_each
+from sddist.numerics.rows import Floats, Integers, Rows
+from sddist.spec.method import Method
+
+
+def null_sdd(pool: Rows, sizes: Integers, start: Floats, method: Method, replicate: int) -> float:
+    """Draw both sets from the pooled rows, with replacement, and repeat every fit on them."""
+    random = np.random.default_rng([method.seed, replicate])
+    sets = [_resample(pool, size, random) for size in sizes]
+    both = np.arange(2)
+    block = Block(join(*sets), both, np.cumsum([0, *(len(rows.outcome) for rows in sets)]))
+    base = paper.fit_bases(block.select(WHOLE_TABLE), both[:1], sizes.sum()[None], start, method)
+    evaluate = block.select(one_range_each(both))
+    _, kept, _ = paper.fit_cells(evaluate, both, both, sizes, base.weights[[0, 0]], method)
+    return float(np.linalg.norm(kept.weights[0] - kept.weights[1]))
+
+
+def with_significance(ranking: pd.DataFrame, null: list[float]) -> pd.DataFrame:
+    # sdd often sits exactly at its cap, so a tie within rounding must count as "at least as large".
+    sdd = ranking["sdd"].iloc[0]
+    as_large = sum(distance >= sdd - 1e-8 for distance in null)
+    return ranking.assign(sdd_p_value=np.nan if np.isnan(sdd) else (1 + as_large) / (1 + len(null)))
+
+
+def _resample(pool: Rows, size: int, random: np.random.Generator) -> Rows:
+    # Repeats become weights, so that no row is both trained on and held out.
+    repeats = np.bincount(
+        random.integers(len(pool.outcome), size=size), minlength=len(pool.outcome)
+    )
+    weighted = pool._replace(weight=repeats * (pool.weight if len(pool.weight) else 1.0))
+    return each_column(lambda column: column[repeats > 0], weighted)

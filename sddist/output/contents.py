@@ -1,0 +1,19 @@
+"""What a result holds."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import pandas as pd
+
+FORMAT_VERSION = 1
+TABLES = ("ranking", "models", "drivers", "summary", "exclusions")
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Contents:
+    ranking: pd.DataFrame
+    models: pd.DataFrame
+    drivers: pd.DataFrame
+    summary: pd.DataFrame
+    exclusions: pd.DataFrame
+    run: dict[str, Any]

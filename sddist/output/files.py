@@ -1,0 +1,47 @@
+"""A result's contents as the files of its folder, and back."""
+
+import json
+from collections.abc import Mapping
+
+import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from sddist.errors import InputError
+from sddist.output.contents import FORMAT_VERSION, TABLES, Contents
+from sddist.output.folder import RUN
+
+
+def render(
+    contents: Contents, changes: pd.DataFrame | None = None, history: pd.DataFrame | None = None
+) -> dict[str, bytes]:
+    files = {f"{name}.parquet": _parquet(getattr(contents, name)) for name in TABLES}
+    files["ranking.csv"] = contents.ranking.to_csv(index=False).encode()
+    if changes is not None:
+        files["changes.csv"] = changes.to_csv(index=False).encode()
+    record = json.dumps(contents.run | {"files": sorted(files)}, indent=2, allow_nan=False)
+    return files | {RUN: record.encode()}
+
+
+def parse(files: Mapping[str, bytes]) -> Contents:
+    run = json.loads(files[RUN])
+    if run["format_version"] != FORMAT_VERSION:
+        raise InputError(
+            f"This result has format {run['format_version']}, and this sddist reads format "
+            f"{FORMAT_VERSION}. Upgrade sddist."
+        )
+    return Contents(**{name: _frame(files, f"{name}.parquet") for name in TABLES}, run=run)
+
+
+def _parquet(frame: pd.DataFrame) -> bytes:
+    sink = pa.BufferOutputStream()
+    pq.write_table(pa.Table.from_pandas(frame, preserve_index=False), sink)
+    return bytes(sink.getvalue())
+
+
+def _frame(files: Mapping[str, bytes], name: str) -> pd.DataFrame:
+    try:
+        frame: pd.DataFrame = pq.ParquetFile(pa.BufferReader(files[name])).read().to_pandas()
+    except (KeyError, OSError, pa.ArrowInvalid) as error:
+        raise InputError(f"The result's {name} is damaged. Run the job again.") from error
+    return frame

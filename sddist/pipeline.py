@@ -1,0 +1,105 @@
+"""The stages of a run, in order."""
+
+import platform
+import sys
+from contextlib import closing
+from dataclasses import fields
+from typing import Any
+
+from threadpoolctl import threadpool_limits
+
+from sddist.clusters import connect
+from sddist.engine.bootstrap import null_distances
+from sddist.engine.fanout import fan_out
+from sddist.engine.layout import plan
+from sddist.engine.partition import partition
+from sddist.engine.pooled import fit_pooled
+from sddist.engine.reading import read
+from sddist.engine.runner import Runner
+from sddist.model.block import Arranger
+from sddist.model.checkpoints import Checkpoints
+from sddist.model.conclusion import conclude
+from sddist.model.encoding import Encoding
+from sddist.model.folds import shard_counts
+from sddist.model.records import Census
+from sddist.model.resampling import with_significance
+from sddist.output.contents import FORMAT_VERSION
+from sddist.output.credentials import redact
+from sddist.progress import Progress, log
+from sddist.result import Result
+from sddist.spec import OPTIONS, Spec
+from sddist.spec.placement import Placement
+from sddist.tables import Source
+
+PACKAGES = ("sddist", "dask", "numba", "numpy", "pandas", "pyarrow", "scipy")
+
+
+def run(
+    source: Source,
+    spec: Spec,
+    progress: Progress | None = None,
+    checkpoints: Checkpoints | None = None,
+    bootstrap: int = 0,
+) -> Result:
+    progress, checkpoints = progress or Progress(), checkpoints or Checkpoints()
+    # Dask's threads already fill the cores, so BLAS must not start its own.
+    with threadpool_limits(1, "blas"):
+        with (
+            connect(spec, source.memory_bytes) as client,
+            closing(Runner(client, spec.workers)) as runner,
+        ):
+            census, pieces = read(source, spec, runner, progress)
+            encoding = Encoding(census.numeric, census.categorical)
+            with progress.stage("partition"):
+                layout = plan(census, len(pieces), runner.threads)
+                blocks = partition(pieces, layout, _arranger(census, encoding, spec))
+                del pieces  # so that Dask frees each one once it is cut
+                blocks = runner.persist(blocks)
+                runner.wait(blocks, progress.advanced)
+            with progress.stage("base model"):
+                pooled, suspicions = fit_pooled(blocks, census, encoding, spec, runner, checkpoints)
+            with progress.stage("locations"):
+                harvest = fan_out(
+                    blocks, layout, census, pooled, spec, runner, progress, checkpoints
+                )
+            null: list[float] = []
+            if bootstrap and harvest.findings:
+                with progress.stage("bootstrap"):
+                    null = null_distances(blocks, census, pooled, spec, bootstrap, runner, progress)
+            del blocks
+        with progress.stage("calibration"):
+            ranking, *tables, cautions = conclude(harvest, pooled, census, encoding, spec)
+
+    constant = [f"The feature {name!r} is constant, and is left out." for name in encoding.constant]
+    warnings = [*census.warnings, *constant, *suspicions, *cautions]
+    for warning in warnings:
+        log.warning("%s", warning)
+    record = _describe(source, spec, census, encoding)
+    record |= {"warnings": warnings, "seconds": progress.seconds}
+    if bootstrap:
+        ranking, record["bootstrap"] = with_significance(ranking, null), null
+    return Result(ranking, *tables, record)
+
+
+def _arranger(census: Census, encoding: Encoding, spec: Spec) -> Arranger:
+    shards = shard_counts(census.rows.sum(1))
+    return Arranger(encoding, len(census.groups), shards, census.mean_weight, spec.folds, spec.seed)
+
+
+def _describe(source: Source, spec: Spec, census: Census, encoding: Encoding) -> dict[str, Any]:
+    options = {name: _plain(getattr(spec, name)) for name in OPTIONS}
+    placement = {field.name: options.pop(field.name) for field in fields(Placement)}
+    versions = {name: sys.modules[name].__version__ for name in PACKAGES}
+    return {
+        "format_version": FORMAT_VERSION,
+        "versions": {"python": platform.python_version(), **versions},
+        "options": options,
+        "placement": placement | {"scheduler": spec.scheduler and redact(spec.scheduler)},
+        "input": {"names": list(source.names), "fingerprint": source.fingerprint},
+        "encoding": encoding.to_json(),
+        **census.ledger,
+    }
+
+
+def _plain(value: Any) -> Any:
+    return list(value) if isinstance(value, tuple) else value

@@ -19,7 +19,8 @@ class NumericFeature:
     minimum: float
     maximum: float
     missing: int
-    date_format: str | None = None  # dates count as days since 1970
+    date_format: str | None = None  # "dmy", "mdy" or "ymd"; dates count as days since 1970
+    decimal: str = "."  # the mark with which its text was read
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,122 @@
+"""The two passes over a table, as Dask graphs. Only their summaries reach the client."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from operator import attrgetter, itemgetter
+from typing import Any
+
+from dask.delayed import Delayed
+
+from sddist.engine.runner import Runner, task, tree
+from sddist.model.records import Census, Records
+from sddist.progress import Progress
+from sddist.spec.reading import Reading
+from sddist.tables import Source
+from sddist.tables.census import take_census
+from sddist.tables.coding import changed, code_piece
+from sddist.tables.decisions import Codebook, decide
+from sddist.tables.formats.delimited import SplitError
+from sddist.tables.pieces import Bundle, Piece
+from sddist.tables.roles import Roles
+from sddist.tables.survey import Survey, add_surveys, survey
+from sddist.tables.tally import Tally, add_tallies
+
+
+def read(
+    source: Source, spec: Reading, runner: Runner, progress: Progress, *, keep: bool = True
+) -> tuple[Census, list[Delayed]]:
+    """Return the census and, if they are to be kept, the persisted records of each piece."""
+    with progress.stage("Survey the columns"):
+        try:
+            found, pieces = _survey_all(source.bundles(), source.roles, spec, runner, progress)
+        except SplitError:
+            bundles = source.bundles(split=False)
+            found, pieces = _survey_all(bundles, source.roles, spec, runner, progress)
+        book = decide(found, source.roles, spec, source.name, source.hints_decimal_comma)
+
+    with progress.stage("Read the rows"):
+        while True:
+            tally, records = _code_all(pieces, book, runner, progress, keep)
+            if tally.counts.sum() != found.rows:
+                raise changed(source.name)
+            census = take_census(tally, book, source.name, source.warnings)
+            # The survey chose the reference by all rows. Rarely, another has more usable ones.
+            sizes = dict(zip(book.compared, census.rows.sum(0), strict=True))
+            largest = max(sorted(sizes), key=sizes.__getitem__)
+            if spec.reference is not None or spec.versus or largest == book.compared[0]:
+                return census, records
+            book = replace(book, compared=(largest, *sorted(sizes.keys() - {largest})))
+            del records
+
+
+def _survey_all(
+    bundles: Sequence[Bundle], roles: Roles, spec: Reading, runner: Runner, progress: Progress
+) -> tuple[Survey, list[Piece]]:
+    surveys = []
+    for whole in bundles:
+        bundle, partition = whole.detach()
+        surveys.append(task(_survey, *partition, bundle=bundle, roles=roles, spec=spec))
+    sizes = [task(_size, one, number=number) for number, one in enumerate(surveys)]
+    rows: dict[int, int] = {}
+    total: list[Survey] = []
+
+    def receive(result: Survey | tuple[int, int]) -> None:
+        if isinstance(result, Survey):
+            total.append(result)
+        else:
+            rows[result[0]] = result[1]
+            progress.advanced(len(rows), len(bundles))
+
+    runner.each([*sizes, tree(add_surveys, surveys)], receive)
+    return total[0], [piece for i, bundle in enumerate(bundles) for piece in bundle.pieces(rows[i])]
+
+
+def _survey(*partition: Any, bundle: Bundle, roles: Roles, spec: Reading) -> Survey:
+    return survey(bundle.batches(*partition), roles, spec)
+
+
+def _size(found: Survey, number: int) -> tuple[int, int]:
+    return number, found.rows
+
+
+def _code_all(
+    pieces: Sequence[Piece], book: Codebook, runner: Runner, progress: Progress, keep: bool
+) -> tuple[Tally, list[Delayed]]:
+    shared = task(_same, value=book)  # one copy in the graph, however many pieces there are
+    records: list[Delayed] = []
+    tallies: list[Delayed] = []
+    for number, piece in enumerate(pieces):
+        bundle, partition = piece.bundle.detach()
+        # Waiting for the piece before lets this one go on with its open reader.
+        before = records[-1] if piece.start and not partition else shared
+        piece = replace(piece, bundle=bundle)
+        coded = task(_code, shared, before, *partition, piece=piece, number=number)
+        records.append(task(itemgetter(0), coded))
+        tallies.append(task(itemgetter(1), coded))
+    ticks = [task(attrgetter("weight"), tally) for tally in tallies]
+    summaries = [*ticks, tree(add_tallies, tallies)]
+    kept: list[Delayed] = []
+    if keep:
+        persisted = runner.persist([*records, *summaries])
+        kept, summaries = persisted[: len(records)], persisted[len(records) :]
+    results: list[Any] = []
+
+    def receive(result: Tally | float) -> None:
+        results.append(result)
+        progress.advanced(len(results), len(summaries))
+
+    if keep and not runner.client:  # on threads, persisting has done the work already
+        progress.advanced(len(summaries), len(summaries))
+        return runner.compute(summaries[-1]), kept
+    runner.each(summaries, receive)
+    return next(result for result in results if isinstance(result, Tally)), kept
+
+
+def _same(value: Codebook) -> Codebook:
+    return value
+
+
+def _code(
+    book: Codebook, _before: object, *partition: Any, piece: Piece, number: int
+) -> tuple[Records, Tally]:
+    return code_piece(piece.batches(*partition), book, number)

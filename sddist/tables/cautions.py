@@ -1,0 +1,67 @@
+"""Warnings about a table that can be read, but may not mean what its user thinks."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+
+import numpy as np
+from numpy.typing import NDArray
+
+from sddist.tables.decisions import Codebook
+from sddist.tables.labels import USUAL_MARKERS, key, quoted
+
+MARKED_GAP = 0.05  # between two groups' shares of missing values
+MARKED_Z = 4.0
+
+
+def cautions(
+    book: Codebook,
+    rows: NDArray[np.int64],
+    left_out: dict[str, NDArray[np.int64]],
+    gaps: NDArray[np.int64],
+) -> Iterator[str]:
+    for name, labels in book.labelled().items():
+        if labels.merges:
+            merges = [f"{quoted(many)} as {quoted([one])}" for one, many in labels.merges.items()]
+            more = f"; and {len(merges) - 3:,} more" if len(merges) > 3 else ""
+            yield f"Merged spellings in column {name!r}: {'; '.join(merges[:3])}{more}."
+        markers = [label for label in labels.names if key(label) in USUAL_MARKERS - {"none"}]
+        if markers and name != book.roles.outcome:
+            yield (
+                f"Column {name!r} has {quoted(markers)}, kept as a label of its own. If it marks "
+                f"a missing value, add --na {quoted(markers[:1])}."
+            )
+    yield from _lost_zeros(book)
+
+    names = [book.groups.names[code] for code in book.compared]
+    used = rows.sum(0)
+    lost = sum((counts.sum(0) for counts in left_out.values()), np.zeros_like(used))
+    if shares := _uneven(lost, used + lost, names):
+        yield f"Rows were left out unevenly, which can bias the ranking: {shares}."
+    eligible = used + (left_out["missing feature"].sum(0) if "missing feature" in left_out else 0)
+    for name, missing in zip(book.roles.features, gaps, strict=True):
+        if shares := _uneven(missing, eligible, names):
+            yield f"Feature {name!r} is missing unevenly, which can bias the ranking: {shares}."
+
+
+def _lost_zeros(book: Codebook) -> Iterator[str]:
+    codes = defaultdict(list)
+    for name in filter(str.isdigit, book.locations.names):
+        codes[name.lstrip("0")].append(name)
+    if twins := next((names for names in codes.values() if len(names) > 1), None):
+        yield (
+            f"Column {book.roles.location!r} has {quoted(twins)}, kept as different locations. "
+            "If they are one, some rows have lost their leading zeros."
+        )
+
+
+def _uneven(missing: NDArray[np.int64], rows: NDArray[np.int64], names: list[str]) -> str | None:
+    """Describe the group whose share is furthest from the reference's, if that is no accident."""
+    sizes = np.maximum(rows, 1)
+    share, pooled = missing / sizes, (missing + missing[0]) / (sizes + sizes[0])
+    gap = np.abs(share - share[0]) * (rows > 0)
+    noise = np.sqrt(pooled * (1 - pooled) * (1 / sizes + 1 / sizes[0]))
+    gap[gap < np.maximum(MARKED_GAP, MARKED_Z * noise)] = 0
+    if not gap.any():
+        return None
+    worst = int(gap.argmax())
+    return f"{share[worst]:.0%} of {names[worst]!r} against {share[0]:.0%} of {names[0]!r}"

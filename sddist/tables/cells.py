@@ -1,0 +1,89 @@
+"""One column of one batch as its distinct values, so that text is cleaned once and not per row."""
+
+from dataclasses import dataclass
+from decimal import Decimal
+from typing import Any, Self
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from sddist.tables import limits
+
+
+@dataclass(frozen=True)
+class Cells:
+    values: pa.Array
+    index: NDArray[Any]  # each row's place in values; len(values) for an empty cell
+
+    @classmethod
+    def of(cls, column: pa.Array) -> Self:
+        if not pa.types.is_dictionary(column.type):
+            column = column.dictionary_encode()
+        index, values = column.indices, column.dictionary
+        if index.null_count:
+            index = index.cast(pa.int32()).fill_null(len(values))
+        return cls(values, index.to_numpy())
+
+    @classmethod
+    def unmerged(cls, column: pa.Array) -> Self:
+        """Take each row as a value of its own, where looking for repeats would not pay."""
+        return cls(column, np.arange(len(column)))
+
+    def counts(self) -> NDArray[np.int64]:
+        return np.bincount(self.index, minlength=len(self.values) + 1)[:-1]
+
+    def spellings(self) -> list[str]:
+        return [spell(value) for value in self.values.to_pylist()]
+
+
+def spell(value: object) -> str:
+    """Write a typed value as a text file would hold it."""
+    if isinstance(value, str):
+        return value
+    if value is None or value != value:
+        return ""
+    if isinstance(value, float | Decimal) and abs(value) < 1e18 and value == int(value):
+        return str(int(value))
+    return str(value).removesuffix(" 00:00:00")
+
+
+def is_varied(column: pa.Array) -> bool:
+    """Tell from its first rows that a column has too many values to be categorical."""
+    if pa.types.is_dictionary(column.type):
+        return False
+    return len(column.slice(0, 2 * limits.SPELLINGS).unique().drop_null()) > limits.SPELLINGS
+
+
+def plain(column: pa.Array) -> pa.Array:
+    """Narrow Arrow's many types to text, coded text, numbers and moments in time."""
+    kind, types = column.type, pa.types
+    if isinstance(kind, pa.BaseExtensionType):
+        return plain(column.storage)
+    if types.is_dictionary(kind):
+        return column if is_text(kind.value_type) else plain(column.dictionary_decode())
+    if types.is_boolean(kind):
+        return pa.DictionaryArray.from_arrays(column.cast(pa.int8()), ["False", "True"])
+    if types.is_float16(kind):
+        return column.cast(pa.float64())
+    if types.is_duration(kind):
+        seconds = column.cast(pa.duration("us"), safe=False).cast(pa.int64())
+        return pc.divide(seconds.cast(pa.float64(), safe=False), 86_400e6)
+    if is_text(kind) or is_number(kind) or is_moment(kind):
+        return column
+    return column.cast(pa.string())
+
+
+def is_text(kind: pa.DataType) -> bool:
+    return bool(pa.types.is_string(kind) or pa.types.is_large_string(kind))
+
+
+def is_number(kind: pa.DataType) -> bool:
+    return bool(
+        pa.types.is_integer(kind) or pa.types.is_floating(kind) or pa.types.is_decimal(kind)
+    )
+
+
+def is_moment(kind: pa.DataType) -> bool:
+    return bool(pa.types.is_timestamp(kind) or pa.types.is_date(kind))

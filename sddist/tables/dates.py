@@ -1,0 +1,58 @@
+"""Dates as people spell them, as days since 1970."""
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+SHORT_YEAR = r"^(?:\d\d?[-/. ]+\w+[-/. ]+|\d\d?[A-Za-z]{3})\d\d(?: |$)"
+
+_MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)"
+_ISO = r"^\d{4}-\d\d-\d\d"
+_DATE = (
+    r"(?i)^(?P<date>\d{1,4}[-/.] ?\d\d?[-/.] ?\d{1,4}"
+    rf"|\d\d?[-/. ]*{_MONTH}[a-z]*[-/., ]*\d{{2,4}}|{_MONTH}[a-z]*\.? \d\d?,? \d{{4}})"
+    r"(?:[ ,:T]+(?P<time>\d\d?:\d\d.*))?$"
+)
+_CLEAR = ("%Y %m %d", "%d %b %Y", "%d %B %Y", "%b %d %Y", "%B %d %Y", "%d%b%Y")
+_BY_ORDER = {
+    "dmy": ("%d %m %Y", "%d %m %y", "%d %b %y", "%d%b%y"),
+    "mdy": ("%m %d %Y", "%m %d %y"),
+    "ymd": ("%y %m %d", "%y %b %d"),
+}
+_TIMES = ("%H:%M", "%H:%M:%S", "%H:%M:%S.%f", "%I:%M %p", "%I:%M:%S %p")
+_TICKS_A_DAY = {"s": 86_400, "ms": 86_400e3, "us": 86_400e6, "ns": 86_400e9}
+
+
+def days(column: pa.Array) -> NDArray[np.float64]:
+    """Return typed dates or timestamps as days, with NaN where there is none."""
+    if pa.types.is_date(column.type):
+        column = column.cast(pa.timestamp("ms"))
+    ticks = column.cast(pa.int64()).to_numpy(zero_copy_only=False)
+    return np.asarray(ticks / _TICKS_A_DAY[column.type.unit])
+
+
+def parse_dates(text: pa.Array, order: str) -> NDArray[np.float64]:
+    """Return each value as read with day, month and year in this order, or NaN."""
+    found = _parse(pc.if_else(pc.match_substring_regex(text, _ISO), text, None), ("ISO8601",))
+    date, time = pc.extract_regex(pc.if_else(np.isnan(found), text, None), _DATE).flatten()
+    date = pc.replace_substring_regex(date, "[-/., ]+", " ")
+    timed = pc.not_equal(time, "")
+    clock = _parse(pc.if_else(timed, time, None), _TIMES) % 1
+    clock[~timed.fill_null(False).to_numpy(zero_copy_only=False)] = 0
+    return np.where(np.isnan(found), _parse(date, _CLEAR + _BY_ORDER[order]) + clock, found)
+
+
+def _parse(text: pa.Array, formats: tuple[str, ...]) -> NDArray[np.float64]:
+    """Read each value by the first format that fits it."""
+    found = np.full(len(text), np.nan)
+    for pattern in formats:
+        left = np.isnan(found) & text.is_valid().to_numpy(zero_copy_only=False)
+        if not left.any():
+            break
+        import pandas as pd
+
+        values = text.filter(left).to_pandas()
+        moments = pd.to_datetime(values, format=pattern, errors="coerce", utc=True)
+        found[left] = days(pa.array(moments))
+    return found

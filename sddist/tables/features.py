@@ -1,0 +1,169 @@
+"""Whether a feature is numbers, dates or levels: decided once, for the whole table."""
+
+import re
+from dataclasses import dataclass, field
+
+from sddist.errors import InputError
+from sddist.spec.reading import DATE_ORDERS, Reading
+from sddist.tables import limits
+from sddist.tables.labels import USUAL_MARKERS, Labels, key, quoted
+from sddist.tables.numbers import MARKS
+from sddist.tables.quantities import Quantity
+from sddist.tables.survey import ColumnSurvey
+
+_NAMES_AN_IDENTIFIER = re.compile(r"(?i:(?:^|[\W_])(?:id|uid|mrn|ssn|identifier)$)|[a-z](?:Id|ID)$")
+_FEW = 20  # this many distinct values prove nothing about a column
+
+
+@dataclass
+class FeatureJudge:
+    spec: Reading
+    usual_mark: str | None  # the decimal mark that the table's other columns prove
+    hints_decimal_comma: bool
+    warnings: list[str] = field(default_factory=list)
+
+    def feature(self, name: str, column: ColumnSurvey, is_coded: bool) -> Quantity | Labels:
+        measured = column.numbers + column.dates
+        if not is_coded and (column.texts <= measured or self._has_many_numbers(column)):
+            quantity = self.quantity(name, column, "--categorical or --exclude")
+            self._check_numbering(name, column)
+            return quantity
+        markers = {"", *map(key, self.spec.na)} | (set() if column.texts else USUAL_MARKERS)
+        labels = Labels.counted(column.spellings or {}, frozenset(markers))
+        levels = len(labels.names)
+        if column.spellings is None or levels > limits.LEVELS:
+            raise too_many_levels(name, column)
+        if not is_coded and levels > max(_FEW, sum(labels.counts) / 2):
+            raise InputError(
+                f"{column.examples['text'].cite(name)} and {levels - 1:,} other values in "
+                f"{sum(labels.counts):,} rows, like an identifier or free text. Leave it out with "
+                "--exclude, or name it in --categorical if these really are levels."
+            )
+        return labels
+
+    def quantity(self, name: str, column: ColumnSurvey, way_out: str) -> Quantity:
+        examples = column.examples
+        kind, other = ("date", "number") if column.dates > column.numbers else ("number", "date")
+        if stray := examples.get("text") or examples.get(other):
+            like = f" such as {quoted([examples[kind].value])}" if kind in examples else ""
+            raise InputError(
+                f"{stray.cite(name)} where {kind}s{like} are expected. If that marks a missing "
+                f"value, add --na {quoted([stray.value])}. Otherwise mend it, or use {way_out}."
+            )
+        if kind == "date":
+            return Quantity(date_order=self._date_order(name, column))
+        refuse_infinite(name, column)
+        units = sorted(example for what, example in examples.items() if what.startswith("unit"))
+        if len(units) > 1:
+            raise InputError(
+                f"{units[0].cite(name)} and also {quoted([units[1].value])}, in another unit. "
+                f"Convert them to one unit, or use {way_out}."
+            )
+        return Quantity(decimal=self._decimal_mark(name, column))
+
+    def _decimal_mark(self, name: str, column: ColumnSurvey) -> str:
+        examples, given = column.examples, self.spec.decimal
+        possible = [mark for mark in MARKS if f"not {mark}" not in examples]
+        if not possible:
+            raise InputError(
+                f"{examples['not .'].cite(name)} and also {quoted([examples['not ,'].value])}, "
+                "and no one --decimal mark reads both. Spell them alike, or use --categorical "
+                "or --exclude."
+            )
+        doubtful = examples.get("either number")
+        if given and given not in possible and doubtful:
+            raise InputError(
+                f"{examples[f'not {given}'].cite(name)}, which is no number with --decimal "
+                f"{given!r}. Use --decimal {possible[0]!r}, or mend the column."
+            )
+        if len(possible) == 1 or not doubtful:
+            return possible[0]
+        if mark := given or self.usual_mark:
+            return mark
+        if "," not in doubtful.value and not self.hints_decimal_comma:
+            return "."
+        raise InputError(
+            f"{doubtful.cite(name)}, which is ambiguous: the mark may set off decimals or "
+            "thousands. Name the decimal mark with --decimal '.' or --decimal ','."
+        )
+
+    def _date_order(self, name: str, column: ColumnSurvey) -> str:
+        examples, given = column.examples, self.spec.date_order
+        possible = [order for order in DATE_ORDERS if f"not {order}" not in examples]
+        if not possible:
+            raise InputError(
+                f"{examples['not dmy'].cite(name)} and also {quoted([examples['not mdy'].value])}"
+                ", and no one --date-order reads both. Spell them alike, or use --exclude."
+            )
+        doubtful = examples.get("either date")
+        if given and given not in possible and doubtful:
+            raise InputError(
+                f"{examples[f'not {given}'].cite(name)}, which is no date with --date-order "
+                f"{given}. Use --date-order {possible[0]}, or mend the column."
+            )
+        if not given and len(possible) > 1 and doubtful:
+            raise InputError(
+                f"{doubtful.cite(name)}, which is an ambiguous date. Give the order of day, month "
+                f"and year with {' or '.join(f'--date-order {order}' for order in possible)}."
+            )
+        if "short year" in examples:
+            self.warnings.append(
+                f"Column {name!r} has years of two digits, which were read as 1969 to 2068. "
+                "Write them in full if any is earlier."
+            )
+        return given if given in possible else possible[0]
+
+    def _has_many_numbers(self, column: ColumnSurvey) -> bool:
+        """Tell measurements that a marker such as "not done" outnumbers from real levels."""
+        if column.spellings is None:
+            return column.numbers + column.dates > max(limits.SPELLINGS, column.texts / 100)
+        numbers = sum(bool(re.fullmatch(r"[-+\d., /:]+", text)) for text in column.spellings)
+        is_measured = column.numbers + column.dates >= numbers
+        return is_measured and numbers > max(_FEW, 0.8 * len(column.spellings))
+
+    def _check_numbering(self, name: str, column: ColumnSurvey) -> None:
+        """Refuse whole numbers that only number the rows, unless they were asked for by name."""
+        rows = column.numbers
+        if "fraction" in column.examples or rows <= _FEW:
+            return
+        distinct = rows if column.spellings is None else len(column.spellings)
+        span = column.high - column.low + 1
+        middle = (column.low + column.high) / 2
+        counts_up = rows <= span <= 1.1 * rows and abs(column.total / rows - middle) < 0.05 * span
+        is_named = bool(_NAMES_AN_IDENTIFIER.search(name)) and distinct > max(_FEW, rows / 10)
+        if (counts_up and distinct >= rows) or is_named:
+            if self.spec.features is None:
+                raise InputError(
+                    f"{column.examples['number'].cite(name)} and other whole numbers that look "
+                    "like an identifier. Leave it out with --exclude, or name it in --features "
+                    "if it is a measurement."
+                )
+            self.warnings.append(f"Feature {name!r} looks like an identifier.")
+        elif "leading zero" in column.examples:
+            self.warnings.append(
+                f"Feature {name!r} was read as numbers, though some have leading zeros. If they "
+                "are codes, name it in --categorical."
+            )
+
+
+def usual_mark(columns: list[ColumnSurvey]) -> str | None:
+    """Return the decimal mark, if numeric columns refute one and none refutes the other."""
+    numeric = [column for column in columns if not column.texts]
+    possible = [m for m in MARKS if not any(f"not {m}" in column.examples for column in numeric)]
+    return possible[0] if len(possible) == 1 else None
+
+
+def refuse_infinite(name: str, column: ColumnSurvey) -> None:
+    if example := column.examples.get("infinite"):
+        raise InputError(
+            f"{example.cite(name)}, which is infinite or too large to use. If that marks a missing "
+            f"value, add --na={quoted([example.value])}. Otherwise mend it, or use --exclude."
+        )
+
+
+def too_many_levels(name: str, column: ColumnSurvey) -> InputError:
+    example = column.examples.get("text") or column.examples["any"]
+    return InputError(
+        f"{example.cite(name)} and more other values than the limit of {limits.LEVELS} levels, "
+        "like an identifier or free text. Leave it out with --exclude, or merge its levels."
+    )

@@ -1,0 +1,184 @@
+"""From paths, folders, globs and URLs to the files that they stand for."""
+
+import os
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import PurePosixPath
+from typing import IO, Any
+from urllib.parse import unquote
+
+import fsspec
+import pyarrow as pa
+from fsspec.implementations.local import LocalFileSystem
+
+from sddist.errors import InputError, RunError, suggestion
+
+COMPRESSIONS = {".gz": "gzip", ".bz2": "bz2", ".xz": "xz", ".zip": "zip", ".zst": "zstd"}
+FORMATS = {
+    **dict.fromkeys((".csv", ".tsv", ".tab", ".psv", ".txt", ".dat"), "delimited"),
+    **dict.fromkeys((".parquet", ".parq", ".pq"), "parquet"),
+    **dict.fromkeys((".feather", ".arrow", ".ipc"), "feather"),
+    **dict.fromkeys((".xlsx", ".xlsm"), "excel"),
+    **dict.fromkeys((".sav", ".zsav"), "spss"),
+    **dict.fromkeys((".sas7bdat", ".xpt"), "sas"),
+    ".dta": "stata",
+}
+_STAMPS = ("mtime", "ETag", "etag", "LastModified", "updated", "last_modified", "created")
+
+
+@dataclass(frozen=True)
+class File:
+    system: Any  # an fsspec file system
+    path: str
+    size: int
+    stamp: str  # changes when the content does
+
+    @property
+    def name(self) -> str:
+        return self.path if self.is_local else redact(self.system.unstrip_protocol(self.path))
+
+    @property
+    def is_local(self) -> bool:
+        return isinstance(self.system, LocalFileSystem)
+
+    @property
+    def compression(self) -> str | None:
+        return COMPRESSIONS.get(PurePosixPath(self.name.lower()).suffix)
+
+    @property
+    def suffix(self) -> str:
+        path = PurePosixPath(self.name.lower())
+        return (path.with_suffix("") if self.compression else path).suffix
+
+    @contextmanager
+    def open(self) -> Iterator[IO[bytes]]:
+        """Yield the file's bytes, decompressed."""
+        if self.compression == "zstd":
+            with self.system.open(self.path) as raw:
+                yield pa.CompressedInputStream(raw, "zstd")
+        else:
+            with fsspec.core.OpenFile(self.system, self.path, compression=self.compression) as raw:
+                yield raw
+
+    @contextmanager
+    def open_for_arrow(self) -> Iterator[Any]:
+        """Yield the same, but where possible in a form that Arrow reads without Python's lock."""
+        with pa.OSFile(self.path) if self.is_local and not self.compression else self.open() as raw:
+            yield raw
+
+
+def redact(text: str) -> str:
+    """Remove the credentials that a URL may carry, before its host or in its query."""
+    return re.sub(r"(://[^\s?]*)\?\S*=\S*", r"\1", re.sub(r"(?<=://)[^/\s]*@", "", text))
+
+
+@contextmanager
+def blame(name: str) -> Iterator[None]:
+    """Turn whatever a format's library raises on a bad file into a message that names the file."""
+    try:
+        yield
+    except (InputError, RunError, MemoryError):
+        raise
+    except (ConnectionError, TimeoutError) as error:
+        raise RunError(f"Cannot reach {name}: {redact(str(error))}") from None
+    except UnicodeError as error:
+        near = ""
+        if isinstance(error, UnicodeDecodeError):
+            near = f", near {error.object[max(error.start - 20, 0) : error.end + 20]!r}"
+        raise InputError(
+            f"{name} is not text in the expected encoding{near}. Name its encoding with "
+            "--encoding: cp1252 is usual for Windows, and utf-16 for Excel's Unicode text."
+        ) from None
+    except (ImportError, PermissionError) as error:
+        raise InputError(f"Cannot read {name}: {redact(str(error))}") from None
+    except Exception as error:
+        cause = redact(str(error))[:200] or type(error).__name__
+        raise InputError(
+            f"Cannot read {name}: {cause!r}. Is the file truncated, or not what its name says?"
+        ) from None
+
+
+def find_files(inputs: Sequence[str]) -> tuple[list[File], list[str]]:
+    """Return the files to read, each once, and the names of those that a folder held besides."""
+    files: dict[tuple[str, str], File] = {}
+    others: list[str] = []
+    for given in inputs:
+        with blame(redact(given)):
+            found, passed_over = _expand(given)
+        files |= {(file.name, file.path): file for file in found}
+        others += passed_over
+    return list(files.values()), others
+
+
+def _expand(given: str) -> tuple[list[File], list[str]]:
+    if not given.strip():
+        raise InputError("The name of the input is empty.")
+    system, path = fsspec.url_to_fs(given)
+    system.invalidate_cache()
+    if system.exists(path):
+        matches = {path: system.info(path)}
+    else:
+        matches = system.glob(path, detail=True) if re.search(r"[*?\[]", path) else {}
+        root = re.split(r"[*?\[]", path)[0]
+        matches = {name: info for name, info in matches.items() if not _is_hidden(name, root)}
+    if not matches:
+        raise InputError(f"There is no file or folder {redact(given)}.{_nearest(system, path)}")
+    files, others = [], []
+    for name, info in sorted(matches.items()):
+        if info["type"] == "file" or not system.isdir(name):
+            files.append(_file(system, name, info))
+            continue
+        for file in _walk(system, name):
+            if file.suffix in FORMATS or not file.suffix:
+                files.append(file)
+            else:
+                others.append(file.name)
+    if not files:
+        raise InputError(f"{redact(given)} holds no table: no file ends in {', '.join(FORMATS)}.")
+    return files, others
+
+
+def _walk(system: Any, folder: str) -> Iterator[File]:
+    listing = system.find(folder, detail=True)
+    if any("/_delta_log/" in name for name in listing):
+        raise InputError(
+            f"{redact(folder)} is a Delta table, whose files include deleted rows. "
+            "Export it to Parquet."
+        )
+    for name, info in sorted(listing.items()):
+        if not name.endswith("/") and not _is_hidden(name, folder + "/"):
+            yield _file(system, name, info)
+
+
+def _file(system: Any, path: str, info: dict[str, Any]) -> File:
+    if isinstance(system, LocalFileSystem):
+        if not system.isfile(path) or path.startswith("/dev/"):
+            raise InputError(f"{path} is not a plain file. The input is read twice: save it first.")
+        path = os.path.normpath(path)
+        info = system.info(os.path.realpath(path)) if info.get("islink") else info
+    stamp = " ".join(str(info[field]) for field in _STAMPS[:-1] if field in info)
+    return File(system, path, info.get("size") or 0, stamp or str(info.get(_STAMPS[-1])))
+
+
+def _is_hidden(path: str, root: str) -> bool:
+    """Tell the markers, checksums and lock files that writers leave beside their data."""
+    below = path[root.rfind("/") + 1 :].split("/")
+    return any(part.startswith((".", "_", "~$")) and "=" not in part for part in below)
+
+
+def _nearest(system: Any, path: str) -> str:
+    folder, _, name = path.rpartition("/")
+    if not isinstance(system, LocalFileSystem) or not system.isdir(folder):
+        return ""
+    return suggestion(name, (PurePosixPath(other).name for other in system.ls(folder)))
+
+
+def hive_columns(folders: str) -> dict[str, str]:
+    """Read folders named column=value. The values stay text, so that 007 is not 7."""
+    pairs = (folder.split("=", 1) for folder in folders.split("/") if "=" in folder)
+    return {
+        unquote(name): "" if value == "__HIVE_DEFAULT_PARTITION__" else unquote(value)
+        for name, value in pairs
+    }

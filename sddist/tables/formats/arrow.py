@@ -1,0 +1,76 @@
+"""Parquet and Feather."""
+
+from collections.abc import Iterator
+from functools import partial
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from sddist.tables.files import File
+from sddist.tables.formats.table import Columns, Stretch, Table, coded_in
+
+
+class Parquet(Table):
+    def __init__(self, file: File) -> None:
+        with file.open_for_arrow() as raw:
+            parquet = pq.ParquetFile(raw)
+        schema, metadata = parquet.schema_arrow, parquet.metadata
+        super().__init__(file.name, schema.names, coded_in(schema))
+        self.file = file
+        self.row_groups = [metadata.row_group(i).num_rows for i in range(metadata.num_row_groups)]
+
+    def stretches(self, positions: list[int], rows: int | None) -> list[Stretch]:
+        names = [self.header[position] for position in positions]
+        runs: list[list[int]] = []
+        sizes: list[int] = []
+        for group, size in enumerate(self.row_groups):
+            if not runs or (rows and sizes[-1] + size > rows):
+                runs.append([])
+                sizes.append(0)
+            runs[-1].append(group)
+            sizes[-1] += size
+        return [
+            Stretch(size, partial(_read_parquet, self.file, names, run))
+            for run, size in zip(runs, sizes, strict=True)
+        ]
+
+
+def _read_parquet(file: File, names: list[str], groups: list[int], rows: int) -> Iterator[Columns]:
+    with file.open_for_arrow() as raw:
+        metadata = pq.read_metadata(raw)
+        flat = [name for name in metadata.schema.names if name in names]
+        # A buffer, where Arrow would load whole column chunks, bounds a huge row group's memory.
+        parquet = pq.ParquetFile(
+            raw, metadata=metadata, read_dictionary=flat, buffer_size=1 << 18, pre_buffer=False
+        )
+        for batch in parquet.iter_batches(rows, groups, names, use_threads=False):
+            yield [batch[name] for name in names]
+
+
+class Feather(Table):
+    def __init__(self, file: File) -> None:
+        with file.open_for_arrow() as raw:
+            reader = pa.ipc.open_file(raw)
+            self.batches = reader.num_record_batches
+            self.batch_rows = max(reader.get_batch(0).num_rows, 1) if self.batches else 1
+        super().__init__(file.name, reader.schema.names, coded_in(reader.schema))
+        self.file = file
+
+    def stretches(self, positions: list[int], rows: int | None) -> list[Stretch]:
+        step = max(rows // self.batch_rows if rows else self.batches, 1)
+        runs = [range(self.batches)[i : i + step] for i in range(0, self.batches, step)]
+        return [
+            Stretch(len(run) * self.batch_rows, partial(_read_feather, self.file, positions, run))
+            for run in runs
+        ]
+
+
+def _read_feather(file: File, positions: list[int], run: range, rows: int) -> Iterator[Columns]:
+    stored = sorted(positions)
+    options = pa.ipc.IpcReadOptions(included_fields=stored, use_threads=False)
+    with file.open_for_arrow() as raw:
+        reader = pa.ipc.open_file(raw, options=options)
+        for number in run:
+            batch = reader.get_batch(number).select([stored.index(p) for p in positions])
+            for start in range(0, batch.num_rows, rows):
+                yield batch.slice(start, rows).columns

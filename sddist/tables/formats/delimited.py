@@ -1,0 +1,184 @@
+"""CSV and its kin. Every cell is read as text: types are decided for the whole table, later."""
+
+import codecs
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass
+from functools import partial
+from typing import IO, Any
+
+import pyarrow as pa
+from pyarrow import csv
+
+from sddist.errors import InputError
+from sddist.spec.reading import Reading
+from sddist.tables.files import File
+from sddist.tables.formats.dialect import WINDOW, Dialect, sniff
+from sddist.tables.formats.table import Columns, Stretch, Table, columns_of
+from sddist.tables.labels import quoted
+
+LARGEST_BLOCK = 16 << 20
+COMPRESSION_GUESS = 6
+
+
+class SplitError(InputError):
+    """A byte range did not parse. Reading the file from its start mends that, or finds the row."""
+
+
+class Delimited(Table):
+    header_advice = " If that is not the header, set --separator or --skip-rows."
+
+    def __init__(self, file: File, wanted: Collection[str], spec: Reading) -> None:
+        encoding = codecs.lookup(spec.encoding).name.removesuffix("-sig")
+        with file.open() as raw:
+            head = codecs.getincrementaldecoder(encoding)().decode(raw.read(2 * WINDOW))
+        if "\0" in head[:1000]:
+            raise UnicodeError
+        dialect = sniff(head, wanted, spec)
+        if not dialect.header:
+            raise InputError(f"{file.name} is empty: it has no header and no usable rows.")
+        super().__init__(file.name, dialect.header)
+        self.hints_decimal_comma = dialect.separator == ";"
+        lines = max(head.count("\n"), head.count("\r"), 1)
+        self.text = Text(file, encoding, dialect, row_bytes=len(head) // lines + 1)
+
+    def stretches(self, positions: list[int], rows: int | None) -> list[Stretch]:
+        text, file = self.text, self.text.file
+        size = file.size * (COMPRESSION_GUESS if file.compression else 1)
+        can_seek = not file.compression and "\n".encode(text.encoding) == b"\n"
+        if not rows or not can_seek or size <= text.block_bytes(rows):
+            return [Stretch(size // text.row_bytes + 1, partial(text.read_all, positions))]
+        first, step = len(text.dialect.preamble.encode(text.encoding)), text.block_bytes(rows)
+        # The last range takes the remainder, so that it holds all the footnotes.
+        starts = list(range(first, max(size - WINDOW, first + 1), step))
+        return [
+            Stretch(step // text.row_bytes, partial(text.read_range, positions, start, stop))
+            for start, stop in zip(starts, [*starts[1:], None], strict=True)
+        ]
+
+
+@dataclass(frozen=True)
+class Text:
+    file: File
+    encoding: str
+    dialect: Dialect
+    row_bytes: int
+
+    def block_bytes(self, rows: int) -> int:
+        return max(min(rows * self.row_bytes, LARGEST_BLOCK), WINDOW)
+
+    def read_all(self, positions: list[int], rows: int) -> Iterator[Columns]:
+        size, line = self.block_bytes(rows), len(self.dialect.preamble.splitlines())
+        decoder = codecs.getincrementaldecoder(self.encoding)()
+        with self.file.open() as raw:
+            chunks = iter(partial(raw.read, size + 2 * WINDOW), b"")
+            held = decoder.decode(next(chunks, b""))[len(self.dialect.preamble) :].encode()
+            for chunk in chunks:
+                cut = max(len(held) - WINDOW, 0)
+                cut += self.dialect.record_start(held[cut:])
+                block = held[:cut]
+                if block.endswith((b"\n", b"\r")) and self.dialect.is_whole(block):
+                    yield self._parse(block, positions, line)
+                    line += block.count(b"\n")
+                    held = held[cut:]
+                elif len(held) > 4 * size + LARGEST_BLOCK:
+                    raise self._open_quote(held, line)
+                held += decoder.decode(chunk).encode()
+        held += decoder.decode(b"", final=True).encode()
+        if not self.dialect.is_whole(held):
+            raise self._open_quote(held, line)
+        yield from self._parse_last(held, positions, line)
+
+    def read_range(
+        self, positions: list[int], start: int, stop: int | None, rows: int
+    ) -> Iterator[Columns]:
+        """Read the records between two offsets, each moved on to the next start of a record.
+
+        The first range starts at a true record, and a range that closes its quotes ends at one.
+        So if no range complains, every guessed boundary was right.
+        """
+        with self.file.open() as raw:
+            if start > len(self.dialect.preamble.encode(self.encoding)):
+                start = self._boundary(raw, start)
+            size = -1 if stop is None else self._boundary(raw, stop) - start
+            raw.seek(start)
+            block = raw.read(size)
+        try:
+            if stop is not None and not block.endswith((b"\n", b"\r")):
+                raise InputError(f"{self.file.name} has a line too long to split the file at.")
+            block = block if block.isascii() else block.decode(self.encoding).encode()
+            if not self.dialect.is_whole(block):
+                raise self._open_quote(block, 0)
+            if stop is None:
+                yield from self._parse_last(block, positions, 0)
+            else:
+                yield self._parse(block, positions, 0)
+        except InputError as error:
+            raise SplitError(str(error)) from None
+
+    def _boundary(self, raw: IO[bytes], offset: int) -> int:
+        raw.seek(offset)
+        return offset + self.dialect.record_start(raw.read(WINDOW))
+
+    def _parse_last(self, block: bytes, positions: list[int], line: int) -> Iterator[Columns]:
+        block, notes = self.dialect.split_notes(block)
+        yield self._parse(block, positions, line)
+        yield [pa.nulls(notes, pa.string())] * len(positions)  # counted, as empty rows
+
+    def _parse(self, block: bytes, positions: list[int], line: int) -> Columns:
+        names = [str(position) for position in range(len(self.dialect.header))]
+        ragged = []
+
+        def on_ragged(row: Any) -> str:
+            if not row.text.replace(self.dialect.separator, "").strip(" \t\x1a"):
+                return "skip"
+            ragged.append(row)
+            return "error"
+
+        try:
+            table = csv.read_csv(
+                pa.BufferReader(block or b"\n"),
+                csv.ReadOptions(column_names=names, use_threads=False, block_size=len(block) + 2),
+                csv.ParseOptions(
+                    delimiter=self.dialect.separator,
+                    newlines_in_values=True,
+                    invalid_row_handler=on_ragged,
+                ),
+                csv.ConvertOptions(
+                    check_utf8=False,
+                    column_types=dict.fromkeys(names, pa.string()),
+                    include_columns=[names[position] for position in positions],
+                ),
+            )
+        except pa.ArrowInvalid:
+            if not ragged:
+                raise
+            raise self._ragged(ragged[0], block, line) from None
+        return columns_of(table)
+
+    def _ragged(self, row: Any, block: bytes, line: int) -> InputError:
+        lines = b"\n" + block.replace(b"\r\n", b"\n").replace(b"\r", b"\n") + b"\n"
+        found = lines.find(b"\n" + row.text.replace("\r\n", "\n").encode() + b"\n")
+        line += lines.count(b"\n", 0, found + 1) if found >= 0 else row.number
+        return InputError(
+            f"{self.file.name} is ragged or truncated: line {line:,} has {row.actual_columns} "
+            f"fields where the header has {row.expected_columns} columns: {quoted([row.text])}. "
+            "Mend that line, or set --separator or --skip-rows if the header was misread."
+        )
+
+    def _open_quote(self, block: bytes, line: int) -> InputError:
+        lines = block.splitlines(keepends=True)
+        suspects = [i for i, text in enumerate(lines) if text.count(b'"') % 2] or [0]
+        # Quoted newlines pair up, so the culprit is the first whose partner does not close it.
+        place = next(
+            (
+                opened
+                for opened, closed in zip(suspects[::2], suspects[1::2], strict=False)
+                if not self.dialect.is_whole(b"".join(lines[opened : closed + 1]))
+            ),
+            suspects[-1],
+        )
+        return InputError(
+            f"{self.file.name} is truncated or has a stray quote: line {line + place + 1:,} opens "
+            f"a quote that is not closed: {quoted([lines[place].decode().strip()])}. Mend that "
+            "line, or set --separator if the columns were misread."
+        )

@@ -1,0 +1,94 @@
+"""How a text file is laid out, and where its records begin."""
+
+import csv
+import io
+import re
+from collections.abc import Collection, Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from itertools import islice
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from sddist.spec.reading import Reading
+from sddist.tables.formats.header import SEARCHED_ROWS, find_header, find_notes
+
+SEPARATORS = (",", ";", "\t", "|")
+WINDOW = 1 << 17  # characters looked at to find a boundary; also the csv module's longest field
+
+
+@dataclass(frozen=True)
+class Dialect:
+    separator: str
+    header: list[str]
+    preamble: str  # the text up to the first row of data
+
+    def record_start(self, window: bytes) -> int:
+        """Guess the first start of a record in bytes cut from anywhere. `is_whole` checks it."""
+        lines = [line.decode("latin-1") for line in window.splitlines(keepends=True)]
+        if b'"' in window:
+            for skipped in range(1, min(len(lines) - 1, 200)):
+                records = csv.reader(lines[skipped:-1], delimiter=self.separator, strict=True)
+                with suppress(csv.Error):
+                    if all(len(row) in (0, len(self.header)) for row in islice(records, 5)):
+                        return sum(map(len, lines[:skipped]))
+        return len(lines[0]) if lines else 0
+
+    def is_whole(self, block: bytes) -> bool:
+        """Tell whether a block that starts at a record closes every quote that it opens.
+
+        Arrow would let an open quote swallow the rows after it without a word.
+        """
+        if b'"' not in block:
+            return True
+        end = rf"\x{ord(self.separator):02x}\r\n"
+        bare = f'[^"{end}][^{end}]*'
+        field = rf'(?:"(?:[^"]|"")*" *|(?:"(?:[^"\r\n]|"")*")?{bare})?'
+        text = pa.array([block], pa.large_binary())
+        return bool(pc.match_substring_regex(text, f"^{field}(?:[{end}]{field})*$")[0].as_py())
+
+    def split_notes(self, block: bytes) -> tuple[bytes, int]:
+        """Return a file's last block without its footnotes, and how many those were."""
+        start = max(len(block) - WINDOW // 4, 0)
+        start += self.record_start(block[start:]) if start else 0
+        rows, ends = _records(block[start:].decode(errors="replace"), self.separator, None)
+        first = find_notes(rows)
+        if first == len(rows) or (first == 0 and start):
+            return block, 0
+        kept = block[start:].decode(errors="replace")[: ends[first - 1] if first else 0]
+        notes = sum(any(map(str.strip, row)) for row in rows[first:])
+        return block[:start] + kept.encode(), notes
+
+
+def sniff(head: str, wanted: Collection[str], spec: Reading) -> Dialect:
+    """Choose the separator and the header line under which the named columns appear."""
+    skipped = "".join(islice(io.StringIO(head, newline=""), spec.skip_rows or 0))
+    start = len(skipped) or int(head.startswith("\ufeff"))
+    choices = []
+    for separator in (spec.delimiter,) if spec.delimiter else SEPARATORS:
+        rows, ends = _records(head[start:], separator, SEARCHED_ROWS)
+        if spec.skip_rows is not None:
+            rows = rows[: next((i for i, row in enumerate(rows) if "".join(row).strip()), 0) + 1]
+        found, width, place = find_header(rows, wanted)
+        header, end = (rows[place], ends[place]) if width else ([], 0)
+        choices.append(((found, width), Dialect(separator, header, head[: start + end])))
+    return max(choices, key=lambda choice: choice[0])[1]
+
+
+def _records(text: str, separator: str, most: int | None) -> tuple[list[list[str]], list[int]]:
+    """Return the first records, and the offset at which each ends."""
+    offset = 0
+
+    def lines() -> Iterator[str]:
+        nonlocal offset
+        for line in re.finditer(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+", text):
+            offset = line.end()
+            yield line[0]
+
+    rows, ends = [], []
+    with suppress(csv.Error):  # what follows a bad record is for the real parser to report
+        for row in islice(csv.reader(lines(), delimiter=separator), most):
+            rows.append(row)
+            ends.append(offset)
+    return rows, ends

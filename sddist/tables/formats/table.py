@@ -1,0 +1,46 @@
+"""What every format offers: a header at once, and its rows in stretches that are read apart."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import pyarrow as pa
+
+Columns = list[pa.Array]
+
+
+@dataclass(frozen=True)
+class Stretch:
+    """Rows that can only be read from their start, by `read(rows in a batch)`."""
+
+    rows: int  # an estimate
+    read: Callable[..., Iterator[Columns]]
+    needs: Any = None  # a Dask partition, which `read` then takes as well
+
+
+class Table(ABC):
+    header_advice = ""
+
+    def __init__(self, name: str, header: Sequence[str], coded: Sequence[str] = ()) -> None:
+        self.name = name
+        self.header = list(header)
+        self.coded = list(coded)  # columns that the format itself calls categorical
+        self.constants: dict[str, str] = {}  # columns that are not stored, such as hive folders
+        self.hints_decimal_comma = False
+
+    @property
+    def names(self) -> list[str]:
+        return [*self.header, *self.constants]
+
+    @abstractmethod
+    def stretches(self, positions: list[int], rows: int | None) -> list[Stretch]:
+        """Divide these columns into stretches of about so many rows; None for as few as may be."""
+
+
+def columns_of(table: pa.Table) -> Columns:
+    return [column.combine_chunks() for column in table.columns]
+
+
+def coded_in(schema: pa.Schema) -> list[str]:
+    return [field.name for field in schema if pa.types.is_dictionary(field.type)]

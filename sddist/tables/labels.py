@@ -1,0 +1,82 @@
+"""When two spellings are one name."""
+
+import re
+import unicodedata
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+MISSING, UNKNOWN = -1, -2
+USUAL_MARKERS = frozenset(
+    {"", "na", "n/a", "#n/a", "<na>", ".", "?", "-", "null", "nan", "nat", "none", "\\n"}
+)
+
+_WHOLE = re.compile(r"-?(?:0|[1-9]\d*)[.,]0")
+_INVISIBLE = dict.fromkeys(map(ord, "\ufeff\u200b"))
+
+
+def tidy(spelling: str) -> str:
+    """Return a label as it is shown. A code that passed through a float loses its ".0"."""
+    if not spelling.isascii():
+        spelling = unicodedata.normalize("NFC", spelling).translate(_INVISIBLE)
+    spelling = " ".join(spelling.split())
+    return spelling[:-2] if _WHOLE.fullmatch(spelling) else spelling
+
+
+def key(spelling: str) -> str:
+    """Return what the spellings of one label, or of one column's name, have in common."""
+    return tidy(spelling).casefold()
+
+
+def quoted(values: Iterable[str], most: int = 6) -> str:
+    """List a user's values in a message: few, short, and with control characters escaped."""
+    values = list(values)
+    shown = [repr(value if len(value) <= 60 else value[:57] + "...") for value in values[:most]]
+    return ", ".join(shown) + (f" and {len(values) - most:,} more" if len(values) > most else "")
+
+
+@dataclass(frozen=True)
+class Labels:
+    """The labels of a column, and the code of each spelling."""
+
+    names: tuple[str, ...]
+    codes: dict[str, int]  # by key, and as a short cut by each spelling seen
+    counts: tuple[int, ...] = ()
+    merges: dict[str, list[str]] = field(default_factory=dict)
+
+    @classmethod
+    def named(cls, names: Sequence[str], markers: Iterable[str]) -> Self:
+        codes = dict.fromkeys(markers, MISSING) | {key(name): i for i, name in enumerate(names)}
+        return cls(tuple(names), codes)
+
+    @classmethod
+    def counted(cls, spellings: Mapping[str, int], markers: frozenset[str]) -> Self:
+        """Merge spellings into sorted labels, each shown in its commonest spelling."""
+        variants: defaultdict[str, list[str]] = defaultdict(list)
+        for spelling in spellings:
+            variants[key(spelling)].append(spelling)
+        codes = dict.fromkeys(markers, MISSING)
+        names, counts, merges = [], [], {}
+        for code, label in enumerate(sorted(variants.keys() - markers)):
+            shown: Counter[str] = Counter()
+            for spelling in variants[label]:
+                shown[tidy(spelling)] += spellings[spelling]
+                codes[spelling] = code
+            codes[label] = code
+            names.append(min(shown, key=lambda name: (-shown[name], name)))
+            counts.append(shown.total())
+            if len(variants[label]) > 1:
+                merges[names[-1]] = sorted(variants[label])
+        return cls(tuple(names), codes, tuple(counts), merges)
+
+    def code(self, spelling: str) -> int:
+        code = self.codes.get(spelling)
+        return self.codes.get(key(spelling), UNKNOWN) if code is None else code
+
+    def lookup(self, spellings: Sequence[str]) -> NDArray[np.int32]:
+        """Return the code of each spelling, and then that of an empty cell."""
+        return np.array([*map(self.code, spellings), MISSING], np.int32)

@@ -1,0 +1,13 @@
+"""How much one table may hold. Past these a column has nearly always been given the wrong role."""
+
+TERMS = 500
+LEVELS = 500
+GROUPS = 200
+LOCATIONS = 250_000
+CELLS = 2_000_000  # locations times groups
+
+# Counting a column's spellings stops here, which bounds the memory of a refusal.
+SPELLINGS = 4 * LEVELS
+LOCATION_SPELLINGS = 2 * LOCATIONS
+
+MAGNITUDE = 1e100  # larger numbers overflow when their squares are summed

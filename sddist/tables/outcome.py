@@ -1,0 +1,84 @@
+"""Which values of the outcome are events."""
+
+import re
+from dataclasses import dataclass
+
+from sddist.errors import InputError, suggestion
+from sddist.spec.reading import Reading
+from sddist.tables.labels import USUAL_MARKERS, Labels, key, quoted
+from sddist.tables.survey import ColumnSurvey, Example
+
+NEGATIVE, POSITIVE, OTHER = 0, 1, 2
+_YES, _NO = ("1", "true", "yes", "y"), ("0", "false", "no", "n")
+
+
+@dataclass(frozen=True)
+class Outcome:
+    labels: Labels
+    kinds: tuple[int, ...]  # NEGATIVE, POSITIVE or OTHER, for each label
+
+    def named(self, kind: int) -> list[str]:
+        return [n for n, k in zip(self.labels.names, self.kinds, strict=True) if k == kind]
+
+
+def decide_outcome(name: str, column: ColumnSurvey, spec: Reading, complete: bool) -> Outcome:
+    """Code the outcome. If the survey is not complete, refuse only what no later row can mend."""
+    if column.spellings is None:
+        raise InputError(
+            f"{column.examples['any'].cite(name)} and thousands of other values, so it is not a "
+            "binary outcome. Name another column with --outcome."
+        )
+    positive, negative = set(map(_value, spec.positive)), set(map(_value, spec.negative))
+    if positive & negative:
+        raise InputError(f"--positive and --negative both name {quoted(positive & negative)}.")
+    markers = (USUAL_MARKERS | set(map(key, spec.na))) - (positive | negative) | {""}
+    labels = Labels.counted(column.spellings, frozenset(markers))
+    values = [_value(label) for label in labels.names]
+    by_count = [n for _, n in sorted(zip([-c for c in labels.counts], labels.names, strict=True))]
+    files = {key(spelling): file for spelling, file in column.files.items()}
+
+    def cite(label: str) -> str:
+        return Example(label, files[key(label)]).cite(name)
+
+    if complete and values:
+        for option, given in (("--positive", spec.positive), ("--negative", spec.negative)):
+            if given and not set(map(_value, given)) & set(values):
+                raise InputError(
+                    f"{files[key(by_count[0])]}: column {name!r} has no value {quoted(given)} for "
+                    f"{option}.{suggestion(given[0], labels.names)} It has {quoted(by_count)}."
+                )
+    if not positive and not negative:
+        strangers = [label for label in by_count if _value(label) not in _YES + _NO]
+        if strangers and len(set(values)) > 2:
+            raise _third_value(cite(strangers[-1]), by_count)
+        if strangers and (complete or len(values) == 2):
+            raise InputError(
+                f"{cite(strangers[0])}, and it is not plain which of {quoted(by_count)} is the "
+                "event. Name it with --positive."
+            )
+        positive, negative = set(_YES), set(_NO)
+    elif not positive or not negative:
+        rest = [label for label in by_count if _value(label) not in positive | negative]
+        others = set(map(_value, rest))
+        is_one_answer = others <= set(_YES) or others <= set(_NO)
+        # A misspelt option is better reported once every value is known.
+        if len(others) > 1 and not is_one_answer and (complete or len(set(values)) > 2):
+            raise _third_value(cite(rest[-1]), by_count)
+        positive, negative = positive or others, negative or others
+        for answers in (set(_YES), set(_NO)):
+            if complete and positive & answers and negative & answers:
+                raise _third_value(cite(rest[-1]), by_count)
+    kinds = (POSITIVE if v in positive else NEGATIVE if v in negative else OTHER for v in values)
+    return Outcome(labels, tuple(kinds))
+
+
+def _value(label: str) -> str:
+    return re.sub(r"^(-?\d+)[.,]0+$", r"\1", key(label))
+
+
+def _third_value(citation: str, labels: list[str]) -> InputError:
+    return InputError(
+        f"{citation}, but an outcome is binary, and this one has {len(labels):,} values: "
+        f"{quoted(labels)}. Name the events with --positive and the non-events with --negative; "
+        "rows with other values are then left out and counted."
+    )

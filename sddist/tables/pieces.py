@@ -1,0 +1,146 @@
+"""The units of reading: what one task surveys, and what one task turns into records."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, Self
+from uuid import uuid4
+
+import numpy as np
+import pyarrow as pa
+
+from sddist.errors import InputError
+from sddist.tables.cells import plain
+from sddist.tables.files import blame
+from sddist.tables.formats.table import Stretch, Table
+from sddist.tables.labels import key
+
+
+@dataclass(frozen=True)
+class Batch:
+    file: str
+    columns: dict[str, pa.Array]
+
+    def __len__(self) -> int:
+        return len(next(iter(self.columns.values())))
+
+    def slice(self, start: int, stop: int) -> "Batch":
+        return Batch(self.file, {name: cells[start:stop] for name, cells in self.columns.items()})
+
+
+@dataclass(frozen=True)
+class Part:
+    """A stretch of one file, with its columns under the names that the whole table uses."""
+
+    file: str
+    stretch: Stretch
+    stored: list[str]
+    constants: dict[str, str]
+
+    def batches(self, rows: int, *partition: Any) -> Iterator[Batch]:
+        with blame(self.file):
+            for stored in self.stretch.read(rows, *partition):
+                if size := len(stored[0]):
+                    named = zip(self.stored, stored, strict=False)
+                    columns = {name: self._plain(name, cells) for name, cells in named}
+                    for name, value in self.constants.items():
+                        zeros = np.zeros(size, np.int8)
+                        columns[name] = pa.DictionaryArray.from_arrays(zeros, [value])
+                    yield Batch(self.file, columns)
+
+    def _plain(self, name: str, column: pa.Array) -> pa.Array:
+        try:
+            return plain(column)
+        except pa.ArrowException:
+            raise InputError(
+                f"{self.file}: column {name!r} holds {column.type}, which is neither numbers, "
+                "dates nor text. Leave it out with --exclude."
+            ) from None
+
+
+def parts_of(table: Table, used: Sequence[str], rows: int | None) -> list[Part]:
+    places = {key(name): place for place, name in enumerate(table.header)}
+    fixed = {key(name): value for name, value in table.constants.items()}
+    stored = [name for name in used if key(name) not in fixed]
+    constants = {name: fixed[key(name)] for name in used if key(name) in fixed}
+    positions = [places[key(name)] for name in stored] or [0]  # some column must count the rows
+    with blame(table.name):
+        return [Part(table.name, s, stored, constants) for s in table.stretches(positions, rows)]
+
+
+@dataclass(frozen=True)
+class Bundle:
+    """Neighbouring parts that one task reads: many small ones, or one of any size."""
+
+    parts: list[Part]
+    batch_rows: int
+    token: str = field(default_factory=lambda: uuid4().hex)
+
+    def batches(self, *partition: Any) -> Iterator[Batch]:
+        for part in self.parts:
+            yield from part.batches(self.batch_rows, *partition)
+
+    def detach(self) -> tuple[Self, list[Any]]:
+        """Separate the Dask partition, if there is one, to be passed as an input of the task."""
+        needs = [part.stretch.needs for part in self.parts if part.stretch.needs is not None]
+        parts = [replace(part, stretch=replace(part.stretch, needs=None)) for part in self.parts]
+        return replace(self, parts=parts), needs
+
+    def pieces(self, rows: int) -> list["Piece"]:
+        """Divide the rows that the survey counted."""
+        step = self.batch_rows if rows > 1.25 * self.batch_rows else max(rows, 1)
+        starts = range(0, max(rows, 1), step)
+        return [
+            Piece(self, start, min(start + step, rows), start + step >= rows) for start in starts
+        ]
+
+
+def bundle(parts: Iterable[Part], rows: int) -> list[Bundle]:
+    bundles: list[Bundle] = []
+    room = -1
+    for part in parts:
+        if part.stretch.rows > room:
+            bundles.append(Bundle([], rows))
+            room = rows
+        bundles[-1].parts.append(part)
+        # Opening a file takes as long as reading some thousands of rows.
+        room -= max(part.stretch.rows, rows // 64)
+    return bundles
+
+
+@dataclass
+class _Cursor:
+    batches: Iterator[Batch]
+    row: int = 0
+    held: Batch | None = None
+
+
+# A compressed file or a row group can only be read from its start. So a piece leaves its reader
+# open for the next one. This is only a cache: a piece that finds none skips the rows before it.
+_cursors: dict[str, _Cursor] = {}
+_MOST_CURSORS = 64
+
+
+@dataclass(frozen=True)
+class Piece:
+    bundle: Bundle
+    start: int
+    stop: int
+    is_last: bool
+
+    def batches(self, *partition: Any) -> Iterator[Batch]:
+        cursor = _cursors.pop(self.bundle.token, None)
+        if cursor is None or cursor.row > self.start:
+            cursor = _Cursor(self.bundle.batches(*partition))
+        while self.is_last or cursor.row < self.stop:
+            batch = cursor.held or next(cursor.batches, None)
+            if batch is None:
+                return
+            taken = len(batch) if self.is_last else min(len(batch), self.stop - cursor.row)
+            if cursor.row + taken > self.start:
+                yield batch.slice(max(self.start - cursor.row, 0), taken)
+            cursor.held = batch.slice(taken, len(batch))
+            cursor.row += taken
+        if not partition:
+            _cursors[self.bundle.token] = cursor
+        for stale in list(_cursors)[:-_MOST_CURSORS]:
+            _cursors.pop(stale, None)

@@ -1,0 +1,50 @@
+"""A column of numbers or dates, typed or spelled, as floats."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from sddist.tables.cells import Cells, is_moment, is_number, is_varied
+from sddist.tables.dates import days, parse_dates
+from sddist.tables.labels import USUAL_MARKERS
+from sddist.tables.numbers import floats, parse_numbers, without_markers
+
+
+@dataclass(frozen=True)
+class Quantity:
+    """How the text of a numeric column is to be read."""
+
+    decimal: str = "."
+    date_order: str | None = None
+
+    def parse(self, text: pa.Array) -> NDArray[np.float64]:
+        if self.date_order:
+            return parse_dates(text, self.date_order)
+        return parse_numbers(text, self.decimal)
+
+    def read(
+        self, column: pa.Array, markers: Collection[str]
+    ) -> tuple[NDArray[np.float64], str | None]:
+        """Return the column with NaN where it is missing, and a value that could not be read."""
+        if is_moment(column.type):
+            return days(column), None
+        if is_number(column.type):
+            return without_markers(floats(column), markers), None
+        cells = Cells.unmerged(column) if is_varied(column) else Cells.of(column)
+        text = present(cells.values, markers)
+        values = self.parse(text)
+        unread = text.filter(np.isnan(values) & (cells.counts() > 0)).drop_null()
+        if not self.date_order:
+            values = without_markers(values, markers)
+        return np.append(values, np.nan)[cells.index], unread[0].as_py() if len(unread) else None
+
+
+def present(text: pa.Array, markers: Collection[str]) -> pa.Array:
+    """Trim the text of a numeric column, and blank what marks a missing value."""
+    text = pc.utf8_trim_whitespace(text)
+    absent = pc.is_in(pc.utf8_lower(text), pa.array([*USUAL_MARKERS, *markers], text.type))
+    return pc.if_else(absent, None, text) if absent.true_count else text

@@ -1,0 +1,123 @@
+"""An opened input: its columns' roles and its parts, known before any row is read in earnest."""
+
+import hashlib
+import os
+from collections.abc import Collection
+from contextlib import suppress
+from dataclasses import dataclass, field
+from functools import cached_property
+from itertools import islice
+from typing import Any
+
+from dask.tokenize import tokenize
+
+from sddist.errors import InputError
+from sddist.spec.reading import Reading
+from sddist.tables.decisions import refuse_early
+from sddist.tables.files import find_files, redact
+from sddist.tables.formats import open_files, open_frame
+from sddist.tables.formats.delimited import SplitError
+from sddist.tables.formats.frames import Slice
+from sddist.tables.formats.table import Table
+from sddist.tables.labels import key, quoted
+from sddist.tables.pieces import Bundle, Part, bundle, parts_of
+from sddist.tables.roles import Roles, assign_roles, check_columns
+from sddist.tables.survey import survey
+
+PIECE_ROWS = 1 << 18
+PIECE_BYTES = 25_000_000
+SAMPLE_ROWS = 2_000
+
+
+@dataclass
+class Opened:
+    """The headers of some input."""
+
+    tables: list[Table] = field(default_factory=list)
+    names: list[str] = field(default_factory=list)
+    stamps: list[str] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+
+    def add(self, data: Any, wanted: Collection[str], spec: Reading, name: str) -> list[Table]:
+        items = list(data) if isinstance(data, list | tuple) else [data]
+        if not items:
+            raise InputError("There is no input: name a file, a folder or a table.")
+        paths = [os.fspath(item) for item in items if isinstance(item, str | os.PathLike)]
+        tables = [open_frame(x, name) for x in items if not isinstance(x, str | os.PathLike)]
+        self.names += [redact(path) for path in paths] + [f"({name})"] * len(tables)
+        if paths:
+            files, others = find_files(paths)
+            tables += open_files(files, wanted, spec)
+            self.stamps += [f"{file.name} {file.size} {file.stamp}" for file in files]
+            if others:
+                self.warnings.append(f"Files of no known format were not read: {quoted(others)}.")
+        self.tables += tables
+        self.stamps.append(f"{len(tables)} tables")
+        return tables
+
+
+class Source:
+    def __init__(self, opened: Opened, spec: Reading) -> None:
+        self.tables, self.names, self.warnings = opened.tables, opened.names, opened.warnings
+        self._stamps = opened.stamps
+        self.roles: Roles = assign_roles(self.tables, spec)
+        check_columns(self.tables, self.roles.used)
+        self.hints_decimal_comma = any(table.hints_decimal_comma for table in self.tables)
+        row_bytes = 7 + 8 * (len(self.roles.used) - 3)  # as if every feature were numeric
+        self.piece_rows = min(PIECE_ROWS, PIECE_BYTES // row_bytes)
+        self.parts = self._parts(self.piece_rows)
+        self.memory_bytes = row_bytes * sum(part.stretch.rows for part in self.parts)
+        self._try_sample(spec)
+
+    @property
+    def name(self) -> str:
+        """Name the whole input in a message."""
+        more = f" and {len(self.names) - 1:,} more" if len(self.names) > 1 else ""
+        return self.names[0] + more
+
+    @cached_property
+    def fingerprint(self) -> str:
+        stamps = list(self._stamps)
+        for part in self.parts:
+            if isinstance(part.stretch.read, Slice):
+                stamps.append(f"{part.stored} {part.stretch.read.digest()}")
+            elif part.stretch.needs is not None:
+                stamps.append(tokenize(part.stretch.needs.key))
+        return hashlib.sha256("\n".join(stamps).encode(errors="replace")).hexdigest()[:16]
+
+    def bundles(self, split: bool = True) -> list[Bundle]:
+        return bundle(self.parts if split else self._parts(None), self.piece_rows)
+
+    def _parts(self, rows: int | None) -> list[Part]:
+        return [part for table in self.tables for part in parts_of(table, self.roles.used, rows)]
+
+    def _try_sample(self, spec: Reading) -> None:
+        """Refuse what the first rows already prove, before a cluster is started for it."""
+        if not self.parts:
+            raise InputError(f"{self.name} has a header but no usable rows.")
+        first = self.parts[0]
+        if first.stretch.needs is None:
+            with suppress(SplitError):
+                sample = [b.slice(0, SAMPLE_ROWS) for b in islice(first.batches(SAMPLE_ROWS), 1)]
+                refuse_early(survey(sample, self.roles, spec), self.roles, spec)
+
+
+def open_table(data: Any, spec: Reading) -> Source:
+    """Open paths or a table, and refuse what its headers and first rows show to be wrong."""
+    opened = Opened()
+    opened.add(data, _wanted(spec), spec, "the table")
+    return Source(opened, spec)
+
+
+def open_pair(reference: Any, other: Any, spec: Reading) -> Source:
+    """Stack two inputs as the two groups of one location."""
+    opened = Opened()
+    for group, data in (("reference", reference), ("other", other)):
+        for table in opened.add(data, _wanted(spec), spec, f"the {group} table"):
+            table.constants |= {spec.location: "all", spec.group: group}
+    return Source(opened, spec)
+
+
+def _wanted(spec: Reading) -> set[str]:
+    named = (*spec.roles().values(), *(spec.features or ()), *spec.exclude, *spec.categorical)
+    return set(map(key, named))

@@ -1,0 +1,248 @@
+"""The first pass: what each column holds. Surveys add, and their sum is the same in any order."""
+
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple, TypeVar
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from sddist.spec.reading import DATE_ORDERS, Reading
+from sddist.tables import limits
+from sddist.tables.cells import Cells, is_moment, is_number, is_varied, spell
+from sddist.tables.dates import SHORT_YEAR, parse_dates
+from sddist.tables.labels import key, quoted
+from sddist.tables.numbers import MARKS, UNIT, floats, parse_numbers, without_markers
+from sddist.tables.pieces import Batch
+from sddist.tables.quantities import present
+from sddist.tables.roles import Roles
+
+Key = TypeVar("Key")
+
+
+class Example(NamedTuple):
+    value: str
+    file: str
+
+    def cite(self, column: str) -> str:
+        return f"{self.file}: column {column!r} has {quoted([self.value])}"
+
+
+@dataclass
+class ColumnSurvey:
+    """Counts of rows, and an example of each thing that may need a decision or a message.
+
+    Examples are kept under: "any"; "text", which is no number or date; "number"; "date";
+    "not X", which refutes the decimal mark or date order X; "either number" and "either date",
+    which the marks or orders read differently; "unit X"; "short year"; "leading zero";
+    "fraction"; "negative" and "infinite".
+    """
+
+    spellings: Counter[str] | None = field(default_factory=Counter)  # None if too many to count
+    files: dict[str, str] = field(default_factory=dict)  # where each of a few spellings is found
+    examples: dict[str, Example] = field(default_factory=dict)
+    numbers: int = 0
+    dates: int = 0
+    texts: int = 0
+    low: float = np.inf
+    high: float = -np.inf
+    total: float = 0.0
+
+    def add(self, other: "ColumnSurvey", most: int) -> None:
+        if self.spellings is not None and other.spellings is not None:
+            self.spellings.update(other.spellings)
+        if other.spellings is None or len(self.spellings or ()) > most:
+            self.spellings = None
+        self.files = _least(self.files, other.files) if self.spellings else {}
+        self.examples = _least(self.examples, other.examples)
+        self.numbers += other.numbers
+        self.dates += other.dates
+        self.texts += other.texts
+        self.low, self.high = min(self.low, other.low), max(self.high, other.high)
+        self.total += other.total
+
+
+def _least(one: Mapping[str, Key], other: Mapping[str, Any]) -> dict[str, Key]:
+    return {**one, **{name: min(one.get(name, item), item) for name, item in other.items()}}
+
+
+@dataclass
+class Survey:
+    location: str
+    columns: dict[str, ColumnSurvey]
+    rows: int = 0
+
+    def add(self, other: "Survey") -> None:
+        self.rows += other.rows
+        for name, column in self.columns.items():
+            column.add(other.columns[name], _most(name, self.location))
+
+
+def _most(name: str, location: str) -> int:
+    return limits.LOCATION_SPELLINGS if name == location else limits.SPELLINGS
+
+
+def add_surveys(*surveys: Survey) -> Survey:
+    total = Survey(surveys[0].location, {name: ColumnSurvey() for name in surveys[0].columns})
+    for one in surveys:
+        total.add(one)
+    return total
+
+
+def survey(batches: Iterable[Batch], roles: Roles, spec: Reading) -> Survey:
+    total = Survey(roles.location, {name: ColumnSurvey() for name in roles.used})
+    markers = [key(marker) for marker in spec.na]
+    for batch in batches:
+        total.rows += len(batch)
+        for name, column in batch.columns.items():
+            surveyor = _Surveyor(batch.file, markers)
+            if name in (roles.location, roles.group, roles.outcome):
+                surveyor.labels(Cells.of(column), _most(name, roles.location))
+            else:
+                surveyor.feature(column)
+            if name == roles.outcome:
+                surveyor.found.files = dict.fromkeys(surveyor.found.spellings or (), batch.file)
+            total.columns[name].add(surveyor.found, _most(name, roles.location))
+        if any(total.columns[name].spellings is None for name in roles.used[:3]):
+            break  # past a limit, whatever the other rows hold
+    return total
+
+
+class _Surveyor:
+    """Looks at one column of one batch."""
+
+    def __init__(self, file: str, markers: list[str]) -> None:
+        self.file, self.markers, self.found = file, markers, ColumnSurvey()
+
+    def labels(self, cells: Cells, most: int) -> NDArray[np.int64]:
+        counts = cells.counts()
+        seen = np.flatnonzero(counts)
+        spellings = [spell(value) for value in cells.values.take(seen[: most + 1]).to_pylist()]
+        self.note("any", max(spellings, default=""))
+        tally: Counter[str] = Counter()
+        for spelling, count in zip(spellings, counts[seen].tolist(), strict=False):
+            tally[spelling] = tally.get(spelling, 0) + count
+        self.found.spellings = tally if len(seen) <= most else None
+        return counts
+
+    def feature(self, column: pa.Array) -> None:
+        if is_varied(column):
+            self.found.spellings = None
+            self.note("any", spell(column[:10_000].drop_null()[0].as_py()))
+            values, counts = column, np.ones(len(column), np.int64)
+        else:
+            cells = Cells.of(column)
+            counts = self.labels(cells, limits.SPELLINGS)
+            values, counts = cells.values.filter(counts > 0), counts[counts > 0]
+        if is_moment(values.type):
+            self.found.dates = int(counts[_mask(values.is_valid())].sum())
+            self.note_first("date", values, _mask(values.is_valid()))
+        elif is_number(values.type):
+            self.numbers(values, floats(values), counts)
+        else:
+            self.text(present(values, self.markers), counts)
+
+    def numbers(
+        self, source: pa.Array, values: NDArray[np.float64], counts: NDArray[np.int64]
+    ) -> None:
+        values = without_markers(values, self.markers)
+        valid = ~np.isnan(values)
+        if not valid.all():
+            source, values, counts = source.filter(valid), values[valid], counts[valid]
+        if not len(values):
+            return
+        found = self.found
+        found.numbers, found.low, found.high = int(counts.sum()), values.min(), values.max()
+        self.note("number", spell(source[0].as_py()))
+        if found.low < 0:
+            self.note("negative", spell(source[values.argmin()].as_py()))
+        if max(-found.low, found.high) > limits.MAGNITUDE:
+            self.note_first("infinite", source, np.abs(values) > limits.MAGNITUDE)
+        elif not any(
+            self.note_first("fraction", source, v != np.rint(v)) for v in (values[:64], values)
+        ):
+            found.total = float((values * counts).sum())
+
+    def text(self, text: pa.Array, counts: NDArray[np.int64]) -> None:
+        valid = _mask(text.is_valid())
+        if not valid.all():
+            text, counts = text.filter(valid), counts[valid]
+        if not len(text):
+            return
+        if pc.any(pc.match_substring_regex(text[:1], r"\d")).as_py() or self.has_number(text):
+            unread = self.spelled_numbers(text, counts)
+            text, counts = text.filter(unread), counts[unread]
+            unread = self.spelled_dates(text, counts)
+            text, counts = text.filter(unread), counts[unread]
+        if len(text):
+            self.found.texts = int(counts.sum())
+            self.note("text", text[counts.argmax()].as_py())
+
+    @staticmethod
+    def has_number(text: pa.Array) -> bool:
+        return bool(pc.match_substring_regex(text, r"\d|(?i:inf)").true_count)
+
+    def spelled_numbers(self, text: pa.Array, counts: NDArray[np.int64]) -> NDArray[np.bool_]:
+        """Count the values that are numbers under either mark, and return which are not."""
+        # Once the first values refute one mark, the rest need it only where the other fails.
+        head = {mark: parse_numbers(text[:64], mark) for mark in MARKS}
+        likely, other = sorted(MARKS, key=lambda mark: np.isnan(head[mark]).sum())
+        readings = {likely: parse_numbers(text, likely)}
+        if (np.isnan(head[other]) & ~np.isnan(head[likely])).any():
+            unread = np.isnan(readings[likely])
+            readings[other] = np.full(len(text), np.nan)
+            if unread.any():
+                readings[other][unread] = parse_numbers(text.filter(unread), other)
+            readings[other][:64] = head[other]
+        else:
+            readings[other] = parse_numbers(text, other)
+        values = self.weigh("number", text, readings)
+        self.numbers(text, values, counts)
+        numbers = text.filter(~np.isnan(without_markers(values, self.markers)))
+        odd = numbers.filter(pc.match_substring_regex(numbers, rf"^0\d|{UNIT}"))
+        self.note_first("leading zero", odd, _mask(pc.match_substring_regex(odd, r"^0\d+$")))
+        units = pc.extract_regex(odd, f"(?P<unit>{UNIT})").flatten()[0]
+        for unit in units.unique().drop_null().to_pylist():
+            self.note_first(f"unit {unit}", odd, _mask(pc.equal(units, unit)))
+        return np.isnan(values)
+
+    def spelled_dates(self, text: pa.Array, counts: NDArray[np.int64]) -> NDArray[np.bool_]:
+        if not len(text):
+            return np.zeros(0, bool)
+        values = self.weigh(
+            "date", text, {order: parse_dates(text, order) for order in DATE_ORDERS}
+        )
+        read = ~np.isnan(values)
+        self.found.dates = int(counts[read].sum())
+        self.note_first("date", text, read)
+        self.note_first(
+            "short year", text, read & _mask(pc.match_substring_regex(text, SHORT_YEAR))
+        )
+        return ~read
+
+    def weigh(
+        self, kind: str, text: pa.Array, readings: dict[str, NDArray[np.float64]]
+    ) -> NDArray[np.float64]:
+        """Note the evidence for and against each way to read the text, and return some reading."""
+        stacked = np.array(list(readings.values()))
+        low, high = np.fmin.reduce(stacked), np.fmax.reduce(stacked)
+        for way, values in readings.items():
+            self.note_first(f"not {way}", text, np.isnan(values) & ~np.isnan(low))
+        self.note_first(f"either {kind}", text, low < high)
+        return np.asarray(low)
+
+    def note(self, what: str, value: str) -> None:
+        if value:
+            self.found.examples[what] = Example(value[:200], self.file)
+
+    def note_first(self, what: str, values: pa.Array, where: NDArray[np.bool_]) -> bool:
+        if found := bool(where.any()):
+            self.note(what, spell(values[where.argmax()].as_py()))
+        return found
+
+
+def _mask(flags: pa.Array) -> NDArray[np.bool_]:
+    return np.asarray(flags.fill_null(False).to_numpy(zero_copy_only=False))

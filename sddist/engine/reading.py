@@ -7,7 +7,7 @@ from typing import Any
 
 from dask.delayed import Delayed
 
-from sddist.engine.runner import Runner, task, tree
+from sddist.engine.runner import Runner, constant, task, tree
 from sddist.model.records import Census, Records
 from sddist.progress import Progress
 from sddist.spec.reading import Reading
@@ -26,7 +26,7 @@ def read(
     source: Source, spec: Reading, runner: Runner, progress: Progress, *, keep: bool = True
 ) -> tuple[Census, list[Delayed]]:
     """Return the census and, if they are to be kept, the persisted records of each piece."""
-    with progress.stage("Survey the columns"):
+    with progress.stage("survey"):
         try:
             found, pieces = _survey_all(source.bundles(), source.roles, spec, runner, progress)
         except SplitError:
@@ -34,7 +34,7 @@ def read(
             found, pieces = _survey_all(bundles, source.roles, spec, runner, progress)
         book = decide(found, source.roles, spec, source.name, source.hints_decimal_comma)
 
-    with progress.stage("Read the rows"):
+    with progress.stage("read"):
         while True:
             tally, records = _code_all(pieces, book, runner, progress, keep)
             if tally.counts.sum() != found.rows:
@@ -82,7 +82,7 @@ def _size(found: Survey, number: int) -> tuple[int, int]:
 def _code_all(
     pieces: Sequence[Piece], book: Codebook, runner: Runner, progress: Progress, keep: bool
 ) -> tuple[Tally, list[Delayed]]:
-    shared = task(_same, value=book)  # one copy in the graph, however many pieces there are
+    shared = constant(book)
     records: list[Delayed] = []
     tallies: list[Delayed] = []
     for number, piece in enumerate(pieces):
@@ -110,10 +110,6 @@ def _code_all(
         return runner.compute(summaries[-1]), kept
     runner.each(summaries, receive)
     return next(result for result in results if isinstance(result, Tally)), kept
-
-
-def _same(value: Codebook) -> Codebook:
-    return value
 
 
 def _code(

@@ -8,9 +8,11 @@ from dataclasses import dataclass
 from pathlib import PurePosixPath
 from typing import IO, Any
 from urllib.parse import unquote
+from zipfile import ZipFile
 
 import fsspec
 import pyarrow as pa
+from fsspec.compression import compr
 from fsspec.implementations.local import LocalFileSystem
 
 from sddist.errors import InputError, RunError, suggestion
@@ -48,6 +50,11 @@ class File:
         return COMPRESSIONS.get(PurePosixPath(self.name.lower()).suffix)
 
     @property
+    def content_size(self) -> int:
+        """Return the size, or for a compressed file a guess at what it holds."""
+        return self.size * (6 if self.compression else 1)
+
+    @property
     def suffix(self) -> str:
         path = PurePosixPath(self.name.lower())
         return (path.with_suffix("") if self.compression else path).suffix
@@ -55,12 +62,20 @@ class File:
     @contextmanager
     def open(self) -> Iterator[IO[bytes]]:
         """Yield the file's bytes, decompressed."""
-        if self.compression == "zstd":
-            with self.system.open(self.path) as raw:
+        with self.system.open(self.path) as raw:
+            if self.compression == "zstd":
                 yield pa.CompressedInputStream(raw, "zstd")
-        else:
-            with fsspec.core.OpenFile(self.system, self.path, compression=self.compression) as raw:
-                yield raw
+            elif self.compression == "zip":
+                archive = ZipFile(raw)
+                yield archive.open(self._only_member(archive))
+            else:
+                yield compr[self.compression](raw, mode="r")
+
+    def _only_member(self, archive: ZipFile) -> str:
+        names = [n for n in archive.namelist() if not n.endswith("/") and not _is_hidden(n, "")]
+        if len(names) != 1:
+            raise InputError(f"{self.name} holds {len(names)} files, not one. Unpack it first.")
+        return names[0]
 
     @contextmanager
     def open_for_arrow(self) -> Iterator[Any]:

@@ -13,7 +13,9 @@ from sddist.spec.reading import Reading
 from sddist.tables.files import FORMATS, File, blame, hive_columns
 from sddist.tables.formats.arrow import Feather, Parquet
 from sddist.tables.formats.delimited import Delimited
+from sddist.tables.formats.excel import Excel
 from sddist.tables.formats.frames import DaskFrame, InMemory
+from sddist.tables.formats.statistical import Statistical
 from sddist.tables.formats.table import Table
 from sddist.tables.labels import key
 
@@ -38,11 +40,15 @@ def open_files(files: list[File], wanted: Collection[str], spec: Reading) -> lis
 
 def _open_file(file: File, wanted: Collection[str], spec: Reading) -> Table:
     with blame(file.name):
-        match FORMATS.get(file.suffix) or _format_by_content(file):
+        match family := FORMATS.get(file.suffix) or _format_by_content(file):
             case "parquet":
                 return Parquet(file)
             case "feather":
                 return Feather(file)
+            case "excel":
+                return Excel(file, wanted, spec)
+            case "stata" | "spss" | "sas":
+                return Statistical(file, family, spec.encoding)
             case _:
                 return Delimited(file, wanted, spec)
 

@@ -17,7 +17,6 @@ from sddist.tables.formats.table import Columns, Stretch, Table, columns_of
 from sddist.tables.labels import quoted
 
 LARGEST_BLOCK = 16 << 20
-COMPRESSION_GUESS = 6
 
 
 class SplitError(InputError):
@@ -43,7 +42,7 @@ class Delimited(Table):
 
     def stretches(self, positions: list[int], rows: int | None) -> list[Stretch]:
         text, file = self.text, self.text.file
-        size = file.size * (COMPRESSION_GUESS if file.compression else 1)
+        size = file.content_size
         can_seek = not file.compression and "\n".encode(text.encoding) == b"\n"
         if not rows or not can_seek or size <= text.block_bytes(rows):
             return [Stretch(size // text.row_bytes + 1, partial(text.read_all, positions))]

@@ -68,9 +68,7 @@ def sniff(head: str, wanted: Collection[str], spec: Reading) -> Dialect:
     choices = []
     for separator in (spec.delimiter,) if spec.delimiter else SEPARATORS:
         rows, ends = _records(head[start:], separator, SEARCHED_ROWS)
-        if spec.skip_rows is not None:
-            rows = rows[: next((i for i, row in enumerate(rows) if "".join(row).strip()), 0) + 1]
-        found, width, place = find_header(rows, wanted)
+        found, width, place = find_header(rows, wanted, spec.skip_rows is not None)
         header, end = (rows[place], ends[place]) if width else ([], 0)
         choices.append(((found, width), Dialect(separator, header, head[: start + end])))
     return max(choices, key=lambda choice: choice[0])[1]

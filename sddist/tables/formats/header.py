@@ -1,25 +1,30 @@
 """Where the table lies among a sheet's titles and footnotes."""
 
 from collections.abc import Collection, Sequence
+from typing import NamedTuple
 
 from sddist.tables.labels import key
 
 SEARCHED_ROWS = 100
 
 
-def find_header(rows: Sequence[Sequence[str]], wanted: Collection[str]) -> tuple[int, int, int]:
-    """Return the header's count of wanted names, its count of names, and its place.
+class Header(NamedTuple):
+    found: int  # of the names that the options give
+    width: int
+    place: int
 
-    It is the first row with the most wanted names or, if none has any, the first of the widest.
-    """
-    best = (0, 0, 0)
+
+def find_header(rows: Sequence[Sequence[str]], wanted: Collection[str], is_first: bool) -> Header:
+    """Take the first row with the most wanted names or, if none has any, the first of the widest."""
+    best = Header(0, 0, 0)
     for place, row in enumerate(rows):
-        names = {key(cell) for cell in row} - {""}
-        found = len(names.intersection(wanted))
+        found = len(set(map(key, row)).intersection(wanted))
         width = sum(bool(cell.strip()) for cell in row)
-        is_title = best[1] == 1
-        if found > best[0] or (found == best[0] and width > best[1] and (is_title or not found)):
-            best = (found, width, place)
+        widens = width > best.width and (best.width == 1 or not found)
+        if found > best.found or (found == best.found and widens):
+            best = Header(found, width, place)
+        if is_first and width:
+            break
     return best
 
 

@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from importlib import import_module
 from typing import Any
 
 import pyarrow as pa
@@ -44,3 +45,11 @@ def columns_of(table: pa.Table) -> Columns:
 
 def coded_in(schema: pa.Schema) -> list[str]:
     return [field.name for field in schema if pa.types.is_dictionary(field.type)]
+
+
+def from_extra(module: str, extra: str) -> Any:
+    """Import a format's library, which an extra of this package installs."""
+    try:
+        return import_module(module)
+    except ImportError:
+        raise ImportError(f"it needs {module}. Run: pip install 'sddist[{extra}]'") from None

@@ -37,14 +37,14 @@ class Commands(click.Group):
             raise
         except InputError as error:
             log.error("%s", error)
-            ctx.exit(BAD_INPUT)
+            raise click.exceptions.Exit(BAD_INPUT) from error
         except (RunError, Stopped, OSError) as error:
             log.error("%s", error)
         except MemoryError:
             log.error("Out of memory. Use --cluster local, whose workers spill to disk.")
         except Exception:
             log.exception("This is a fault in sddist. Please report it, with what follows.")
-        ctx.exit(FAILED)
+        raise click.exceptions.Exit(FAILED)
 
 
 def _log_from_the_start(_: click.Context, __: click.Parameter, log_format: str | None) -> Any:

@@ -31,8 +31,11 @@ class LogLines(logging.Handler):
         self._as_json = log_format == "json"
 
     def emit(self, record: logging.LogRecord) -> None:
+        # Other libraries log faults that they recover from. The rest reach us as exceptions.
+        if record.name.partition(".")[0] not in (log.name, "py"):
+            return
         message, level = record.getMessage(), record.levelname.lower()
-        if record.exc_info and record.name == log.name:
+        if record.exc_info:
             message += "\n" + "".join(traceback.format_exception(*record.exc_info))
         message = redact(message)
         if self._as_json:
@@ -47,7 +50,7 @@ class LogLines(logging.Handler):
 
 
 def log_as(log_format: str) -> None:
-    """Send sddist's log, and the warnings of libraries, to standard error."""
+    """Send sddist's log to standard error. As JSON, Python's warnings go the same way."""
     root = logging.getLogger()
     root.handlers = [handler for handler in root.handlers if not isinstance(handler, LogLines)]
     root.addHandler(LogLines(log_format))

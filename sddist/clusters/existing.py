@@ -5,7 +5,7 @@ from contextlib import contextmanager
 
 import dask.config
 
-from sddist.clusters.session import Cluster
+from sddist.clusters.workers import Cluster
 from sddist.spec.placement import Placement
 
 

@@ -10,8 +10,8 @@ from dask.system import CPU_COUNT
 from distributed import LocalCluster
 
 from sddist.clusters.memory import PROCESS_BYTES, available_bytes
-from sddist.clusters.session import SILENT, Cluster
-from sddist.clusters.workers import ENVIRONMENT
+from sddist.clusters.session import SILENT
+from sddist.clusters.workers import ENVIRONMENT, Cluster
 from sddist.errors import RunError
 from sddist.spec.placement import Placement
 

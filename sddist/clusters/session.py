@@ -6,15 +6,17 @@ import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import CancelledError
 from contextlib import AbstractContextManager, contextmanager, suppress
-from typing import Any, NamedTuple
+from typing import Any
 
 import dask.config
 from dask.utils import parse_timedelta
 from distributed import Client, KilledWorker
-from distributed.comm import CommClosedError, parse_address
+from distributed.comm.addressing import normalize_address, parse_address
+from distributed.comm.core import CommClosedError
 from distributed.comm.registry import get_backend
 from distributed.utils import silence_logging_cmgr
 
+from sddist.clusters.workers import Cluster
 from sddist.errors import InputError, RunError
 from sddist.spec.placement import Placement
 from sddist.version import __version__
@@ -27,12 +29,6 @@ CLOSE_SECONDS = 5
 SCHEDULER_LOST = "Lost the Dask scheduler. See that it is running, then run again."
 
 
-class Cluster(NamedTuple):
-    address: str
-    workers: int
-    remedy: str  # what to try when there are no workers
-
-
 @contextmanager
 def session(
     start: Callable[[Placement], AbstractContextManager[Cluster]], spec: Placement
@@ -42,8 +38,10 @@ def session(
         try:
             watch = Watch(client, spec.wait_seconds, cluster.remedy)
             with watch.explaining():
-                watch.wait_for(cluster.workers)
-                with watch.running():
+                workers = watch.wait_for(cluster.workers)
+                address = normalize_address(cluster.address)
+                log.info("Connected to %s; workers: %d.", address, workers)
+                with watch.running(), client.as_current():
                     yield client
         finally:
             _close(client)
@@ -67,6 +65,7 @@ class Watch:
         self._patience = patience
         self._remedy = remedy
         self._workers: set[str] = set()
+        self._checked: set[str] = set()
         self._failure: RunError | None = None
 
     def look(self) -> int:
@@ -74,12 +73,14 @@ class Watch:
         workers = set(self._ask(self._client.nthreads))
         for lost in sorted(self._workers - workers):
             log.warning("Lost the worker at %s. Dask computes its share again.", lost)
-        if workers - self._workers:
-            _check_versions(self._ask(self._client.get_versions, packages=["sddist"]))
+        if workers - self._checked:
+            versions = self._ask(self._client.get_versions, packages=["sddist"])
+            _check_versions(versions)
+            self._checked |= versions["workers"].keys()
         self._workers = workers
         return len(workers)
 
-    def wait_for(self, wanted: int) -> None:
+    def wait_for(self, wanted: int) -> int:
         give_up = time.monotonic() + self._patience
         if self.look() < wanted:
             log.info("Waiting up to %g s for workers.", self._patience)
@@ -89,7 +90,7 @@ class Watch:
             raise self._no_workers()
         if found < wanted:
             log.warning("Only %d of %d workers came. Starting with those.", found, wanted)
-        log.info("Connected to %s; workers: %d.", self._client.scheduler.address, found)
+        return found
 
     @contextmanager
     def running(self) -> Iterator[None]:
@@ -140,10 +141,15 @@ class Watch:
         async def ask() -> Any:
             return await question(**details)
 
-        # A scheduler that is taking in a large graph answers late, so allow it Dask's own limit.
-        patience = max(self._patience, _connect_seconds())
+        # The scheduler answers late when it has to give up dialling a worker that just died.
+        patience = max(self._patience, 2 * _connect_seconds())
         try:
             return self._client.sync(ask, callback_timeout=patience)
+        except TimeoutError as error:
+            raise RunError(
+                f"The Dask scheduler did not answer for {patience:g} s. If it is only busy, "
+                "raise --worker-timeout."
+            ) from error
         except Exception as error:
             raise RunError(SCHEDULER_LOST) from error
 

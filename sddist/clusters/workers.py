@@ -1,7 +1,10 @@
 """What the workers that sddist starts have in common, on any kind of cluster."""
 
-QUEUED_WORKERS = 4
-QUEUED_WORKER_BYTES = 4_000_000_000
+from typing import NamedTuple
+
+from sddist.spec.placement import Placement
+
+DRIVER_BYTES = 2_000_000_000
 
 ENVIRONMENT = {
     # A worker is one thread on one core.
@@ -13,3 +16,14 @@ ENVIRONMENT = {
     "MALLOC_TRIM_THRESHOLD_": "65536",
     "MALLOC_ARENA_MAX": "2",
 }
+
+
+def requested(spec: Placement) -> tuple[int, int]:
+    """Return how many workers to ask Slurm or Kubernetes for, and the memory of each."""
+    return spec.workers or 2, spec.worker_bytes or 4_000_000_000
+
+
+class Cluster(NamedTuple):
+    address: str
+    workers: int
+    remedy: str  # what to try when there are no workers

@@ -8,13 +8,12 @@ away, the files moved in, and the new `run.json` moved last. If the process dies
 import json
 import os
 import re
-import secrets
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 
 from sddist.errors import InputError, RunError
 from sddist.output.lock import Lock
-from sddist.output.storage import PARTIAL, Folder
+from sddist.output.storage import Folder
 
 RUN = "run.json"
 LATEST = "latest.json"
@@ -28,7 +27,7 @@ READ_ATTEMPTS = 5
 def check_writable(out: str | os.PathLike[str]) -> None:
     """Refuse, before any work is done, a folder that `publish` would refuse."""
     folder = Folder.at(out)
-    probe(folder)
+    folder.check_writable()
     _refuse_foreign_files(folder, USUAL_FILES)
 
 
@@ -71,19 +70,6 @@ def write_result(files: Mapping[str, bytes], folder: Folder) -> None:
     """Fill an empty folder. It is a result from the moment that it has `run.json`."""
     for name in sorted(files, key=lambda name: name == RUN):
         folder.write(name, files[name])
-
-
-def probe(folder: Folder) -> None:
-    """Refuse a folder that cannot be written to, and leave no trace in one that can."""
-    name = PARTIAL + secrets.token_hex(8)
-    try:
-        was_there = folder.exists()
-        folder.write(name, b"")
-        folder.remove(name)
-    except RunError as error:
-        raise InputError(f"{error} Mend that, or choose another folder with --out.") from error
-    if not was_there:
-        folder.remove_if_empty()
 
 
 def latest_id(folder: Folder) -> str | None:

@@ -4,7 +4,7 @@ import os
 import secrets
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Self
 
@@ -42,9 +42,18 @@ class Folder:
     def __truediv__(self, name: str) -> Self:
         return type(self)(self.fs, f"{self.path}/{name}", f"{self.label}/{name}")
 
-    def exists(self) -> bool:
-        with self._explaining("reach"):
-            return bool(self.fs.exists(self.path))
+    def check_writable(self) -> None:
+        """Refuse a folder that cannot be written to, and leave no trace in one that can."""
+        name, nearest = PARTIAL + secrets.token_hex(8), self
+        if self._is_disk:
+            path = Path(self.path or "/")
+            there = next(folder for folder in (path, *path.parents) if os.path.lexists(folder))
+            nearest = replace(self, path=there.as_posix())
+        try:
+            nearest.write(name, b"")
+            nearest.remove(name)
+        except RunError as error:
+            raise InputError(f"{error} Mend that, or choose another folder with --out.") from error
 
     def names(self) -> list[str]:
         """List the files and folders directly inside. An absent folder has none."""
@@ -64,7 +73,7 @@ class Folder:
                 self.fs.pipe_file(f"{self.path}/{name}", content)
                 return
             if self.fs.isfile(self.path):
-                raise NotADirectoryError("it is a file, not a folder")
+                raise NotADirectoryError(f"{self.path} is a file, not a folder")
             self.fs.makedirs(self.path, exist_ok=True)
             partial = PARTIAL + secrets.token_hex(8)
             try:

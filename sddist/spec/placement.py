@@ -8,6 +8,7 @@ from sddist.spec.option import flag, option
 
 UNIT_SECONDS = {"": 1, "s": 1, "m": 60, "h": 3600, "d": 86400}
 LONGEST_SECONDS = 30 * 86400
+JOB_DEADLINE = "23h"  # a scheduled job that names none is still gone before the next night's
 SMALLEST_WORKER = 100_000_000
 QUEUED_CLUSTERS = ("slurm", "kubernetes")
 # These act on the whole process, so a library call cannot honour them.
@@ -22,7 +23,7 @@ class Placement:
         choices=("auto", "threads", "local", *QUEUED_CLUSTERS),
     )
     workers: int | None = option(
-        None, "Workers. By default one a core, or 4 on Slurm and Kubernetes.", kind=int, least=1
+        None, "Workers. By default one a core, or 2 on Slurm and Kubernetes.", kind=int, least=1
     )
     memory_limit: str | None = option(None, "Memory of each worker, such as 4GB.", metavar="SIZE")
     scheduler: str | None = option(None, "Address of a running Dask scheduler.", metavar="ADDRESS")
@@ -48,6 +49,10 @@ class Placement:
     @property
     def deadline_seconds(self) -> float | None:
         return None if self.deadline is None else _seconds("deadline", self.deadline)
+
+    @property
+    def job_seconds(self) -> float:
+        return _seconds("deadline", self.deadline or JOB_DEADLINE)
 
     def check(self) -> None:
         """Refuse options that contradict each other, and sizes or times that make no sense."""

@@ -1,0 +1,113 @@
+"""Kubernetes, through the Dask operator: workers as a DaskCluster, or a whole job as a DaskJob.
+
+The objects are sent with kr8s, the client of dask-kubernetes. Its KubeCluster class would do the
+same, but it cannot use TLS, and some of its waits have no bound.
+"""
+
+import logging
+import os
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from datetime import UTC, datetime, timedelta
+from functools import cached_property
+
+import yaml
+
+from sddist.clusters import manifests
+from sddist.clusters.batch import State
+from sddist.clusters.kubernetes_api import Api
+from sddist.clusters.workers import Cluster, requested
+from sddist.errors import RunError
+from sddist.spec.placement import Placement
+from sddist.spec.sections import Kubernetes
+
+log = logging.getLogger("sddist")
+
+KEEP_FINISHED = timedelta(hours=1)
+
+
+@contextmanager
+def start(spec: Placement) -> Iterator[Cluster]:
+    settings = Kubernetes.configured()
+    manifest = manifests.dask_cluster(spec, settings)
+    name, api = manifest["metadata"]["name"], Api(settings.namespace)
+    with ExitStack() as stack:
+        stack.callback(api.delete, "daskclusters", name)
+        api.create("daskclusters", manifest)
+        log.info("Created the DaskCluster %s.", name)
+        service = _scheduler_service(api, name, spec.wait_seconds)
+        address = f"{service['spec']['clusterIP']}:{manifests.PORT}"
+        if "KUBERNETES_SERVICE_HOST" not in os.environ:  # outside, that address leads nowhere
+            address = f"127.0.0.1:{stack.enter_context(api.forwarded(service))}"
+        remedy = f"See why with: kubectl describe pods -l dask.org/cluster-name={name}."
+        yield Cluster(address, requested(spec)[0], remedy)
+
+
+def _scheduler_service(api: Api, name: str, patience: float) -> manifests.Manifest:
+    give_up = time.monotonic() + patience
+    while time.monotonic() < give_up:
+        pods = api.find("pods", f"dask.org/cluster-name={name},dask.org/component=scheduler")
+        running = any(pod["status"]["phase"] == "Running" for pod in pods)
+        if running and (service := api.get("services", f"{name}-scheduler")):
+            return service
+        time.sleep(1)
+    raise RunError(
+        f"The scheduler's Pod did not start within {patience:g} s. See that the Dask operator "
+        "watches this namespace and that the image can be pulled, or raise --worker-timeout."
+    )
+
+
+class KubernetesBatch:
+    """Runs `sddist ARGUMENTS` as a DaskJob, whose cluster the operator starts and stops."""
+
+    def __init__(self, name: str, arguments: Sequence[str], spec: Placement) -> None:
+        self._settings = Kubernetes.configured()
+        self._manifest = manifests.dask_job(name, arguments, spec, self._settings)
+        self._job = name
+        self._name: str = self._manifest["metadata"]["name"]
+        self._started = False
+
+    def text(self) -> str:
+        return yaml.safe_dump(self._manifest, sort_keys=False, allow_unicode=True)
+
+    def send(self) -> str:
+        self._remove_finished()
+        self._api.create("daskjobs", self._manifest)
+        return self._name
+
+    def state(self) -> State:
+        # The DaskJob knows only success and failure. The exit code is on the runner's Pod.
+        pod = self._api.get("pods", f"{self._name}-runner")
+        if pod is None:
+            if self._started or self._api.get("daskjobs", self._name) is None:
+                log.error("The job was deleted before it ended.")
+                return 1
+            return "pending"
+        self._started, status = True, pod["status"]
+        if status["phase"] == "Succeeded":
+            return 0
+        if status["phase"] != "Failed":
+            return "pending" if status["phase"] == "Pending" else "running"
+        states = {each["name"]: each["state"] for each in status.get("containerStatuses", ())}
+        ended = states.get("runner", {}).get("terminated", {})
+        if (reason := status.get("reason") or ended.get("reason")) not in (None, "Error"):
+            log.error("Kubernetes ended the job: %s.", reason)
+        return int(ended.get("exitCode") or 1)
+
+    def output(self) -> str:
+        return self._api.log(f"{self._name}-runner")
+
+    def remove(self) -> None:
+        self._api.delete("daskjobs", self._name)
+
+    @cached_property
+    def _api(self) -> Api:
+        return Api(self._settings.namespace)
+
+    def _remove_finished(self) -> None:
+        """Clear this job's earlier submissions, which the operator keeps for ever."""
+        for job in self._api.find("daskjobs", f"{manifests.INSTANCE}={self._job}"):
+            ended = job.get("status", {}).get("endTime")
+            if ended and datetime.fromisoformat(ended) < datetime.now(UTC) - KEEP_FINISHED:
+                self._api.delete("daskjobs", job["metadata"]["name"])

@@ -1,0 +1,92 @@
+import sys
+
+import dask.config
+import psutil
+import pytest
+
+from sddist.clusters import choose, local, memory
+from sddist.errors import InputError
+from sddist.spec.placement import Placement
+from tests.nightly.jobs import run
+
+GB = 10**9
+
+
+@pytest.mark.parametrize(
+    ("options", "table", "kind"),
+    [
+        ({}, 2 * GB, "threads"),
+        ({}, 3 * GB, "local"),
+        ({"memory_limit": "1GB", "workers": 2}, 0.4 * GB, "threads"),
+        ({"memory_limit": "1GB", "workers": 2}, 0.6 * GB, "local"),
+        ({"memory_limit": "100GB"}, 3 * GB, "local"),
+        ({"cluster": "threads"}, 100 * GB, "threads"),
+        ({"scheduler": "tcp://127.0.0.1:8786"}, 0, "existing"),
+    ],
+)
+def test_auto_uses_threads_only_if_the_table_fits(options, table, kind, monkeypatch):
+    monkeypatch.setattr(memory, "available_bytes", lambda: 8 * GB)
+    assert choose(Placement(**options), table) == kind
+
+
+def test_dasks_scheduler_address_yields_to_an_explicit_cluster():
+    with dask.config.set({"scheduler-address": "tcp://127.0.0.1:8786"}):
+        assert choose(Placement(), 0) == "existing"
+        assert choose(Placement(cluster="local"), 0) == "local"
+
+
+CGROUPS = {
+    "a limit on an enclosing group": {
+        "proc/self/cgroup": "0::/slurm/job/step\n",
+        "sys/fs/cgroup/slurm/job/step/memory.max": "max\n",
+        "sys/fs/cgroup/slurm/job/memory.max": "5000\n",
+        "sys/fs/cgroup/slurm/job/memory.stat": "anon 1000\nfile 3900\n",
+    },
+    "a container of version 1, which sees its own group as the root": {
+        "proc/self/cgroup": "5:cpu,cpuacct:/docker/a\n4:memory:/docker/a\n",
+        "sys/fs/cgroup/memory/memory.limit_in_bytes": "5000\n",
+        "sys/fs/cgroup/memory/memory.stat": "total_cache 3900\ntotal_rss 1000\n",
+    },
+}
+
+
+@pytest.mark.parametrize("files", CGROUPS.values(), ids=CGROUPS)
+def test_container_limits_count_and_the_page_cache_does_not(files, tmp_path):
+    for name, text in files.items():
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).write_text(text)
+    assert memory.available_bytes(tmp_path) == 4000
+
+
+def test_without_cgroups_the_machine_is_the_limit(tmp_path):
+    assert 0 < memory.available_bytes(tmp_path) <= psutil.virtual_memory().total
+
+
+def test_local_workers_are_as_many_as_the_memory_allows(monkeypatch):
+    monkeypatch.setattr(local, "CPU_COUNT", 64)
+    assert local.size(Placement(), int(4.5 * GB)) == (4, GB)
+    assert local.size(Placement(memory_limit="2GB"), int(4.5 * GB)) == (2, 2 * GB)
+    assert local.size(Placement(workers=3, memory_limit="2GB"), GB) == (3, 2 * GB)
+
+
+def test_threads_do_not_pay_for_importing_distributed():
+    script = (
+        "import sys; from sddist.clusters import Placement, connect\n"
+        "with connect(Placement(), 0) as client: print(client, 'distributed' in sys.modules)"
+    )
+    assert run(sys.executable, "-c", script).stdout == "None False\n"
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"memory_limit": "4"}, "such as 4GB"),
+        ({"memory_limit": "lots"}, "such as 4GB"),
+        ({"deadline": "tonight"}, "--deadline takes a time"),
+        ({"worker_timeout": "0s"}, "--worker-timeout takes a time"),
+        ({"cluster": "local", "scheduler": "tcp://127.0.0.1:8786"}, "only one"),
+    ],
+)
+def test_senseless_placements_are_refused(options, message):
+    with pytest.raises(InputError, match=message):
+        Placement(**options).check()

@@ -1,0 +1,130 @@
+import os
+import socket
+import threading
+import time
+
+import dask
+import psutil
+import pytest
+from distributed import Client, LocalCluster, as_completed
+
+from sddist.clusters import connect, session
+from sddist.clusters.workers import ENVIRONMENT
+from sddist.errors import InputError, RunError
+from sddist.spec.placement import Placement
+from tests.nightly.jobs import until
+
+
+@pytest.fixture
+def cluster():
+    on_loopback = {"host": "127.0.0.1", "protocol": "tcp", "dashboard_address": "127.0.0.1:0"}
+    started = LocalCluster(n_workers=1, threads_per_worker=1, processes=False, **on_loopback)
+    yield started
+    with dask.config.set({"distributed.comm.timeouts.connect": "1s"}):  # its scheduler may be gone
+        started.close()
+
+
+def at(cluster, **options):
+    return Placement(scheduler=cluster.scheduler_address, **options)
+
+
+def test_local_workers_are_private_single_threaded_and_cleaned_up(tmp_path):
+    def worker_state():
+        import pyarrow
+
+        pool = pyarrow.default_memory_pool().backend_name
+        return os.getpid(), os.environ["OPENBLAS_NUM_THREADS"], pool
+
+    before = dict(os.environ)
+    spec = Placement(cluster="local", workers=1, memory_limit="1GB")
+    with dask.config.set({"temporary-directory": str(tmp_path)}), connect(spec, 0) as client:
+        pid, *limits = client.submit(worker_state).result()
+        assert limits == ["1", "system"]
+        sockets = psutil.Process().net_connections() + psutil.Process(pid).net_connections()
+        assert {each.laddr.ip for each in sockets if each.status == "LISTEN"} == {"127.0.0.1"}
+        assert list(tmp_path.iterdir())
+
+    assert not psutil.pid_exists(pid)
+    assert not list(tmp_path.iterdir())
+    assert all(os.environ.get(name) == before.get(name) for name in ENVIRONMENT)
+
+
+def test_a_task_that_keeps_killing_workers_gets_a_remedy():
+    with (
+        dask.config.set({"distributed.scheduler.allowed-failures": 0}),
+        pytest.raises(RunError, match="--memory-limit"),
+        connect(Placement(cluster="local", workers=1), 0) as client,
+    ):
+        client.submit(os._exit, 1).result()
+
+
+def test_an_active_client_is_used_and_left_open(cluster):
+    with Client(cluster) as mine:
+        with connect(Placement(), 0) as client:
+            assert client is mine
+        with connect(Placement(cluster="threads"), 0) as client:
+            assert client is None
+        assert mine.submit(abs, -1).result() == 1
+
+
+def test_the_works_own_errors_pass_through(cluster):
+    with pytest.raises(ZeroDivisionError), connect(at(cluster), 0) as client:
+        client.submit(divmod, 1, 0).result()
+
+
+def test_a_run_starts_with_fewer_workers_than_it_asked_for(cluster, caplog):
+    with connect(at(cluster, workers=2, worker_timeout="2s"), 0) as client:
+        assert client.submit(abs, -1).result() == 1
+    assert "Only 1 of 2 workers" in caplog.text
+
+
+def test_a_worker_with_another_version_is_refused_even_if_it_joins_late(cluster, monkeypatch):
+    import distributed.worker
+
+    theirs = {"packages": {"sddist": "0.0.1"}}
+    monkeypatch.setattr(session, "POLL_SECONDS", 0.05)
+    refusal = r"worker at .* has sddist 0\.0\.1"
+    with pytest.raises(RunError, match=refusal), connect(at(cluster), 0):
+        monkeypatch.setattr(distributed.worker.Worker, "versions", lambda self, packages: theirs)
+        cluster.scale(2)
+        cluster.wait_for_workers(2)
+    with pytest.raises(RunError, match=refusal), connect(at(cluster), 0):
+        pytest.fail("work was started")
+
+
+WAYS_TO_WAIT = {
+    "compute": lambda client: dask.delayed(time.sleep)(0).compute(scheduler=client),
+    "as_completed": lambda client: [f.result() for f in as_completed([client.submit(abs, 1)])],
+}
+
+
+@pytest.mark.parametrize("wait", WAYS_TO_WAIT.values(), ids=WAYS_TO_WAIT)
+def test_losing_every_worker_ends_the_wait(cluster, wait):
+    with (
+        pytest.raises(RunError, match="no workers for 2 s"),
+        connect(at(cluster, worker_timeout="2s"), 0) as client,
+    ):
+        cluster.scale(0)
+        until(lambda: not client.nthreads(), "the worker to leave")
+        wait(client)
+
+
+@pytest.mark.parametrize("wait", WAYS_TO_WAIT.values(), ids=WAYS_TO_WAIT)
+def test_losing_the_scheduler_ends_the_wait(cluster, wait):
+    with pytest.raises(RunError, match="Lost the Dask"), connect(at(cluster), 0) as client:
+        cluster.scale(0)
+        until(lambda: not client.nthreads(), "the worker to leave")
+        threading.Timer(0.3, cluster.sync, [cluster.scheduler.close]).start()
+        wait(client)
+
+
+def test_an_absent_scheduler_and_a_malformed_address_are_told_apart():
+    with socket.socket() as unlistening:
+        unlistening.bind(("127.0.0.1", 0))
+        address = f"tcp://127.0.0.1:{unlistening.getsockname()[1]}"
+        spec = Placement(scheduler=address, worker_timeout="0.2s")
+        with pytest.raises(RunError, match="Could not reach"), connect(spec, 0):
+            pass
+    spec = Placement(scheduler="http://127.0.0.1:8787/status")
+    with pytest.raises(InputError, match="tcp://HOST:8786"), connect(spec, 0):
+        pass

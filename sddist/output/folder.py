@@ -12,6 +12,7 @@ from collections.abc import Iterable, Mapping
 from contextlib import suppress
 
 from sddist.errors import InputError, RunError
+from sddist.output.contents import TABLES
 from sddist.output.lock import Lock
 from sddist.output.storage import Folder
 
@@ -19,7 +20,7 @@ RUN = "run.json"
 LATEST = "latest.json"
 STAGING = ".sddist-staging"
 REPLACED = "replaced-run.json"
-USUAL_FILES = ("ranking.csv", "ranking.parquet", "models.parquet", "drivers.parquet", "report.html")
+USUAL_FILES = ("ranking.csv", "report.html", *(f"{table}.parquet" for table in TABLES))
 PLAIN_NAME = re.compile(r"\w[\w.-]*")
 READ_ATTEMPTS = 5
 
@@ -131,4 +132,6 @@ def _complete_staged(folder: Folder) -> None:
 
 def _discard_staged(staging: Folder) -> None:
     staging.remove(RUN)  # first, so that what remains is never taken for a whole result
-    staging.clear()
+    for name in staging.names():
+        staging.remove(name)
+    staging.remove_if_empty()

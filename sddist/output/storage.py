@@ -107,12 +107,6 @@ class Folder:
             with suppress(OSError):
                 self.fs.rmdir(self.path)
 
-    def clear(self) -> None:
-        """Remove a flat folder that only sddist writes to."""
-        for name in self.names():
-            self.remove(name)
-        self.remove_if_empty()
-
     @property
     def _is_disk(self) -> bool:
         return isinstance(self.fs, LocalFileSystem)

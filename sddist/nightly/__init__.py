@@ -1,0 +1,1 @@
+"""Scheduled jobs: the job file, the kept runs, what changed between them, and submission."""

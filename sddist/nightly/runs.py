@@ -1,0 +1,77 @@
+"""The kept runs of a job: `runs/<id>/` for each, and `latest.json` pointing at the newest."""
+
+import json
+import re
+from collections.abc import Mapping
+from contextlib import suppress
+from datetime import UTC, datetime, timedelta
+
+from sddist.errors import InputError, RunError
+from sddist.output.folder import LATEST, RUN, USUAL_FILES, latest_id, listed_files, write_result
+from sddist.output.lock import Lock
+from sddist.output.storage import PARTIAL, Folder
+
+ID_FORMAT = "%Y%m%dT%H%M%SZ"
+ID = re.compile(r"\d{8}T\d{6}Z")
+
+
+def time_of(run_id: str) -> datetime:
+    return datetime.strptime(run_id, ID_FORMAT).replace(tzinfo=UTC)
+
+
+class Runs:
+    def __init__(self, out: Folder) -> None:
+        self._out = out
+
+    def check_writable(self) -> None:
+        self._out.check_writable()
+        names = self._out.names()
+        if RUN in names or (LATEST in names and self.latest() is None):
+            raise InputError(
+                f"{self._out.label} has a {RUN if RUN in names else LATEST} that no scheduled job "
+                "wrote. Move it, or give the job a folder of its own."
+            )
+
+    def latest(self) -> str | None:
+        return latest_id(self._out)
+
+    def ids(self) -> list[str]:
+        """List the runs, oldest first, with any that were cut short."""
+        return [name for name in (self._out / "runs").names() if ID.fullmatch(name)]
+
+    def folder(self, run_id: str) -> Folder:
+        return self._out / "runs" / run_id
+
+    def next_id(self) -> str:
+        """Name a run by the time, but always after the others, whatever the clocks say."""
+        after = [time_of(run_id) + timedelta(seconds=1) for run_id in self.ids()[-1:]]
+        return max([datetime.now(UTC), *after]).strftime(ID_FORMAT)
+
+    def add(self, run_id: str, files: Mapping[str, bytes], lock: Lock) -> None:
+        lock.confirm()
+        try:
+            write_result(files, self.folder(run_id))
+        except BaseException:
+            with suppress(RunError):
+                self._remove(run_id)
+            raise
+        lock.confirm()
+        pointer = {"run": f"runs/{run_id}"}
+        self._out.write(LATEST, json.dumps(pointer).encode() + b"\n")
+
+    def whole(self) -> list[str]:
+        return [run_id for run_id in self.ids() if RUN in self.folder(run_id).names()]
+
+    def prune(self, keep: int) -> None:
+        """Remove all but the newest whole runs, and the remains of those that were cut short."""
+        for run_id in set(self.ids()) - {*self.whole()[-keep:], self.latest()}:
+            self._remove(run_id)
+
+    def _remove(self, run_id: str) -> None:
+        folder = self.folder(run_id)
+        own = {*USUAL_FILES, "changes.csv", *(listed_files(folder.read(RUN)) or ())}
+        folder.remove(RUN)  # first, so that what remains is never taken for a whole result
+        for name in folder.names():
+            if name in own or name.startswith(PARTIAL):
+                folder.remove(name)
+        folder.remove_if_empty()

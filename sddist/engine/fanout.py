@@ -15,7 +15,6 @@ from sddist.model.block import Block
 from sddist.model.checkpoints import Checkpoints
 from sddist.model.locations import Batch, Harvest, as_arrays, examine
 from sddist.model.records import Census
-from sddist.model.status import statuses
 from sddist.numerics.rows import Integers
 from sddist.progress import Progress
 from sddist.spec.method import Method
@@ -38,11 +37,11 @@ def fan_out(
     progress: Progress,
     checkpoints: Checkpoints,
 ) -> Harvest:
-    everything = Batch(np.arange(len(census.rows)), census.rows, statuses(census, method) == "ok")
+    everything = Batch.of(census, method)
     harvest, lock = Harvest(), Lock()
     for saved in checkpoints.load(STAGE):
         harvest.restore(saved)
-    waiting = everything.rankable.any(1)
+    waiting = everything.informative.any(1)
     total = int(waiting.sum())
     for findings in harvest.findings:
         waiting[findings.comparisons.location] = False
@@ -82,7 +81,7 @@ def batches(
     locations: Batch, block_of: Integers, terms: int, threads: int
 ) -> Iterator[tuple[int, Batch]]:
     """Yield tasks' worth of locations, each within one block."""
-    fitted = np.column_stack([locations.rankable.any(1), locations.rankable])
+    fitted = np.column_stack([locations.informative.any(1), locations.informative])
     costs = (fitted * (locations.rows + CELL_ROWS_PER_TERM * terms)).sum(1) * terms
     target = np.clip(costs.sum() / (TASKS_PER_THREAD * threads), LEAST_COST, MOST_COST)
     block = block_of[locations.location]

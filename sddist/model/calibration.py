@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sddist.model import posterior, prior
+from sddist.model import posterior
 from sddist.model.findings import Gaps, pick
 from sddist.numerics.rows import Floats, Integers
 
@@ -20,16 +20,14 @@ class Calibration(NamedTuple):
     high: Floats
     gap: Floats  # posterior mean, whitened
     draws: Floats  # of the gap's length; locations by draws
-    shared: prior.Shared
 
 
 def draw_count(locations: int) -> int:
     return int(np.clip(MOST_NUMBERS / locations, FEWEST_DRAWS, DRAWS))
 
 
-def calibrate(gaps: Gaps, seed: int) -> Calibration:
+def calibrate(gaps: Gaps, priors: posterior.Priors, seed: int) -> Calibration:
     count = len(gaps.score)
-    priors, shared = prior.learn(gaps)
     gap, draws = np.empty_like(gaps.score), np.empty((count, draw_count(count)))
     for first in range(0, count, CHUNK):
         some = slice(first, first + CHUNK)
@@ -39,7 +37,7 @@ def calibrate(gaps: Gaps, seed: int) -> Calibration:
     score, tail = draws.mean(1), int(0.025 * draws.shape[1])
     # A mean can lie outside the quantiles when a small chance of a large gap dominates it.
     low, high = np.minimum(draws[:, tail], score), np.maximum(draws[:, -1 - tail], score)
-    return Calibration(score, low, high, gap, draws, shared)
+    return Calibration(score, low, high, gap, draws)
 
 
 def rank_intervals(draws: Floats, seed: int) -> tuple[Integers, Integers]:

@@ -57,7 +57,7 @@ def conclude(
         cells, found, gaps = merge(harvest.findings)
         models = concatenate([models, cells])
         order = np.argsort(found.location)
-        for group in np.unique(found.group[found.converged]).tolist():
+        for group in np.unique(found.group[found.converged & found.ranked]).tolist():
             own = order[((found.group == group) & found.converged)[order]]
             evidence = pick(found, own), pick(gaps, own)
             ranked[group] = rank_group(*evidence, pooled.whitening, encoding, method)

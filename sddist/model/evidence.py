@@ -29,7 +29,8 @@ from sddist.numerics.rows import (
 )
 
 LOCATION_RIDGE = 4.0  # toward the pooled anchor
-CELL_RIDGE = 8.0  # toward the location's model
+# Toward the location's model. A gap's likelihood is expanded there, so best near a plausible gap.
+CELL_LEVEL_RIDGE, CELL_SLOPE_RIDGE = 8.0, 32.0
 PREDICTION_RIDGE = 1.0  # on the slopes of the reference model behind the adjusted gap
 Z_95 = 1.959963984540054
 
@@ -63,15 +64,18 @@ def weigh(select: Select, pairs: Integers, pooled: Pooled) -> tuple[dict[str, An
         _local(whitening, *at_joint[:2]), whitening.of_matrix(at_joint[2].matrix)
     )
 
-    own = _fit(evaluate, cell, CELL_RIDGE * unit, whitening.metric, centre, at_joint[0])
+    level = np.outer(whitening.moments[0], whitening.moments[0])
+    slopes = whitening.metric - level
+    metric = CELL_LEVEL_RIDGE * level + CELL_SLOPE_RIDGE * slopes
+    own = _fit(evaluate, cell, unit, metric, centre, at_joint[0])
     at_own = _measure(evaluate, cell, own.weights, HESSIAN, EXPECTED_VARIANCE)
     gaps = _gap_likelihood(_local(whitening, *at_own), whitening.of_weights(own.weights - centre))
 
     # The level goes unpenalised, so that without features the adjusted gap is the raw gap.
-    slopes = whitening.metric - np.outer(whitening.moments[0], whitening.moments[0])
     strength, references = PREDICTION_RIDGE * unit[count:], cell[count:]
+    metric = slopes + 1e-7 * level  # finite even for a reference without events
     reference = _fit(
-        evaluate, references, strength, slopes, joint.weights, take(at_joint[0], references)
+        evaluate, references, strength, metric, joint.weights, take(at_joint[0], references)
     )
     adjusted, variance = _adjusted_gap(evaluate, whitening, reference.weights, unit[count:])
     variance += at_own[1].matrix[:count, 0, 0] / mass[0] ** 2
@@ -135,8 +139,8 @@ def _score_test(at_joint: _Local, observed: Floats) -> tuple[Floats, Integers]:
     """Test "no gap" at the location's joint model.
 
     Under the model's variance, one surprising row in a rare level looks like proof. Under the
-    residuals' variance, a small group without events does. The lesser statistic is fooled by
-    neither, and in large samples the two agree.
+    residuals' variance, a small group without events does. Their mean is fooled by neither, and
+    in large samples the two agree.
     """
     group, reference = np.split(at_joint.hessian, 2)
     inverse = _inverse(group + reference)
@@ -151,8 +155,8 @@ def _score_test(at_joint: _Local, observed: Floats) -> tuple[Floats, Integers]:
     informed = values > 1e-7 * scale[:, None]
     axes = axes * (informed / np.sqrt(np.where(informed, values, 1.0)))[:, None]
     standard = _times(axes.mT, score)
-    robust = _times(_inverse(axes.mT @ seen @ axes), standard)
-    return np.minimum((standard**2).sum(1), (standard * robust).sum(1)), informed.sum(1)
+    robust = _times(_inverse((axes.mT @ seen @ axes + np.eye(values.shape[1])) / 2), standard)
+    return (standard * robust).sum(1), informed.sum(1)
 
 
 def _gap_likelihood(at_own: _Local, position: Floats) -> Gaps:

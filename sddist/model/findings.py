@@ -46,6 +46,7 @@ class Comparisons(NamedTuple):
 
     location: Integers
     group: Integers
+    ranked: Flags  # if not, it only informs the prior and the summary
     sdd: Floats
     widest: Flags  # Algorithm 1 found no acceptable box for one of the cells
     converged: Flags

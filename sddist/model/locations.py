@@ -20,7 +20,9 @@ from sddist.model.findings import (
     pick,
     to_arrays,
 )
-from sddist.numerics.rows import Flags, Integers
+from sddist.model.records import Census
+from sddist.model.status import statuses
+from sddist.numerics.rows import Flags, Floats, Integers
 from sddist.spec.method import Method
 
 WORKING_BYTES = 3e7  # a comparison holds about 60 matrices at once
@@ -30,9 +32,20 @@ class Batch(NamedTuple):
     location: Integers
     rows: Integers  # locations by groups
     rankable: Flags  # locations by compared groups
+    # A pair that is unranked for lack of events still informs the prior. Leaving it out would keep
+    # a small group only where it happened to have many events, and so invent a shared disparity.
+    informative: Flags
 
-    def part(self, index: Integers | slice) -> "Batch":
-        return Batch(self.location[index], self.rows[index], self.rankable[index])
+    @classmethod
+    def of(cls, census: Census, method: Method) -> Self:
+        status = statuses(census, method)
+        rows, events = (counts[:, :1] + counts[:, 1:] for counts in (census.rows, census.events))
+        rankable = status == "ok"
+        scarce = (status == "too_few_events") & (events > 0) & (events < rows) & rankable.any(0)
+        return cls(np.arange(len(status)), census.rows, rankable, rankable | scarce)
+
+    def part(self, index: Integers | slice) -> Self:
+        return self._make(column[index] for column in self)
 
 
 @dataclass
@@ -74,32 +87,44 @@ def examine(select: Select, batch: Batch, pooled: Pooled, method: Method) -> Har
 
 
 def _fit(select: Select, batch: Batch, pooled: Pooled, method: Method) -> Findings:
+    own, other = np.nonzero(batch.informative)
+    location, group, ranked = batch.location[own], other + 1, batch.rankable[own, other]
+    reference = location * batch.rows.shape[1]
+    columns, gaps = evidence.weigh(select, np.column_stack([reference + group, reference]), pooled)
+
+    models, sdd, widest = pick(pooled.base, slice(0)), np.zeros(len(own)), np.zeros_like(ranked)
+    if ranked.any():
+        fitted = batch.part(np.flatnonzero(batch.rankable.any(1)))
+        models, sdd[ranked], widest[ranked], converged = _paper(select, fitted, pooled, method)
+        columns["converged"][ranked] &= converged
+    comparisons = Comparisons(location, group, ranked, sdd, widest, **columns)
+    if not all(np.isfinite(column).all() for column in (*comparisons, *gaps)):
+        raise FloatingPointError("a fit gave a number that is not finite")
+    return Findings(models, comparisons, gaps)
+
+
+def _paper(
+    select: Select, batch: Batch, pooled: Pooled, method: Method
+) -> tuple[Models, Floats, Flags, Flags]:
+    """Return the paper's models and, for each rankable pair, `sdd`, `widest` and `converged`."""
     groups = batch.rows.shape[1]
     own, group = np.nonzero(np.column_stack([batch.rankable.any(1), batch.rankable]))
     location = batch.location[own]
-    cell = location * groups + group
-
     if method.base == "location":
         whole = select(one_range_each(batch.location * groups, groups))
         bases = paper.fit_bases(whole, batch.location, batch.rows.sum(1), pooled.anchor, method)
         base = pick(bases, own)
     else:
         bases, base = pick(pooled.base, slice(0)), pick(pooled.base, np.zeros_like(own))
+    cells = select(one_range_each(location * groups + group))
     free, kept, accepted = paper.fit_cells(
-        select(one_range_each(cell)), location, group, batch.rows[own, group], base.weights, method
+        cells, location, group, batch.rows[own, group], base.weights, method
     )
-
     compared = np.flatnonzero(group)
-    pairs = np.column_stack([compared, np.flatnonzero(group == 0)[own[compared]]])
-    columns, gaps = evidence.weigh(select, cell[pairs], pooled)
-    columns["converged"] &= (base.converged & free.converged & kept.converged)[pairs].all(1)
-    comparisons = Comparisons(
-        location=location[compared],
-        group=group[compared],
-        sdd=np.linalg.norm(np.subtract(*kept.weights[pairs.T]), axis=1),
-        widest=~accepted[pairs].all(1),
-        **columns,
+    pairs = np.stack([compared, np.flatnonzero(group == 0)[own[compared]]])
+    return (
+        concatenate([bases, free, kept]),
+        np.linalg.norm(np.subtract(*kept.weights[pairs]), axis=1),
+        ~accepted[pairs].all(0),
+        (base.converged & free.converged & kept.converged)[pairs].all(0),
     )
-    if not all(np.isfinite(column).all() for column in (*comparisons, *gaps)):
-        raise FloatingPointError("a fit gave a number that is not finite")
-    return Findings(concatenate([bases, free, kept]), comparisons, gaps)

@@ -14,7 +14,7 @@ from sddist.model.findings import Gaps
 from sddist.numerics.rows import Floats
 
 # Root-mean-square sizes, in log-odds, of the level's and the slopes' part of a gap.
-SCALES = np.r_[0.0, 0.02 * 1.7 ** np.arange(11)]
+SCALES = np.r_[0.0, 0.02, 0.04, 0.08 * 2 ** (np.arange(10) / 2), 2.8, 5.0]
 
 
 class Priors(NamedTuple):

@@ -14,7 +14,7 @@ from sddist.numerics.rows import Floats
 
 ROUNDS = 6  # fixed, like the next, so that the result is continuous in the data
 MIXTURE_STEPS = 40
-BROAD_LOCATIONS = 3.0  # the broad prior counts as this many locations
+BROAD_LOCATIONS = 4.0  # the broad prior counts as this many locations
 SHARED_LEVEL_VARIANCE = 1.0
 MOST_LOCATIONS = 4000  # more would not sharpen the prior
 MOST_NUMBERS = 1e7
@@ -63,11 +63,15 @@ def _learn(gaps: Gaps) -> tuple[Priors, Shared, Floats]:
 
 
 def _broad_shares() -> Floats:
-    """Every size has a chance, and the level and the slopes tend to be large together."""
-    step = np.arange(len(SCALES))
-    shares = (0.05 + np.exp(-((step[:, None] - step) ** 2) / 8)) * 1.0
-    result: Floats = shares / shares.sum()
-    return result
+    """Sizes are log-normal round 0.4. A gap is most often spread over all of the terms."""
+    level, slopes = np.meshgrid(*[SCALES.clip(SCALES[1] / 1.5)] * 2)
+    size = np.exp(-((np.log(np.hypot(level, slopes) / 0.4) / 1.2) ** 2) / 2)
+    spread = np.exp(-((np.log(slopes / level / 3) / 0.35) ** 2) / 2)
+    none = SCALES == 0
+    shapes = size * spread, size * none[:, None], none[:, None] * none * 1.0, size
+    chances = 0.5, 0.2, 0.15, 0.15  # spread, in the level alone, no gap, any shape
+    shares: Floats = np.average(normalised(np.array(shapes)), axis=0, weights=chances)
+    return shares
 
 
 def _hold_shared(pull: Floats, precision: Floats, slope_variance: float) -> tuple[float, Floats]:

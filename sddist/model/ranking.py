@@ -9,8 +9,9 @@ from sddist.model.calibration import calibrate, rank_intervals
 from sddist.model.drivers import attribute, driver_names
 from sddist.model.encoding import Encoding
 from sddist.model.evidence import Z_95
-from sddist.model.findings import Comparisons, Gaps
+from sddist.model.findings import Comparisons, Gaps, pick
 from sddist.model.frames import text
+from sddist.model.prior import Shared, learn
 from sddist.model.significance import chi_squared_tail, heterogeneity
 from sddist.model.whitening import Whitening
 from sddist.numerics.rows import Floats
@@ -30,7 +31,11 @@ def rank_group(
     found: Comparisons, gaps: Gaps, whitening: Whitening, encoding: Encoding, method: Method
 ) -> GroupRanking:
     """Rank one compared group's locations, which must come in the order of their names."""
-    calibration = calibrate(gaps, method.seed)
+    priors, shared = learn(gaps)
+    summary = _summary(found, gaps, shared)
+    priors = priors._make(field[found.ranked] for field in priors)
+    found, gaps = pick(found, found.ranked), pick(gaps, found.ranked)
+    calibration = calibrate(gaps, priors, method.seed)
     names = driver_names(encoding)
     drivers = attribute(calibration.gap, whitening, encoding)
     apart_in = attribute(found.shift, whitening, encoding).share.argmax(1)
@@ -70,9 +75,13 @@ def rank_group(
             "term": text(encoding.terms, drivers.term.ravel()),
         }
     )
-    shared, spread = calibration.shared, heterogeneity(gaps)
+    return GroupRanking(scores, driver_rows, summary)
+
+
+def _summary(found: Comparisons, gaps: Gaps, shared: Shared) -> dict[str, Any]:
+    spread = heterogeneity(gaps)
     portion = found.mass / found.mass.sum()
-    summary = {
+    return {
         "shared_sdd": float(np.linalg.norm(shared.mean)),
         **_with_interval("shared_level", shared.mean[0], shared.covariance[0, 0]),
         **_with_interval(
@@ -81,7 +90,6 @@ def rank_group(
         "heterogeneity_p": spread,
         "locations_differ": spread < SIGNIFICANT,
     }
-    return GroupRanking(scores, driver_rows, summary)
 
 
 def _with_interval(name: str, value: Floats, variance: Floats) -> dict[str, float]:

@@ -1,8 +1,9 @@
 """The two passes over a table, as Dask graphs. Only their summaries reach the client."""
 
+import sys
 from collections.abc import Sequence
 from dataclasses import replace
-from operator import attrgetter, itemgetter
+from operator import itemgetter
 from typing import Any
 
 from dask.delayed import Delayed
@@ -93,23 +94,10 @@ def _code_all(
         coded = task(_code, shared, before, *partition, piece=piece, number=number)
         records.append(task(itemgetter(0), coded))
         tallies.append(task(itemgetter(1), coded))
-    ticks = [task(attrgetter("weight"), tally) for tally in tallies]
-    summaries = [*ticks, tree(add_tallies, tallies)]
-    kept: list[Delayed] = []
-    if keep:
-        persisted = runner.persist([*records, *summaries])
-        kept, summaries = persisted[: len(records)], persisted[len(records) :]
-    results: list[Any] = []
-
-    def receive(result: Tally | float) -> None:
-        results.append(result)
-        progress.advanced(len(results), len(summaries))
-
-    if keep and not runner.client:  # on threads, persisting has done the work already
-        progress.advanced(len(summaries), len(summaries))
-        return runner.compute(summaries[-1]), kept
-    runner.each(summaries, receive)
-    return next(result for result in results if isinstance(result, Tally)), kept
+    kept = records if keep else [task(sys.getsizeof, piece) for piece in records]
+    *kept, total = runner.persist([*kept, tree(add_tallies, tallies)])
+    runner.wait(kept, progress.advanced)
+    return runner.compute(total), kept if keep else []
 
 
 def _code(

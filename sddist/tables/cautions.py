@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sddist.tables.decisions import Codebook
-from sddist.tables.labels import USUAL_MARKERS, key, quoted
+from sddist.tables.labels import USUAL_MARKERS, key, na_option, quoted
 
 MARKED_GAP = 0.05  # between two groups' shares of missing values
 MARKED_Z = 4.0
@@ -28,7 +28,7 @@ def cautions(
         if markers and name != book.roles.outcome:
             yield (
                 f"Column {name!r} has {quoted(markers)}, kept as a label of its own. If it marks "
-                f"a missing value, add --na {quoted(markers[:1])}."
+                f"a missing value, add {na_option(markers[0])}."
             )
     yield from _lost_zeros(book)
 

@@ -34,8 +34,13 @@ class Cells:
     def counts(self) -> NDArray[np.int64]:
         return np.bincount(self.index, minlength=len(self.values) + 1)[:-1]
 
-    def spellings(self) -> list[str]:
-        return [spell(value) for value in self.values.to_pylist()]
+
+def spell_all(values: pa.Array) -> list[str]:
+    if is_text(values.type) and not values.null_count:
+        return list(values.to_numpy(zero_copy_only=False))
+    if pa.types.is_integer(values.type) and not values.null_count:
+        return list(map(str, values.to_numpy().tolist()))
+    return [spell(value) for value in values.to_pylist()]
 
 
 def spell(value: object) -> str:
@@ -44,7 +49,7 @@ def spell(value: object) -> str:
         return value
     if value is None or value != value:
         return ""
-    if isinstance(value, float | Decimal) and abs(value) < 1e18 and value == int(value):
+    if isinstance(value, float | Decimal) and abs(float(value)) < 1e18 and value == int(value):
         return str(int(value))
     return str(value).removesuffix(" 00:00:00")
 

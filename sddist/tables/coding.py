@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from sddist.errors import RunError
 from sddist.model.records import Records
-from sddist.tables.cells import Cells
+from sddist.tables.cells import Cells, spell_all
 from sddist.tables.decisions import Codebook
 from sddist.tables.labels import MISSING, UNKNOWN, Labels
 from sddist.tables.outcome import OTHER
@@ -115,7 +115,7 @@ def _read_columns(batches: Iterable[Batch], book: Codebook) -> dict[str, NDArray
 
 def codes_of(column: pa.Array, labels: Labels) -> NDArray[np.int32]:
     cells = Cells.of(column)
-    return labels.lookup(cells.spellings()).take(cells.index)
+    return labels.lookup(spell_all(cells.values)).take(cells.index)
 
 
 def joined(chunks: Sequence[NDArray[Any]], kind: type) -> NDArray[Any]:

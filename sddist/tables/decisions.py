@@ -7,7 +7,7 @@ from sddist.errors import InputError, suggestion
 from sddist.spec.reading import Reading
 from sddist.tables import limits
 from sddist.tables.features import FeatureJudge, refuse_infinite, too_many_levels, usual_mark
-from sddist.tables.labels import Labels, key, quoted
+from sddist.tables.labels import Labels, key, na_option, quoted
 from sddist.tables.outcome import Outcome, decide_outcome
 from sddist.tables.quantities import Quantity
 from sddist.tables.roles import Roles
@@ -86,7 +86,7 @@ def decide(
     if roles.weight:
         weight = judge.quantity(roles.weight, columns[roles.weight], "another --weight")
         _refuse_negative(roles.weight, columns[roles.weight])
-    features = {n: judge.feature(n, columns[n], n in roles.categorical) for n in roles.features}
+    features = judge.features({name: columns[name] for name in roles.features}, roles.categorical)
     categorical = {name: how for name, how in features.items() if isinstance(how, Labels)}
     terms = {name: len(labels.names) - 1 for name, labels in categorical.items()}
     check_terms(dict.fromkeys(features, 1) | terms, source)
@@ -159,7 +159,7 @@ def _refuse_negative(name: str, column: ColumnSurvey) -> None:
     if example := column.examples.get("negative"):
         raise InputError(
             f"{example.cite(name)}, but a --weight cannot be negative. If that marks a missing "
-            f"value, add --na={quoted([example.value])}."
+            f"value, add {na_option(example.value)}."
         )
     if column.dates:
         raise InputError(f"{column.examples['date'].cite(name)}, but a --weight is a number.")

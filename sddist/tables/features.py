@@ -6,10 +6,10 @@ from dataclasses import dataclass, field
 from sddist.errors import InputError
 from sddist.spec.reading import DATE_ORDERS, Reading
 from sddist.tables import limits
-from sddist.tables.labels import USUAL_MARKERS, Labels, key, quoted
+from sddist.tables.labels import USUAL_MARKERS, Labels, key, na_option, quoted
 from sddist.tables.numbers import MARKS
 from sddist.tables.quantities import Quantity
-from sddist.tables.survey import ColumnSurvey
+from sddist.tables.survey import STRAYS, ColumnSurvey
 
 _NAMES_AN_IDENTIFIER = re.compile(r"(?i:(?:^|[\W_])(?:id|uid|mrn|ssn|identifier)$)|[a-z](?:Id|ID)$")
 _FEW = 20  # this many distinct values prove nothing about a column
@@ -21,6 +21,21 @@ class FeatureJudge:
     usual_mark: str | None  # the decimal mark that the table's other columns prove
     hints_decimal_comma: bool
     warnings: list[str] = field(default_factory=list)
+
+    def features(
+        self, columns: dict[str, ColumnSurvey], coded: frozenset[str]
+    ) -> dict[str, Quantity | Labels]:
+        """Judge every column before refusing any, so that one more run can mend them all."""
+        judged, faults = {}, []
+        for name, column in columns.items():
+            try:
+                judged[name] = self.feature(name, column, name in coded)
+            except InputError as fault:
+                faults.append(str(fault))
+        if faults:
+            more = [f"And {len(faults) - 10} more columns."] if len(faults) > 10 else []
+            raise InputError("\n".join(faults[:10] + more))
+        return judged
 
     def feature(self, name: str, column: ColumnSurvey, is_coded: bool) -> Quantity | Labels:
         measured = column.numbers + column.dates
@@ -39,6 +54,12 @@ class FeatureJudge:
                 f"{sum(labels.counts):,} rows, like an identifier or free text. Leave it out with "
                 "--exclude, or name it in --categorical if these really are levels."
             )
+        if not is_coded and column.numbers > column.texts / 10:
+            both = quoted(column.examples[kind].value for kind in ("number", "text"))
+            self.warnings.append(
+                f"Feature {name!r} mixes numbers and text, such as {both}, and was read as "
+                f"{levels} levels. If the text marks missing values, name it in --na."
+            )
         return labels
 
     def quantity(self, name: str, column: ColumnSurvey, way_out: str) -> Quantity:
@@ -46,14 +67,18 @@ class FeatureJudge:
         kind, other = ("date", "number") if column.dates > column.numbers else ("number", "date")
         if stray := examples.get("text") or examples.get(other):
             like = f" such as {quoted([examples[kind].value])}" if kind in examples else ""
+            strays = sorted(column.strays) if 0 < len(column.strays) <= STRAYS else [stray.value]
             raise InputError(
-                f"{stray.cite(name)} where {kind}s{like} are expected. If that marks a missing "
-                f"value, add --na {quoted([stray.value])}. Otherwise mend it, or use {way_out}."
+                f"{stray.cite(name)} where {kind}s{like} are expected. If such text marks a "
+                f"missing value, add {' '.join(map(na_option, strays))}. Otherwise mend it, or "
+                f"use {way_out}."
             )
         if kind == "date":
             return Quantity(date_order=self._date_order(name, column))
         refuse_infinite(name, column)
         units = sorted(example for what, example in examples.items() if what.startswith("unit"))
+        if "unit %" in examples and "no unit" in examples:  # is 0.5 a half, or half a per cent?
+            units.append(examples["no unit"])
         if len(units) > 1:
             raise InputError(
                 f"{units[0].cite(name)} and also {quoted([units[1].value])}, in another unit. "
@@ -157,7 +182,7 @@ def refuse_infinite(name: str, column: ColumnSurvey) -> None:
     if example := column.examples.get("infinite"):
         raise InputError(
             f"{example.cite(name)}, which is infinite or too large to use. If that marks a missing "
-            f"value, add --na={quoted([example.value])}. Otherwise mend it, or use --exclude."
+            f"value, add {na_option(example.value)}. Otherwise mend it, or use --exclude."
         )
 
 

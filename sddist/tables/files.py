@@ -86,7 +86,9 @@ class File:
 
 def redact(text: str) -> str:
     """Remove the credentials that a URL may carry, before its host or in its query."""
-    return re.sub(r"(://[^\s?]*)\?\S*=\S*", r"\1", re.sub(r"(?<=://)[^/\s]*@", "", text))
+    return re.sub(
+        r"(://[^\s?]*)\?\S*=\S*", r"\1", re.sub(r"(?<=://)(?:[^/\s:@]*:\S*|[^/\s]*)@", "", text)
+    )
 
 
 @contextmanager

@@ -1,10 +1,12 @@
 """When two spellings are one name."""
 
 import re
+import shlex
 import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import repeat
 from typing import Self
 
 import numpy as np
@@ -37,6 +39,11 @@ def quoted(values: Iterable[str], most: int = 6) -> str:
     values = list(values)
     shown = [repr(value if len(value) <= 60 else value[:57] + "...") for value in values[:most]]
     return ", ".join(shown) + (f" and {len(values) - most:,} more" if len(values) > most else "")
+
+
+def na_option(value: str) -> str:
+    """Spell --na so that it can be pasted into a shell."""
+    return f"--na {shlex.quote(value) if value.isprintable() else repr(value)}"
 
 
 @dataclass(frozen=True)
@@ -74,9 +81,11 @@ class Labels:
         return cls(tuple(names), codes, tuple(counts), merges)
 
     def code(self, spelling: str) -> int:
-        code = self.codes.get(spelling)
-        return self.codes.get(key(spelling), UNKNOWN) if code is None else code
+        return self.codes.get(key(spelling), UNKNOWN)
 
     def lookup(self, spellings: Sequence[str]) -> NDArray[np.int32]:
         """Return the code of each spelling, and then that of an empty cell."""
-        return np.array([*map(self.code, spellings), MISSING], np.int32)
+        codes = np.array([*map(self.codes.get, spellings, repeat(UNKNOWN)), MISSING], np.int32)
+        for place in np.flatnonzero(codes == UNKNOWN).tolist():
+            codes[place] = self.code(spellings[place])
+        return codes

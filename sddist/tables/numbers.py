@@ -10,7 +10,8 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 MARKS = (".", ",")
-UNIT = "[$€£¥₹%]"
+UNITS = "$€£¥₹%"
+UNIT = f"[{UNITS}]"
 _GAP = "[ '\u2019\u00a0\u202f]"
 
 
@@ -35,6 +36,12 @@ def parse_numbers(text: pa.Array, mark: str) -> NDArray[np.float64]:
     number = rf"(?i)^[-+]?(?:(?:{whole}(?:{point}\d*)?|{point}\d+)(?:e[-+]?\d+)?|inf|infinity)$"
     text = pc.if_else(pc.match_substring_regex(text, number), text, None)
     return floats(pc.replace_substring(pc.replace_substring_regex(text, comma, ""), mark, "."))
+
+
+def has_units(text: pa.Array) -> bool:
+    """Rule units out by a search of the raw bytes, which is far faster than one of each value."""
+    raw = text.buffers()[2].to_pybytes()
+    return any(unit.encode() in raw for unit in (UNITS if not raw.isascii() else "$%"))
 
 
 def without_markers(values: NDArray[np.float64], markers: Iterable[str]) -> NDArray[np.float64]:

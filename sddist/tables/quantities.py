@@ -46,5 +46,7 @@ class Quantity:
 def present(text: pa.Array, markers: Collection[str]) -> pa.Array:
     """Trim the text of a numeric column, and blank what marks a missing value."""
     text = pc.utf8_trim_whitespace(text)
-    absent = pc.is_in(pc.utf8_lower(text), pa.array([*USUAL_MARKERS, *markers], text.type))
+    known = pa.array([*USUAL_MARKERS, *markers], text.type)
+    lower = pc.ascii_lower if all(map(str.isascii, markers)) else pc.utf8_lower
+    absent = pc.is_in(lower(text), known)
     return pc.if_else(absent, None, text) if absent.true_count else text

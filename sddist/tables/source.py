@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import posixpath
 from collections.abc import Collection
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -50,7 +51,8 @@ class Opened:
             tables += open_files(files, wanted, spec)
             self.stamps += [f"{file.name} {file.size} {file.stamp}" for file in files]
             if others:
-                self.warnings.append(f"Files of no known format were not read: {quoted(others)}.")
+                names = quoted(map(posixpath.basename, others))
+                self.warnings.append(f"Files of no known format were not read: {names}.")
         self.tables += tables
         self.stamps.append(f"{len(tables)} tables")
         return tables

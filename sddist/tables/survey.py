@@ -12,15 +12,16 @@ from numpy.typing import NDArray
 
 from sddist.spec.reading import DATE_ORDERS, Reading
 from sddist.tables import limits
-from sddist.tables.cells import Cells, is_moment, is_number, is_varied, spell
+from sddist.tables.cells import Cells, is_moment, is_number, is_varied, spell, spell_all
 from sddist.tables.dates import SHORT_YEAR, parse_dates
 from sddist.tables.labels import key, quoted
-from sddist.tables.numbers import MARKS, UNIT, floats, parse_numbers, without_markers
+from sddist.tables.numbers import MARKS, UNIT, floats, has_units, parse_numbers, without_markers
 from sddist.tables.pieces import Batch
 from sddist.tables.quantities import present
 from sddist.tables.roles import Roles
 
 Key = TypeVar("Key")
+STRAYS = 6
 
 
 class Example(NamedTuple):
@@ -37,13 +38,14 @@ class ColumnSurvey:
 
     Examples are kept under: "any"; "text", which is no number or date; "number"; "date";
     "not X", which refutes the decimal mark or date order X; "either number" and "either date",
-    which the marks or orders read differently; "unit X"; "short year"; "leading zero";
+    which the marks or orders read differently; "unit X"; "no unit"; "short year"; "leading zero";
     "fraction"; "negative" and "infinite".
     """
 
     spellings: Counter[str] | None = field(default_factory=Counter)  # None if too many to count
     files: dict[str, str] = field(default_factory=dict)  # where each of a few spellings is found
     examples: dict[str, Example] = field(default_factory=dict)
+    strays: set[str] = field(default_factory=set)  # all the "text" values, if they are few
     numbers: int = 0
     dates: int = 0
     texts: int = 0
@@ -58,6 +60,7 @@ class ColumnSurvey:
             self.spellings = None
         self.files = _least(self.files, other.files) if self.spellings else {}
         self.examples = _least(self.examples, other.examples)
+        self.strays = set(sorted(self.strays | other.strays)[: STRAYS + 1])
         self.numbers += other.numbers
         self.dates += other.dates
         self.texts += other.texts
@@ -120,11 +123,14 @@ class _Surveyor:
     def labels(self, cells: Cells, most: int) -> NDArray[np.int64]:
         counts = cells.counts()
         seen = np.flatnonzero(counts)
-        spellings = [spell(value) for value in cells.values.take(seen[: most + 1]).to_pylist()]
+        spellings = spell_all(cells.values.take(seen[: most + 1]))
         self.note("any", max(spellings, default=""))
-        tally: Counter[str] = Counter()
-        for spelling, count in zip(spellings, counts[seen].tolist(), strict=False):
-            tally[spelling] = tally.get(spelling, 0) + count
+        rows = counts[seen[: most + 1]].tolist()
+        tally = Counter(dict(zip(spellings, rows, strict=True)))
+        if len(tally) < len(spellings):  # two stored values can share a spelling or a label
+            tally.clear()
+            for spelling, count in zip(spellings, rows, strict=True):
+                tally[spelling] += count
         self.found.spellings = tally if len(seen) <= most else None
         return counts
 
@@ -157,6 +163,7 @@ class _Surveyor:
         found = self.found
         found.numbers, found.low, found.high = int(counts.sum()), values.min(), values.max()
         self.note("number", spell(source[0].as_py()))
+        self.note("no unit", spell(source[0].as_py()))
         if found.low < 0:
             self.note("negative", spell(source[values.argmin()].as_py()))
         if max(-found.low, found.high) > limits.MAGNITUDE:
@@ -172,7 +179,9 @@ class _Surveyor:
             text, counts = text.filter(valid), counts[valid]
         if not len(text):
             return
-        if pc.any(pc.match_substring_regex(text[:1], r"\d")).as_py() or self.has_number(text):
+        if any(
+            pc.match_substring_regex(some, r"\d|(?i:inf)").true_count for some in (text[:8], text)
+        ):
             unread = self.spelled_numbers(text, counts)
             text, counts = text.filter(unread), counts[unread]
             unread = self.spelled_dates(text, counts)
@@ -180,10 +189,8 @@ class _Surveyor:
         if len(text):
             self.found.texts = int(counts.sum())
             self.note("text", text[counts.argmax()].as_py())
-
-    @staticmethod
-    def has_number(text: pa.Array) -> bool:
-        return bool(pc.match_substring_regex(text, r"\d|(?i:inf)").true_count)
+            strays = text.unique()[: STRAYS + 1].to_pylist()
+            self.found.strays = {stray[:200] for stray in strays}
 
     def spelled_numbers(self, text: pa.Array, counts: NDArray[np.int64]) -> NDArray[np.bool_]:
         """Count the values that are numbers under either mark, and return which are not."""
@@ -201,13 +208,20 @@ class _Surveyor:
             readings[other] = parse_numbers(text, other)
         values = self.weigh("number", text, readings)
         self.numbers(text, values, counts)
-        numbers = text.filter(~np.isnan(without_markers(values, self.markers)))
-        odd = numbers.filter(pc.match_substring_regex(numbers, rf"^0\d|{UNIT}"))
-        self.note_first("leading zero", odd, _mask(pc.match_substring_regex(odd, r"^0\d+$")))
-        units = pc.extract_regex(odd, f"(?P<unit>{UNIT})").flatten()[0]
-        for unit in units.unique().drop_null().to_pylist():
-            self.note_first(f"unit {unit}", odd, _mask(pc.equal(units, unit)))
+        self.notation(text, ~np.isnan(without_markers(values, self.markers)))
         return np.isnan(values)
+
+    def notation(self, text: pa.Array, is_number: NDArray[np.bool_]) -> None:
+        """Note the leading zeros and the units, which the numbers' values do not show."""
+        if "fraction" not in self.found.examples:
+            padded = _mask(pc.match_substring_regex(text, r"^0\d"))
+            self.note_first("leading zero", text, is_number & padded)
+        if has_units(text):
+            units = pc.extract_regex(text, f"(?P<unit>{UNIT})").flatten()[0]
+            for unit in units.unique().drop_null().to_pylist():
+                self.note_first(f"unit {unit}", text, is_number & _mask(pc.equal(units, unit)))
+            self.found.examples.pop("no unit", None)
+            self.note_first("no unit", text, is_number & _mask(units.is_null()))
 
     def spelled_dates(self, text: pa.Array, counts: NDArray[np.int64]) -> NDArray[np.bool_]:
         if not len(text):

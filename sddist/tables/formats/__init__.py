@@ -56,7 +56,7 @@ def _open_file(file: File, wanted: Collection[str], spec: Reading) -> Table:
 def _format_by_content(file: File) -> str:
     if file.suffix in (".xls", ".xlsb", ".ods", ".json", ".jsonl", ".rds", ".rdata", ".orc"):
         raise InputError(
-            f"{file.name}: {file.suffix} files are not read. Save the table as CSV, Parquet or xlsx."
+            f"{file.name}: {file.suffix} files are not read. Save it as CSV, Parquet or xlsx."
         )
     with file.open() as raw:
         return {b"PAR1": "parquet", b"ARRO": "feather"}.get(raw.read(4), "delimited")

@@ -7,7 +7,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from sddist.tables.files import File
-from sddist.tables.formats.table import Columns, Stretch, Table, coded_in
+from sddist.tables.formats.table import Columns, Stretch, Table, coded_in, columns_of
 
 
 class Parquet(Table):
@@ -43,6 +43,12 @@ def _read_parquet(file: File, names: list[str], groups: list[int], rows: int) ->
         parquet = pq.ParquetFile(
             raw, metadata=metadata, read_dictionary=flat, buffer_size=1 << 18, pre_buffer=False
         )
+        if sum(metadata.row_group(group).num_rows for group in groups) <= rows:
+            # Arrow merges the row groups' dictionaries faster than their labels can be looked up.
+            yield columns_of(
+                parquet.read_row_groups(groups, names, use_threads=False).select(names)
+            )
+            return
         for batch in parquet.iter_batches(rows, groups, names, use_threads=False):
             yield [batch[name] for name in names]
 

@@ -15,7 +15,7 @@ class Header(NamedTuple):
 
 
 def find_header(rows: Sequence[Sequence[str]], wanted: Collection[str], is_first: bool) -> Header:
-    """Take the first row with the most wanted names or, if none has any, the first of the widest."""
+    """Take the first row with the most wanted names or, if none has any, the first widest."""
     best = Header(0, 0, 0)
     for place, row in enumerate(rows):
         found = len(set(map(key, row)).intersection(wanted))

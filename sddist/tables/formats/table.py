@@ -40,7 +40,7 @@ class Table(ABC):
 
 
 def columns_of(table: pa.Table) -> Columns:
-    return [column.combine_chunks() for column in table.columns]
+    return [c.chunk(0) if c.num_chunks == 1 else c.combine_chunks() for c in table.columns]
 
 
 def coded_in(schema: pa.Schema) -> list[str]:

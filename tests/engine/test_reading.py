@@ -1,0 +1,161 @@
+"""The two passes: the same census and rows however the table is laid out, and none uncounted."""
+
+import json
+from contextlib import closing
+
+import dask.dataframe as dd
+import numpy as np
+import pandas as pd
+import pytest
+from distributed import Client
+
+from sddist.engine.reading import read
+from sddist.engine.runner import Runner
+from sddist.errors import RunError
+from sddist.progress import Progress
+from sddist.spec import Spec
+from sddist.tables import open_table, pieces, source
+from tests.tables.samples import ROLES, assert_refused, census_of, clean, read_all, saved
+
+
+@pytest.fixture
+def small_pieces(monkeypatch):
+    monkeypatch.setattr(source, "PIECE_ROWS", 100)
+
+
+def layouts(folder):
+    frame = clean()
+    frame.to_parquet(folder / "one_group.parquet")
+    frame.to_parquet(folder / "many_groups.parquet", row_group_size=30)
+    frame.to_stata(folder / "t.dta", write_index=False)
+    frame.to_feather(folder / "t.feather")
+    for start in range(0, 800, 20):
+        saved(frame[start : start + 20], folder, f"parts/{start:03}.csv")
+    saved(frame, folder, "t.csv.gz")
+    return [*folder.iterdir(), frame, dd.from_pandas(frame, npartitions=2)]
+
+
+def assert_holds_the_clean_rows(census, records):
+    def column(name):
+        return np.concatenate([getattr(piece, name) for piece in records])
+
+    frame = clean()
+    assert np.array(census.locations)[column("location")].tolist() == frame["county"].tolist()
+    assert np.array(census.groups)[column("group")].tolist() == frame["race"].tolist()
+    assert (
+        np.array(census.categorical[0].levels)[column("levels")[:, 0]].tolist()
+        == frame["stage"].tolist()
+    )
+    np.testing.assert_array_equal(column("outcome"), frame["died"])
+    np.testing.assert_array_equal(column("numeric"), frame[["age", "income"]])
+
+
+def test_every_layout_is_cut_into_small_pieces_in_order(tmp_path, small_pieces):
+    for data in layouts(tmp_path):
+        census, records = read_all(data)
+        assert_holds_the_clean_rows(census, records)
+        assert max(len(piece.outcome) for piece in records) <= 125 and len(records) <= 10
+
+
+def test_a_piece_is_rebuilt_without_the_reader_that_came_before(
+    tmp_path, small_pieces, monkeypatch
+):
+    class Forgetful(dict):
+        def __setitem__(self, token, cursor):
+            pass
+
+    monkeypatch.setattr(pieces, "_cursors", Forgetful())
+    for data in layouts(tmp_path):
+        assert_holds_the_clean_rows(*read_all(data))
+
+
+def test_on_worker_processes(tmp_path, small_pieces):
+    options = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
+    with Client(n_workers=2, threads_per_worker=1, **options) as client:
+        for data in layouts(tmp_path):
+            assert_holds_the_clean_rows(*read_all(data, client))
+
+
+def test_the_census_ignores_the_order_of_rows_and_columns(small_pieces):
+    frame = clean().assign(income=lambda f: f["income"] / 1e4 + 1e9)
+    frame["race"] = np.resize(["b", "B", "a", "A"], 800)
+    one, other = census_of(frame), census_of(frame.sample(frac=1, random_state=0).iloc[:, ::-1])
+    assert one.groups == other.groups == ("A", "B")
+    assert (one.ledger, one.warnings, one.categorical) == (
+        other.ledger,
+        other.warnings,
+        other.categorical,
+    )
+    for income in (one.numeric[1], other.numeric[1]):
+        assert income.mean == pytest.approx(frame["income"].mean(), abs=1e-6)
+        assert income.scale == pytest.approx(frame["income"].std(ddof=0), rel=1e-7)
+
+
+def test_every_row_is_used_or_counted_under_one_reason():
+    frame = clean().assign(race=np.resize(["White", "Black"], 800), w=2.0, age=50.0)
+    spoiled = {
+        "county": [None],
+        "race": [None, "Asian"],
+        "died": [None, 9],
+        "w": [None, 0],
+        "age": [None],
+    }
+    extra = [frame[:1].assign(**{name: v}) for name, values in spoiled.items() for v in values]
+    options = {"positive": 1, "negative": 0, "versus": "Black", "weight": "w", "missing": "drop"}
+    census, (records,) = read_all(pd.concat([frame, *extra]), **options)
+    in_cells = [
+        "missing outcome",
+        "other outcome value",
+        "missing weight",
+        "zero weight",
+        "missing feature",
+    ]
+    reasons = ["missing location", "missing group", "group not compared", *in_cells]
+    rows = json.loads(json.dumps(census.ledger))["rows"]
+    assert rows == {"read": 808, "used": 800, "left_out": dict.fromkeys(reasons, 1)}
+    place = census.locations.index(frame["county"][0])
+    assert {r: np.argwhere(n).tolist() for r, n in census.left_out.items()} == {
+        r: [[place, 0]] for r in in_cells
+    }
+    assert census.mean_weight == 2 and records.weight.tolist() == [2] * 800
+
+
+@pytest.mark.parametrize(
+    ("weight", "words"), [(-2.5, "negative"), (np.inf, "infinite"), ("heavy", "--na heavy")]
+)
+def test_bad_weights(tmp_path, weight, words):
+    path = saved(clean().assign(w=[1] * 799 + [weight]), tmp_path)
+    assert_refused(path, "table.csv", "'w'", str(weight), words, weight="w")
+
+
+def test_the_reference_is_the_group_with_the_most_usable_rows():
+    frame = clean()
+    frame["died"] = frame["died"].mask((frame["race"] == "White") & (frame.index % 2 == 0))
+    census, (records,) = read_all(frame)
+    assert census.groups == ("Black", "White")
+    assert np.count_nonzero(records.group == 0) == (frame["race"] == "Black").sum()
+    assert any("left out unevenly" in warning for warning in census.warnings)
+
+
+def test_uneven_missingness_is_called_out():
+    assert not any("unevenly" in warning for warning in census_of(clean()).warnings)
+    frame = clean().assign(age=lambda f: f["age"].mask((f["race"] == "Black") & (f["age"] > 70)))
+    assert "'age' is missing unevenly" in census_of(frame).warnings[-1]
+
+
+def test_the_pieces_that_hold_each_location(small_pieces):
+    census, records = read_all(clean().sort_values("county"))
+    for code in range(4):
+        holding = [number for number, piece in enumerate(records) if code in piece.location]
+        assert (census.first_piece[code], census.last_piece[code]) == (holding[0], holding[-1])
+
+
+@pytest.mark.parametrize("later", [clean(700), clean().replace("III", "IV")])
+def test_a_file_that_changes_between_the_passes(tmp_path, later):
+    class Rewriting(Progress):
+        def advanced(self, done, total):
+            saved(later, tmp_path)
+
+    spec = Spec.build(ROLES)
+    with closing(Runner()) as runner, pytest.raises(RunError, match="changed"):
+        read(open_table(saved(clean(), tmp_path), spec), spec, runner, Rewriting())

@@ -1,0 +1,91 @@
+"""A small clean table, and ways to compare what is read with it."""
+
+from contextlib import closing
+from functools import cache
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import sddist
+from sddist.engine.reading import read
+from sddist.engine.runner import Runner
+from sddist.progress import Progress
+from sddist.spec import Spec
+from sddist.tables import open_table
+
+ROLES = {"location": "county", "group": "race", "outcome": "died"}
+COUNTIES = ["007", "01001", "1001", "NA"]
+
+
+def clean(rows=800):
+    rng = np.random.default_rng(1)
+    county, is_black = rng.integers(4, size=rows), rng.random(rows) < 0.4
+    age = rng.integers(20, 90, rows).astype(float)
+    risk = 1 / (1 + np.exp(-(age - 55) / 25 - 0.4 * county * is_black))
+    age[rng.random(rows) < 0.05] = np.nan
+    return pd.DataFrame(
+        {
+            "county": np.array(COUNTIES)[county],
+            "race": np.where(is_black, "Black", "White"),
+            "died": (rng.random(rows) < risk).astype(int),
+            "age": age,
+            "income": rng.uniform(500, 90_000, rows).round(2),
+            "stage": rng.choice(["I", "II", "III"], rows, p=[0.5, 0.3, 0.2]),
+        }
+    )
+
+
+def saved(frame, folder, name="table.csv", **how):
+    path = folder / name
+    path.parent.mkdir(parents=True, exist_ok=True)
+    frame.to_csv(path, index=False, **how)
+    return path
+
+
+def written(text, folder, name="table.csv"):
+    path = folder / name
+    path.write_bytes(text if isinstance(text, bytes) else text.encode())
+    return path
+
+
+def ranking(data, **options):
+    return sddist.rank(data, **ROLES | options).ranking
+
+
+@cache
+def clean_ranking():
+    expected = ranking(clean())
+    assert sorted(expected["location"]) == COUNTIES and (expected["status"] == "ok").all()
+    return expected
+
+
+def assert_ranks_as(data, expected=None, **options):
+    expected = clean_ranking() if expected is None else ranking(expected)
+    pd.testing.assert_frame_equal(ranking(data, **options), expected, atol=1e-6, rtol=0)
+
+
+def read_all(data, client=None, **options):
+    """Return the census and the records of each piece."""
+    spec = Spec.build(ROLES | options)
+    with closing(Runner(client, 2)) as runner:
+        census, pieces = read(open_table(data, spec), spec, runner, Progress())
+        return census, [runner.compute(piece) for piece in pieces]
+
+
+def census_of(data, **options):
+    return read_all(data, **options)[0]
+
+
+def values_of(data, feature, **options):
+    census, pieces = read_all(data, **options)
+    place = [numeric.name for numeric in census.numeric].index(feature)
+    return np.concatenate([piece.numeric[:, place] for piece in pieces])
+
+
+def assert_refused(data, *words, **options):
+    with pytest.raises(sddist.InputError) as refusal:
+        read_all(data, **options)
+    for word in words:
+        assert word in str(refusal.value)
+    return str(refusal.value)

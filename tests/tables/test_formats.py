@@ -1,0 +1,194 @@
+"""Every format gives the clean table's ranking."""
+
+import sys
+import zipfile
+
+import dask.dataframe as dd
+import fsspec
+import pandas as pd
+import pyarrow as pa
+import pyarrow.feather
+import pytest
+
+from tests.tables.samples import (
+    assert_ranks_as,
+    assert_refused,
+    census_of,
+    clean,
+    saved,
+    written,
+)
+
+RACES = {1: "White", 2: "Black"}
+
+
+def coded():
+    return clean().assign(race=lambda f: f["race"].map({"White": 1, "Black": 2}))
+
+
+@pytest.mark.parametrize("suffix", ["", ".gz", ".bz2", ".xz", ".zip"])
+@pytest.mark.parametrize(("name", "separator"), [("t.csv", ","), ("T.TSV", "\t")])
+def test_text_files_plain_and_compressed(tmp_path, name, separator, suffix):
+    assert_ranks_as(saved(clean(), tmp_path, name + suffix, sep=separator))
+
+
+def test_zstandard(tmp_path):
+    with pa.output_stream(tmp_path / "t.csv.zst") as out:
+        out.write(clean().to_csv(index=False).encode())
+    assert_ranks_as(tmp_path / "t.csv.zst")
+
+
+@pytest.mark.parametrize("name", ["t.parquet", "no_suffix"])
+def test_parquet(tmp_path, name):
+    clean().sample(frac=1, random_state=0).to_parquet(tmp_path / name, row_group_size=70)
+    assert_ranks_as(tmp_path / name)
+
+
+def test_hive_folders_stay_text(tmp_path):
+    root = tmp_path / "run=3" / "table"
+    clean().to_parquet(root, partition_cols=["county", "stage"])
+    (root / "_SUCCESS").touch()
+    assert_ranks_as(root)
+    assert_ranks_as(f"{root}/*/*/*.parquet")
+    assert_ranks_as(sorted(root.rglob("*.parquet")))
+    assert census_of(root / "county=007").locations == ("007",)
+
+
+def test_hive_folders_with_escapes_and_nulls(tmp_path):
+    frame = clean().replace({"county": {"007": "a/b c", "NA": None}})
+    frame.to_parquet(tmp_path / "t", partition_cols=["county"])
+    assert_ranks_as(tmp_path / "t", frame)
+
+
+def test_feather(tmp_path):
+    table = pa.table(clean().iloc[:, ::-1].assign(note="x"))
+    pyarrow.feather.write_feather(table, tmp_path / "t.feather", chunksize=90)
+    assert_ranks_as(tmp_path / "t.feather", exclude="note")
+
+
+def test_stata_value_labels(tmp_path):
+    frame = coded()
+    frame.loc[frame.index[frame["race"] == 1][::3], "race"] = 3
+    labels = {"race": RACES | {3: "White"}, "died": {0: "no", 1: "yes"}}
+    frame.to_stata(tmp_path / "t.dta", write_index=False, value_labels=labels)
+    assert_ranks_as(tmp_path / "t.dta")
+
+
+def test_a_labelled_missing_code_in_a_number_is_not_read_as_a_number(tmp_path):
+    frame = clean().fillna({"age": 99}).astype({"age": int})
+    frame.to_stata(tmp_path / "t.dta", write_index=False, value_labels={"age": {99: "Refused"}})
+    assert_refused(tmp_path / "t.dta", "t.dta", "'age'", "--na Refused")
+    assert_ranks_as(tmp_path / "t.dta", na="Refused")
+
+
+def test_spss_value_labels_and_missing_codes(tmp_path):
+    pytest.importorskip("pyreadstat").write_sav(
+        coded().fillna({"age": 999}),
+        str(tmp_path / "t.sav"),
+        variable_value_labels={"race": RACES},
+        missing_ranges={"age": [999]},
+    )
+    assert_ranks_as(tmp_path / "t.sav")
+
+
+def test_sas_transport(tmp_path):
+    pytest.importorskip("pyreadstat").write_xport(clean(), str(tmp_path / "t.xpt"))
+    assert_ranks_as(tmp_path / "t.xpt")
+
+
+def test_excel_finds_the_sheet_and_the_table_on_it(tmp_path):
+    pytest.importorskip("openpyxl")
+    with pd.ExcelWriter(tmp_path / "t.xlsx") as book:
+        pd.DataFrame({"about": ["a registry"]}).to_excel(book, sheet_name="Notes")
+        clean().to_excel(book, sheet_name="Data", startrow=2, index=False)
+        sheet = book.sheets["Data"]
+        sheet["A1"], sheet["A806"] = "Deaths by county", "Source: the registry"
+        for cell in sheet["A"]:
+            if cell.value == "01001":
+                cell.value, cell.number_format = 1001, "00000"
+    assert_ranks_as(tmp_path / "t.xlsx")
+
+
+def test_excel_asks_which_of_two_like_sheets(tmp_path):
+    pytest.importorskip("openpyxl")
+    with pd.ExcelWriter(tmp_path / "t.xlsx") as book:
+        clean().head(50).to_excel(book, sheet_name="Pilot", index=False)
+        clean().to_excel(book, sheet_name="Main", index=False)
+    assert_refused(tmp_path / "t.xlsx", "t.xlsx", "'Pilot', 'Main'", "--sheet")
+    assert_refused(tmp_path / "t.xlsx", "Did you mean 'Main'", sheet="Mian")
+    assert_ranks_as(tmp_path / "t.xlsx", sheet="main")
+
+
+@pytest.mark.parametrize(
+    ("name", "module", "extra"),
+    [
+        ("t.xlsx", "openpyxl", "excel"),
+        ("t.sav", "pyreadstat", "spss"),
+        ("t.sas7bdat", "pyreadstat", "sas"),
+    ],
+)
+def test_a_missing_extra_is_named(tmp_path, monkeypatch, name, module, extra):
+    monkeypatch.setitem(sys.modules, module, None)
+    assert_refused(written("x", tmp_path, name), name, f"sddist[{extra}]")
+
+
+@pytest.mark.parametrize(
+    "convert",
+    [
+        pa.table,
+        lambda frame: dd.from_pandas(frame, npartitions=3),
+        lambda frame: frame.set_index("county"),
+        lambda frame: frame.convert_dtypes(),
+        lambda frame: frame.convert_dtypes(dtype_backend="pyarrow"),
+        lambda frame: frame.astype(object),
+        lambda frame: frame.astype({"county": "category", "stage": "category", "died": bool}),
+        lambda frame: frame.astype({"age": object}).fillna({"age": "n/a"}),
+        lambda frame: [frame[:300], pa.table(frame[300:].reset_index(drop=True))],
+    ],
+)
+def test_tables_in_python(convert):
+    assert_ranks_as(convert(clean()))
+
+
+def test_a_url(tmp_path):
+    with fsspec.open(f"memory://{tmp_path.name}/t.parquet", "wb") as out:
+        clean().to_parquet(out)
+    assert_ranks_as(f"memory://{tmp_path.name}")
+
+
+def test_files_of_several_formats_and_column_orders(tmp_path):
+    frame = clean()
+    saved(frame[:200], tmp_path, "a.csv")
+    saved(frame[200:500].iloc[:, ::-1].rename(columns=str.upper), tmp_path, "b.csv", sep=";")
+    frame[500:].to_parquet(tmp_path / "c.parquet")
+    saved(frame[:0], tmp_path, "header_only.csv")
+    written("about", tmp_path, "README.md")
+    assert_ranks_as([tmp_path, tmp_path / "a.csv"])
+    assert "README.md" in census_of(tmp_path).warnings[0]
+
+
+@pytest.mark.parametrize("name", ["t.parquet", "t.feather", "t.dta", "t.xlsx", "t.sav", "t.csv.gz"])
+def test_a_truncated_file(tmp_path, name):
+    path, frame = tmp_path / name, clean()
+    if name == "t.sav":
+        pytest.importorskip("pyreadstat").write_sav(frame, str(path))
+    else:
+        family = {".dta": "stata", ".xlsx": "excel", ".gz": "csv"}.get(path.suffix, path.suffix[1:])
+        getattr(frame, f"to_{family}")(path)
+    path.write_bytes(path.read_bytes()[: path.stat().st_size * 2 // 3])
+    assert_refused(path, name, "truncated")
+
+
+def test_an_archive_of_two_files_is_not_half_read(tmp_path):
+    with zipfile.ZipFile(tmp_path / "t.zip", "w") as archive:
+        for name in ("a.csv", "b.csv"):
+            archive.writestr(name, clean().to_csv(index=False))
+    assert_refused(tmp_path / "t.zip", "t.zip", "2 files")
+
+
+def test_input_that_is_not_there(tmp_path):
+    assert_refused(tmp_path, "holds no table")
+    saved(clean(), tmp_path)
+    assert_refused(tmp_path / "tabel.csv", "no file", "Did you mean 'table.csv'")
+    assert_refused(f"{tmp_path}/*.parquet", "no file")
+    assert_refused(42, "not int")

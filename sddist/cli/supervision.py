@@ -18,7 +18,6 @@ log = logging.getLogger("sddist")
 
 # Under the 30 s that Kubernetes and Slurm allow by default between SIGTERM and SIGKILL.
 CLEAN_UP_SECONDS = 25.0
-STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
 
 
 class Stopped(BaseException):
@@ -60,7 +59,7 @@ def log_as(log_format: str) -> None:
 
 @contextmanager
 def supervised(spec: Placement) -> Iterator[None]:
-    """Raise Stopped in the work at its deadline, on SIGTERM and on Ctrl-C."""
+    """Raise Stopped in the work at its deadline, on SIGTERM or Ctrl-C, or if its terminal closes."""
     log_as(spec.log_format)
     reasons: list[str] = []
 
@@ -84,7 +83,7 @@ def supervised(spec: Placement) -> Iterator[None]:
         _signal_main_thread()
 
     unwinding = threading.Event()
-    previous = {number: signal.signal(number, on_signal) for number in STOP_SIGNALS}
+    previous = {number: signal.signal(number, on_signal) for number in _stop_signals()}
     timer = spec.deadline_seconds and _after(spec.deadline_seconds, on_deadline)
     try:
         yield
@@ -97,6 +96,13 @@ def supervised(spec: Placement) -> Iterator[None]:
             timer.cancel()
         for number, handler in previous.items():
             signal.signal(number, handler)
+
+
+def _stop_signals() -> list[signal.Signals]:
+    numbers = [signal.SIGINT, signal.SIGTERM]
+    if sys.platform != "win32" and signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # nohup
+        numbers.append(signal.SIGHUP)
+    return numbers
 
 
 def _after(seconds: float, action: Callable[[], None]) -> threading.Timer:

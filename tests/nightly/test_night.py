@@ -171,14 +171,15 @@ def test_two_runs_at_once_take_turns(nights):
 
 
 class DiesBeforeCalibration(Progress):
-    def started(self, name):
+    def stage(self, name):
         if name == "calibration":
             raise KeyboardInterrupt
+        return super().stage(name)
 
 
 @pytest.fixture
-def interrupted(nights):
-    nights.receive(registry(counties=80, rows=1000))
+def interrupted(nights, monkeypatch):
+    monkeypatch.setattr(fanout, "LEAST_COST", 1)  # so that even this table makes several batches
     with pytest.raises(KeyboardInterrupt):
         run_job(Job.read(write_job(nights.folder), {}), DiesBeforeCalibration())
     assert not (nights.out / "latest.json").exists()
@@ -200,7 +201,7 @@ def test_a_killed_run_resumes_from_what_it_finished(interrupted, monkeypatch):
     monkeypatch.setattr(pooled.base, "fit_pooled", None)
     interrupted.run()
 
-    assert 0 < sum(len(batch.location) for batch in examined) < 80
+    assert 0 < sum(len(batch.location) for batch in examined) < 8
     assert_same_ranking(interrupted.out, expected)
     assert not (interrupted.out / ".sddist-checkpoints").exists()
 

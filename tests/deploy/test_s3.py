@@ -1,0 +1,62 @@
+import json
+import sys
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+from tests.nightly.jobs import ROLE_FLAGS, SDDIST, assert_same_ranking, registry, until
+
+pytestmark = pytest.mark.servers
+
+JOB = Path(__file__).parents[2] / "jobs" / "s3.toml"
+CREDENTIALS = {"AWS_ACCESS_KEY_ID": "dummy-key-id", "AWS_SECRET_ACCESS_KEY": "dummy-secret-key"}
+
+
+def s3fs(network, call):
+    return network.output(sys.executable, "-c", f"import s3fs; s3fs.S3FileSystem().{call}")
+
+
+@pytest.fixture(scope="module")
+def s3(network):
+    network.environment |= CREDENTIALS | {"AWS_ENDPOINT_URL": "http://127.0.0.1:5000"}
+    network.start("moto", "moto_server", "-H", "127.0.0.1", "-p", "5000")
+    until(lambda: "Running on" in network.log("moto"), "the S3 server")
+    s3fs(network, "mkdir('your-bucket')")
+    return network
+
+
+def test_two_nights_from_and_to_a_bucket_on_worker_processes(s3, tmp_path, local_ranking):
+    log = ""
+    for table, code in [(registry({"005": -3.0}), 0), (registry(), 3)]:
+        table.to_parquet(tmp_path / "all.parquet")
+        s3fs(s3, f"put_file('{tmp_path}/all.parquet', 'your-bucket/registry/all.parquet')")
+        done = s3.run(*SDDIST, "run", JOB)
+        assert done.returncode == code, done.stdout + done.stderr
+        log += done.stderr
+    assert "nothing was computed" in s3.run(*SDDIST, "run", JOB).stdout
+    s3fs(s3, f"get('your-bucket/sddist', '{tmp_path}/out', recursive=True)")
+
+    out = tmp_path / "out"
+    assert {path.name for path in out.iterdir()} == {"latest.json", "runs"}
+    assert_same_ranking(out, local_ranking)
+    _, second = sorted((out / "runs").iterdir())
+    moves = pd.read_csv(second / "changes.csv").set_index("location")
+    assert moves.loc[[1, 5], "change"].tolist() == ["risen", "fallen"]
+    messages = [json.loads(line)["message"] for line in log.splitlines()]
+    assert sum(message.endswith("workers: 2.") for message in messages) == 2
+    written = log + (second / "run.json").read_text()
+    assert not any(secret in written for secret in CREDENTIALS.values())
+
+
+def test_a_result_in_a_bucket_is_replaced_and_loaded(s3, folder):
+    for _ in range(2):
+        s3.output(*SDDIST, "rank", folder / "registry.csv", *ROLE_FLAGS, "--out=s3://your-bucket/a")
+    script = "import sddist; print(sddist.load('s3://your-bucket/a').ranking.location[0])"
+    assert s3.output(sys.executable, "-c", script) == "001\n"
+
+
+def test_a_missing_bucket_is_refused_and_not_created(s3, folder):
+    done = s3.run(*SDDIST, "rank", folder / "registry.csv", *ROLE_FLAGS, "--out=s3://absent/a")
+    assert done.returncode == 2
+    assert "s3://absent/a: The specified bucket does not exist" in done.stderr

@@ -20,7 +20,6 @@ from sddist.model.block import Arranger
 from sddist.model.checkpoints import Checkpoints
 from sddist.model.conclusion import conclude
 from sddist.model.encoding import Encoding
-from sddist.model.folds import shard_counts
 from sddist.model.records import Census
 from sddist.model.resampling import with_significance
 from sddist.output.contents import FORMAT_VERSION
@@ -52,7 +51,7 @@ def run(
             encoding = Encoding(census.numeric, census.categorical)
             with progress.stage("partition"):
                 layout = plan(census, len(pieces), runner.threads)
-                blocks = partition(pieces, layout, _arranger(census, encoding, spec))
+                blocks = partition(pieces, layout, Arranger.of(census, encoding, spec))
                 del pieces  # so that Dask frees each one once it is cut
                 blocks = runner.persist(blocks)
                 runner.wait(blocks, progress.advanced)
@@ -79,11 +78,6 @@ def run(
     if bootstrap:
         ranking, record["bootstrap"] = with_significance(ranking, null), null
     return Result(ranking, *tables, record)
-
-
-def _arranger(census: Census, encoding: Encoding, spec: Spec) -> Arranger:
-    shards = shard_counts(census.rows.sum(1))
-    return Arranger(encoding, len(census.groups), shards, census.mean_weight, spec.folds, spec.seed)
 
 
 def _describe(source: Source, spec: Spec, census: Census, encoding: Encoding) -> dict[str, Any]:

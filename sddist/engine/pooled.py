@@ -22,11 +22,6 @@ STAGE = "base"
 Sample = tuple[Rows, Integers]  # with each row's cell
 
 
-def sample(blocks: Sequence[Delayed], rows: int, terms: int) -> Delayed:
-    stride = base.sample_stride(rows, terms)
-    return tree(_join, [task(_thin, block, stride=stride) for block in blocks])
-
-
 def fit_pooled(
     blocks: Sequence[Delayed],
     census: Census,
@@ -42,14 +37,23 @@ def fit_pooled(
         )
         return restored, saved["warnings"].tolist()
 
-    rows = int(census.rows.sum())
-    some = sample(blocks, rows, len(encoding.terms))
-    look = task(_look, some, encoding=encoding, groups=len(census.groups))
-    start, warnings = runner.compute(look)
-    pooled = base.fit_pooled(across(blocks, runner)(WHOLE_TABLE), rows, np.array(start), method)
+    rows, terms = int(census.rows.sum()), len(encoding.terms)
+    look = task(_look, _sample(blocks, rows, terms), encoding=encoding, groups=len(census.groups))
+    warnings = runner.compute(look)
+    start = rough_start(blocks, rows, terms, runner)
+    pooled = base.fit_pooled(across(blocks, runner)(WHOLE_TABLE), rows, start, method)
     own = {"moments": pooled.whitening.moments, "anchor": pooled.anchor}
     checkpoints.save(STAGE, {**own, **to_arrays(pooled.base), "warnings": np.array(warnings, str)})
     return pooled, warnings
+
+
+def rough_start(blocks: Sequence[Delayed], rows: int, terms: int, runner: Runner) -> Floats:
+    return np.array(runner.compute(task(_rough_fit, _sample(blocks, rows, terms), terms=terms)))
+
+
+def _sample(blocks: Sequence[Delayed], rows: int, terms: int) -> Delayed:
+    stride = base.sample_stride(rows, terms)
+    return tree(_join, [task(_thin, block, stride=stride) for block in blocks])
 
 
 def _thin(block: Block, stride: int) -> Sample:
@@ -61,7 +65,10 @@ def _join(*samples: Sample) -> Sample:
     return join(*(rows for rows, _ in samples)), np.concatenate([cell for _, cell in samples])
 
 
-def _look(sample: Sample, encoding: Encoding, groups: int) -> tuple[Floats, list[str]]:
+def _look(sample: Sample, encoding: Encoding, groups: int) -> list[str]:
     rows, cell = sample
-    warnings = determining_features(rows, cell % groups, encoding)
-    return base.rough_fit(rows, len(encoding.terms)), warnings
+    return determining_features(rows, cell % groups, encoding)
+
+
+def _rough_fit(sample: Sample, terms: int) -> Floats:
+    return base.rough_fit(sample[0], terms)

@@ -13,10 +13,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sddist.model.encoding import Encoding
-from sddist.model.folds import content_hash, deal, shard_within
-from sddist.model.records import Records
+from sddist.model.folds import content_hash, deal, shard_counts, shard_within
+from sddist.model.records import Census, Records
 from sddist.numerics.rows import Evaluate, Integers, Rows
 from sddist.numerics.sums import sums
+from sddist.spec.method import Method
 
 # Takes cell ranges, shaped (sets, ranges in a set, 2). Queries then name a set by its index.
 Select = Callable[[Integers], Evaluate]
@@ -69,6 +70,11 @@ class Arranger:
     mean_weight: float
     folds: int
     seed: int
+
+    @classmethod
+    def of(cls, census: Census, encoding: Encoding, method: Method) -> Self:
+        shards, groups = shard_counts(census.rows.sum(1)), len(census.groups)
+        return cls(encoding, groups, shards, census.mean_weight, method.folds, method.seed)
 
     def shard(self, records: Records) -> Integers:
         """Number each row's shard, counting through the locations."""

@@ -121,7 +121,7 @@ def _note(status: str, widest: bool, apart_in: object, error: str | None, method
         return {
             "group_absent": "One of the two groups has no usable rows here.",
             "too_few_rows": f"A group has fewer than {method.min_rows} rows.",
-            "too_few_events": f"An outcome has fewer than {method.min_events or 1} rows in a group.",
+            "too_few_events": f"A group has under {method.min_events or 1} rows of one outcome.",
             "failed": error or "A fit did not converge.",
         }[status]
     notes = []

@@ -58,11 +58,14 @@ for _symbols, _instruction in (
         _define(_symbol, _instruction)
 
 
-def _address(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+def _element(context: Any, builder: Any, signature: Any, values: Any) -> Any:
     kind = signature.args[0]
     matrix = context.make_array(kind)(context, builder, values[0])
-    first = cgutils.get_item_pointer(context, builder, kind, matrix, values[1:3])
-    return builder.bitcast(first, _FLOATS.as_pointer())
+    return cgutils.get_item_pointer(context, builder, kind, matrix, values[1:3])
+
+
+def _address(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    return builder.bitcast(_element(context, builder, signature, values), _FLOATS.as_pointer())
 
 
 def _fold(builder: Any, lanes: Any, combine: Callable[[Any, Any], Any]) -> Any:
@@ -85,6 +88,18 @@ def _store(_: Any, matrix: Any, row: Any, column: Any, lanes: Any) -> Any:
         builder.store(values[3], _address(context, builder, signature, values), align=8)
 
     return types.void(matrix, types.intp, types.intp, _LANES), emit
+
+
+def _load_down(_: Any, matrix: Any, row: Any, column: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        lanes = ir.Constant(_FLOATS, None)
+        for lane in range(WIDTH):
+            place = values[0], builder.add(values[1], values[1].type(lane)), values[2]
+            value = builder.load(_element(context, builder, signature, place))
+            lanes = builder.insert_element(lanes, value, ir.IntType(32)(lane))
+        return lanes
+
+    return _LANES(matrix, types.intp, types.intp), emit
 
 
 def _filled(_: Any, value: Any) -> Any:
@@ -133,6 +148,7 @@ def _polynomial(_: Any, coefficients: Any, lanes: Any) -> Any:
 
 
 load = intrinsic(_load)
+load_down = intrinsic(_load_down)
 store = intrinsic(_store)
 filled = intrinsic(_filled)
 total = intrinsic(_total)

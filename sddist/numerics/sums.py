@@ -16,6 +16,7 @@ from sddist.numerics.lanes import (
     filled,
     if_less,
     load,
+    load_down,
     low_bits_as_exponent,
     polynomial,
     product,
@@ -113,16 +114,22 @@ def _read_tile(rows: Rows, start: int, size: int, spare: int, tile: Floats, wide
     store(tile, WEIGHT, size, filled(0.0))
     for i in range(min(size, len(weight))):
         tile[WEIGHT, i] = weight[i]
+    whole = size - size % WIDTH
+    for i in range(0, whole, WIDTH):
+        for j in range(numeric.shape[1]):
+            store(tile, TERMS + 1 + j, i, load_down(numeric, i, j))
+    for i in range(whole, size):
+        for j in range(numeric.shape[1]):
+            tile[TERMS + 1 + j, i] = numeric[i, j]
     for i in range(size):
         tile[SIGN, i] = 2.0 * outcome[i] - 1.0
         tile[FOLD, i] = fold[i]
-        for j in range(numeric.shape[1]):
-            tile[TERMS + 1 + j, i] = numeric[i, j]
-        for j in range(rows.dense_columns):
+    for j in range(rows.dense_columns):
+        for i in range(size):
             tile[TERMS + codes[i, j], i] = 1.0
-    for i in range(size):
-        for j in range(wide.shape[1]):
-            code = codes[i, np.uint64(rows.dense_columns + j)]
+    for j in range(wide.shape[1]):
+        for i in range(size):
+            code = codes[i, rows.dense_columns + j]
             wide[i, j] = code if code else spare
 
 

@@ -9,6 +9,7 @@ from typing import Any
 from dask.delayed import Delayed
 
 from sddist.engine.runner import Runner, constant, task, tree
+from sddist.errors import InputError
 from sddist.model.records import Census, Records
 from sddist.progress import Progress
 from sddist.spec.reading import Reading
@@ -17,7 +18,7 @@ from sddist.tables.census import take_census
 from sddist.tables.coding import changed, code_piece
 from sddist.tables.decisions import Codebook, decide
 from sddist.tables.formats.delimited import SplitError
-from sddist.tables.pieces import Bundle, Piece
+from sddist.tables.pieces import SEVERAL_FILES, Bundle, Piece
 from sddist.tables.roles import Roles
 from sddist.tables.survey import Survey, add_surveys, survey
 from sddist.tables.tally import Tally, add_tallies
@@ -28,17 +29,12 @@ def read(
 ) -> tuple[Census, list[Delayed]]:
     """Return the census and, if they are to be kept, the persisted records of each piece."""
     with progress.stage("survey"):
-        try:
-            found, pieces = _survey_all(source.bundles(), source.roles, spec, runner, progress)
-        except SplitError:
-            bundles = source.bundles(split=False)
-            found, pieces = _survey_all(bundles, source.roles, spec, runner, progress)
-        book = decide(found, source.roles, spec, source.name, source.hints_decimal_comma)
+        book, pieces = _settle(source, spec, runner, progress)
 
     with progress.stage("read"):
         while True:
             tally, records = _code_all(pieces, book, runner, progress, keep)
-            if tally.counts.sum() != found.rows:
+            if tally.counts.sum() != sum(piece.stop - piece.start for piece in pieces):
                 raise changed(source.name)
             census = take_census(tally, book, source.name, source.warnings)
             # The survey chose the reference by all rows. Rarely, another has more usable ones.
@@ -48,6 +44,26 @@ def read(
                 return census, records
             book = replace(book, compared=(largest, *sorted(sizes.keys() - {largest})))
             del records
+
+
+def _settle(
+    source: Source, spec: Reading, runner: Runner, progress: Progress
+) -> tuple[Codebook, list[Piece]]:
+    """Survey the table and decide how to read it, without a short cut that gets in the way."""
+    split = merge = True
+    while True:
+        try:
+            bundles = source.bundles(split, merge)
+            found, pieces = _survey_all(bundles, source.roles, spec, runner, progress)
+            return decide(
+                found, source.roles, spec, source.name, source.hints_decimal_comma
+            ), pieces
+        except SplitError:
+            split = False
+        except InputError as refusal:
+            if not merge or SEVERAL_FILES not in str(refusal):
+                raise
+            merge = False  # the same refusal will then name its file
 
 
 def _survey_all(

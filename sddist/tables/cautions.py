@@ -1,7 +1,9 @@
 """Warnings about a table that can be read, but may not mean what its user thinks."""
 
+import re
+import unicodedata
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 from numpy.typing import NDArray
@@ -30,7 +32,11 @@ def cautions(
                 f"Column {name!r} has {quoted(markers)}, kept as a label of its own. If it marks "
                 f"a missing value, add {na_option(markers[0])}."
             )
-    yield from _lost_zeros(book)
+        if twins := _look_alikes(labels.names):
+            yield (
+                f"Column {name!r} has {quoted(twins)}, which look alike but are kept apart. If "
+                "they are one, spell them alike."
+            )
 
     names = [book.groups.names[code] for code in book.compared]
     used = rows.sum(0)
@@ -43,15 +49,16 @@ def cautions(
             yield f"Feature {name!r} is missing unevenly, which can bias the ranking: {shares}."
 
 
-def _lost_zeros(book: Codebook) -> Iterator[str]:
-    codes = defaultdict(list)
-    for name in filter(str.isdigit, book.locations.names):
-        codes[name.lstrip("0")].append(name)
-    if twins := next((names for names in codes.values() if len(names) > 1), None):
-        yield (
-            f"Column {book.roles.location!r} has {quoted(twins)}, kept as different locations. "
-            "If they are one, some rows have lost their leading zeros."
-        )
+def _look_alikes(labels: Sequence[str]) -> list[str] | None:
+    """Find labels that differ only in leading zeros, or in accents and punctuation."""
+    alike = defaultdict(list)
+    for label in labels:
+        if label.isdigit():
+            alike[label.lstrip("0")].append(label)
+        elif not re.search(r"\d", label):
+            letters = unicodedata.normalize("NFD", label.casefold())
+            alike[re.sub("[\u0300-\u036f.,'\u2019 _]|-(?=.)", "", letters)].append(label)
+    return next((twins for twins in alike.values() if len(twins) > 1), None)
 
 
 def _uneven(missing: NDArray[np.int64], rows: NDArray[np.int64], names: list[str]) -> str | None:

@@ -1,5 +1,6 @@
 """One column of one batch as its distinct values, so that text is cleaned once and not per row."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from decimal import Decimal
 from typing import Any, Self
@@ -78,6 +79,15 @@ def plain(column: pa.Array) -> pa.Array:
     if is_text(kind) or is_number(kind) or is_moment(kind):
         return column
     return column.cast(pa.string())
+
+
+def concatenate(chunks: Sequence[pa.Array]) -> pa.Array:
+    if len(chunks) > 1 and pa.types.is_dictionary(chunks[0].type):
+        if any(chunk.dictionary.null_count for chunk in chunks):  # Arrow cannot merge these
+            return concatenate([chunk.dictionary_decode() for chunk in chunks])
+        roomy = pa.dictionary(pa.int32(), chunks[0].type.value_type)
+        chunks = [chunk if chunk.type == roomy else chunk.cast(roomy) for chunk in chunks]
+    return chunks[0] if len(chunks) == 1 else pa.concat_arrays(chunks)
 
 
 def is_text(kind: pa.DataType) -> bool:

@@ -95,18 +95,22 @@ class FeatureJudge:
                 "and no one --decimal mark reads both. Spell them alike, or use --categorical "
                 "or --exclude."
             )
-        doubtful = examples.get("either number")
-        if given and given not in possible and doubtful:
+        if given and given not in possible:
             raise InputError(
                 f"{examples[f'not {given}'].cite(name)}, which is no number with --decimal "
                 f"{given!r}. Use --decimal {possible[0]!r}, or mend the column."
             )
-        if len(possible) == 1 or not doubtful:
-            return possible[0]
-        if mark := given or self.usual_mark:
-            return mark
-        if "," not in doubtful.value and not self.hints_decimal_comma:
+        doubtful = examples.get("either number")
+        if len(possible) == 1 or given:
+            return given or possible[0]
+        if not doubtful:
+            return self.usual_mark or "."
+        # Outside a file of semicolons, a point is too common a decimal mark to be overruled.
+        is_plain = "," not in doubtful.value and not self.hints_decimal_comma
+        if is_plain and self.usual_mark != ",":
             return "."
+        if self.usual_mark and not is_plain:
+            return self.usual_mark
         raise InputError(
             f"{doubtful.cite(name)}, which is ambiguous: the mark may set off decimals or "
             "thousands. Name the decimal mark with --decimal '.' or --decimal ','."
@@ -136,7 +140,8 @@ class FeatureJudge:
                 f"Column {name!r} has years of two digits, which were read as 1969 to 2068. "
                 "Write them in full if any is earlier."
             )
-        return given if given in possible else possible[0]
+        # Of orders that agree, ymd guesses least about the dates of rows to predict for.
+        return given if given in possible else possible[-1]
 
     def _has_many_numbers(self, column: ColumnSurvey) -> bool:
         """Tell measurements that a marker such as "not done" outnumbers from real levels."""
@@ -154,9 +159,12 @@ class FeatureJudge:
         distinct = rows if column.spellings is None else len(column.spellings)
         span = column.high - column.low + 1
         middle = (column.low + column.high) / 2
-        counts_up = rows <= span <= 1.1 * rows and abs(column.total / rows - middle) < 0.05 * span
+        if column.spellings is None:  # too many to know that they differ, but the sum shows it
+            counts_up = span == rows and abs(column.total - rows * middle) < 0.5
+        else:
+            counts_up = rows <= distinct and span <= 1.1 * rows
         is_named = bool(_NAMES_AN_IDENTIFIER.search(name)) and distinct > max(_FEW, rows / 10)
-        if (counts_up and distinct >= rows) or is_named:
+        if counts_up or is_named:
             if self.spec.features is None:
                 raise InputError(
                     f"{column.examples['number'].cite(name)} and other whole numbers that look "

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from pathlib import PurePosixPath
+from pathlib import Path, PurePosixPath
 from typing import IO, Any
 from urllib.parse import unquote
 from zipfile import ZipFile
@@ -27,6 +27,7 @@ FORMATS = {
     **dict.fromkeys((".sas7bdat", ".xpt"), "sas"),
     ".dta": "stata",
 }
+REMOTE_BLOCK = 1 << 22  # the default would fetch 50 MB of each file to read its header
 _STAMPS = ("mtime", "ETag", "etag", "LastModified", "updated", "last_modified", "created")
 
 
@@ -62,7 +63,7 @@ class File:
     @contextmanager
     def open(self) -> Iterator[IO[bytes]]:
         """Yield the file's bytes, decompressed."""
-        with self.system.open(self.path) as raw:
+        with self.system.open(self.path, block_size=REMOTE_BLOCK) as raw:
             if self.compression == "zstd":
                 yield pa.CompressedInputStream(raw, "zstd")
             elif self.compression == "zip":
@@ -119,12 +120,20 @@ def blame(name: str) -> Iterator[None]:
 
 def find_files(inputs: Sequence[str]) -> tuple[list[File], list[str]]:
     """Return the files to read, each once, and the names of those that a folder held besides."""
-    files: dict[tuple[str, str], File] = {}
+    files: dict[str, File] = {}
     others: list[str] = []
     for given in inputs:
-        with blame(redact(given)):
+        try:
             found, passed_over = _expand(given)
-        files |= {(file.name, file.path): file for file in found}
+        except InputError:
+            raise
+        except Exception as error:  # each storage library has errors of its own
+            is_ours = isinstance(
+                error, ValueError | ImportError | PermissionError | FileNotFoundError
+            )
+            message = redact(f"Cannot open {given} ({type(error).__name__}: {error})")
+            raise (InputError if is_ours else RunError)(message) from None
+        files |= {os.path.realpath(f.path) if f.is_local else f.path: f for f in found}
         others += passed_over
     return list(files.values()), others
 
@@ -165,13 +174,17 @@ def _walk(system: Any, folder: str) -> Iterator[File]:
             "Export it to Parquet."
         )
     for name, info in sorted(listing.items()):
-        if not name.endswith("/") and not _is_hidden(name, folder + "/"):
+        if name.endswith("/") or _is_hidden(name, folder + "/"):
+            continue
+        if not (info.get("islink") and system.isdir(name)):
             yield _file(system, name, info)
+        elif not Path(folder).resolve().is_relative_to(Path(name).resolve()):  # not a loop
+            yield from _walk(system, name)
 
 
 def _file(system: Any, path: str, info: dict[str, Any]) -> File:
     if isinstance(system, LocalFileSystem):
-        if not system.isfile(path) or path.startswith("/dev/"):
+        if not system.isfile(path):
             raise InputError(f"{path} is not a plain file. The input is read twice: save it first.")
         path = os.path.normpath(path)
         info = system.info(os.path.realpath(path)) if info.get("islink") else info

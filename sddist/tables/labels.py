@@ -6,6 +6,7 @@ import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import lru_cache
 from itertools import repeat
 from typing import Self
 
@@ -29,8 +30,11 @@ def tidy(spelling: str) -> str:
     return spelling[:-2] if _WHOLE.fullmatch(spelling) else spelling
 
 
+@lru_cache(4096)  # each file repeats the names of the columns
 def key(spelling: str) -> str:
     """Return what the spellings of one label, or of one column's name, have in common."""
+    if not spelling.isascii():
+        spelling = unicodedata.normalize("NFKC", spelling)  # full-width letters, ligatures
     return tidy(spelling).casefold()
 
 

@@ -9,6 +9,7 @@ from sddist.tables.labels import USUAL_MARKERS, Labels, key, quoted
 from sddist.tables.survey import ColumnSurvey, Example
 
 NEGATIVE, POSITIVE, OTHER = 0, 1, 2
+_MARKERS = USUAL_MARKERS - {"none", "-"}  # these two can be answers
 _YES, _NO = ("1", "true", "yes", "y"), ("0", "false", "no", "n")
 
 
@@ -31,7 +32,7 @@ def decide_outcome(name: str, column: ColumnSurvey, spec: Reading, complete: boo
     positive, negative = set(map(_value, spec.positive)), set(map(_value, spec.negative))
     if positive & negative:
         raise InputError(f"--positive and --negative both name {quoted(positive & negative)}.")
-    markers = (USUAL_MARKERS | set(map(key, spec.na))) - (positive | negative) | {""}
+    markers = (_MARKERS | set(map(key, spec.na))) - (positive | negative) | {""}
     labels = Labels.counted(column.spellings, frozenset(markers))
     values = [_value(label) for label in labels.names]
     by_count = [n for _, n in sorted(zip([-c for c in labels.counts], labels.names, strict=True))]
@@ -78,7 +79,7 @@ def _value(label: str) -> str:
 
 def _third_value(citation: str, labels: list[str]) -> InputError:
     return InputError(
-        f"{citation}, but an outcome is binary, and this one has {len(labels):,} values: "
-        f"{quoted(labels)}. Name the events with --positive and the non-events with --negative; "
-        "rows with other values are then left out and counted."
+        f"{citation}, but an outcome is binary, and this one's values include {quoted(labels)}. "
+        "Name the events with --positive and the non-events with --negative; rows with other "
+        "values are then left out and counted."
     )

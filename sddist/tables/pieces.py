@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import groupby
 from typing import Any, Self
 from uuid import uuid4
 
@@ -9,10 +10,12 @@ import numpy as np
 import pyarrow as pa
 
 from sddist.errors import InputError
-from sddist.tables.cells import plain
+from sddist.tables.cells import concatenate, plain
 from sddist.tables.files import blame
 from sddist.tables.formats.table import Stretch, Table
 from sddist.tables.labels import key
+
+SEVERAL_FILES = "one of the input files"
 
 
 @dataclass(frozen=True)
@@ -43,7 +46,7 @@ class Part:
                     named = zip(self.stored, stored, strict=False)
                     columns = {name: self._plain(name, cells) for name, cells in named}
                     for name, value in self.constants.items():
-                        zeros = np.zeros(size, np.int8)
+                        zeros = np.zeros(size, np.int32)
                         columns[name] = pa.DictionaryArray.from_arrays(zeros, [value])
                     yield Batch(self.file, columns)
 
@@ -73,11 +76,12 @@ class Bundle:
 
     parts: list[Part]
     batch_rows: int
+    merges: bool  # small files become one batch, which is far faster but forgets their names
     token: str = field(default_factory=lambda: uuid4().hex)
 
     def batches(self, *partition: Any) -> Iterator[Batch]:
-        for part in self.parts:
-            yield from part.batches(self.batch_rows, *partition)
+        batches = (b for part in self.parts for b in part.batches(self.batch_rows, *partition))
+        return _merged(batches, self.batch_rows) if self.merges and self.parts[1:] else batches
 
     def detach(self) -> tuple[Self, list[Any]]:
         """Separate the Dask partition, if there is one, to be passed as an input of the task."""
@@ -94,12 +98,29 @@ class Bundle:
         ]
 
 
-def bundle(parts: Iterable[Part], rows: int) -> list[Bundle]:
+def _merged(batches: Iterable[Batch], rows: int) -> Iterator[Batch]:
+    def joined(some: list[Batch]) -> Batch:
+        columns = {name: concatenate([b.columns[name] for b in some]) for name in some[0].columns}
+        return Batch(SEVERAL_FILES if some[1:] else some[0].file, columns)
+
+    for _, alike in groupby(batches, lambda b: {n: c.type for n, c in b.columns.items()}):
+        held, size = [], 0
+        for batch in alike:
+            held.append(batch)
+            size += len(batch)
+            if size >= rows:
+                yield joined(held)
+                held, size = [], 0
+        if held:
+            yield joined(held)
+
+
+def bundle(parts: Iterable[Part], rows: int, merges: bool) -> list[Bundle]:
     bundles: list[Bundle] = []
     room = -1
     for part in parts:
         if part.stretch.rows > room:
-            bundles.append(Bundle([], rows))
+            bundles.append(Bundle([], rows, merges))
             room = rows
         bundles[-1].parts.append(part)
         # Opening a file takes as long as reading some thousands of rows.

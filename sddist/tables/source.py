@@ -87,8 +87,8 @@ class Source:
                 stamps.append(tokenize(part.stretch.needs.key))
         return hashlib.sha256("\n".join(stamps).encode(errors="replace")).hexdigest()[:16]
 
-    def bundles(self, split: bool = True) -> list[Bundle]:
-        return bundle(self.parts if split else self._parts(None), self.piece_rows)
+    def bundles(self, split: bool = True, merge: bool = True) -> list[Bundle]:
+        return bundle(self.parts if split else self._parts(None), self.piece_rows, merge)
 
     def _parts(self, rows: int | None) -> list[Part]:
         return [part for table in self.tables for part in parts_of(table, self.roles.used, rows)]

@@ -105,7 +105,7 @@ def survey(batches: Iterable[Batch], roles: Roles, spec: Reading) -> Survey:
             if name in (roles.location, roles.group, roles.outcome):
                 surveyor.labels(Cells.of(column), _most(name, roles.location))
             else:
-                surveyor.feature(column)
+                surveyor.feature(column, total.columns[name].spellings is None)
             if name == roles.outcome:
                 surveyor.found.files = dict.fromkeys(surveyor.found.spellings or (), batch.file)
             total.columns[name].add(surveyor.found, _most(name, roles.location))
@@ -134,10 +134,10 @@ class _Surveyor:
         self.found.spellings = tally if len(seen) <= most else None
         return counts
 
-    def feature(self, column: pa.Array) -> None:
-        if is_varied(column):
+    def feature(self, column: pa.Array, was_varied: bool) -> None:
+        if is_varied(column) or (was_varied and not pa.types.is_dictionary(column.type)):
             self.found.spellings = None
-            self.note("any", spell(column[:10_000].drop_null()[0].as_py()))
+            self.note("any", max(spell_all(column[:10_000].drop_null()[:8]), default=""))
             values, counts = column, np.ones(len(column), np.int64)
         else:
             cells = Cells.of(column)
@@ -155,8 +155,10 @@ class _Surveyor:
         self, source: pa.Array, values: NDArray[np.float64], counts: NDArray[np.int64]
     ) -> None:
         values = without_markers(values, self.markers)
-        valid = ~np.isnan(values)
+        # An infinity does not count as a number, since INF may be a level among others.
+        valid = np.abs(values) <= limits.MAGNITUDE
         if not valid.all():
+            self.note_first("infinite", source, ~valid & ~np.isnan(values))
             source, values, counts = source.filter(valid), values[valid], counts[valid]
         if not len(values):
             return
@@ -166,12 +168,10 @@ class _Surveyor:
         self.note("no unit", spell(source[0].as_py()))
         if found.low < 0:
             self.note("negative", spell(source[values.argmin()].as_py()))
-        if max(-found.low, found.high) > limits.MAGNITUDE:
-            self.note_first("infinite", source, np.abs(values) > limits.MAGNITUDE)
-        elif not any(
-            self.note_first("fraction", source, v != np.rint(v)) for v in (values[:64], values)
-        ):
-            found.total = float((values * counts).sum())
+        for some in (values[:64], values):
+            if self.note_first("fraction", source, some != np.rint(some)):
+                return
+        found.total = float((values * counts).sum())
 
     def text(self, text: pa.Array, counts: NDArray[np.int64]) -> None:
         valid = _mask(text.is_valid())

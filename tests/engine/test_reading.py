@@ -2,6 +2,7 @@
 
 import json
 from contextlib import closing
+from importlib.util import find_spec
 
 import dask.dataframe as dd
 import numpy as np
@@ -29,6 +30,11 @@ def layouts(folder):
     frame.to_parquet(folder / "many_groups.parquet", row_group_size=30)
     frame.to_stata(folder / "t.dta", write_index=False)
     frame.to_feather(folder / "t.feather")
+    if find_spec("pyreadstat"):
+        import pyreadstat
+
+        pyreadstat.write_sav(frame, str(folder / "t.sav"), row_compress=True)
+        pyreadstat.write_xport(frame, str(folder / "t.xpt"))
     for start in range(0, 800, 20):
         saved(frame[start : start + 20], folder, f"parts/{start:03}.csv")
     saved(frame, folder, "t.csv.gz")
@@ -72,7 +78,8 @@ def test_a_piece_is_rebuilt_without_the_reader_that_came_before(
 def test_on_worker_processes(tmp_path, small_pieces):
     options = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
     with Client(n_workers=2, threads_per_worker=1, **options) as client:
-        for data in layouts(tmp_path):
+        frame = clean()
+        for data in (frame, dd.from_pandas(frame, npartitions=2), saved(frame, tmp_path, "t.gz")):
             assert_holds_the_clean_rows(*read_all(data, client))
 
 

@@ -129,6 +129,10 @@ def test_infinite_values(tmp_path, value):
         assert_ranks_as(path, na=str(value))
 
 
+def test_a_level_named_inf_is_a_level():
+    assert census_of(with_column(["INF", "INF", "ICH"])).categorical[1].levels == ("ICH", "INF")
+
+
 def dated():
     offsets = pd.to_timedelta(np.arange(800) * 37 % 900, "D")
     return clean().assign(
@@ -185,6 +189,12 @@ def test_identifiers_and_free_text(tmp_path, name, values):
     assert_ranks_as(path, exclude=name)
 
 
+def test_row_numbers_are_told_from_measurements_of_the_same_range():
+    assert_refused(with_column(range(5_000), 5_000), "'x'", "identifier")
+    measured = [0, 4_999, *np.random.default_rng(0).integers(5_000, size=4_998).tolist()]
+    assert values_of(with_column(measured, 5_000), "x").tolist() == measured
+
+
 def test_a_count_that_is_asked_for_by_name_is_a_feature():
     census = census_of(with_column(range(800)), features="x")
     assert census.numeric[0].maximum == 799 and "identifier" in census.warnings[0]
@@ -200,7 +210,7 @@ def test_limits():
     assert_refused(frame.assign(x=labels(501)), "'x'", "500 levels", categorical="x")
     assert_refused(frame.assign(x=labels(300), y=labels(299)), "602 terms", "'x' has 299")
     assert_refused(frame.assign(race=labels(201)), "'race'", "200 groups", "--group")
-    assert_refused(frame, "'income'", "not a binary", outcome="income")
+    assert_refused(frame, "'income'", "binary", outcome="income")
     wide = pd.concat([frame[:9], pd.DataFrame(np.ones((9, 500))).add_prefix("x")], axis=1)
     assert_refused(wide, "500 terms", "--features")
 

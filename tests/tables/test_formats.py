@@ -8,6 +8,7 @@ import fsspec
 import pandas as pd
 import pyarrow as pa
 import pyarrow.feather
+import pyarrow.parquet
 import pytest
 
 from tests.tables.samples import (
@@ -42,6 +43,27 @@ def test_zstandard(tmp_path):
 def test_parquet(tmp_path, name):
     clean().sample(frac=1, random_state=0).to_parquet(tmp_path / name, row_group_size=70)
     assert_ranks_as(tmp_path / name)
+
+
+def test_row_groups_with_dictionaries_of_their_own(tmp_path):
+    frame = clean().assign(county=[f"c{row // 2:03}" for row in range(800)])
+    parts = [
+        pa.table(frame[i : i + 200].reset_index(drop=True).astype({"county": "category"}))
+        for i in range(0, 800, 200)
+    ]
+    with pyarrow.parquet.ParquetWriter(tmp_path / "t.parquet", parts[0].schema) as writer:
+        for part in parts:
+            writer.write_table(part)
+    for data in (tmp_path / "t.parquet", pa.concat_tables(parts), parts):
+        assert census_of(data).locations == tuple(frame["county"].unique())
+
+
+def test_links_are_followed(tmp_path):
+    saved(clean()[:400], tmp_path, "store/a/a.csv")
+    (tmp_path / "table").mkdir()
+    (tmp_path / "table/a").symlink_to(tmp_path / "store/a")
+    (tmp_path / "table/b.csv").symlink_to(saved(clean()[400:], tmp_path, "store/b.csv"))
+    assert_ranks_as(tmp_path / "table")
 
 
 def test_hive_folders_stay_text(tmp_path):

@@ -31,6 +31,12 @@ def test_spellings_merge_into_the_commonest_and_are_reported(tmp_path):
     assert "'WHITE', 'White', 'white ' as 'White'" in " ".join(census.warnings)
 
 
+@pytest.mark.parametrize("twins", [("St Mary", "St. Mary"), ("Dona Ana", "Doña Ana")])
+def test_labels_that_look_alike_are_kept_apart_and_called_out(twins):
+    census = census_of(clean().assign(county=np.resize(twins, 800)))
+    assert census.locations == twins and "look alike" in census.warnings[0]
+
+
 def test_composed_and_decomposed_accents_are_one_label():
     frame = clean().replace({"county": {"007": "Do\u00f1a", "NA": "Don\u0303a\u00a0"}})
     assert census_of(frame).locations == ("01001", "1001", "Do\u00f1a")
@@ -60,6 +66,11 @@ def test_a_third_outcome_value_in_a_late_file(tmp_path, options):
     saved(clean(3).assign(died="lost"), tmp_path, "b.csv")
     assert_refused(tmp_path, "b.csv", "'died'", "'lost'", "--positive", "--negative", **options)
     assert_ranks_as(tmp_path, positive=1, negative=0)
+
+
+@pytest.mark.parametrize(("no", "yes"), [("None", "Some"), ("-", "+")])
+def test_an_answer_that_elsewhere_marks_a_gap(no, yes):
+    assert_ranks_as(clean().replace({"died": {0: no, 1: yes}}), positive=yes)
 
 
 def test_naming_one_spelling_of_yes_does_not_make_the_other_a_no():

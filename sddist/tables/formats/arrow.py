@@ -6,6 +6,7 @@ from functools import partial
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from sddist.tables.cells import is_text
 from sddist.tables.files import File
 from sddist.tables.formats.table import Columns, Stretch, Table, coded_in, columns_of
 
@@ -17,10 +18,12 @@ class Parquet(Table):
         schema, metadata = parquet.schema_arrow, parquet.metadata
         super().__init__(file.name, schema.names, coded_in(schema))
         self.file = file
+        self.texts = {field.name for field in schema if is_text(field.type)}
         self.row_groups = [metadata.row_group(i).num_rows for i in range(metadata.num_row_groups)]
 
     def stretches(self, positions: list[int], rows: int | None) -> list[Stretch]:
         names = [self.header[position] for position in positions]
+        texts = [name for name in names if name in self.texts]
         runs: list[list[int]] = []
         sizes: list[int] = []
         for group, size in enumerate(self.row_groups):
@@ -30,20 +33,18 @@ class Parquet(Table):
             runs[-1].append(group)
             sizes[-1] += size
         return [
-            Stretch(size, partial(_read_parquet, self.file, names, run))
+            Stretch(size, partial(_read_parquet, self.file, names, texts, run))
             for run, size in zip(runs, sizes, strict=True)
         ]
 
 
-def _read_parquet(file: File, names: list[str], groups: list[int], rows: int) -> Iterator[Columns]:
+def _read_parquet(
+    file: File, names: list[str], texts: list[str], groups: list[int], rows: int
+) -> Iterator[Columns]:
     with file.open_for_arrow() as raw:
-        metadata = pq.read_metadata(raw)
-        flat = [name for name in metadata.schema.names if name in names]
         # A buffer, where Arrow would load whole column chunks, bounds a huge row group's memory.
-        parquet = pq.ParquetFile(
-            raw, metadata=metadata, read_dictionary=flat, buffer_size=1 << 18, pre_buffer=False
-        )
-        if sum(metadata.row_group(group).num_rows for group in groups) <= rows:
+        parquet = pq.ParquetFile(raw, read_dictionary=texts, buffer_size=1 << 18, pre_buffer=False)
+        if sum(parquet.metadata.row_group(group).num_rows for group in groups) <= rows:
             # Arrow merges the row groups' dictionaries faster than their labels can be looked up.
             yield columns_of(
                 parquet.read_row_groups(groups, names, use_threads=False).select(names)

@@ -72,13 +72,10 @@ class Text:
             chunks = iter(partial(raw.read, size + 2 * WINDOW), b"")
             held = decoder.decode(next(chunks, b""))[len(self.dialect.preamble) :].encode()
             for chunk in chunks:
-                cut = max(len(held) - WINDOW, 0)
-                cut += self.dialect.record_start(held[cut:])
-                block = held[:cut]
-                if block.endswith((b"\n", b"\r")) and self.dialect.is_whole(block):
+                if block := self.dialect.whole_records(held):
                     yield self._parse(block, positions, line)
                     line += block.count(b"\n")
-                    held = held[cut:]
+                    held = held[len(block) :]
                 elif len(held) > 4 * size + LARGEST_BLOCK:
                     raise self._open_quote(held, line)
                 held += decoder.decode(chunk).encode()

@@ -16,6 +16,7 @@ from sddist.tables.formats.header import SEARCHED_ROWS, find_header, find_notes
 
 SEPARATORS = (",", ";", "\t", "|")
 WINDOW = 1 << 17  # characters looked at to find a boundary; also the csv module's longest field
+_QUOTED_LINE_END = re.compile(rb'"[^"\r\n]*(?:\r\n|\n|\r(?=.))')
 
 
 @dataclass(frozen=True)
@@ -47,6 +48,19 @@ class Dialect:
         field = rf'(?:"(?:[^"]|"")*" *|(?:"(?:[^"\r\n]|"")*")?{bare})?'
         text = pa.array([block], pa.large_binary())
         return bool(pc.match_substring_regex(text, f"^{field}(?:[{end}]{field})*$")[0].as_py())
+
+    def whole_records(self, text: bytes) -> bytes:
+        """Return most of text that starts at a record, up to the end of one; or none of it."""
+        cut = max(len(text) - WINDOW, 0)
+        cut += self.record_start(text[cut:])
+        for _ in range(8):
+            if text.endswith((b"\n", b"\r"), 0, cut) and self.is_whole(text[:cut]):
+                return text[:cut]
+            # The guess fell inside quotes, so try the end of the line that may close them.
+            if not (line := _QUOTED_LINE_END.search(text, cut)):
+                break
+            cut = line.end()
+        return b""
 
     def split_notes(self, block: bytes) -> tuple[bytes, int]:
         """Return a file's last block without its footnotes, and how many those were."""

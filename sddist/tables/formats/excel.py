@@ -54,7 +54,7 @@ class Excel(Table):
         place = headers[title].place
         super().__init__(f"{file.name} (sheet {title!r})", heads[title][place])
         self.rows = file.content_size // (CELL_BYTES_GUESS * len(self.header)) + 1
-        self.read = partial(_read, file, title, skipped + place + 1)
+        self.read = partial(_read, file, title, skipped + place + 1, spec.decimal or ".")
 
     def stretches(self, positions: list[int], rows: int | None) -> list[Stretch]:
         return [Stretch(self.rows, partial(self.read, positions))]
@@ -96,7 +96,7 @@ def _value(cell: Any) -> Any:
 
 
 def _read(
-    file: File, title: str, skipped: int, positions: list[int], rows: int
+    file: File, title: str, skipped: int, mark: str, positions: list[int], rows: int
 ) -> Iterator[Columns]:
     held: list[list[Any]] = []
     tail: list[list[str]] = []  # the last rows with at most a first cell, which may be footnotes
@@ -109,15 +109,16 @@ def _read(
             else:
                 tail.append([spell(value) for value in row[:1] if value is not None])
             if len(held) >= rows and not tail:
-                yield [_column(values) for values in zip(*held, strict=True)]
+                yield [_column(values, mark) for values in zip(*held, strict=True)]
                 held = []
     notes = sum(map(bool, tail[find_notes(tail) :]))
     held[len(held) - notes :] = [[None] * len(positions)] * notes  # counted, as empty rows
     if held:
-        yield [_column(values) for values in zip(*held, strict=True)]
+        yield [_column(values, mark) for values in zip(*held, strict=True)]
 
 
-def _column(values: tuple[Any, ...]) -> pa.Array:
+def _column(values: tuple[Any, ...], mark: str) -> pa.Array:
     if all(value is None or type(value) in (int, float) for value in values):
         return pa.array([None if value is None else float(value) for value in values], pa.float64())
-    return pa.array([spell(value) for value in values], pa.string())
+    text = [spell(v).replace(".", mark) if isinstance(v, float) else spell(v) for v in values]
+    return pa.array(text, pa.string())

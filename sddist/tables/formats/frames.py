@@ -92,7 +92,7 @@ def from_values(values: Any) -> pa.Array:
         column = pa.array(cells.where(cells.notna(), None).map(spell), pa.string())
     if isinstance(column.type, pa.ExtensionType):  # periods and intervals: labels
         return from_values(values.astype("string"))
-    return column.combine_chunks() if isinstance(column, pa.ChunkedArray) else column
+    return columns_of(pa.table({"": column}))[0]
 
 
 def _with_named_index(frame: Any) -> Any:

@@ -8,6 +8,8 @@ from typing import Any
 
 import pyarrow as pa
 
+from sddist.tables.cells import concatenate
+
 Columns = list[pa.Array]
 
 
@@ -40,7 +42,7 @@ class Table(ABC):
 
 
 def columns_of(table: pa.Table) -> Columns:
-    return [c.chunk(0) if c.num_chunks == 1 else c.combine_chunks() for c in table.columns]
+    return [concatenate(column.chunks or [column.combine_chunks()]) for column in table.columns]
 
 
 def coded_in(schema: pa.Schema) -> list[str]:

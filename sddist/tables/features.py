@@ -88,13 +88,7 @@ class FeatureJudge:
 
     def _decimal_mark(self, name: str, column: ColumnSurvey) -> str:
         examples, given = column.examples, self.spec.decimal
-        possible = [mark for mark in MARKS if f"not {mark}" not in examples]
-        if not possible:
-            raise InputError(
-                f"{examples['not .'].cite(name)} and also {quoted([examples['not ,'].value])}, "
-                "and no one --decimal mark reads both. Spell them alike, or use --categorical "
-                "or --exclude."
-            )
+        possible = _unrefuted(name, column, MARKS, "--decimal")
         if given and given not in possible:
             raise InputError(
                 f"{examples[f'not {given}'].cite(name)}, which is no number with --decimal "
@@ -118,12 +112,7 @@ class FeatureJudge:
 
     def _date_order(self, name: str, column: ColumnSurvey) -> str:
         examples, given = column.examples, self.spec.date_order
-        possible = [order for order in DATE_ORDERS if f"not {order}" not in examples]
-        if not possible:
-            raise InputError(
-                f"{examples['not dmy'].cite(name)} and also {quoted([examples['not mdy'].value])}"
-                ", and no one --date-order reads both. Spell them alike, or use --exclude."
-            )
+        possible = _unrefuted(name, column, DATE_ORDERS, "--date-order")
         doubtful = examples.get("either date")
         if given and given not in possible and doubtful:
             raise InputError(
@@ -177,6 +166,17 @@ class FeatureJudge:
                 f"Feature {name!r} was read as numbers, though some have leading zeros. If they "
                 "are codes, name it in --categorical."
             )
+
+
+def _unrefuted(name: str, column: ColumnSurvey, ways: tuple[str, ...], option: str) -> list[str]:
+    """Return the ways of reading that fit every value of the column."""
+    if possible := [way for way in ways if f"not {way}" not in column.examples]:
+        return possible
+    one, other = (column.examples[f"not {way}"] for way in ways[:2])
+    raise InputError(
+        f"{one.cite(name)} and also {quoted([other.value])}, and no one {option} reads both. "
+        "Spell them alike, or use --categorical or --exclude."
+    )
 
 
 def usual_mark(columns: list[ColumnSurvey]) -> str | None:

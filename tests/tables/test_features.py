@@ -129,6 +129,11 @@ def test_infinite_values(tmp_path, value):
         assert_ranks_as(path, na=str(value))
 
 
+def test_bands_made_by_pandas_are_levels():
+    bands = census_of(clean().assign(x=lambda f: pd.cut(f["age"], [0, 50, 99]))).categorical[1]
+    assert (bands.levels, bands.missing) == (("(0, 50]", "(50, 99]"), clean()["age"].isna().sum())
+
+
 def test_a_level_named_inf_is_a_level():
     assert census_of(with_column(["INF", "INF", "ICH"])).categorical[1].levels == ("ICH", "INF")
 

@@ -67,7 +67,7 @@ def open_frame(data: Any, name: str) -> Table:
         return DaskFrame(data, name)
     if hasattr(data, "columns") and hasattr(data, "iloc"):
         return InMemory(data, name)
-    if hasattr(data, "__arrow_c_stream__"):
+    if hasattr(data, "schema") and hasattr(data, "__arrow_c_stream__"):
         with blame(name):
             return InMemory(pa.table(data), name)
     raise InputError(

@@ -34,7 +34,8 @@ class Delimited(Table):
             raise UnicodeError
         dialect = sniff(head, wanted, spec)
         if not dialect.header:
-            raise InputError(f"{file.name} is empty: it has no header and no usable rows.")
+            below = " below the lines that --skip-rows skips" if spec.skip_rows else ""
+            raise InputError(f"{file.name} has no header and no usable rows{below}.")
         super().__init__(file.name, dialect.header)
         self.hints_decimal_comma = dialect.separator == ";"
         lines = max(head.count("\n"), head.count("\r"), 1)

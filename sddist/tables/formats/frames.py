@@ -90,8 +90,9 @@ def from_values(values: Any) -> pa.Array:
 
         cells = pd.Series(values).astype(object)
         column = pa.array(cells.where(cells.notna(), None).map(spell), pa.string())
-    if isinstance(column.type, pa.ExtensionType):  # periods and intervals: labels
-        return from_values(values.astype("string"))
+    kind = column.type.value_type if pa.types.is_dictionary(column.type) else column.type
+    if isinstance(kind, pa.BaseExtensionType):  # intervals, periods and UUIDs are read as printed
+        return from_values(values.astype(object).map(str, na_action="ignore"))
     return columns_of(pa.table({"": column}))[0]
 
 

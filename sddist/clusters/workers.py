@@ -11,9 +11,11 @@ ENVIRONMENT = {
     "OMP_NUM_THREADS": "1",
     "OPENBLAS_NUM_THREADS": "1",
     "MKL_NUM_THREADS": "1",
-    # Dask decides when to spill from the process's size, so freed memory must go back at once.
+    # Dask decides when to spill from the process's size, so freed memory must go back. A little
+    # is kept, since faulting pages in again for every temporary array triples the time to read.
     "ARROW_DEFAULT_MEMORY_POOL": "system",
-    "MALLOC_TRIM_THRESHOLD_": "65536",
+    "MALLOC_TRIM_THRESHOLD_": str(64 * 2**20),
+    "MALLOC_MMAP_THRESHOLD_": str(16 * 2**20),
     "MALLOC_ARENA_MAX": "2",
 }
 

@@ -7,6 +7,7 @@ from itertools import count
 from typing import TYPE_CHECKING, Any
 
 import dask
+import dask.threaded
 from dask.delayed import Delayed, delayed
 from dask.system import CPU_COUNT
 
@@ -43,9 +44,9 @@ class Runner:
         self.client = client
         self.threads: int = sum(client.nthreads().values()) if client else threads or CPU_COUNT
         self._pool = ThreadPoolExecutor(self.threads)
-        self._where: dict[str, Any] = (
-            {"scheduler": client} if client else {"scheduler": "threads", "pool": self._pool}
-        )
+        # Given by name, the threaded scheduler would import `distributed`, which is slow.
+        on_threads = {"scheduler": dask.threaded.get, "pool": self._pool}
+        self._where: dict[str, Any] = {"scheduler": client} if client else on_threads
 
     def close(self) -> None:
         self._pool.shutdown(wait=False, cancel_futures=True)
@@ -69,7 +70,7 @@ class Runner:
         if self.client:
             from distributed import as_completed
 
-            for future in as_completed(self.client.compute(list(tasks))):
+            for future in as_completed(self.client.compute(list(tasks)), loop=self.client.loop):
                 receive(future.result())
             return
         keys = {lazy.key for lazy in tasks}

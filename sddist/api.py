@@ -5,6 +5,7 @@ from typing import Any
 
 from sddist import pipeline
 from sddist.errors import InputError
+from sddist.output.files import parse
 from sddist.output.folder import fetch
 from sddist.result import Result
 from sddist.spec import BOOTSTRAP, Spec
@@ -43,7 +44,7 @@ def compare(
 
 def load(path: str | os.PathLike[str]) -> Result:
     """Open a result folder, or the latest run in a scheduled job's folder."""
-    return Result.from_files(fetch(path))
+    return Result(**vars(parse(fetch(path))))
 
 
 def _refuse_command_options(options: dict[str, Any]) -> None:

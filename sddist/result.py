@@ -1,8 +1,7 @@
 """What `rank`, `compare` and `load` return."""
 
 import os
-from collections.abc import Mapping
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -10,10 +9,13 @@ from numpy.typing import NDArray
 
 from sddist.model.encoding import Encoding
 from sddist.model.prediction import differences, predict
-from sddist.output import files, folder
+from sddist.output import files, folder, plot, report
 from sddist.output.contents import Contents
 from sddist.spec import Spec
 from sddist.tables import read_new_rows
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
 
 class Result(Contents):
@@ -47,12 +49,15 @@ class Result(Contents):
         """Write the result folder, whole or not at all. `out` may be an fsspec URL."""
         folder.publish(files.render(self), out)
 
-    def files(self, changes: Any = None, history: Any = None) -> dict[str, bytes]:
-        return files.render(self, changes, history)
+    def plot(self, *, group: str | None = None, top: int = 20, ax: "Axes | None" = None) -> "Axes":
+        """Draw the `top` locations with their intervals. It needs `sddist[plot]`.
 
-    @classmethod
-    def from_files(cls, stored: Mapping[str, bytes]) -> Self:
-        return cls(**vars(files.parse(stored)))
+        `group` is a compared group: by default, the one with most ranked locations.
+        """
+        return plot.draw(self, group, top, ax)
+
+    def _repr_html_(self) -> str:
+        return report.notebook_table(self)
 
     def __repr__(self) -> str:
         ranked = self.ranking["rank"].count()

@@ -2,7 +2,6 @@
 
 import sys
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any
 
 import pandas as pd
 from rich import box
@@ -11,21 +10,14 @@ from rich.table import Table
 
 from sddist.output import wording
 from sddist.output.credentials import redact
+from sddist.output.leaders import TOP, leaders, top_rows, with_interval
 from sddist.output.suppression import Shown, suppress
 from sddist.progress import Progress
 from sddist.result import Result
 from sddist.spec import Spec
 
-TOP = 10
-TOP_OF_SEVERAL = 5
-MOST_GROUPS = 4
 NARROWEST, WIDEST = 80, 110
 NAMES = ("Location", "Driver", "Term", "True driver")  # these wrap; figures never do
-LEGEND = (
-    "Score: how far apart the groups' models are, in log-odds; always above zero. "
-    "Gap: group minus reference in percentage points, adjusted for the features. "
-    "In brackets: 95% intervals."
-)
 
 
 def terminal_progress(spec: Spec) -> Progress:
@@ -38,16 +30,12 @@ def terminal_progress(spec: Spec) -> Progress:
 
 def show(result: Result, out: str | None = None) -> None:
     screen, shown = _Screen(), suppress(result)
-    findings = wording.findings(shown, result.run)
-    top = TOP if len(findings) == 1 else TOP_OF_SEVERAL
-    for finding in findings[:MOST_GROUPS]:
+    tables, closing = leaders(shown, result.run)
+    for finding, lines in tables:
         screen.finding(finding)
-        rows = _ranked(shown, finding.group)[:top]
-        screen.table([_ranking_line(row, result.run["options"]["rank_by"]) for row in rows])
-    if more := len(findings[MOST_GROUPS:]):
-        screen.say(f"The report has {more} more compared group{'s' * (more > 1)}.")
-    if findings[0].ranked:
-        screen.say(f"{LEGEND} {wording.CAVEAT}")
+        screen.table(lines)
+    for paragraph in closing:
+        screen.say(paragraph)
         screen.say()
     _close(screen, shown, out)
 
@@ -55,15 +43,17 @@ def show(result: Result, out: str | None = None) -> None:
 def show_comparison(result: Result, out: str | None) -> None:
     screen, shown = _Screen(), suppress(result)
     (finding,) = wording.findings(shown, result.run)
-    screen.finding(finding._replace(title="The other data set compared with the reference"))
-    for row in _ranked(shown, finding.group):
+    screen.finding(finding)
+    for row in top_rows(shown, finding.group, 1):
         figures = {
             "The paper's distance (sdd)": f"{row['sdd']:.6f}",
-            "Calibrated score (95% interval)": _with_interval(row, "sdd_calibrated", "{:.3f}"),
-            "p-value of no difference": _probability(row["p_value"]),
+            "Calibrated score (95% interval)": with_interval(row, "sdd_calibrated", "{:.3f}"),
+            "p-value of no difference": wording.probability(row["p_value"]),
         }
         if resamples := len(result.run.get("bootstrap", ())):
-            figures[f"p-value of sdd, by {resamples} resamples"] = _probability(row["sdd_p_value"])
+            figures[f"p-value of sdd, by {resamples} resamples"] = wording.probability(
+                row["sdd_p_value"]
+            )
         screen.pairs(figures.items())
         screen.say()
         _differential_features(screen, result.differences)
@@ -78,15 +68,15 @@ def show_beside_truth(result: Result, truth: pd.DataFrame, out: str | None) -> N
     screen.say(f"Disparities were planted in {len(planted)} of its {len(truth)} counties.")
     screen.say()
     screen.finding(finding)
-    rows = _ranked(shown, finding.group)
+    rows = top_rows(shown, finding.group, max(TOP, len(planted)))
     screen.table(
         [
             {
                 "Rank": str(row["rank"]),
                 "Location": row["location"],
-                "Score": _with_interval(row, "sdd_calibrated", "{:.2f}"),
+                "Score": with_interval(row, "sdd_calibrated", "{:.2f}"),
                 "Truth": f"{truth.loc[row['location'], 'score']:.2f}",
-                "q": _probability(row["q_value"]),
+                "q": wording.probability(row["q_value"]),
                 "Driver": row["top_driver"],
                 "True driver": str(truth.loc[row["location"], "driver"]),
             }
@@ -99,31 +89,6 @@ def show_beside_truth(result: Result, truth: pd.DataFrame, out: str | None) -> N
     _close(screen, shown, out)
     if out is None:
         screen.say("Add --out DIR to keep the result, with a report to open in a browser.")
-
-
-def _ranked(shown: Shown, group: str) -> list[dict[Any, Any]]:
-    own = shown.ranking[shown.ranking["group"] == group]
-    return own[own["rank"].notna()].head(4 * TOP).to_dict("records")
-
-
-def _ranking_line(row: Mapping[str, Any], rank_by: str) -> dict[str, str]:
-    figures = {
-        "Score": _with_interval(row, "sdd_calibrated", "{:.2f}"),
-        "Gap": "hidden" if pd.isna(row["adjusted_gap"]) else f"{100 * row['adjusted_gap']:+.1f}",
-    }
-    if rank_by == "adjusted_gap":
-        figures["Score"] = f"{row['sdd_calibrated']:.2f}"
-        figures["Gap"] = _with_interval(row, rank_by, "{:+.1f}", 100, ", ")
-    elif rank_by == "sdd":
-        figures = {"sdd": f"{row['sdd']:.4f}", **figures, "Score": f"{row['sdd_calibrated']:.2f}"}
-    return {
-        # The rank's interval is that of the calibrated score, unless the gap gives the order.
-        "Rank": str(row["rank"]) if rank_by == "sdd" else _with_interval(row, "rank", "{}"),
-        "Location": row["location"],
-        **figures,
-        "q": _probability(row["q_value"]),
-        "Driver": row["top_driver"],
-    }
 
 
 def _differential_features(screen: "_Screen", differences: pd.DataFrame) -> None:
@@ -147,19 +112,6 @@ def _close(screen: "_Screen", shown: Shown, out: str | None) -> None:
     screen.pairs([*wording.rows_ledger(shown), *reasons])
     if out is not None:
         screen.say(f"Report: {redact(out).rstrip('/')}/report.html", wrap=False)
-
-
-def _with_interval(
-    row: Mapping[str, Any], name: str, form: str, scale: int = 1, between: str = "-"
-) -> str:
-    if pd.isna(row[name]):
-        return "hidden"
-    value, low, high = (form.format(scale * row[name + end]) for end in ("", "_low", "_high"))
-    return f"{value} ({low}{between}{high})"
-
-
-def _probability(value: float) -> str:
-    return "hidden" if pd.isna(value) else wording.probability(value)
 
 
 class _Screen:

@@ -17,6 +17,7 @@ from sddist.nightly.job import Job
 from sddist.nightly.resume import StoredCheckpoints
 from sddist.nightly.runs import Runs, time_of
 from sddist.output.contents import FORMAT_VERSION
+from sddist.output.files import render
 from sddist.output.folder import RUN, listed_files
 from sddist.output.lock import Lock
 from sddist.output.storage import Folder
@@ -63,7 +64,7 @@ def run_job(job: Job, progress: Progress | None = None, force: bool = False) -> 
                 "alerts": fired,
                 **work,
             }
-            runs.add(now.id, result.files(moves, _history(runs, now, job.keep)), lock)
+            runs.add(now.id, render(result, moves, _history(runs, now, job.keep)), lock)
             said = f"Saved as {runs.folder(now.id).label}."
             night = Night(result, [said, *notes, *_moves_summary(moves, latest)], fired)
         try:

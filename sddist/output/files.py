@@ -1,6 +1,7 @@
 """A result's contents as the files of its folder, and back."""
 
 import json
+import re
 from collections.abc import Mapping
 
 import pandas as pd
@@ -8,17 +9,24 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from sddist.errors import InputError
+from sddist.output import report
 from sddist.output.contents import FORMAT_VERSION, TABLES, Contents
 from sddist.output.folder import RUN
+from sddist.output.suppression import suppress
+
+# What a spreadsheet would run. A plain signed number, such as the code -1, is harmless.
+FORMULA = re.compile(r"\s*(?![+-][0-9]+(\.[0-9]+)?\Z)[=+@\uff1d\uff0b\uff0d\uff20-]|[\t\r\n]")
 
 
 def render(
     contents: Contents, changes: pd.DataFrame | None = None, history: pd.DataFrame | None = None
 ) -> dict[str, bytes]:
     files = {f"{name}.parquet": _parquet(getattr(contents, name)) for name in TABLES}
-    files["ranking.csv"] = contents.ranking.to_csv(index=False).encode()
-    if changes is not None:
-        files["changes.csv"] = changes.to_csv(index=False).encode()
+    shown = suppress(contents, changes, history)
+    files["ranking.csv"] = _csv(shown.ranking)
+    if shown.changes is not None:
+        files["changes.csv"] = _csv(shown.changes)
+    files["report.html"] = report.page(contents, shown).encode()
     record = json.dumps(contents.run | {"files": sorted(files)}, indent=2, allow_nan=False)
     return files | {RUN: record.encode()}
 
@@ -31,6 +39,20 @@ def parse(files: Mapping[str, bytes]) -> Contents:
             f"{FORMAT_VERSION}. Upgrade sddist."
         )
     return Contents(**{name: _frame(files, f"{name}.parquet") for name in TABLES}, run=run)
+
+
+def _csv(frame: pd.DataFrame) -> bytes:
+    texts = {
+        str(name): column.map(_inert, na_action="ignore")
+        for name, column in frame.items()
+        if column.dtype.kind == "O"
+    }
+    # With any other line ending, a carriage return within a name would go unquoted.
+    return frame.assign(**texts).to_csv(index=False, lineterminator="\r\n").encode()
+
+
+def _inert(text: str) -> str:
+    return f"'{text}" if FORMULA.match(text) else text
 
 
 def _parquet(frame: pd.DataFrame) -> bytes:

@@ -13,6 +13,7 @@ KEY = ["location", "group"]
 # With the other counts, each of these can be solved for a hidden number of events.
 REVEALING = r"^raw_gap|^adjusted_gap|p_value$|^q_value"
 POOLED = r"^shared_|^adjusted_gap|^heterogeneity_p"
+POOLED_STATUSES = ("ok", "too_few_events")  # the comparisons that a summary draws on
 FEWEST_POOLED = 3  # hidden rows that a pooled figure must mix, or subtraction undoes the hiding
 NOTE = "Small counts are hidden."
 
@@ -27,38 +28,45 @@ class Total(NamedTuple):
 @dataclass(frozen=True)
 class Shown:
     ranking: pd.DataFrame  # hidden figures are null
-    hidden: "pd.Series[bool]"  # rows of the ranking that lost a figure
     summary: pd.DataFrame
     exclusions: pd.DataFrame
     used: Total
     left_out: dict[str, Total]
     warnings: list[str]
     below: int | None
+    changes: pd.DataFrame | None
+    history: pd.DataFrame | None
 
-    def changes(self, changes: pd.DataFrame, rank_by: str) -> pd.DataFrame:
-        if self.below is None or rank_by != "adjusted_gap":
-            return changes
-        hidden = pd.MultiIndex.from_frame(self.ranking.loc[self.hidden, KEY])
-        now = changes["score"].mask(pd.MultiIndex.from_frame(changes[KEY]).isin(hidden))
-        # The previous run's counts are not at hand, so any of its gaps might reveal one.
-        return changes.assign(score=now, score_before=np.nan)
+    def ranked(self, group: str) -> pd.DataFrame:
+        return self.ranking[(self.ranking["group"] == group) & self.ranking["rank"].notna()]
 
 
-def suppress(contents: Contents) -> Shown:
-    below = contents.run["options"]["suppress_below"]
+def suppress(
+    contents: Contents, changes: pd.DataFrame | None = None, history: pd.DataFrame | None = None
+) -> Shown:
+    options = contents.run["options"]
+    below = options["suppress_below"]
     ranking, hidden = _ranking(contents.ranking, below)
     exclusions = _hide(contents.exclusions, rows=_small(contents.exclusions["rows"], below))
     references = ranking.drop_duplicates("location")["n_reference"]
     cells = pd.concat([ranking["n_group"], references])
+    if below and options["rank_by"] == "adjusted_gap":
+        # Earlier runs' counts are not at hand, so any of their gaps might reveal one.
+        if changes is not None:
+            now = changes[KEY].merge(ranking, on=KEY, how="left")["adjusted_gap"].to_numpy()
+            changes = changes.assign(score=now, score_before=np.nan)
+        if history is not None:
+            history = history.assign(score=np.nan)
     return Shown(
         ranking,
-        hidden,
-        _summary(contents.summary, ranking[hidden & ranking["rank"].notna()]),
+        _summary(contents.summary, ranking[hidden & ranking["status"].isin(POOLED_STATUSES)]),
         exclusions,
         Total(int(cells.sum()), bool(cells.notna().all())),
         _left_out(contents, below),
         [_without_shares(text) if below else text for text in contents.run["warnings"]],
         below,
+        changes,
+        history,
     )
 
 

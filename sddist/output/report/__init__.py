@@ -1,0 +1,71 @@
+"""A result as HTML: the self-contained report, and the table that a notebook shows."""
+
+from functools import cache
+from importlib.util import find_spec
+from pathlib import Path
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from sddist.errors import RunError
+from sddist.output import wording
+from sddist.output.contents import Contents
+from sddist.output.leaders import leaders
+from sddist.output.report.data import embedded
+from sddist.output.report.sections import sections
+from sddist.output.suppression import Shown, suppress
+
+
+def page(contents: Contents, shown: Shown) -> str:
+    template = _templates().get_template("page.html")
+    findings = wording.findings(shown, contents.run)
+    return template.render(
+        **sections(contents, shown, findings),
+        data=embedded(contents, shown, findings),
+        plotly=_plotly(),
+    )
+
+
+def notebook_table(contents: Contents) -> str:
+    shown = suppress(contents)
+    return (
+        _templates()
+        .get_template("notebook.html")
+        .render(
+            leaders=leaders(shown, contents.run),
+            synthetic=wording.is_synthetic(contents.run),
+            warnings=shown.warnings,
+        )
+    )
+
+
+@cache
+def _templates() -> Environment:
+    templates = Environment(
+        loader=PackageLoader(__name__),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    templates.policies["json.dumps_kwargs"] = {
+        "separators": (",", ":"),
+        "allow_nan": False,
+        "ensure_ascii": False,
+    }
+    templates.filters["thousands"] = "{:,}".format
+    templates.globals |= {"wording": wording, "asset": _asset}
+    return templates
+
+
+def _asset(name: str) -> str:
+    return (Path(__file__).parent / "assets" / name).read_text("utf-8")
+
+
+def _plotly() -> str:
+    """Read plotly.js from the installed package, whose Python side is not needed."""
+    package = find_spec("plotly")
+    if package and package.origin:
+        bundle = Path(package.origin).parent / "package_data" / "plotly.min.js"
+        if bundle.is_file():
+            return bundle.read_text("utf-8")
+    raise RunError("The report needs plotly's JavaScript: pip install --force-reinstall plotly")

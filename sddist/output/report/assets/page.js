@@ -1,0 +1,75 @@
+// What is chosen, and keeping the page in step with it.
+
+let group, ranked, chosen;
+const table = data.pair ? null : new LocationTable(open);
+
+function open(row) {
+  chosen = row;
+  table.mark(row);
+  drawChosen();
+  byId("detail-name").focus({ preventScroll: true });
+  byId("detail-name").scrollIntoView();
+}
+
+function drawChosen() {
+  if (byId("detail")) showDetail(chosen, group);
+  if (data.times.length && ranked.length) drawHistory(ranked, chosen);
+}
+
+function drawAll() {
+  if (table && ranked.length) {
+    const openRank = (rank) => open(ranked[rank - 1]);
+    drawRanking(ranked, openRank);
+    drawSizes(ranked, openRank);
+  }
+  drawChosen();
+}
+
+function showGroup(index) {
+  group = data.groups[index];
+  const rows = rowsOf(group);
+  ranked = rows.filter(isRanked);
+  chosen = ranked[0];
+  for (const title of document.querySelectorAll(".group-title")) title.textContent = group.title;
+  for (const part of document.querySelectorAll(".if-ranked")) part.hidden = !ranked.length;
+  if (table) {
+    byId("noise").hidden = !group.order_is_noise;
+    say("ranking-extent", rankingExtent());
+    say("shortened", rows.length < group.locations && shortened(rows.length - ranked.length));
+    table.fill(rows);
+    table.mark(chosen);
+  }
+  drawAll();
+}
+
+function rankingExtent() {
+  if (group.ranked === 1) return "The only ranked location.";
+  const drawn = Math.min(TOP, ranked.length);
+  return `${drawn < group.ranked ? `The top ${drawn} of` : "All"} ${count(group.ranked)} ranked locations.`;
+}
+
+function shortened(unranked) {
+  return (
+    `To stay small, this page's charts, table and search hold the top ${count(ranked.length)} of ` +
+    `${count(group.ranked)} ranked locations, and ${count(unranked)} of ` +
+    `${count(group.locations - group.ranked)} unranked ones. The findings above use them all, ` +
+    "and ranking.csv lists them all."
+  );
+}
+
+function redrawFor(paper) {
+  printing = paper;
+  drawAll();
+}
+
+byId("group")?.addEventListener("change", (event) => showGroup(event.target.selectedIndex));
+addEventListener("beforeprint", () => redrawFor(true));
+addEventListener("afterprint", () => redrawFor(false));
+// A phone reports a resize whenever its address bar slides away.
+let drawnWidth = document.body.clientWidth;
+addEventListener("resize", () => {
+  if (document.body.clientWidth === drawnWidth) return;
+  drawnWidth = document.body.clientWidth;
+  drawAll();
+});
+showGroup(byId("group")?.selectedIndex ?? 0);

@@ -24,7 +24,12 @@ def draw(contents: Contents, group: str | None, top: int, ax: "Axes | None") -> 
     finding = _chosen(wording.findings(shown, contents.run), group)
     if not isinstance(top, int | np.integer) or top < 1:
         raise InputError(f"top must be a whole number of at least 1, not {top!r}.")
-    rows = shown.ranked(finding.group).head(top)
+    ranked = shown.ranked(finding.group)
+    if (rows := ranked.head(top)).empty:
+        raise InputError(
+            f"There is no rank to draw for {finding.group!r}. The ranking's status column says "
+            "why, unless suppress_below has hidden them all."
+        )
     ax = ax or _new_axes(len(rows))
 
     scale = 100 if rank_by == "adjusted_gap" else 1
@@ -37,11 +42,11 @@ def draw(contents: Contents, group: str | None, top: int, ax: "Axes | None") -> 
     ax.plot(value[~clear], place[~clear], "o", color=UNCLEAR, mfc="white", label="Others")
     ax.axvline(0, color="black", linewidth=0.8)
 
-    names = rows["location"].mask(np.isnan(value), rows["location"] + f" ({wording.HIDDEN})")
-    ax.set_yticks(place, names.tolist(), **PLAIN)
+    ax.set_yticks(place, rows["location"].tolist(), **PLAIN)
     ax.set_ylim(len(rows) - 0.5, -0.5)
     ax.set_xlabel(wording.MEASURES[rank_by])
     title = [textwrap.fill(finding.title, 60), f"Top {len(rows):,} of {finding.ranked:,} ranked"]
+    title += ["Those with small counts are hidden."] * (len(ranked) < finding.ranked)
     title += ["These locations don't differ by more than noise."] * finding.order_is_noise
     title += [wording.SYNTHETIC] * wording.is_synthetic(contents.run)
     ax.set_title("\n".join(title), None, "left", fontsize="medium", **PLAIN)
@@ -54,11 +59,6 @@ def _chosen(findings: list[wording.Finding], group: str | None) -> wording.Findi
     if finding is None:
         groups = ", ".join(repr(each.group) for each in findings)
         raise InputError(f"{group!r} is not a compared group. Choose from {groups}.")
-    if not finding.ranked:
-        raise InputError(
-            f"Nothing is ranked for {finding.group!r}, so there is nothing to draw. "
-            "The ranking's note column says why."
-        )
     return finding
 
 

@@ -38,6 +38,7 @@ class Shown:
     history: pd.DataFrame | None
 
     def ranked(self, group: str) -> pd.DataFrame:
+        """Return a group's rows whose rank is shown, best first."""
         return self.ranking[(self.ranking["group"] == group) & self.ranking["rank"].notna()]
 
 
@@ -50,16 +51,14 @@ def suppress(
     exclusions = _hide(contents.exclusions, rows=_small(contents.exclusions["rows"], below))
     references = ranking.drop_duplicates("location")["n_reference"]
     cells = pd.concat([ranking["n_group"], references])
+    summary = _summary(contents.summary, ranking[hidden & ranking["status"].isin(POOLED_STATUSES)])
     if below and options["rank_by"] == "adjusted_gap":
-        # Earlier runs' counts are not at hand, so any of their gaps might reveal one.
-        if changes is not None:
-            now = changes[KEY].merge(ranking, on=KEY, how="left")["adjusted_gap"].to_numpy()
-            changes = changes.assign(score=now, score_before=np.nan)
-        if history is not None:
-            history = history.assign(score=np.nan)
+        ranking = _without_places(ranking, hidden)
+        changes = None if changes is None else _changes(changes, ranking)
+        history = None if history is None else history.assign(score=np.nan)
     return Shown(
         ranking,
-        _summary(contents.summary, ranking[hidden & ranking["status"].isin(POOLED_STATUSES)]),
+        summary,
         exclusions,
         Total(int(cells.sum()), bool(cells.notna().all())),
         _left_out(contents, below),
@@ -89,6 +88,22 @@ def _ranking(ranking: pd.DataFrame, below: int | None) -> tuple[pd.DataFrame, "p
     shown.loc[hidden, shown.filter(regex=REVEALING).columns] = np.nan
     shown.loc[hidden, "note"] = (shown.loc[hidden, "note"].fillna("") + " " + NOTE).str.strip()
     return shown, hidden
+
+
+def _without_places(ranking: pd.DataFrame, hidden: "pd.Series[bool]") -> pd.DataFrame:
+    """In an order by gap, a hidden gap lies between its neighbours'. So its place goes too."""
+    ranking = _hide(ranking, rank=hidden, rank_low=hidden, rank_high=hidden)
+    ordered = ranking.assign(unranked=ranking["status"] != "ok")
+    return ranking.loc[ordered.sort_values(["unranked", "rank", "group", "location"]).index]
+
+
+def _changes(changes: pd.DataFrame, ranking: pd.DataFrame) -> pd.DataFrame:
+    """Drop every earlier gap, since the counts that it might reveal are not at hand."""
+    now = changes[KEY].merge(ranking, on=KEY, how="left").set_axis(changes.index)
+    hidden = now["rank"].isna()
+    changes = _hide(changes, rank=hidden, rank_before=hidden)
+    changes = changes.assign(score=now["adjusted_gap"], score_before=np.nan)
+    return changes.sort_values(["rank", *KEY])
 
 
 def _summary(summary: pd.DataFrame, hidden_rows: pd.DataFrame) -> pd.DataFrame:

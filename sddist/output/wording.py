@@ -101,12 +101,18 @@ def _sentences(row: Any, shown: Shown, run: dict[str, Any]) -> Iterator[str]:
         )
     yield _spread(row)
     # Where the locations don't differ, names would single out the largest and not the worst.
-    named = _names(shown.ranked(row.group), row.discoveries) if row.locations_differ else ""
+    ranked = shown.ranked(row.group)
+    named = _names(ranked, row.discoveries) if row.locations_differ else ""
     yield (
         "The outcome clearly works differently for the two groups in "
         f"{f'{row.discoveries:,}' if row.discoveries else 'none'} of the {row.ranked:,} ranked "
         f"location{'s' * (row.ranked > 1)}, each judged on its own rows (q < 0.05).{named}"
     )
+    if unplaced := row.ranked - len(ranked):
+        yield (
+            f"The rank is hidden for {unplaced:,} of the ranked locations, since it would reveal "
+            "a small count. They may include the highest."
+        )
 
 
 def _names(ranked: pd.DataFrame, discoveries: int) -> str:

@@ -50,7 +50,7 @@ def embedded(contents: Contents, shown: Shown, findings: list[wording.Finding]) 
 
 def _kept(ranking: pd.DataFrame) -> pd.DataFrame:
     """Keep each group's best-ranked rows, and the largest unranked ones."""
-    ranked = ranking["rank"].notna()
+    ranked = ranking["status"] == "ok"
     size = ranking[["n_group", "n_reference"]].fillna(0).min(axis="columns")
     largest = size[~ranked].sort_values(ascending=False, kind="stable").index[:MOST_ROWS]
     kept = [ranking[ranked].head(MOST_ROWS), ranking.loc[largest.sort_values()]]
@@ -70,7 +70,7 @@ def _packed(rows: pd.DataFrame) -> dict[str, Any]:
 
 
 def _plain(values: "pd.Series[Any] | pd.DataFrame") -> list[Any]:
-    plain: list[Any] = values.astype(object).where(values.notna(), None).to_numpy().tolist()
+    plain: list[Any] = values.astype(object).to_numpy(na_value=None).tolist()
     return plain
 
 

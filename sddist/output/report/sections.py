@@ -72,6 +72,6 @@ def _changes(changes: pd.DataFrame) -> dict[str, Any]:
     notable = pd.concat([changes[clear], changes[changes["change"].isin(["new", "gone"])]])
     return {
         "counts": changes["change"].value_counts().to_dict(),
-        "clear": int(clear.sum()),
+        "beyond": int(clear.sum()),
         **_first_lines(notable),
     }

@@ -24,7 +24,7 @@ function draw(id, traces, { xaxis, yaxis, ...layout }, onChoose) {
   const whole = {
     width: printing ? paperWidth : chart.clientWidth,
     margin: { l: 10, r: 15, t: 15, b: 45 },
-    font: { family: getComputedStyle(chart).fontFamily, size: isNarrow(id) ? 11 : 13, color: INK },
+    font: { family: getComputedStyle(chart).fontFamily, size: printing || isNarrow(id) ? 11 : 13, color: INK },
     showlegend: true,
     legend: {
       orientation: "h",
@@ -86,17 +86,16 @@ function ranges(spans) {
 function drawRanking(ranked, onChoose) {
   const rows = ranked.slice(0, TOP);
   const longest = isNarrow("ranking-chart") ? 20 : 36;
-  const label = (row) =>
-    chartText(shorten(row.location, longest)) + (row[measure] === null ? ` (${HIDDEN})` : "");
-  const span = (row) => [scaled(row[`${measure}_low`]), scaled(row[`${measure}_high`]), row.rank];
-  const traces = dots(rows, (row) => scaled(row[measure]), (row) => row.rank, 10);
+  const place = (row) => rows.indexOf(row) + 1;
+  const span = (row) => [scaled(row[`${measure}_low`]), scaled(row[`${measure}_high`]), place(row)];
+  const traces = dots(rows, (row) => scaled(row[measure]), place, 10);
   const layout = {
-    height: 110 + 24 * rows.length,
+    height: 110 + (printing ? 18 : 24) * rows.length,
     xaxis: { title: { text: data.measures[measure] }, rangemode: "tozero" },
     yaxis: {
       range: [rows.length + 0.6, 0.4],
-      tickvals: rows.map((row) => row.rank),
-      ticktext: rows.map(label),
+      tickvals: rows.map(place),
+      ticktext: rows.map((row) => chartText(shorten(row.location, longest))),
       ticklabelstandoff: 6,
       showgrid: measure === "sdd",
     },
@@ -105,12 +104,12 @@ function drawRanking(ranked, onChoose) {
 }
 
 function drawSizes(ranked, onChoose) {
-  const rows = ranked.filter((row) => row.smaller !== null && row[measure] !== null);
+  const rows = ranked.filter((row) => row.smaller !== null);
   const size = rows.length > 300 ? 5 : 9;
   const sizes = rows.map((row) => row.smaller);
   const wide = Math.max(...sizes) > 5 * Math.min(...sizes);
   const layout = {
-    height: 380,
+    height: printing ? 300 : 380,
     xaxis: {
       title: { text: "Rows in the smaller of the two groups" },
       tickformat: ",d",
@@ -149,7 +148,7 @@ function drawGaps(row) {
 
 function drawHistory(ranked, chosen) {
   const rows = new Set(ranked.slice(0, TOP_IN_HISTORY));
-  if (chosen && isRanked(chosen)) rows.add(chosen);
+  if (chosen && hasRank(chosen)) rows.add(chosen);
   const traces = [...rows].map((row, index) => ({
     name: chartText(shorten(row.location, 36)),
     mode: "lines+markers",

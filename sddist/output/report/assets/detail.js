@@ -33,7 +33,9 @@ function standing(row, group) {
   if (data.pair) return [scoreSentence, evidenceSentence(row)];
   const range = interval(row, "rank");
   return [
-    `Rank ${count(row.rank)} of ${count(group.ranked)}${range && ` (95% interval ${range})`}.`,
+    hasRank(row)
+      ? `Rank ${count(row.rank)} of ${count(group.ranked)}${range && ` (95% interval ${range})`}.`
+      : "The rank is hidden.",
     group.order_is_noise && "The order means little, since the locations don't differ by more than noise.",
     scoreSentence,
     evidenceSentence(row),

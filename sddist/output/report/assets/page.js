@@ -18,7 +18,7 @@ function drawChosen() {
 
 function drawAll() {
   if (table && ranked.length) {
-    const openRank = (rank) => open(ranked[rank - 1]);
+    const openRank = (rank) => open(ranked.find((row) => row.rank === rank));
     drawRanking(ranked, openRank);
     drawSizes(ranked, openRank);
   }
@@ -28,14 +28,14 @@ function drawAll() {
 function showGroup(index) {
   group = data.groups[index];
   const rows = rowsOf(group);
-  ranked = rows.filter(isRanked);
+  ranked = rows.filter(hasRank);
   chosen = ranked[0];
   for (const title of document.querySelectorAll(".group-title")) title.textContent = group.title;
   for (const part of document.querySelectorAll(".if-ranked")) part.hidden = !ranked.length;
   if (table) {
     byId("noise").hidden = !group.order_is_noise;
     say("ranking-extent", rankingExtent());
-    say("shortened", rows.length < group.locations && shortened(rows.length - ranked.length));
+    say("shortened", rows.length < group.locations && shortened(rows));
     table.fill(rows);
     table.mark(chosen);
   }
@@ -45,13 +45,17 @@ function showGroup(index) {
 function rankingExtent() {
   if (group.ranked === 1) return "The only ranked location.";
   const drawn = Math.min(TOP, ranked.length);
-  return `${drawn < group.ranked ? `The top ${drawn} of` : "All"} ${count(group.ranked)} ranked locations.`;
+  const all = `${count(group.ranked)} ranked locations`;
+  if (drawn === group.ranked) return `All ${all}.`;
+  const skips = ranked[drawn - 1].rank > drawn;
+  return `The top ${drawn} of ${all}${skips ? ", leaving out any whose rank is hidden" : ""}.`;
 }
 
-function shortened(unranked) {
+function shortened(rows) {
+  const kept = rows.filter(isRanked).length;
   return (
-    `To stay small, this page's charts, table and search hold the top ${count(ranked.length)} of ` +
-    `${count(group.ranked)} ranked locations, and ${count(unranked)} of ` +
+    `To stay small, this page's charts, table and search hold the top ${count(kept)} of ` +
+    `${count(group.ranked)} ranked locations, and ${count(rows.length - kept)} of ` +
     `${count(group.locations - group.ranked)} unranked ones. The findings above use them all, ` +
     "and ranking.csv lists them all."
   );

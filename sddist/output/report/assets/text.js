@@ -15,7 +15,8 @@ const points = orHidden((gap) => {
 });
 const FORMATS = { rank: count, sdd_calibrated: score, sdd: distance, adjusted_gap: points };
 
-const isRanked = (row) => row.rank !== null;
+const isRanked = (row) => row.sdd !== null;
+const hasRank = (row) => row.rank !== null; // a ranked row's rank can be hidden
 const isClear = (row) => row.q_value !== null && row.q_value < 0.05;
 
 function interval(row, name) {

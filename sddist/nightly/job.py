@@ -9,12 +9,14 @@ from pathlib import Path
 from typing import Any, Self
 
 from sddist.errors import InputError, suggestion
+from sddist.output.credentials import redact
 from sddist.spec import OPTIONS, REQUIRED, Spec
 from sddist.spec.option import Option
 from sddist.spec.sections import Alerts, Kubernetes, Slurm, parse_key
 
 DEFAULT_KEEP = 30
 LARGEST_FILE = 1_000_000
+LONGEST_QUOTE = 80
 JOB_KEYS = {
     "input": Option("A file, folder, glob or URL to rank; repeatable.", many=True, metavar="PATH"),
     "out": Option("Folder or URL that holds the runs.", metavar="DIR"),
@@ -96,9 +98,17 @@ def _toml(path: Path) -> dict[str, Any]:
         raise InputError("A job file is UTF-8 text. Save it with that encoding.") from error
     except tomllib.TOMLDecodeError as error:
         raise InputError(
-            f"This is not TOML: {error}. A line is key = value, with text in straight quotes; "
-            "a Windows path needs single ones, as in 'C:\\data'."
+            f"This is not TOML: {error}.{_faulty_line(text, error)} A line is key = value, with "
+            "text in straight quotes; a Windows path needs single ones, as in 'C:\\data'."
         ) from error
+
+
+def _faulty_line(text: str, error: tomllib.TOMLDecodeError) -> str:
+    """Quote the line with escapes, which show a pasted character that looks like a space."""
+    if place := re.search(r"at line (\d+)", str(error)):
+        line = redact(text.split("\n")[int(place[1]) - 1])
+        return f" That line is {line[:LONGEST_QUOTE]!r}."
+    return ""
 
 
 def _validated(given: Mapping[str, Any], folder: Path) -> dict[str, Any]:

@@ -8,6 +8,7 @@ from importlib.util import find_spec
 from pathlib import Path
 
 from tests.deploy.network import kill, require
+from tests.deploy.tls import certificate
 from tests.nightly.jobs import until
 
 NAMESPACE = "sddist"
@@ -19,10 +20,7 @@ class ControlPlane:
     def __init__(self, network):
         require("etcd", "kube-apiserver", "kube-controller-manager", "kubectl", "openssl")
         self.network, folder = network, network.folder
-        network.output(
-            *("openssl", "req", "-x509", "-newkey", "rsa:2048", "-nodes", "-subj", "/CN=test"),
-            *("-addext", "subjectAltName=IP:127.0.0.1", "-keyout", "key.pem", "-out", "cert.pem"),
-        )
+        certificate(network)
         token = secrets.token_hex(16)
         (folder / "tokens.csv").write_text(f"{token},admin,1,system:masters\n")
         admin = network.environment["KUBECONFIG"] = self.kubeconfig("admin", token)

@@ -4,11 +4,11 @@ import multiprocessing
 import os
 import random
 import shutil
-import signal
 import subprocess
 import time
 from contextlib import suppress
 from pathlib import Path
+from signal import SIGINT, SIGKILL, SIGTERM
 
 import dask.config
 import pandas as pd
@@ -79,7 +79,7 @@ class DieOnce(WorkerPlugin):
                 self.witness.touch(exist_ok=False)
             except FileExistsError:
                 return
-            os.kill(os.getpid(), signal.SIGKILL)
+            os.kill(os.getpid(), SIGKILL)
 
 
 class KillsInEachStage(Progress):
@@ -130,7 +130,7 @@ def test_killing_the_driver_at_random_moments_loses_nothing(tables, tmp_path):
     while kills < 20:
         (_, last), (path, expected) = tables
         code, lasted = attempt(path, moments.uniform(0, duration))
-        assert code in (0, -signal.SIGKILL)
+        assert code in (0, -SIGKILL)
         kills, duration = (kills + 1, duration) if code else (kills, lasted)
         is_new = sddist.load(out).run["input"]["names"] == [str(path)]
         assert_same_ranking(out, expected if is_new else last)
@@ -141,20 +141,24 @@ def test_killing_the_driver_at_random_moments_loses_nothing(tables, tmp_path):
         tables = tables[::-1]
 
 
-@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGKILL], ids=lambda n: n.name)
+@pytest.mark.parametrize("number", [SIGTERM, SIGINT, SIGKILL], ids=lambda n: n.name)
 def test_local_workers_do_not_outlive_the_driver(network, tables, tmp_path, number):
     job = write_job(tmp_path, input=tables[0][0], cluster="local", workers=2)
     env = {"TMPDIR": str(tmp_path), "DASK_DISTRIBUTED__WORKER__PRELOAD": repr([STAY_BUSY])}
     driver = network.start("driver", *SDDIST, "run", job, env=env)
     until(lambda: ": started" in network.log("driver"), "the first stage")
     children = psutil.Process(driver.pid).children(recursive=True)
-    driver.send_signal(number)
+    # A terminal sends Ctrl-C to the workers as well.
+    for process in [driver, *children] if number == SIGINT else [driver]:
+        with suppress(psutil.NoSuchProcess):
+            process.send_signal(number)
 
     assert len(children) >= 2
-    assert driver.wait(PATIENCE) == (1 if number == signal.SIGTERM else -number)
+    assert driver.wait(PATIENCE) == (-number if number == SIGKILL else 1)
     until(lambda: not any(map(is_alive, children)), "the workers to exit")
-    if number == signal.SIGTERM:
-        assert network.log("driver").endswith("Error: Stopped by SIGTERM.\n")
+    if number != SIGKILL:
+        assert network.log("driver").endswith(f"Error: Stopped by {number.name}.\n")
+        assert "Traceback" not in network.log("driver")
         assert {path.name for path in tmp_path.iterdir()} == {job.name, "out"}
         assert not list(tmp_path.glob("out/.sddist-lock*"))
 
@@ -175,7 +179,7 @@ def test_losing_the_scheduler_leaves_the_last_result(network, tables, tmp_path):
     job = write_job(tmp_path, input=second)
     done = network.run(*SDDIST, "run", job, env=address)
 
-    assert (done.returncode, scheduler.wait(PATIENCE)) == (1, -signal.SIGKILL)
+    assert (done.returncode, scheduler.wait(PATIENCE)) == (1, -SIGKILL)
     assert done.stderr.splitlines()[-1].startswith("Error: Lost the Dask scheduler")
     assert "Traceback" not in done.stderr
     assert_same_ranking(tmp_path / "out", last)
@@ -187,7 +191,7 @@ def test_losing_the_scheduler_leaves_the_last_result(network, tables, tmp_path):
 def small_disk(tmp_path):
     """A file system that is mounted for one process only, and reached through /proc."""
     (tmp_path / "disk").mkdir()
-    script = "mount -t tmpfs -o size=8m none disk && echo up && exec cat"
+    script = "mount -t tmpfs -o size=64m none disk && echo up && exec cat"
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
     with subprocess.Popen(["unshare", "-m", "sh", "-c", script], cwd=tmp_path, **pipes) as holder:
         assert holder.stdout.readline() == b"up\n"
@@ -206,7 +210,7 @@ def test_a_full_disk_leaves_the_last_result(tables, small_disk, tmp_path, comman
     assert sddist_on(first).exit_code == 0
     filler, failures = small_disk / "filler", 0
     # More room each time, so that the write that fails is a later one.
-    for room in (0, *(4096 * 2**power for power in range(1, 11))):
+    for room in (0, *(4096 * 2**power for power in range(1, 14))):
         filler.write_bytes(b"")
         filler.write_bytes(bytes(max(0, shutil.disk_usage(small_disk).free - room)))
         if (done := sddist_on(second)).exit_code == 0:

@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 
 from tests.deploy.kubernetes import NAMESPACE, ControlPlane, Kubelet
+from tests.deploy.tls import certificate, dask_tls
 from tests.nightly.jobs import SDDIST, assert_same_ranking, job_text, until, write_job
 
 pytestmark = pytest.mark.servers
@@ -28,6 +29,8 @@ def plane(network):
 def kubelet(plane):
     yield Kubelet(plane)
     plane.kubectl("delete", "jobs,daskjobs,daskclusters", "--all")
+    # Their Pods go in the background, and the next test's kubelet would run them again.
+    until(lambda: not plane.get(OWNED), "the Pods to be collected", 1)
 
 
 def left_over(plane):
@@ -80,13 +83,7 @@ def test_a_failed_job_fails_the_cronjob_with_its_own_code_and_tears_down(plane, 
 
 
 def test_workers_on_kubernetes_speak_tls_and_rank_alike(plane, kubelet, folder, local_ranking):
-    keys = plane.network.folder
-    tls = {"REQUIRE_ENCRYPTION": "True", "DEFAULT_SCHEME": "tls"}
-    tls["TLS__CA_FILE"] = (keys / "cert.pem").read_text()
-    for role in ("SCHEDULER", "WORKER", "CLIENT"):
-        tls[f"TLS__{role}__CERT"] = (keys / "cert.pem").read_text()
-        tls[f"TLS__{role}__KEY"] = (keys / "key.pem").read_text()
-    tls = {f"DASK_DISTRIBUTED__COMM__{name}": value for name, value in tls.items()}
+    tls = dask_tls(*(path.read_text() for path in certificate(plane.network)))
     secret = {"apiVersion": "v1", "kind": "Secret", "metadata": {"name": "tls"}, "stringData": tls}
     plane.kubectl("create", "-f", "-", input=json.dumps(secret))
 

@@ -1,6 +1,7 @@
 import pytest
 
 from tests.deploy.slurm import start_slurm
+from tests.deploy.tls import certificate, dask_tls
 from tests.nightly.jobs import SDDIST, assert_same_ranking, until, write_job
 
 pytestmark = pytest.mark.servers
@@ -40,6 +41,17 @@ def test_a_job_on_one_node_returns_its_alert_and_its_output(slurm, folder, local
     assert done.returncode == 3, done.stdout + done.stderr
     assert "Alert: q_value is below 0.05: 001 (B)" in done.stdout
     assert_same_ranking(folder / "out", local_ranking)
+
+
+@pytest.mark.parametrize("cluster", ["slurm", "local"])
+def test_workers_speak_tls_and_rank_alike(slurm, folder, local_ranking, cluster):
+    job = write_job(folder, **ON_SLURM | {"cluster": cluster, "workers": 1})
+    done = slurm.run(*SDDIST, "run", job, env=dask_tls(*certificate(slurm)))
+
+    assert done.returncode == 0, done.stdout + done.stderr
+    assert "Connected to tls://127.0.0." in done.stderr
+    assert_same_ranking(folder / "out", local_ranking)
+    until(lambda: not queue(slurm), "the workers to be cancelled")
 
 
 @pytest.mark.parametrize("command", ["run", "submit"])

@@ -55,6 +55,7 @@ def test_a_file_as_notepad_saves_it_is_the_same_job(tmp_path):
         (job_text('[slurm]\ndirectives = ["--a=b\\nrm x"]\n'), "slurm.directives looks like"),
         (job_text('[kubernetes]\nnamespace = "../a"\n'), "kubernetes.namespace looks like"),
         ('input = "C:\\data\\x.csv"\n', "line 1.*single ones"),
+        ('out = "a"\ninput\xa0= "s3://me:pw@b"\n', r"""line is 'input\\xa0= "s3://\*\*\*@b"'"""),
         ('input = "data\\table.csv"\n', "single quotes"),
         ("", "has no input"),
     ],

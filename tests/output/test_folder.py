@@ -202,6 +202,7 @@ def test_a_stalled_holder_finds_out_that_it_was_replaced(out):
     [
         ("at sftp://me:p@ss/w0rd@host/out now", "at sftp://***@host/out now"),
         ("'https://host/a.csv?sig=abc&se=1' failed", "'https://host/a.csv?***' failed"),
+        ("https://a-token@host/x", "https://***@host/x"),
         ("key dummy-secret-key was refused", "key *** was refused"),
         ("s3://bucket/part-?.csv", "s3://bucket/part-?.csv"),
         ("abfs://container@account/out", "abfs://container@account/out"),

@@ -12,6 +12,7 @@ from sddist.output.contents import Contents
 from sddist.output.suppression import Shown
 
 MOST_LINES = 25
+MOST_EXCLUSIONS = 10
 NAMED = 8
 REASONS = {
     "group_absent": "One of the two groups has no usable rows",
@@ -39,14 +40,14 @@ def sections(contents: Contents, shown: Shown, findings: list[wording.Finding]) 
         "first": shown.ranking.head(1).to_dict("records")[0],
         "differences": _first_lines(_differences(contents)) if pair else None,
         "unranked": _unranked(shown.ranking, run["options"]),
-        "exclusions": _first_lines(exclusions),
+        "exclusions": _first_lines(exclusions, MOST_EXCLUSIONS),
         "nightly": run.get("nightly"),
         "changes": None if shown.changes is None else _changes(shown.changes),
     }
 
 
-def _first_lines(frame: pd.DataFrame) -> dict[str, Any]:
-    return {"lines": frame.head(MOST_LINES).to_dict("records"), "total": len(frame)}
+def _first_lines(frame: pd.DataFrame, most: int = MOST_LINES) -> dict[str, Any]:
+    return {"lines": frame.head(most).to_dict("records"), "total": len(frame)}
 
 
 def _differences(contents: Contents) -> pd.DataFrame:

@@ -27,7 +27,7 @@ function draw(id, traces, { xaxis, yaxis, ...layout }, onChoose) {
     font: { family: getComputedStyle(chart).fontFamily, size: printing || isNarrow(id) ? 11 : 13, color: INK },
     showlegend: true,
     legend: {
-      orientation: "h",
+      orientation: isNarrow(id) ? "v" : "h",
       x: 1,
       xanchor: "right",
       y: 1,
@@ -42,7 +42,7 @@ function draw(id, traces, { xaxis, yaxis, ...layout }, onChoose) {
     yaxis: { ...axis, ...yaxis },
     ...layout,
   };
-  Plotly.react(chart, traces, whole, { displayModeBar: false });
+  Plotly.react(chart, traces, whole, { displayModeBar: false, typesetMath: false });
   chart.removeAllListeners("plotly_click");
   if (onChoose) chart.on("plotly_click", ({ points: [point] }) => onChoose(point.customdata));
 }
@@ -109,7 +109,7 @@ function drawSizes(ranked, onChoose) {
   const sizes = rows.map((row) => row.smaller);
   const wide = Math.max(...sizes) > 5 * Math.min(...sizes);
   const layout = {
-    height: printing ? 300 : 380,
+    height: printing ? 260 : 380,
     xaxis: {
       title: { text: "Rows in the smaller of the two groups" },
       tickformat: ",d",

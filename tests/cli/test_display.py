@@ -1,0 +1,73 @@
+from dataclasses import replace
+
+import pandas as pd
+import pytest
+
+from sddist.cli import display
+from sddist.output import wording
+from tests.output import results
+
+
+@pytest.fixture
+def printed(capsys, monkeypatch):
+    monkeypatch.setenv("COLUMNS", "110")
+
+    def printed(show, *given):
+        show(*given)
+        return " ".join(capsys.readouterr().out.split())
+
+    return printed
+
+
+def test_a_ranking(printed):
+    result = results.ranked()
+    text, best = printed(display.show, result, "out/"), result.ranking.iloc[0]
+
+    assert f"{best['location']} {best['sdd_calibrated']:.2f} (" in text
+    assert f"{100 * best['adjusted_gap']:+.1f} <0.001" in text
+    assert "Left out: missing outcome 44" in text
+    assert "Comparisons not ranked: too few rows 1" in text
+    assert wording.CAVEAT in text
+    assert text.endswith("Report: out/report.html")
+
+
+@pytest.mark.parametrize(("rank_by", "form"), [("sdd", "{:.4f}"), ("adjusted_gap", "{:+.1f} (")])
+def test_the_figure_that_gives_the_order_is_shown(printed, rank_by, form):
+    result = results.ranked(rank_by=rank_by)
+    figure = result.ranking[rank_by][0] * (1 if rank_by == "sdd" else 100)
+    assert form.format(figure) in printed(display.show, result)
+
+
+def test_names_cannot_style_or_steer_the_terminal(printed):
+    result = results.ranked()
+    ranking = result.ranking.replace({"location": {"=1+1": "[red]a\x1b[2J"}})
+    assert r"[red]a\x1b[2J" in printed(display.show, replace(result, ranking=ranking))
+
+
+def test_small_counts_are_hidden(printed):
+    text = printed(display.show, results.ranked(suppress_below=11))
+    assert "hidden hidden" in text
+    assert "Left out: missing outcome over 40" in text
+
+
+def test_several_groups_and_none_ranked(printed):
+    text = printed(display.show, results.several())
+    assert text.count("compared with A") == 3
+    assert "Score" not in printed(display.show, results.ranked(min_rows=999))
+
+
+def test_a_comparison(printed):
+    result = results.compared(bootstrap=4)
+    text = printed(display.show_comparison, result, None)
+    assert f"(sdd) {result.ranking['sdd'].item():.6f}" in text
+    assert "by 4 resamples" in text
+    assert f"{result.differences['difference'][0]:+.4f}" in text
+
+
+def test_the_demo_counts_what_it_found(printed):
+    result = results.ranked()
+    truth = pd.DataFrame({"score": 0.0, "driver": "none"}, index=result.ranking["location"])
+    truth.iloc[[0, 5], 0] = 1.0
+    text = printed(display.show_beside_truth, result, truth, None)
+    assert text.startswith(wording.SYNTHETIC)
+    assert "1 of the 2 planted counties are in the top 2." in text

@@ -57,4 +57,4 @@ def registry(seed: int = 0) -> Registry:
 
 
 def _standard(values: NDArray[np.float64] | NDArray[np.intp]) -> NDArray[np.float64]:
-    return (values - values.mean()) / values.std()
+    return np.asarray((values - values.mean()) / values.std())

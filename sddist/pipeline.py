@@ -67,17 +67,17 @@ def run(
                     null = null_distances(blocks, census, pooled, spec, bootstrap, runner, progress)
             del blocks
         with progress.stage("calibration"):
-            ranking, *tables, cautions = conclude(harvest, pooled, census, encoding, spec)
+            tables = conclude(harvest, pooled, census, encoding, spec)._asdict()
 
     constant = [f"The feature {name!r} is constant, and is left out." for name in encoding.constant]
-    warnings = [*census.warnings, *constant, *suspicions, *cautions]
+    warnings = [*census.warnings, *constant, *suspicions, *tables.pop("warnings")]
     for warning in warnings:
         log.warning("%s", warning)
     record = _describe(source, spec, census, encoding)
     record |= {"warnings": warnings, "seconds": progress.seconds}
     if bootstrap:
-        ranking, record["bootstrap"] = with_significance(ranking, null), null
-    return Result(ranking, *tables, record)
+        tables["ranking"], record["bootstrap"] = with_significance(tables["ranking"], null), null
+    return Result(**tables, run=record)
 
 
 def _describe(source: Source, spec: Spec, census: Census, encoding: Encoding) -> dict[str, Any]:

@@ -5,6 +5,9 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 from scipy.special import expit
+from scipy.stats import spearmanr
+
+import sddist
 
 ROLES = {"location": "place", "group": "side", "outcome": "event", "reference": "ref"}
 
@@ -91,3 +94,41 @@ def varied_sizes(places, median, seed=0):
         .clip(150, 20_000)
         .astype(int)
     )
+
+
+def ranked(table, **options):
+    return sddist.rank(table, **(ROLES | options))
+
+
+def by_place(result):
+    return result.ranking.set_index(["location", "group"]).sort_index()
+
+
+def assert_same_scores(result, expected, atol=1e-6):
+    assert expected.ranking["rank"].notna().any()
+    for name in "ranking", "models", "drivers", "summary":
+        tables = getattr(result, name), getattr(expected, name)
+        pd.testing.assert_frame_equal(*tables, rtol=0, atol=atol)
+
+
+def judge(ranking, truth):
+    rows = ranking[ranking["status"] == "ok"].set_index("location")
+    score, gap = (truth.loc[rows.index, column].round(9) for column in ("score", "adjusted_gap"))
+    real_gap, found = score > 0, rows["q_value"] < 0.05
+    figures = {
+        "gap coverage": gap.between(rows["adjusted_gap_low"], rows["adjusted_gap_high"]).mean(),
+        "false alarms": (rows["p_value"] < 0.05)[~real_gap].mean(),
+        "discoveries": found.sum(),
+        "false discoveries": (found & ~real_gap).sum() / max(found.sum(), 1),
+    }
+    if real_gap.any():
+        covered = score.between(rows["sdd_calibrated_low"], rows["sdd_calibrated_high"])
+        # A location with a tied truth has no one true rank, so only the others are judged.
+        untied, rank = ~score.duplicated(keep=False), score.rank(ascending=False)
+        figures |= {
+            "Spearman, sdd": spearmanr(rows["sdd"], score).statistic,
+            "Spearman, calibrated": spearmanr(rows["sdd_calibrated"], score).statistic,
+            "score coverage": covered[real_gap].mean(),
+            "rank coverage": rank.between(rows["rank_low"], rows["rank_high"])[untied].mean(),
+        }
+    return figures

@@ -2,9 +2,8 @@
 
 from collections.abc import Sequence
 
-from dask.delayed import Delayed
-
-from sddist.engine.runner import Runner, task
+from sddist.engine.graph import Lazy, task
+from sddist.engine.runner import Runner
 from sddist.model.base import Pooled
 from sddist.model.block import Block, join
 from sddist.model.records import Census
@@ -15,7 +14,7 @@ from sddist.spec.method import Method
 
 
 def null_distances(
-    blocks: Sequence[Delayed],
+    blocks: Sequence[Lazy],
     census: Census,
     pooled: Pooled,
     method: Method,

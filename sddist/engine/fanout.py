@@ -5,10 +5,10 @@ from concurrent.futures import ThreadPoolExecutor
 from threading import Lock
 
 import numpy as np
-from dask.delayed import Delayed
 
+from sddist.engine.graph import Lazy, constant, task
 from sddist.engine.layout import Layout, pack
-from sddist.engine.runner import Runner, constant, task
+from sddist.engine.runner import Runner
 from sddist.engine.spread import across
 from sddist.model.base import Pooled
 from sddist.model.block import Block
@@ -28,7 +28,7 @@ SPREAD_AT_ONCE = 8
 
 
 def fan_out(
-    blocks: Sequence[Delayed],
+    blocks: Sequence[Lazy],
     layout: Layout,
     census: Census,
     pooled: Pooled,
@@ -41,7 +41,7 @@ def fan_out(
     harvest, lock = Harvest(), Lock()
     for saved in checkpoints.load(STAGE):
         harvest.restore(saved)
-    waiting = everything.informative.any(1)
+    waiting = everything.informative.sum(1) > 0
     total = int(waiting.sum())
     for findings in harvest.findings:
         waiting[findings.comparisons.location] = False

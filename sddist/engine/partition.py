@@ -12,11 +12,10 @@ from operator import itemgetter
 from typing import Any, NamedTuple
 
 import numpy as np
-from dask.delayed import Delayed
 from numpy.typing import NDArray
 
+from sddist.engine.graph import Lazy, constant, task
 from sddist.engine.layout import Layout
-from sddist.engine.runner import constant, task
 from sddist.model.block import Arranger, Block
 from sddist.model.records import Records
 from sddist.numerics.rows import Integers
@@ -33,12 +32,12 @@ class _Router:
 class _Parcel(NamedTuple):
     """Rows that are bound for blocks from `first` up to, but not including, `end`."""
 
-    rows: Delayed
+    rows: Lazy
     first: int
     end: int
 
 
-def partition(pieces: Sequence[Delayed], layout: Layout, arranger: Arranger) -> list[Delayed]:
+def partition(pieces: Sequence[Lazy], layout: Layout, arranger: Arranger) -> list[Lazy]:
     router = constant(_Router(arranger, layout.block_of_shard))
     parcels = [
         _Parcel(piece, first, last + 1)
@@ -55,8 +54,8 @@ def partition(pieces: Sequence[Delayed], layout: Layout, arranger: Arranger) -> 
 
 
 def _route(
-    router: Delayed, bundles: list[list[_Parcel]], first: int, end: int, ways: int
-) -> Iterator[list[Delayed]]:
+    router: Lazy, bundles: list[list[_Parcel]], first: int, end: int, ways: int
+) -> Iterator[list[Lazy]]:
     """Yield, for each block of the range, the parts that make it up."""
     if end - first == 1:
         yield [parcel.rows for bundle in bundles for parcel in bundle]

@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 
 import numpy as np
-from dask.delayed import Delayed
 
-from sddist.engine.runner import Runner, task, tree
+from sddist.engine.graph import Lazy, task, tree
+from sddist.engine.runner import Runner
 from sddist.engine.spread import across
 from sddist.model import base
 from sddist.model.block import WHOLE_TABLE, Block, each_column, join
@@ -23,7 +23,7 @@ Sample = tuple[Rows, Integers]  # with each row's cell
 
 
 def fit_pooled(
-    blocks: Sequence[Delayed],
+    blocks: Sequence[Lazy],
     census: Census,
     encoding: Encoding,
     method: Method,
@@ -47,11 +47,11 @@ def fit_pooled(
     return pooled, warnings
 
 
-def rough_start(blocks: Sequence[Delayed], rows: int, terms: int, runner: Runner) -> Floats:
+def rough_start(blocks: Sequence[Lazy], rows: int, terms: int, runner: Runner) -> Floats:
     return np.array(runner.compute(task(_rough_fit, _sample(blocks, rows, terms), terms=terms)))
 
 
-def _sample(blocks: Sequence[Delayed], rows: int, terms: int) -> Delayed:
+def _sample(blocks: Sequence[Lazy], rows: int, terms: int) -> Lazy:
     stride = base.sample_stride(rows, terms)
     return tree(_join, [task(_thin, block, stride=stride) for block in blocks])
 

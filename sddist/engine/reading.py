@@ -6,9 +6,8 @@ from dataclasses import replace
 from operator import itemgetter
 from typing import Any
 
-from dask.delayed import Delayed
-
-from sddist.engine.runner import Runner, constant, task, tree
+from sddist.engine.graph import Lazy, constant, task, tree
+from sddist.engine.runner import Runner
 from sddist.errors import InputError
 from sddist.model.records import Census, Records
 from sddist.progress import Progress
@@ -26,7 +25,7 @@ from sddist.tables.tally import Tally, add_tallies
 
 def read(
     source: Source, spec: Reading, runner: Runner, progress: Progress, *, keep: bool = True
-) -> tuple[Census, list[Delayed]]:
+) -> tuple[Census, list[Lazy]]:
     """Return the census and, if they are to be kept, the persisted records of each piece."""
     with progress.stage("survey"):
         book, pieces = _settle(source, spec, runner, progress)
@@ -98,10 +97,10 @@ def _size(found: Survey, number: int) -> tuple[int, int]:
 
 def _code_all(
     pieces: Sequence[Piece], book: Codebook, runner: Runner, progress: Progress, keep: bool
-) -> tuple[Tally, list[Delayed]]:
+) -> tuple[Tally, list[Lazy]]:
     shared = constant(book)
-    records: list[Delayed] = []
-    tallies: list[Delayed] = []
+    records: list[Lazy] = []
+    tallies: list[Lazy] = []
     for number, piece in enumerate(pieces):
         bundle, partition = piece.bundle.detach()
         # Waiting for the piece before lets this one go on with its open reader.

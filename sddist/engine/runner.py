@@ -2,41 +2,17 @@
 
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from functools import partial
 from itertools import count
 from typing import TYPE_CHECKING, Any
 
-import dask
 import dask.threaded
-from dask.delayed import Delayed, delayed
 from dask.system import CPU_COUNT
+from dask.task_spec import DataNode
+
+from sddist.engine.graph import Lazy, collect, task
 
 if TYPE_CHECKING:
     from distributed import Client
-
-FAN_IN = 8
-
-
-def task(function: Callable[..., Any], *inputs: Delayed, **constants: Any) -> Delayed:
-    """Delay a call. Constants travel inside the task, so they outlive any worker."""
-    lazy: Delayed = delayed(partial(function, **constants), traverse=False)(*inputs)
-    return lazy
-
-
-def constant(value: Any) -> Delayed:
-    """Put a value in the graph once, for many tasks to depend on."""
-    return task(_identity, value=value)
-
-
-def _identity(value: Any) -> Any:
-    return value
-
-
-def tree(combine: Callable[..., Any], parts: Sequence[Delayed]) -> Delayed:
-    """Reduce parts in order, by `combine(*some)`, so that no task waits for too many."""
-    while len(parts) > 1:
-        parts = [task(combine, *parts[i : i + FAN_IN]) for i in range(0, len(parts), FAN_IN)]
-    return parts[0]
 
 
 class Runner:
@@ -44,33 +20,32 @@ class Runner:
         self.client = client
         self.threads: int = sum(client.nthreads().values()) if client else threads or CPU_COUNT
         self._pool = ThreadPoolExecutor(self.threads)
-        # Given by name, the threaded scheduler would import `distributed`, which is slow.
-        on_threads = {"scheduler": dask.threaded.get, "pool": self._pool}
-        self._where: dict[str, Any] = {"scheduler": client} if client else on_threads
 
     def close(self) -> None:
         self._pool.shutdown(wait=False, cancel_futures=True)
 
-    def compute(self, lazy: Delayed) -> Any:
-        return lazy.compute(**self._where)
+    def compute(self, lazy: Lazy) -> Any:
+        (answer,) = self._start([lazy])
+        return answer.result() if self.client else answer
 
-    def persist(self, tasks: Sequence[Delayed]) -> list[Delayed]:
+    def persist(self, tasks: Sequence[Lazy]) -> list[Lazy]:
         """Keep results where they were computed. Dask spills them, and rebuilds lost ones."""
-        if self.client:
-            return list(self.client.persist(list(tasks)))
-        return list(dask.persist(*tasks, **self._where))  # type: ignore[attr-defined]
+        return [
+            Lazy(lazy.key, kept if self.client else DataNode(lazy.key, kept))
+            for lazy, kept in zip(tasks, self._start(tasks), strict=True)
+        ]
 
-    def wait(self, kept: Sequence[Delayed], advanced: Callable[[int, int], None]) -> None:
+    def wait(self, kept: Sequence[Lazy], advanced: Callable[[int, int], None]) -> None:
         """Return once persisted results exist, without fetching them."""
         done = count(1)
         self.each([task(id, lazy) for lazy in kept], lambda _: advanced(next(done), len(kept)))
 
-    def each(self, tasks: Sequence[Delayed], receive: Callable[[Any], None]) -> None:
+    def each(self, tasks: Sequence[Lazy], receive: Callable[[Any], None]) -> None:
         """Hand each task's result to `receive` as soon as it is ready."""
         if self.client:
             from distributed import as_completed
 
-            for future in as_completed(self.client.compute(list(tasks)), loop=self.client.loop):
+            for future in as_completed(self._start(tasks), loop=self.client.loop):
                 receive(future.result())
             return
         keys = {lazy.key for lazy in tasks}
@@ -79,5 +54,13 @@ class Runner:
             if key in keys:
                 receive(result)
 
-        hooks = [(None, None, None, after_task, None)]
-        dask.compute(*tasks, callbacks=hooks, **self._where)  # type: ignore[attr-defined]
+        self._start(tasks, callbacks=[(None, None, None, after_task, None)])
+
+    def _start(self, tasks: Sequence[Lazy], **hooks: Any) -> Sequence[Any]:
+        """Return futures on a cluster, and values on threads."""
+        graph, keys = collect(tasks), [lazy.key for lazy in tasks]
+        if not keys:
+            return []
+        if self.client:
+            return list(self.client.get(graph, keys, sync=False))
+        return list(dask.threaded.get(graph, keys, pool=self._pool, **hooks))

@@ -3,14 +3,14 @@
 from collections.abc import Sequence
 
 import numpy as np
-from dask.delayed import Delayed
 
-from sddist.engine.runner import Runner, task, tree
+from sddist.engine.graph import Lazy, task, tree
+from sddist.engine.runner import Runner
 from sddist.model.block import Block, Select
 from sddist.numerics.rows import Evaluate, Integers, Queries, Sums, add
 
 
-def across(blocks: Sequence[Delayed], runner: Runner) -> Select:
+def across(blocks: Sequence[Lazy], runner: Runner) -> Select:
     """Return what `Block.select` would be if these blocks were one."""
 
     def select(ranges: Integers) -> Evaluate:

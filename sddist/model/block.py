@@ -42,7 +42,7 @@ class Block:
 
     def select(self, ranges: Integers) -> Evaluate:
         # An array that arrives read-only would make Numba compile the kernel a second time.
-        rows = each_column(lambda column: np.require(column, requirements="CW"), self.rows)
+        rows = each_column(lambda column: np.require(column, requirements=["C", "W"]), self.rows)
         return partial(sums, rows, self.bounds[np.searchsorted(self.cells, ranges)])
 
     @classmethod

@@ -31,7 +31,7 @@ def calibrate(gaps: Gaps, priors: posterior.Priors, seed: int) -> Calibration:
     gap, draws = np.empty_like(gaps.score), np.empty((count, draw_count(count)))
     for first in range(0, count, CHUNK):
         some = slice(first, first + CHUNK)
-        own = priors._make(field[some] for field in priors)
+        own = posterior.Priors._make(field[some] for field in priors)
         gap[some], draws[some] = posterior.summarise(pick(gaps, some), own, draws.shape[1], seed)
     draws.sort(axis=1)
     score, tail = draws.mean(1), int(0.025 * draws.shape[1])

@@ -145,9 +145,9 @@ def _score_test(at_joint: _Local, observed: Floats) -> tuple[Floats, Integers]:
     group, reference = np.split(at_joint.hessian, 2)
     inverse = _inverse(group + reference)
     contrast = np.concatenate([reference @ inverse, -group @ inverse])
-    score = sum(np.split(_times(contrast, at_joint.gradient), 2))
+    score = np.add(*np.split(_times(contrast, at_joint.gradient), 2))
     expected, seen = (
-        sum(np.split(contrast @ variance @ contrast.mT, 2))
+        np.add(*np.split(contrast @ variance @ contrast.mT, 2))
         for variance in (at_joint.variance, observed)
     )
     values, axes = np.linalg.eigh(expected)

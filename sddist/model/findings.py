@@ -72,11 +72,11 @@ Columns = TypeVar("Columns", Models, Comparisons, Gaps)
 
 
 def concatenate(parts: Sequence[Columns]) -> Columns:
-    return parts[0]._make(map(np.concatenate, zip(*parts, strict=True)))
+    return type(parts[0])._make(map(np.concatenate, zip(*parts, strict=True)))
 
 
 def pick(columns: Columns, index: NDArray[Any] | slice) -> Columns:
-    return columns._make(column[index] for column in columns)
+    return type(columns)._make(column[index] for column in columns)
 
 
 def merge(parts: Sequence[Findings]) -> Findings:

@@ -45,7 +45,7 @@ class Batch(NamedTuple):
         return cls(np.arange(len(status)), census.rows, rankable, rankable | scarce)
 
     def part(self, index: Integers | slice) -> Self:
-        return self._make(column[index] for column in self)
+        return type(self)._make(column[index] for column in self)
 
 
 @dataclass

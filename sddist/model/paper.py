@@ -18,10 +18,13 @@ def fit_bases(
 ) -> Models:
     """Fit a base model to each set of rows that `evaluate` knows."""
     none, starts = location[:0], np.tile(start, (len(rows), 1))
-    empty, unknown = FreeFits(starts[:0], *np.zeros((3, 0)), none > 0), np.full(len(rows), -1)
+    empty, unknown = (
+        FreeFits._make([starts[:0], *np.zeros((3, 0)), none > 0]),
+        np.full(len(rows), -1),
+    )
     parts = [_models(BASE, none, none, empty)]
     for cells, _, free in _free_fits(evaluate, rows, starts, method):
-        parts.append(_models(BASE, location[cells.index], unknown[cells.index], free))
+        parts.append(_models(BASE, location[cells.cell], unknown[cells.cell], free))
     return concatenate(parts)
 
 
@@ -36,7 +39,7 @@ def fit_cells(
     """Return each cell's free and constrained fit, and whether Algorithm 1 accepted the latter."""
     free_parts, constrained_parts, accepted = [], [], []
     for cells, at_base, free in _free_fits(evaluate, rows, base, method):
-        some = cells.index
+        some = cells.cell
         kept = fit_constrained(
             evaluate, cells, base[some], at_base, free, method.tolerance, method.solver
         )

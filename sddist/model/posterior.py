@@ -11,7 +11,7 @@ import numpy as np
 from scipy import special
 
 from sddist.model.findings import Gaps
-from sddist.numerics.rows import Floats
+from sddist.numerics.rows import Floats, Integers
 
 # Root-mean-square sizes, in log-odds, of the level's and the slopes' part of a gap.
 SCALES = np.r_[0.0, 0.02, 0.04, 0.08 * 2 ** (np.arange(10) / 2), 2.8, 5.0]
@@ -95,12 +95,13 @@ def summarise(gaps: Gaps, priors: Priors, draws: int, seed: int) -> tuple[Floats
 
     # Components take turns in proportion to their shares, which removes most of the noise.
     ends = np.rint(shares.reshape(len(shares), -1).cumsum(1) * draws).astype(np.int64)
-    component = np.arange(shares.size).repeat(np.diff(ends, axis=1, prepend=0).ravel())
-    component = component.reshape(-1, draws)
+    turns = np.diff(ends, axis=1, prepend=0).ravel()
+    component = np.arange(shares.size).repeat(turns).reshape(-1, draws)
     noise = _even_normals(draws, seed)
-    offset = (
-        parts.level_mean.take(component) + np.sqrt(parts.level_variance).take(component) * noise[0]
-    )
+    # Outward from zero, so that swapping the outcome's coding mirrors every draw.
+    outward = np.where(mean[:, :1] < 0, -noise[0], noise[0])
+    offset = parts.level_mean.take(component)
+    offset += np.sqrt(parts.level_variance).take(component) * outward
     squared = _squared_slopes(
         at_zero, per_level, parts.slope_variance, component // len(SCALES), offset, noise[1:]
     )
@@ -111,7 +112,7 @@ def _squared_slopes(
     at_zero: Floats,
     per_level: Floats,
     variance: Floats,
-    scale: Floats,
+    scale: Integers,
     level: Floats,
     noise: Floats,
 ) -> Floats:
@@ -135,8 +136,9 @@ def _squared_slopes(
     rest = np.maximum(variance.sum(2).take(scale) - along, 1e-30)
     spread = (2 / 9 * ((variance**2).sum(2).take(scale) - along**2) / rest**2).clip(0, 2 / 9)
     root = (1 - spread + noise[1] * np.sqrt(spread)).clip(0)  # Wilson and Hilferty's cube root
-    squared: Floats = (np.sqrt(squared_mean) + np.sqrt(along) * noise[0]) ** 2
-    return squared + rest * root * root * root
+    along_mean = np.sqrt(squared_mean) + np.sqrt(along) * noise[0]
+    squared: Floats = along_mean**2 + rest * root * root * root
+    return squared
 
 
 def _even_normals(draws: int, seed: int) -> Floats:

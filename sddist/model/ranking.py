@@ -11,6 +11,7 @@ from sddist.model.encoding import Encoding
 from sddist.model.evidence import Z_95
 from sddist.model.findings import Comparisons, Gaps, pick
 from sddist.model.frames import text
+from sddist.model.posterior import Priors
 from sddist.model.prior import Shared, learn
 from sddist.model.significance import chi_squared_tail, heterogeneity
 from sddist.model.whitening import Whitening
@@ -33,7 +34,7 @@ def rank_group(
     """Rank one compared group's locations, which must come in the order of their names."""
     priors, shared = learn(gaps)
     summary = _summary(found, gaps, shared)
-    priors = priors._make(field[found.ranked] for field in priors)
+    priors = Priors._make(field[found.ranked] for field in priors)
     found, gaps = pick(found, found.ranked), pick(gaps, found.ranked)
     calibration = calibrate(gaps, priors, method.seed)
     names = driver_names(encoding)

@@ -41,12 +41,12 @@ def fit_constrained(
         margin = width[:, None] * np.abs(base[each])
         fits = minimise(
             evaluate,
-            ridge_problems(cells.index[each], free.penalty[each], terms),
+            ridge_problems(cells.cell[each], free.penalty[each], terms),
             kept.weights[each],
             take(at_base, each) if first == 1 else None,
             Box(base[each] - margin, base[each] + margin, SOLVERS[solver]),
         )
-        accuracy = evaluate(ask(cells.index[each], fits.weights)).correct / at_base.mass[each]
+        accuracy = evaluate(ask(cells.cell[each], fits.weights)).correct / at_base.mass[each]
         band = accuracy.reshape(-1, BAND)
         accepted = band.max(1) >= needed[pending]
         # A band that fails leaves its widest fit, as the next band's start or as the last resort.

@@ -1,12 +1,12 @@
 """The seam between data and solvers: queries go in, sums come out, and sums add."""
 
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-Floats = NDArray[np.float64]
+Floats = NDArray[np.floating[Any]]  # always 64-bit, but NumPy's stubs lose track of that
 Integers = NDArray[np.int64]
 Flags = NDArray[np.bool_]
 

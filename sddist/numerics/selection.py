@@ -29,7 +29,7 @@ FOLD_TOLERANCE = 1e-6
 
 
 class Cells(NamedTuple):
-    index: Integers
+    cell: Integers
     rows: Integers
 
 
@@ -52,7 +52,7 @@ def fit_free(
 ) -> FreeFits:
     count, terms = start.shape
     each = np.arange(count).repeat(len(penalties))
-    path = ridge_problems(cells.index[each], np.tile(penalties, count), terms)
+    path = ridge_problems(cells.cell[each], np.tile(penalties, count), terms)
     by_criterion = select in ("aic", "bic")
     tolerance = EXACT if by_criterion else START_TOLERANCE
     weights = minimise(evaluate, path, start[each], take(at_start, each), None, tolerance).weights
@@ -61,20 +61,20 @@ def fit_free(
         cost = np.log(cells.rows[each]) if select == "bic" else 2.0
         criterion = _information_criterion(evaluate, path, weights, cost).reshape(count, -1)
         chosen = np.arange(count) * len(penalties) + first_least(criterion)
-        path, weights = ridge_problems(cells.index, path.penalty[chosen], terms), weights[chosen]
+        path, weights = ridge_problems(cells.cell, path.penalty[chosen], terms), weights[chosen]
     correct, loss, settled, whole = _cross_validate(evaluate, path, weights, folds)
     correct, loss = correct.reshape(count, -1), loss.reshape(count, -1)
     if select == "accuracy":
         loss = np.where(correct >= correct.max(1, keepdims=True) * (1 - TIE), loss, np.inf)
     chosen = np.arange(count) * loss.shape[1] + first_least(loss)
 
-    final = ridge_problems(cells.index, path.penalty[chosen], terms)
+    final = ridge_problems(cells.cell, path.penalty[chosen], terms)
     fits: Fits = minimise(evaluate, final, weights[chosen], take(whole, chosen))
     return FreeFits(
         fits.weights,
         final.penalty,
         correct.ravel()[chosen] / at_start.mass,
-        evaluate(ask(cells.index, fits.weights)).correct / at_start.mass,
+        evaluate(ask(cells.cell, fits.weights)).correct / at_start.mass,
         fits.converged & settled.reshape(count, -1).all(1),
     )
 

@@ -22,7 +22,7 @@ def against_scikit_learn_and_scipy():
         for size in 100, 1_000, 10_000:
             ours, theirs, errors = np.transpose([_race(seed, size) for seed in range(CELLS)])
             yield (
-                f"{size} rows: sddist {1e3 * ours.mean():.2f} ms, peers {1e3 * theirs.mean():.0f} ms:"
+                f"{size} rows: sddist {ours.mean():.5f} s, peers {theirs.mean():.3f} s:"
                 f" {theirs.sum() / ours.sum():.0f}x; largest error of ours {errors.max():.0e}"
             )
 

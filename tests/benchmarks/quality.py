@@ -4,12 +4,11 @@ import logging
 
 import numpy as np
 import pandas as pd
-from scipy.stats import spearmanr
 
 import sddist
 from tests import real
 from tests.shared import SHARED
-from tests.synthetic import ROLES, plant, varied_sizes
+from tests.synthetic import ROLES, judge, plant, varied_sizes
 
 SCENARIOS = {  # a location's median rows, and what is planted
     "mixed": (800, {}),
@@ -31,29 +30,6 @@ def against_the_truth():
             figures.append(judge(sddist.rank(table, **ROLES).ranking, truth))
         means[name] = pd.DataFrame(figures).mean()
     yield pd.DataFrame(means).round(3).to_string()
-
-
-def judge(ranking, truth):
-    rows = ranking[ranking["status"] == "ok"].set_index("location")
-    score, gap = (truth.loc[rows.index, column].round(9) for column in ("score", "adjusted_gap"))
-    real_gap, found = score > 0, rows["q_value"] < 0.05
-    figures = {
-        "gap coverage": gap.between(rows["adjusted_gap_low"], rows["adjusted_gap_high"]).mean(),
-        "false alarms": (rows["p_value"] < 0.05)[~real_gap].mean(),
-        "discoveries": found.sum(),
-        "false discoveries": (found & ~real_gap).sum() / max(found.sum(), 1),
-    }
-    if real_gap.any():
-        covered = score.between(rows["sdd_calibrated_low"], rows["sdd_calibrated_high"])
-        # A location with a tied truth has no one true rank, so only the others are judged.
-        untied, rank = ~score.duplicated(keep=False), score.rank(ascending=False)
-        figures |= {
-            "Spearman, sdd": spearmanr(rows["sdd"], score).statistic,
-            "Spearman, calibrated": spearmanr(rows["sdd_calibrated"], score).statistic,
-            "score coverage": covered[real_gap].mean(),
-            "rank coverage": rank.between(rows["rank_low"], rows["rank_high"])[untied].mean(),
-        }
-    return figures
 
 
 def false_alarms_on_real_data():

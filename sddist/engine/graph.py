@@ -1,0 +1,60 @@
+"""Lazy calls, and the Dask graph that they make.
+
+`dask.delayed` would do, but it copies its inputs' whole graph at each call. For the shuffle of a
+thousand files that takes a minute; here a graph is collected once, when it is run.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+from uuid import uuid4
+
+from dask.task_spec import DataNode, Task, TaskRef
+from dask.utils import funcname
+
+FAN_IN = 8
+
+
+@dataclass(frozen=True, eq=False)
+class Lazy:
+    key: str
+    node: Any  # a Dask task, a value in this process, or a cluster's future
+    inputs: tuple[Any, ...] = ()  # lazy calls, or the partitions of a user's Dask frame
+
+
+def task(function: Callable[..., Any], *inputs: Lazy, **constants: Any) -> Lazy:
+    """Delay a call. Constants travel inside the task, so they outlive any worker."""
+    key = f"{funcname(function).strip('_')}-{uuid4().hex}"
+    references = (TaskRef(lazy.key) for lazy in inputs)
+    return Lazy(key, Task(key, partial(function, **constants), *references), inputs)
+
+
+def constant(value: Any) -> Lazy:
+    """Put a value in the graph once, for many tasks to depend on."""
+    return task(_constant, value=value)
+
+
+def _constant(value: Any) -> Any:
+    return value
+
+
+def tree(combine: Callable[..., Any], parts: Sequence[Lazy]) -> Lazy:
+    """Reduce parts in order, by `combine(*some)`, so that no task waits for too many."""
+    while len(parts) > 1:
+        parts = [task(combine, *parts[i : i + FAN_IN]) for i in range(0, len(parts), FAN_IN)]
+    return parts[0]
+
+
+def collect(wanted: Sequence[Lazy]) -> dict[Any, Any]:
+    graph: dict[Any, Any] = {}
+    waiting: list[Any] = list(wanted)
+    while waiting:
+        if (lazy := waiting.pop()).key in graph:
+            continue
+        if not isinstance(lazy, Lazy):
+            graph.update(lazy.dask)
+        elif isinstance(lazy.node, Task | DataNode):  # the scheduler already knows a future
+            graph[lazy.key] = lazy.node
+            waiting += lazy.inputs
+    return graph

@@ -1,0 +1,71 @@
+"""How the rows are stored, cut and scheduled must not change a result."""
+
+from functools import cache
+
+import numpy as np
+import pytest
+from distributed import Client
+
+from sddist.engine import layout, partition, pooled
+from sddist.model import block, folds
+from tests.synthetic import assert_same_scores, plant, ranked
+
+TABLE = plant([6000, *[400] * 24], seed=4, levels=(3, 30)).table.astype({"place": str})
+TABLE["w"] = np.random.default_rng(0).integers(1, 4, len(TABLE))
+FORMS = {
+    "mixed features": {"exclude": "w"},
+    "identical rows, weighted": {"features": "c0", "weight": "w"},
+}
+
+
+@cache
+def expected(form="mixed features"):
+    return ranked(TABLE, workers=1, **FORMS[form])
+
+
+def in_files(table, folder, count):
+    for number, rows in enumerate(np.array_split(np.arange(len(table)), count)):
+        table.iloc[rows].to_parquet(folder / f"{number:03}.parquet")
+    return folder
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_row_order_files_and_threads(form, tmp_path):
+    shuffled = in_files(TABLE.sample(frac=1, random_state=1), tmp_path, 7)
+    assert_same_scores(ranked(shuffled, workers=3, **FORMS[form]), expected(form))
+    assert_same_scores(ranked(TABLE.sort_values(["place", "x0"]), **FORMS[form]), expected(form))
+
+
+def test_worker_processes():
+    assert_same_scores(ranked(TABLE, exclude="w", cluster="local", workers=2), expected())
+
+
+def test_an_active_client_and_a_scheduler_address():
+    with Client(
+        processes=False, protocol="tcp", host="127.0.0.1", dashboard_address=None
+    ) as client:
+        for options in {}, {"scheduler": client.scheduler.address}:
+            done = client.cluster.scheduler.n_tasks
+            assert_same_scores(ranked(TABLE, exclude="w", **options), expected())
+            assert client.cluster.scheduler.n_tasks > done
+
+
+@pytest.mark.parametrize("base", ["pooled", "location"])
+def test_a_location_spread_over_blocks_and_a_shuffle_in_stages(base, monkeypatch):
+    for module in folds, layout:
+        monkeypatch.setattr(module, "SHARD_ROWS", 1000)
+    whole = ranked(TABLE, exclude="w", base=base)
+
+    seen, arrange = [], block.Arranger.arrange
+    monkeypatch.setattr(block.Arranger, "arrange", lambda *a: seen.append(arrange(*a)) or seen[-1])
+    monkeypatch.setattr(layout, "BLOCK_BYTES", 50_000)
+    monkeypatch.setattr(layout, "FEWEST_BLOCK_ROWS", 500)
+    monkeypatch.setattr(partition, "WIDEST_CUT", 3)
+    assert_same_scores(ranked(TABLE, exclude="w", base=base), whole)
+    assert sum(0 in part.cells for part in seen) == 6 and max(map(len, seen)) < 1500
+
+
+def test_the_sample_that_starts_the_pooled_fit(monkeypatch):
+    whole = expected()
+    monkeypatch.setattr(pooled.base, "sample_stride", lambda *_: 150)
+    assert_same_scores(ranked(TABLE, exclude="w"), whole)

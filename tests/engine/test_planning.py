@@ -1,0 +1,49 @@
+"""Graphs are planned from counts, so their size can be checked without any rows."""
+
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+
+from sddist.engine.fanout import batches
+from sddist.engine.graph import collect, constant
+from sddist.engine.layout import plan
+from sddist.engine.partition import partition
+from sddist.model.locations import Batch
+
+
+def census(sizes, first_piece, last_piece):
+    first, last = (np.broadcast_to(piece, len(sizes)) for piece in (first_piece, last_piece))
+    rows = np.outer(sizes, [1, 1]) // 2
+    return SimpleNamespace(
+        rows=rows, numeric=[0] * 5, categorical=[0] * 2, first_piece=first, last_piece=last
+    )
+
+
+def shuffle_tasks(counts, pieces, threads):
+    layout = plan(counts, pieces, threads)
+    blocks = partition([constant(number) for number in range(pieces)], layout, None)
+    return layout.blocks, len(collect(blocks)) - pieces - 1
+
+
+def test_a_thousand_files_on_a_hundred_workers_make_a_modest_shuffle():
+    blocks, tasks = shuffle_tasks(census(np.full(50_000, 2000), 0, 999), 1000, threads=100)
+    assert blocks >= 200
+    assert tasks < 40_000 < 1000 * blocks
+
+
+def test_input_that_is_partitioned_by_location_is_not_shuffled():
+    piece = np.arange(3000) // 3
+    assert shuffle_tasks(census(np.full(3000, 20_000), piece, piece), 1000, 100) == (1000, 1000)
+
+
+@pytest.mark.parametrize(
+    "sizes", [np.full(50_000, 200), np.random.default_rng(0).lognormal(6, 1.2, 5000).astype(int)]
+)
+def test_locations_are_packed_into_few_and_even_tasks(sizes):
+    counts, everywhere = census(sizes, 0, 9), np.ones((len(sizes), 1), bool)
+    locations = Batch(np.arange(len(sizes)), counts.rows, everywhere, everywhere)
+    tasks = [batch for _, batch in batches(locations, plan(counts, 10, 8).first_block, 10, 8)]
+    assert sorted(np.concatenate([batch.location for batch in tasks])) == list(locations.location)
+    assert 4 * 8 <= len(tasks) <= 200
+    assert max(batch.rows.sum() for batch in tasks) < sizes.sum() / 8 / 4

@@ -50,7 +50,8 @@ def draw(contents: Contents, group: str | None, top: int, ax: "Axes | None") -> 
     title += ["These locations don't differ by more than noise."] * finding.order_is_noise
     title += [wording.SYNTHETIC] * wording.is_synthetic(contents.run)
     ax.set_title("\n".join(title), None, "left", fontsize="medium", **PLAIN)
-    ax.legend(fontsize="small")
+    # Below the axes, where it cannot cover an interval.
+    ax.legend(loc="upper center", bbox_to_anchor=(0.5, 0), borderaxespad=3.5, ncols=3)
     return ax
 
 
@@ -67,4 +68,4 @@ def _new_axes(rows: int) -> "Axes":
         from matplotlib import pyplot
     except ImportError as error:
         raise ImportError("plot() needs matplotlib: pip install 'sddist[plot]'") from error
-    return pyplot.subplots(figsize=(8, 1.8 + 0.26 * rows), layout="constrained")[1]
+    return pyplot.subplots(figsize=(8, 2.2 + 0.26 * rows), layout="constrained")[1]

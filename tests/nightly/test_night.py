@@ -14,6 +14,7 @@ from sddist.cli.main import main
 from sddist.engine import fanout, pooled
 from sddist.nightly.job import Job
 from sddist.nightly.night import run_job
+from sddist.output.files import render
 from sddist.output.folder import USUAL_FILES
 from sddist.progress import Progress
 from tests.nightly.jobs import ROLES, assert_same_ranking, registry, write_job
@@ -110,13 +111,13 @@ def test_what_changes_the_scores_meaning_is_called_out(nights, flags, change, no
 
 
 def test_the_history_holds_the_kept_runs_that_are_comparable(nights, monkeypatch):
-    histories, render = [], sddist.Result.files
+    histories = []
 
     def files(result, changes, history):
         histories.append(history["run"].unique().tolist())
         return render(result, changes, history)
 
-    monkeypatch.setattr(sddist.Result, "files", files)
+    monkeypatch.setattr("sddist.nightly.night.render", files)
     for flag in ("--force", "--force", "--penalty=3", "--force"):
         nights.run(flag, keep=3)
     assert histories[-1] == [nights.runs[0].name, nights.runs[2].name]

@@ -70,8 +70,9 @@ def _packed(rows: pd.DataFrame) -> dict[str, Any]:
 
 
 def _plain(values: "pd.Series[Any] | pd.DataFrame") -> list[Any]:
-    plain: list[Any] = values.astype(object).to_numpy(na_value=None).tolist()
-    return plain
+    plain = values.to_numpy(object, copy=True)
+    plain[values.isna().to_numpy()] = None
+    return list(plain.tolist())
 
 
 def _drivers(drivers: pd.DataFrame, rows: pd.DataFrame) -> tuple[list[Any], "pd.Series[Any]"]:

@@ -161,5 +161,6 @@ function drawHistory(ranked, chosen) {
   const yaxis = ranked[0].past_ranks
     ? { title: { text: "Rank" }, autorange: "reversed", tickformat: ",~r", zeroline: false }
     : { title: { text: data.measures[measure] }, rangemode: "tozero" };
-  draw("history-chart", traces, { height: 400, xaxis: { title: { text: "Time (UTC)" } }, yaxis });
+  const xaxis = { title: { text: "Time (UTC)" }, nticks: 4, tickangle: 0 };
+  draw("history-chart", traces, { height: 400, xaxis, yaxis });
 }

@@ -53,10 +53,11 @@ function rankingExtent() {
 
 function shortened(rows) {
   const kept = rows.filter(isRanked).length;
+  const unranked = group.locations - group.ranked;
+  const others = unranked ? `, and ${count(rows.length - kept)} of ${count(unranked)} unranked ones` : "";
   return (
     `To stay small, this page's charts, table and search hold the top ${count(kept)} of ` +
-    `${count(group.ranked)} ranked locations, and ${count(rows.length - kept)} of ` +
-    `${count(group.locations - group.ranked)} unranked ones. The findings above use them all, ` +
+    `${count(group.ranked)} ranked locations${others}. The findings above use them all, ` +
     "and ranking.csv lists them all."
   );
 }

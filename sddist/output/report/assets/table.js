@@ -108,8 +108,11 @@ class LocationTable {
   }
 
   line(row) {
-    const button = element("button", { type: "button", onclick: () => this.onChoose(row) }, row.location);
-    const cell = (column) => element("td", { className: column.kind }, ...(column.cell?.(row) ?? [button]));
+    const name = [
+      element("button", { type: "button", onclick: () => this.onChoose(row) }, row.location),
+      element("small", {}, isRanked(row) && row.note ? "Has a note" : ""),
+    ];
+    const cell = (column) => element("td", { className: column.kind }, ...(column.cell?.(row) ?? name));
     if (isRanked(row)) return element("tr", { row }, ...COLUMNS.map(cell));
     const reason = element("td", { colSpan: COLUMNS.length - 2, className: "aside" }, `Not ranked. ${row.note}`);
     return element("tr", { row }, element("td", {}, "–"), cell(COLUMNS[1]), reason);

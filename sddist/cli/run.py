@@ -1,6 +1,5 @@
 """`sddist run`."""
 
-import json
 from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
@@ -49,7 +48,7 @@ def run(job_file: str | None, submitted: str | None, force: bool, **flags: Any) 
     if job_file is not None:
         job = Job.read(job_file, flags)
     elif submitted is not None:
-        job = Job.build(json.loads(submitted), flags)
+        job = Job.of_submission(submitted, flags)
     else:
         raise click.UsageError("Missing argument 'JOB.toml'.")
 

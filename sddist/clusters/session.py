@@ -1,6 +1,7 @@
 """A connection to a cluster that fails with a reason instead of hanging."""
 
 import logging
+import pkgutil
 import threading
 import time
 from collections.abc import Callable, Iterator
@@ -26,6 +27,9 @@ log = logging.getLogger("sddist")
 SILENT = logging.CRITICAL + 1  # Dask logs tracebacks for faults that it then recovers from
 POLL_SECONDS = 1.0
 CLOSE_SECONDS = 5
+SCHEDULER = "scheduler"
+# From the standard library, so that a process without sddist can still unpickle it.
+VERSION_QUESTION = (pkgutil.resolve_name, "sddist:__version__")
 SCHEDULER_LOST = "Lost the Dask scheduler. See that it is running, then run again."
 
 
@@ -73,10 +77,11 @@ class Watch:
         workers = set(self._ask(self._client.nthreads))
         for lost in sorted(self._workers - workers):
             log.warning("Lost the worker at %s. Dask computes its share again.", lost)
-        if workers - self._checked:
-            versions = self._ask(self._client.get_versions, packages=["sddist"])
-            _check_versions(versions)
-            self._checked |= versions["workers"].keys()
+        if newcomers := workers - self._checked:
+            for name, answer in self._ask(self._versions, workers=sorted(newcomers)).items():
+                if not isinstance(answer, OSError):  # as from a worker that has just died
+                    _check_version(name, answer)
+                    self._checked.add(name)
         self._workers = workers
         return len(workers)
 
@@ -137,6 +142,15 @@ class Watch:
                 self._failure = failure
                 _close(self._client)  # cancels every future, which wakes whoever waits on one
 
+    async def _versions(self, workers: list[str]) -> dict[str, Any]:
+        """Ask the code that runs. Dask's own check reads package metadata, which can be stale."""
+        try:
+            answers = {SCHEDULER: await self._client.run_on_scheduler(*VERSION_QUESTION)}
+        except ImportError as error:
+            return {SCHEDULER: error}
+        asked = self._client.run(*VERSION_QUESTION, workers=workers, on_error="return")
+        return {**answers, **await asked}
+
     def _ask(self, question: Callable[..., Any], **details: Any) -> Any:
         async def ask() -> Any:
             return await question(**details)
@@ -160,14 +174,14 @@ class Watch:
         )
 
 
-def _check_versions(versions: dict[str, Any]) -> None:
-    workers = {f"worker at {address}": found for address, found in versions["workers"].items()}
-    for name, found in {"scheduler": versions["scheduler"], **workers}.items():
-        if (theirs := found["packages"].get("sddist")) != __version__:
-            raise RunError(
-                f"The {name} has {f'sddist {theirs}' if theirs else 'no sddist'}, but this is "
-                f"sddist {__version__}. Install the same version on the whole cluster."
-            )
+def _check_version(name: str, theirs: str | Exception) -> None:
+    if theirs != __version__:
+        who = name if name == SCHEDULER else f"worker at {name}"
+        has = f"sddist {theirs}" if isinstance(theirs, str) else f"no working sddist ({theirs})"
+        raise RunError(
+            f"The {who} has {has}, but this is sddist {__version__}. "
+            "Install the same version on the whole cluster."
+        )
 
 
 def _dial(address: str, patience: float) -> Client:

@@ -1,5 +1,6 @@
 """A job file, read and validated."""
 
+import json
 import re
 import tomllib
 from collections.abc import Mapping
@@ -37,6 +38,14 @@ class Job:
             settings = _validated(_toml(Path(path)), Path(path).absolute().parent)
         except InputError as error:
             raise InputError(f"{path}: {error}") from error
+        return cls.build(settings, flags)
+
+    @classmethod
+    def of_submission(cls, text: str, flags: Mapping[str, Any]) -> Self:
+        try:
+            settings = dict(json.loads(text))
+        except (ValueError, TypeError) as error:
+            raise InputError(f"The job's settings are damaged: {error}. Submit it anew.") from error
         return cls.build(settings, flags)
 
     @classmethod

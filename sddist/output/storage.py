@@ -1,5 +1,6 @@
 """A folder on a disk or at an fsspec URL, in which a file appears whole or not at all."""
 
+import errno
 import os
 import secrets
 from collections.abc import Iterator
@@ -15,6 +16,8 @@ from sddist.errors import InputError, RunError
 from sddist.output.credentials import redact
 
 PARTIAL = ".sddist-partial-"
+WRONG_PLACE = (FileNotFoundError, FileExistsError, NotADirectoryError, PermissionError)
+WRONG_PLACE_CODES = (errno.EROFS, errno.ENAMETOOLONG, errno.ELOOP)
 
 
 @dataclass(frozen=True)
@@ -53,6 +56,8 @@ class Folder:
             nearest.write(name, b"")
             nearest.remove(name)
         except RunError as error:
+            if not _is_wrong_place(error.__cause__):
+                raise  # an outage or a full disk, after which the same job may well succeed
             raise InputError(f"{error} Mend that, or choose another folder with --out.") from error
 
     def names(self) -> list[str]:
@@ -128,3 +133,7 @@ class Folder:
             raise RunError(
                 f"Could not {action} {self.label}: {redact(reason).rstrip('.')}."
             ) from error
+
+
+def _is_wrong_place(cause: BaseException | None) -> bool:
+    return isinstance(cause, WRONG_PLACE) or getattr(cause, "errno", None) in WRONG_PLACE_CODES

@@ -1,7 +1,10 @@
 import os
 import socket
+import subprocess
+import sys
 import threading
 import time
+from contextlib import ExitStack
 
 import dask
 import psutil
@@ -12,7 +15,7 @@ from sddist.clusters import connect, session
 from sddist.clusters.workers import ENVIRONMENT
 from sddist.errors import InputError, RunError
 from sddist.spec.placement import Placement
-from tests.nightly.jobs import until
+from tests.nightly.jobs import environment, until
 
 
 @pytest.fixture
@@ -78,17 +81,28 @@ def test_a_run_starts_with_fewer_workers_than_it_asked_for(cluster, caplog):
     assert "Only 1 of 2 workers" in caplog.text
 
 
-def test_a_worker_with_another_version_is_refused_even_if_it_joins_late(cluster, monkeypatch):
-    import distributed.worker
+@pytest.mark.parametrize(
+    ("code", "has"),
+    [('__version__ = "0.0.1"', "sddist 0.0.1"), ("import absent", "no working sddist")],
+)
+def test_a_worker_with_other_code_is_refused_even_if_it_joins_late(cluster, tmp_path, code, has):
+    (tmp_path / "sddist.py").write_text(code)  # in its folder, so found before the real one
+    private = ["--host=127.0.0.1", "--no-dashboard", "--dashboard-address=127.0.0.1:0"]
+    command = [sys.executable, "-m", "dask", "worker", cluster.scheduler_address, "--no-nanny"]
+    refusal = f"worker at .* has {has}"
+    with ExitStack() as stack:
+        with pytest.raises(RunError, match=refusal), connect(at(cluster), 0):
+            worker = subprocess.Popen([*command, *private], cwd=tmp_path, env=environment(tmp_path))
+            stack.enter_context(worker)
+            stack.callback(worker.kill)
+            until(lambda: len(cluster.scheduler.workers) == 2, "the worker")
+        with pytest.raises(RunError, match=refusal), connect(at(cluster), 0):
+            pytest.fail("work was started")
 
-    theirs = {"packages": {"sddist": "0.0.1"}}
-    monkeypatch.setattr(session, "POLL_SECONDS", 0.05)
-    refusal = r"worker at .* has sddist 0\.0\.1"
-    with pytest.raises(RunError, match=refusal), connect(at(cluster), 0):
-        monkeypatch.setattr(distributed.worker.Worker, "versions", lambda self, packages: theirs)
-        cluster.scale(2)
-        cluster.wait_for_workers(2)
-    with pytest.raises(RunError, match=refusal), connect(at(cluster), 0):
+
+def test_a_scheduler_with_another_version_is_refused(cluster, monkeypatch):
+    monkeypatch.setattr(session, "__version__", "99")
+    with pytest.raises(RunError, match="The scheduler has sddist"), connect(at(cluster), 0):
         pytest.fail("work was started")
 
 

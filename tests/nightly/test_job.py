@@ -74,6 +74,12 @@ def test_a_file_that_cannot_be_read_is_named(tmp_path):
         Job.read(tmp_path / "job.toml", {})
 
 
+@pytest.mark.parametrize("text", ["{", "3"])
+def test_a_damaged_submission_is_refused(text):
+    with pytest.raises(InputError, match="Submit it anew"):
+        Job.of_submission(text, {})
+
+
 def test_cluster_tables_are_laid_over_dasks_configuration(tmp_path):
     import dask.config
 

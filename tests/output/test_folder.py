@@ -154,6 +154,24 @@ def test_checking_a_folder_leaves_no_trace_and_names_what_is_wrong(tmp_path):
             check_writable(out)
 
 
+@pytest.mark.parametrize(
+    ("cause", "verdict"),
+    [
+        (PermissionError("Access Denied"), InputError),
+        (OSError(errno.EROFS, "Read-only file system"), InputError),
+        (OSError(errno.ENOSPC, "No space left on device"), RunError),
+        (Exception("Could not connect to the endpoint URL"), RunError),
+    ],
+)
+def test_only_a_fault_that_would_recur_is_blamed_on_the_job(tmp_path, monkeypatch, cause, verdict):
+    def refuse(*_):
+        raise cause
+
+    monkeypatch.setattr(os, "fsync", refuse)
+    with pytest.raises(verdict, match="Could not write"):
+        check_writable(tmp_path)
+
+
 def test_the_lock_of_a_killed_process_is_taken_at_once(tmp_path, monkeypatch):
     script = (
         "import os, sys; from sddist.output.lock import Folder, Lock\n"

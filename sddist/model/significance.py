@@ -8,6 +8,9 @@ from sddist.model.posterior import turn_back
 from sddist.numerics.rows import Floats
 
 FAINT = 1.0  # directions with less information than this count for less
+# With few events, noise runs up to 7% over its normal approximation. Many locations would turn that
+# into a finding, so they must vary by a tenth more than noise. Below that, an order means little.
+ALLOWANCE = 1.1
 
 
 def chi_squared_tail(statistic: Floats, freedom: Floats) -> Floats:
@@ -44,6 +47,7 @@ def heterogeneity(gaps: Gaps) -> float:
     freedom = np.einsum("lij,lij->l", weighting, variance)
 
     level = (rest[:, 0] ** 2 / (first_row[:, 0] + 1e-12)).sum()
-    overall = chi_squared_tail(np.r_[statistic.sum(), level], np.r_[freedom.sum(), count - 1])
+    totals = np.r_[statistic.sum(), level] / ALLOWANCE
+    overall = chi_squared_tail(totals, np.r_[freedom.sum(), count - 1])
     extreme = count * chi_squared_tail(statistic, freedom).min()
     return float(min(3 * min(*overall, extreme), 1.0))

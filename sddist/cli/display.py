@@ -17,7 +17,7 @@ from sddist.result import Result
 from sddist.spec import Spec
 
 NARROWEST, WIDEST = 80, 110
-NAMES = ("Location", "Driver", "Term", "True driver")  # these wrap; figures never do
+NAMES = ("Location", "Driver", "Term", "Planted")  # these wrap; figures never do
 
 
 def terminal_progress(spec: Spec) -> Progress:
@@ -78,7 +78,7 @@ def show_beside_truth(result: Result, truth: pd.DataFrame, out: str | None) -> N
                 "Truth": f"{truth.loc[row['location'], 'score']:.2f}",
                 "q": wording.probability(row["q_value"]),
                 "Driver": row["top_driver"],
-                "True driver": str(truth.loc[row["location"], "driver"]),
+                "Planted": str(truth.loc[row["location"], "driver"]),
             }
             for row in rows[:TOP]
         ]

@@ -59,7 +59,7 @@ def log_as(log_format: str) -> None:
 
 @contextmanager
 def supervised(spec: Placement) -> Iterator[None]:
-    """Raise Stopped in the work at its deadline, on SIGTERM or Ctrl-C, or if its terminal closes."""
+    """Raise Stopped in the work at its deadline, on SIGTERM or Ctrl-C, or on a hang-up."""
     log_as(spec.log_format)
     reasons: list[str] = []
 

@@ -48,7 +48,8 @@ def fit_pooled(
 
 
 def rough_start(blocks: Sequence[Lazy], rows: int, terms: int, runner: Runner) -> Floats:
-    return np.array(runner.compute(task(_rough_fit, _sample(blocks, rows, terms), terms=terms)))
+    rough = runner.compute(task(_rough_fit, _sample(blocks, rows, terms), terms=terms))
+    return base.polish(across(blocks, runner)(WHOLE_TABLE), *rough)
 
 
 def _sample(blocks: Sequence[Lazy], rows: int, terms: int) -> Lazy:
@@ -70,5 +71,5 @@ def _look(sample: Sample, encoding: Encoding, groups: int) -> list[str]:
     return determining_features(rows, cell % groups, encoding)
 
 
-def _rough_fit(sample: Sample, terms: int) -> Floats:
+def _rough_fit(sample: Sample, terms: int) -> tuple[Floats, Floats]:
     return base.rough_fit(sample[0], terms)

@@ -29,11 +29,21 @@ def sample_stride(rows: int, terms: int) -> int:
     return max(rows // max(50_000, 400 * terms), 1)
 
 
-def rough_fit(sample: Rows, terms: int) -> Floats:
-    """Fit a sample, to save the first passes over the whole table."""
+def rough_fit(sample: Rows, terms: int) -> tuple[Floats, Floats]:
+    """Fit a sample, to save passes over the whole table. Return its weights and Hessian."""
     problem = ridge_problems(FIRST, np.ones(1), terms)._replace(metric=np.eye(terms))
     evaluate = Block.whole(sample).select(WHOLE_TABLE)
-    return minimise(evaluate, problem, np.zeros((1, terms)), tolerance=1e-2).weights
+    weights = minimise(evaluate, problem, np.zeros((1, terms)), tolerance=3e-2).weights
+    sums = evaluate(ask(FIRST, weights, HESSIAN))
+    return weights, (sums.matrix[0] + problem.metric) / sums.mass
+
+
+def polish(evaluate: Evaluate, weights: Floats, mean_hessian: Floats) -> Floats:
+    """Take one step on the whole table's gradient, so that its costly Hessian is taken later."""
+    sums = evaluate(ask(FIRST, weights))
+    step = np.linalg.solve(mean_hessian, sums.gradient[0] / sums.mass)
+    polished: Floats = weights - step.clip(-1, 1)
+    return polished
 
 
 def fit_pooled(evaluate: Evaluate, rows: int, start: Floats, method: Method) -> Pooled:

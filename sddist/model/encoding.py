@@ -12,7 +12,7 @@ from sddist.numerics.rows import Floats
 
 INTERCEPT = "(intercept)"
 MISSING = "(missing)"
-DENSE_TERMS = 24  # up to here, expanding a categorical is faster than following its codes
+NARROW = 6  # with up to this many terms, expanding a categorical is faster than following codes
 
 
 class Coded(NamedTuple):
@@ -73,12 +73,8 @@ class Encoding:
     @cached_property
     def dense(self) -> tuple[int, int]:
         """How many coded columns the kernel should expand, and the terms that it then has."""
-        columns, terms = 0, 1 + len(self.varying)
-        for column in self.coded:
-            if len(column.levels) > 1 and terms + len(column.levels) > DENSE_TERMS:
-                break
-            columns, terms = columns + 1, terms + len(column.levels)
-        return columns, terms
+        narrow = [len(column.levels) for column in self.coded if len(column.levels) <= NARROW]
+        return len(narrow), 1 + len(self.varying) + sum(narrow)
 
     def standardise(self, numeric: Floats) -> Floats:
         """Return the numeric terms. A missing value takes the mean."""

@@ -10,7 +10,7 @@ from sddist.numerics.rows import HESSIAN, Evaluate, Flags, Floats, Integers, Sum
 from sddist.numerics.selection import PENALTIES, Cells, FreeFits, fit_free
 from sddist.spec.method import Method
 
-CACHE_BYTES = 4e6  # cells are fitted together for as long as their Hessians fit in this
+CACHE_BYTES = 8e6  # cells are fitted together for as long as their Hessians fit in this
 
 
 def fit_bases(

@@ -1,84 +1,87 @@
-"""Small symmetric systems, solved without the overhead of a LAPACK call.
+"""Small symmetric systems, solved eight at a time: one in each lane.
 
-A factor holds A = U' D U in place. U has a unit diagonal, which is stored as zeros so that whole
-lanes can be used without masks. Two more lines follow it: 1 / D, and the vector being solved for.
+One small system keeps a processor waiting on its own last result, so eight take little longer.
+Entry (j, k) of a lane's system is at [j, k * WIDTH + lane]. On and above the diagonal lies the
+matrix A, which is kept. Below it lies L, of A = L D L'. Four lines follow, named from the end.
 """
 
 from sddist.numerics.jit import routine
-from sddist.numerics.lanes import WIDTH, filled, load, store, total
+from sddist.numerics.lanes import WIDTH, if_less, load, store
 from sddist.numerics.rows import Floats
 
+VECTOR, PIVOTS, INVERSES, SCALED = -1, -2, -3, -4
 
-def factor_shape(size: int) -> tuple[int, int]:
-    return size + 3, -(-size // WIDTH) * WIDTH
+
+def systems_shape(size: int) -> tuple[int, int]:
+    return size + 4, size * WIDTH
 
 
 @routine
-def factorise(factor: Floats, size: int) -> None:
-    """Factorise the leading block, whose padding must be zero."""
-    pivots, inverses, vector = len(factor) - 3, len(factor) - 2, len(factor) - 1
+def factorise(systems: Floats, size: int) -> None:
+    """Factorise the leading block of every lane."""
+    pivots, inverses, scaled = len(systems) + PIVOTS, len(systems) + INVERSES, len(systems) + SCALED
     for j in range(size):
+        column = j * WIDTH
+        pivot = load(systems, j, column)
+        floor = 1e-15 * pivot + 1e-100
+        for k in range(0, column, WIDTH):
+            store(systems, scaled, k, load(systems, j, k) * load(systems, pivots, k))
+            pivot -= load(systems, j, k) * load(systems, scaled, k)
         # A pivot lost to rounding is raised, which only shortens the step.
-        floor = 1e-15 * factor[j, j] + 1e-100
-        first = j - j % WIDTH
-        for k in range(j):
-            factor[vector, k] = factor[k, j] * factor[pivots, k]
-        for column in range(first, size, WIDTH):
-            line = load(factor, j, column)
-            for k in range(j):
-                line -= factor[vector, k] * load(factor, k, column)
-            store(factor, j, column, line)
-        pivot = factor[pivots, j] = max(factor[j, j], floor)
-        inverse = factor[inverses, j] = 1.0 / pivot
-        for column in range(first, size, WIDTH):
-            store(factor, j, column, inverse * load(factor, j, column))
-        for k in range(first, j + 1):
-            factor[j, k] = 0.0
+        pivot = if_less(pivot, floor, floor, pivot)
+        inverse = 1.0 / pivot
+        store(systems, pivots, column, pivot)
+        store(systems, inverses, column, inverse)
+        for first in range(j + 1, size, 3):
+            second, third = min(first + 1, size - 1), min(first + 2, size - 1)
+            a = load(systems, j, first * WIDTH)
+            b = load(systems, j, second * WIDTH)
+            c = load(systems, j, third * WIDTH)
+            for k in range(0, column, WIDTH):
+                shared = load(systems, scaled, k)
+                a -= shared * load(systems, first, k)
+                b -= shared * load(systems, second, k)
+                c -= shared * load(systems, third, k)
+            store(systems, first, column, a * inverse)
+            store(systems, second, column, b * inverse)
+            store(systems, third, column, c * inverse)
 
 
 @routine
-def solve(factor: Floats, size: int) -> None:
-    """Replace the factor's last line, b, with the solution of A x = b."""
-    inverses, vector = len(factor) - 2, len(factor) - 1
-    for j in range(size, factor.shape[1]):
-        factor[vector, j] = 0.0
+def solve(systems: Floats, size: int) -> None:
+    """Replace each lane's vector, b, with the solution of A x = b."""
+    inverses, vector = len(systems) + INVERSES, len(systems) + VECTOR
     for j in range(size):
-        known = factor[vector, j]
-        for column in range(j - j % WIDTH, size, WIDTH):
-            rest = load(factor, vector, column) - known * load(factor, j, column)
-            store(factor, vector, column, rest)
+        value = load(systems, vector, j * WIDTH)
+        for k in range(0, j * WIDTH, WIDTH):
+            value -= load(systems, j, k) * load(systems, vector, k)
+        store(systems, vector, j * WIDTH, value)
     for j in range(size - 1, -1, -1):
-        later = filled(0.0)
-        for column in range(j - j % WIDTH, size, WIDTH):
-            later += load(factor, j, column) * load(factor, vector, column)
-        factor[vector, j] = factor[vector, j] * factor[inverses, j] - total(later)
+        value = load(systems, vector, j * WIDTH) * load(systems, inverses, j * WIDTH)
+        for k in range(size - 1, j, -1):
+            value -= load(systems, k, j * WIDTH) * load(systems, vector, k * WIDTH)
+        store(systems, vector, j * WIDTH, value)
 
 
 @routine
 def solve_among(
-    matrix: Floats, extra: Floats, slope: Floats, free: Floats, factor: Floats, out: Floats
+    matrix: Floats, extra: Floats, slope: Floats, free: Floats, systems: Floats, out: Floats
 ) -> None:
     """Solve (matrix + diag(extra)) out = -slope for the free terms. The others stay at zero."""
     size = 0
     for j in range(len(out)):
         if free[j]:
-            column = 0
-            for k in range(len(out)):
+            column = size * WIDTH
+            for k in range(j, len(out)):
                 if free[k]:
-                    factor[size, column] = matrix[j, k]
-                    column += 1
-            for k in range(column, factor.shape[1]):
-                factor[size, k] = 0.0
-            factor[size, size] += extra[j]
+                    systems[size, column] = matrix[j, k]
+                    column += WIDTH
+            systems[size, size * WIDTH] += extra[j]
+            systems[VECTOR, size * WIDTH] = -slope[j]
             size += 1
-    factorise(factor, size)
+    factorise(systems, size)
+    solve(systems, size)
     column = 0
     for j in range(len(out)):
-        if free[j]:
-            factor[-1, column] = -slope[j]
-            column += 1
-    solve(factor, size)
-    column = 0
-    for j in range(len(out)):
-        out[j] = factor[-1, column] if free[j] else 0.0
-        column += free[j] != 0
+        out[j] = systems[VECTOR, column] if free[j] else 0.0
+        column += WIDTH * (free[j] != 0)

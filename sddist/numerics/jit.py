@@ -29,7 +29,12 @@ def kernel(function: Function) -> Function:
 
 def routine(function: Function) -> Function:
     """Compile a function that only kernels call. It allocates nothing, so counts no references."""
-    bare = {"_nrt": False, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+    bare = {
+        "_nrt": False,
+        "no_cpython_wrapper": True,
+        "no_cfunc_wrapper": True,
+        "forceinline": True,
+    }
     return cast(Function, numba.njit(**bare, **_OPTIONS)(function))
 
 

@@ -5,18 +5,30 @@ cannot vectorise `exp`. These vectors are plain LLVM, which maps them onto any p
 registers. Loads and stores check no bounds: arrays are padded to a multiple of WIDTH.
 """
 
+import math
 import operator
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
+from sddist.numerics.rows import Floats
+
 WIDTH = 8
 _FLOATS = ir.VectorType(ir.DoubleType(), WIDTH)
 _INTEGERS = ir.VectorType(ir.IntType(64), WIDTH)
+
+
+def aligned_zeros(*shape: int) -> Floats:
+    """Zeros that start on a cache line, so that no load straddles two."""
+    size = math.prod(shape)
+    buffer = np.zeros(size + WIDTH)
+    skip = -buffer.ctypes.data // 8 % WIDTH
+    return buffer[skip : skip + size].reshape(shape)
 
 
 class _Lanes(types.Type):  # type: ignore[misc]
@@ -68,11 +80,16 @@ def _address(context: Any, builder: Any, signature: Any, values: Any) -> Any:
     return builder.bitcast(_element(context, builder, signature, values), _FLOATS.as_pointer())
 
 
+def _halves(builder: Any, lanes: Any) -> list[Any]:
+    half = lanes.type.count // 2
+    index = ir.VectorType(ir.IntType(32), half)
+    sides = (index(list(range(first, first + half))) for first in (0, half))
+    return [builder.shuffle_vector(lanes, lanes, side) for side in sides]
+
+
 def _fold(builder: Any, lanes: Any, combine: Callable[[Any, Any], Any]) -> Any:
-    while (half := lanes.type.count // 2) > 0:
-        index = ir.VectorType(ir.IntType(32), half)
-        low, high = index(list(range(half))), index(list(range(half, 2 * half)))
-        lanes = combine(*(builder.shuffle_vector(lanes, lanes, side) for side in (low, high)))
+    while lanes.type.count > 1:
+        lanes = combine(*_halves(builder, lanes))
     return builder.extract_element(lanes, ir.IntType(32)(0))
 
 
@@ -102,6 +119,17 @@ def _load_down(_: Any, matrix: Any, row: Any, column: Any) -> Any:
     return _LANES(matrix, types.intp, types.intp), emit
 
 
+def _prefetch(_: Any, matrix: Any, row: Any, column: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        address = builder.bitcast(_element(context, builder, signature, values), cgutils.voidptr_t)
+        hints = [ir.IntType(32)(hint) for hint in (0, 2, 1)]  # to read, soon, as data
+        kind = ir.FunctionType(ir.VoidType(), [value.type for value in (address, *hints)])
+        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        builder.call(function, [address, *hints])
+
+    return types.void(matrix, types.intp, types.intp), emit
+
+
 def _filled(_: Any, value: Any) -> Any:
     return _LANES(types.float64), lambda _, builder, __, values: _spread(builder, values[0])
 
@@ -110,16 +138,41 @@ def _total(_: Any, lanes: Any) -> Any:
     return types.float64(_LANES), lambda _, b, __, values: _fold(b, values[0], b.fadd)
 
 
+def _add_totals(_: Any, vector: Any, first: Any, four_lanes: Any) -> Any:
+    """Add four totals to neighbouring entries, with half the shuffles of four separate totals."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        def add_neighbours(a: Any, b: Any) -> Any:
+            index = ir.VectorType(ir.IntType(32), a.type.count)
+            sides = (index(list(range(side, 2 * a.type.count, 2))) for side in (0, 1))
+            return builder.fadd(*(builder.shuffle_vector(a, b, side) for side in sides))
+
+        a, b, c, d = (
+            builder.fadd(*_halves(builder, lanes))
+            for lanes in cgutils.unpack_tuple(builder, values[2])
+        )
+        totals = add_neighbours(add_neighbours(a, b), add_neighbours(c, d))
+        address = _element(context, builder, signature, values[:2])
+        address = builder.bitcast(address, totals.type.as_pointer())
+        before = builder.load(address, align=8, typ=totals.type)
+        builder.store(builder.fadd(before, totals), address, align=8)
+
+    return types.void(vector, types.intp, four_lanes), emit
+
+
 def _product(_: Any, lanes: Any) -> Any:
     return types.float64(_LANES), lambda _, b, __, values: _fold(b, values[0], b.fmul)
 
 
-def _if_less(_: Any, left: Any, right: Any, then: Any, otherwise: Any) -> Any:
-    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        a, b, yes, no = (_spread(builder, value) for value in values)
-        return builder.select(builder.fcmp_ordered("<", a, b), yes, no)
+def _chooser(comparison: str) -> Any:
+    def choose(_: Any, left: Any, right: Any, then: Any, otherwise: Any) -> Any:
+        def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+            a, b, yes, no = (_spread(builder, value) for value in values)
+            return builder.select(builder.fcmp_ordered(comparison, a, b), yes, no)
 
-    return _LANES(left, right, then, otherwise), emit
+        return _LANES(left, right, then, otherwise), emit
+
+    return choose
 
 
 def _low_bits_as_exponent(_: Any, lanes: Any) -> Any:
@@ -150,9 +203,12 @@ def _polynomial(_: Any, coefficients: Any, lanes: Any) -> Any:
 load = intrinsic(_load)
 load_down = intrinsic(_load_down)
 store = intrinsic(_store)
+prefetch = intrinsic(_prefetch)  # may point past an array's end
 filled = intrinsic(_filled)
 total = intrinsic(_total)
+add_totals = intrinsic(_add_totals)
 product = intrinsic(_product)
-if_less = intrinsic(_if_less)
+if_less = intrinsic(_chooser("<"))
+if_equal = intrinsic(_chooser("=="))
 low_bits_as_exponent = intrinsic(_low_bits_as_exponent)
 polynomial = intrinsic(_polynomial)

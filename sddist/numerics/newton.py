@@ -11,8 +11,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sddist.numerics.cholesky import factor_shape, factorise, solve
+from sddist.numerics.cholesky import VECTOR, factorise, solve, systems_shape
 from sddist.numerics.jit import kernel, routine
+from sddist.numerics.lanes import WIDTH, aligned_zeros
 from sddist.numerics.projected import projected_step
 from sddist.numerics.reflective import reflective_step
 from sddist.numerics.rows import (
@@ -33,6 +34,7 @@ EXACT = 1e-9  # error allowed in any weight
 MAX_ROUNDS = 300
 SLOW = 0.1  # a step that shrinks by less than this calls for a new Hessian
 FAR = 0.5  # and so does a step this long
+NEAR = 2.0  # a neighbour's Hessian serves if its point is within this many of the last step
 
 
 class Problems(NamedTuple):
@@ -41,6 +43,7 @@ class Problems(NamedTuple):
     penalty: Floats
     metric: Floats
     centre: Floats
+    diagonal: bool = False  # knowing this of the metric saves time
 
 
 class Box(NamedTuple):
@@ -57,12 +60,13 @@ class Fits(NamedTuple):
 class _State(NamedTuple):
     weights: Floats  # the last point that the line search accepted
     converged: Flags
+    slope: Floats
     step: Floats
-    curvature: Floats  # the penalised Hessian; factorised unless there is a box
-    progress: Floats  # the four columns below
+    systems: Floats  # the penalised Hessians, eight fits to a block
+    progress: Floats  # the columns below
 
 
-OBJECTIVE, DESCENT, FRACTION, SIZE = range(4)
+OBJECTIVE, DESCENT, FRACTION, SIZE, ACCEPTED, REFRESH = range(6)
 
 
 def ridge(terms: int) -> Floats:
@@ -86,14 +90,15 @@ def minimise(
         start.copy(),
         np.zeros(count, np.bool_),
         np.zeros((count, terms)),
-        np.zeros((count, *factor_shape(terms))),
-        np.tile([np.inf, 0.0, 1.0, 0.0], (count, 1)),
+        np.zeros((count, terms)),
+        aligned_zeros(-(-count // WIDTH), *systems_shape(terms)),
+        np.full((count, 6), [np.inf, 0.0, 1.0, 0.0, False, True]),
     )
     box = box or Box(start[:0], start[:0], FREE)
     active = np.arange(count)
     queries = Queries(problems.cell, problems.fold, np.full(count, HESSIAN), start.copy())
     sums = at_start or evaluate(queries)
-    scratch = np.zeros(factor_shape(terms)), np.zeros((7, terms))
+    scratch = np.zeros(systems_shape(terms)), np.zeros((7, terms))
     for _ in range(MAX_ROUNDS):
         left = _advance(problems, box, state, active, queries, sums, tolerance, *scratch)
         if not left:
@@ -114,119 +119,152 @@ def _advance(
     trial: Queries,
     sums: Sums,
     tolerance: float,
-    factor: Floats,
+    scratch: Floats,
     work: Floats,
 ) -> int:
     """Judge each trial point. Move the unfinished fits' next trials to the front; count them."""
-    terms = state.weights.shape[1]
-    slope, room = work[4], work[5:]
-    left = slot = 0
-    for q in range(len(active)):
-        m, fresh = active[q], trial.matrix[q] == HESSIAN
-        slot += fresh
-        weights, step, progress = state.weights[m], state.step[m], state.progress[m]
-        curvature, penalty = state.curvature[m], problems.penalty[m]
-        objective = sums.loss[q] + _penalise(
-            problems.metric, penalty, problems.centre[m], trial.weights[q], sums.gradient[q], slope
-        )
-        promised = progress[FRACTION] * progress[DESCENT]
-        rounding = 1e-11 * (1.0 + abs(progress[OBJECTIVE]))
-        if objective <= progress[OBJECTIVE] - 1e-4 * promised + rounding:
-            if fresh:
-                _set_curvature(sums.matrix[slot - 1], problems.metric, penalty, curvature)
-            for j in range(terms):
-                weights[j] = trial.weights[q, j]
-            if box.solver == FREE:
-                size, descent = _free_step(curvature, fresh, slope, step)
-            else:
-                for j in range(terms):
-                    room[0, j] = box.lower[m, j] - weights[j]
-                    room[1, j] = box.upper[m, j] - weights[j]
-                size, descent = _box_step(box.solver, curvature, slope, room, factor, work, step)
-            shrinkage = size / progress[SIZE] if progress[SIZE] else 1.0
-            # What is left after a free step is about the next step. A bound spoils that forecast.
-            error = size * min(max(4 * shrinkage, 0.01), 1.0) if box.solver == FREE else size
-            flat = box.solver == FREE and descent <= 1e-24 * (1.0 + objective)
-            state.converged[m] = error <= tolerance or flat
-            refresh = size > FAR or (progress[SIZE] > 0 and shrinkage > SLOW)
-            progress[OBJECTIVE], progress[DESCENT] = objective, descent
-            progress[FRACTION], progress[SIZE] = min(1.0, 30.0 / size), size
-        else:
-            # Back off to the minimum of the parabola through what is known, within reason.
-            best = promised / (2.0 * (objective - progress[OBJECTIVE] + promised))
-            progress[FRACTION] *= min(best, 0.5) if best > 0.1 else 0.1
-            refresh = True
+    free = box.solver == FREE
+    first = left = 0
+    slot = lender = -1
+    while first < len(active):
+        block, last, fresh = active[first] // WIDTH, first, False
+        systems = state.systems[block]
+        while last < len(active) and active[last] // WIDTH == block:
+            m = active[last]
+            slot += trial.matrix[last] == HESSIAN
+            _judge(problems, state, m, trial.weights[last], sums.loss[last], sums.gradient[last])
+            if state.progress[m, ACCEPTED] and state.progress[m, REFRESH]:
+                _set_curvature(sums.matrix[slot], problems, m, free, systems)
+                fresh = True
+            last += 1
+        if free:
+            _free_steps(state, block, fresh)
 
-        for j in range(terms):
-            moved = weights[j] + progress[FRACTION] * step[j]
-            if box.solver != FREE:
-                moved = min(max(moved, box.lower[m, j]), box.upper[m, j])
-            if state.converged[m]:
-                weights[j] = moved
-            trial.weights[left, j] = moved
-        if not state.converged[m]:
-            active[left], trial.matrix[left] = m, HESSIAN if refresh else NO_MATRIX
-            left += 1
+        for m in active[first:last]:
+            if state.progress[m, ACCEPTED]:
+                size = _largest(state.step[m]) if free else _box_step(box, state, m, scratch, work)
+                _assess(state, m, size, free, tolerance)
+            _move(box, state, m, trial.weights[left])
+            if not state.converged[m]:
+                active[left], trial.matrix[left] = m, NO_MATRIX
+                if state.progress[m, REFRESH] and not _may_borrow(
+                    problems, active, trial.weights, left, lender, state.progress[m, SIZE]
+                ):
+                    trial.matrix[left], lender = HESSIAN, left
+                left += 1
+        first = last
     return left
 
 
 @routine
-def _penalise(
-    metric: Floats, penalty: float, centre: Floats, weights: Floats, gradient: Floats, slope: Floats
-) -> float:
-    """Return the penalty's value, and fill in the slope of the whole objective."""
-    value = 0.0
-    for j in range(len(weights)):
-        pull = 0.0
-        for k in range(len(weights)):
-            pull += metric[j, k] * (weights[k] - centre[k])
-        slope[j] = gradient[j] + penalty * pull
-        value += pull * (weights[j] - centre[j])
-    return penalty * value / 2
-
-
-@routine
-def _set_curvature(hessian: Floats, metric: Floats, penalty: float, curvature: Floats) -> None:
-    for j in range(len(metric)):
-        for k in range(len(metric)):
-            curvature[j, k] = hessian[j, k] + penalty * metric[j, k]
-
-
-@routine
-def _free_step(factor: Floats, fresh: bool, slope: Floats, step: Floats) -> tuple[float, float]:
-    """Fill in Newton's step. Return its largest entry and the rate at which it descends."""
-    if fresh:
-        factorise(factor, len(step))
-    for j in range(len(step)):
-        factor[-1, j] = -slope[j]
-    solve(factor, len(step))
-    size = descent = 0.0
-    for j in range(len(step)):
-        step[j] = factor[-1, j]
-        size = max(size, abs(step[j]))
-        descent -= slope[j] * step[j]
-    return size, descent
-
-
-@routine
-def _box_step(
-    solver: int,
-    hessian: Floats,
-    slope: Floats,
-    room: Floats,
-    factor: Floats,
-    work: Floats,
-    step: Floats,
-) -> tuple[float, float]:
-    # The solvers update their slope as they go, so they get a copy, in a line that is not in use.
-    moving = hessian[-1]
-    for j in range(len(step)):
-        moving[j] = slope[j]
-    if solver == PROJECTED:
-        size = projected_step(hessian, moving, room, factor, work, step)
+def _judge(
+    problems: Problems, state: _State, m: int, point: Floats, loss: float, gradient: Floats
+) -> None:
+    """The line search: accept the point, or shorten the step."""
+    progress, centre, slope = state.progress[m], problems.centre[m], state.slope[m]
+    objective, diagonal = loss, problems.diagonal
+    for j in range(len(point)):
+        pull = problems.metric[j, j] * (point[j] - centre[j]) if diagonal else 0.0
+        for k in range(0 if diagonal else len(point)):
+            pull += problems.metric[j, k] * (point[k] - centre[k])
+        slope[j] = gradient[j] + problems.penalty[m] * pull
+        objective += problems.penalty[m] * pull * (point[j] - centre[j]) / 2
+    promised = progress[FRACTION] * progress[DESCENT]
+    rounding = 1e-11 * (1.0 + abs(progress[OBJECTIVE]))
+    progress[ACCEPTED] = objective <= progress[OBJECTIVE] - 1e-4 * promised + rounding
+    if progress[ACCEPTED]:
+        progress[OBJECTIVE] = objective
+        for j in range(len(point)):
+            state.weights[m, j] = point[j]
     else:
-        size = reflective_step(hessian, moving, room, factor, work, step)
-    descent = 0.0
-    for j in range(len(step)):
-        descent -= slope[j] * step[j]
-    return size, descent
+        # Back off to the minimum of the parabola through what is known, within reason.
+        best = promised / (2.0 * (objective - progress[OBJECTIVE] + promised))
+        progress[FRACTION] *= min(best, 0.5) if best > 0.1 else 0.1
+        progress[REFRESH] = True
+
+
+@routine
+def _set_curvature(hessian: Floats, problems: Problems, m: int, half: bool, out: Floats) -> None:
+    penalty, lane = problems.penalty[m], out[:, m % WIDTH :: WIDTH]
+    for j in range(len(hessian)):
+        for k in range(max(j, 0) if half else 0, len(hessian)):
+            lane[j, k] = hessian[j, k] + penalty * problems.metric[j, k]
+
+
+@routine
+def _free_steps(state: _State, block: int, fresh: bool) -> None:
+    """Fill in Newton's step for each fit of a block whose point was accepted."""
+    systems, terms = state.systems[block], state.step.shape[1]
+    fits = range(block * WIDTH, min(block * WIDTH + WIDTH, len(state.step)))
+    for m in fits:
+        vector = systems[VECTOR, m % WIDTH :: WIDTH]
+        for j in range(terms):
+            vector[j] = -state.slope[m, j]
+    if fresh:
+        factorise(systems, terms)
+    solve(systems, terms)
+    for m in fits:
+        vector = systems[VECTOR, m % WIDTH :: WIDTH]
+        for j in range(terms if state.progress[m, ACCEPTED] else 0):
+            state.step[m, j] = vector[j]
+
+
+@routine
+def _box_step(box: Box, state: _State, m: int, scratch: Floats, work: Floats) -> float:
+    hessian = state.systems[m // WIDTH][:, m % WIDTH :: WIDTH]
+    room, slope = work[4:6], work[6]
+    for j in range(len(slope)):
+        slope[j] = state.slope[m, j]  # a copy, since the solvers update it as they go
+        room[0, j] = box.lower[m, j] - state.weights[m, j]
+        room[1, j] = box.upper[m, j] - state.weights[m, j]
+    if box.solver == PROJECTED:
+        return projected_step(hessian, slope, room, scratch, work, state.step[m])
+    return reflective_step(hessian, slope, room, scratch, work, state.step[m])
+
+
+@routine
+def _largest(vector: Floats) -> float:
+    largest = 0.0
+    for value in vector:
+        largest = max(largest, abs(value))
+    return largest
+
+
+@routine
+def _assess(state: _State, m: int, size: float, free: bool, tolerance: float) -> None:
+    """Decide from a new step whether the fit is done, and whether it needs a new Hessian."""
+    progress, descent = state.progress[m], 0.0
+    for j in range(state.step.shape[1]):
+        descent -= state.slope[m, j] * state.step[m, j]
+    shrinkage = size / progress[SIZE] if progress[SIZE] else 1.0
+    # What is left after a free step is about the next step. A bound spoils that forecast.
+    error = size * min(max(4 * shrinkage, 0.01), 1.0) if free else size
+    flat = free and descent <= 1e-24 * (1.0 + progress[OBJECTIVE])
+    state.converged[m] = error <= tolerance or flat
+    progress[REFRESH] = size > FAR or (progress[SIZE] > 0 and shrinkage > SLOW)
+    progress[DESCENT], progress[FRACTION], progress[SIZE] = descent, min(1.0, 30.0 / size), size
+
+
+@routine
+def _move(box: Box, state: _State, m: int, point: Floats) -> None:
+    """Fill in the next point. A converged fit takes it untested."""
+    for j in range(len(point)):
+        point[j] = state.weights[m, j] + state.progress[m, FRACTION] * state.step[m, j]
+        if box.solver != FREE:
+            point[j] = min(max(point[j], box.lower[m, j]), box.upper[m, j])
+        if state.converged[m]:
+            state.weights[m, j] = point[j]
+
+
+@routine
+def _may_borrow(
+    problems: Problems, active: Integers, points: Floats, own: int, lender: int, step: float
+) -> bool:
+    """Whether the last Hessian asked for will do: similar penalties lead to similar points."""
+    m, other = active[own], active[lender]
+    if lender < 0 or problems.cell[m] != problems.cell[other]:
+        return False
+    distance = 0.0
+    for j in range(points.shape[1]):
+        distance = max(distance, abs(points[own, j] - points[lender, j]))
+    return problems.fold[m] == problems.fold[other] and distance < NEAR * min(step, FAR)

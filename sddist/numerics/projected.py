@@ -12,7 +12,7 @@ from sddist.numerics.rows import Floats
 
 @routine
 def projected_step(
-    hessian: Floats, slope: Floats, room: Floats, factor: Floats, work: Floats, step: Floats
+    hessian: Floats, slope: Floats, room: Floats, systems: Floats, work: Floats, step: Floats
 ) -> float:
     """Fill in the step, given `room` below and above each weight. Return its largest entry."""
     terms = len(step)
@@ -25,7 +25,7 @@ def projected_step(
             slope[k] += step[j] * hessian[j, k]
 
     for _ in range(10 * terms):
-        solve_among(hessian, nothing, slope, free, factor, move)
+        solve_among(hessian, nothing, slope, free, systems, move)
         length, blocked = first_bound(step, move, room)
         if length >= 1.0:
             length, blocked = 1.0, -1

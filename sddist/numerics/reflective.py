@@ -14,7 +14,7 @@ from sddist.numerics.rows import Floats
 
 @routine
 def reflective_step(
-    hessian: Floats, slope: Floats, room: Floats, factor: Floats, work: Floats, step: Floats
+    hessian: Floats, slope: Floats, room: Floats, systems: Floats, work: Floats, step: Floats
 ) -> float:
     """Fill in the step. Return the largest entry of s, which a bound in the way cannot shrink."""
     terms = len(step)
@@ -24,7 +24,7 @@ def reflective_step(
         # A weight within rounding of its bound has arrived.
         free[j], step[j] = distance > 1e-14, 0.0
         barrier[j] = abs(slope[j]) / distance if free[j] else 0.0
-    solve_among(hessian, barrier, slope, free, factor, move)
+    solve_among(hessian, barrier, slope, free, systems, move)
     largest = 0.0
     for j in range(terms):
         largest = max(largest, abs(move[j]))

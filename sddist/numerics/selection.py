@@ -25,7 +25,7 @@ from sddist.numerics.rows import (
 PENALTIES = 10.0 ** np.arange(-3, 4)
 TIE = 1e-11  # scores this close, relatively, differ by rounding alone
 START_TOLERANCE = 3e-2  # the folds move further than this from their start anyway
-FOLD_TOLERANCE = 1e-6
+FOLD_TOLERANCE = 1e-5  # these fits are only scored, and their scores have settled by then
 
 
 class Cells(NamedTuple):
@@ -62,8 +62,7 @@ def fit_free(
         criterion = _information_criterion(evaluate, path, weights, cost).reshape(count, -1)
         chosen = np.arange(count) * len(penalties) + first_least(criterion)
         path, weights = ridge_problems(cells.cell, path.penalty[chosen], terms), weights[chosen]
-    correct, loss, settled, whole = _cross_validate(evaluate, path, weights, folds)
-    correct, loss = correct.reshape(count, -1), loss.reshape(count, -1)
+    correct, loss, settled, whole = _cross_validate(evaluate, path, weights, count, folds)
     if select == "accuracy":
         loss = np.where(correct >= correct.max(1, keepdims=True) * (1 - TIE), loss, np.inf)
     chosen = np.arange(count) * loss.shape[1] + first_least(loss)
@@ -75,12 +74,13 @@ def fit_free(
         final.penalty,
         correct.ravel()[chosen] / at_start.mass,
         evaluate(ask(cells.cell, fits.weights)).correct / at_start.mass,
-        fits.converged & settled.reshape(count, -1).all(1),
+        fits.converged & settled,
     )
 
 
 def ridge_problems(cell: Integers, penalty: Floats, terms: int) -> Problems:
-    return Problems(cell, np.zeros_like(cell), penalty, ridge(terms), np.zeros((len(cell), terms)))
+    zero = np.zeros((len(cell), terms))
+    return Problems(cell, np.zeros_like(cell), penalty, ridge(terms), zero, diagonal=True)
 
 
 def first_least(scores: Floats) -> Integers:
@@ -91,26 +91,26 @@ def first_least(scores: Floats) -> Integers:
 
 
 def _cross_validate(
-    evaluate: Evaluate, path: Problems, weights: Floats, folds: int
+    evaluate: Evaluate, path: Problems, weights: Floats, cells: int, folds: int
 ) -> tuple[Floats, Floats, Flags, Sums]:
-    """Return each problem's held-out accuracy and loss, and the whole cell's sums at `weights`."""
-    count, terms = weights.shape
-    cell, start = path.cell.repeat(folds), weights.repeat(folds, 0)
-    fold = np.tile(np.arange(1, folds + 1), count)
+    """Return held-out accuracy and loss, cells by penalties, and the whole sums at `weights`."""
+    shape = cells, folds, len(weights) // cells
+    each = np.arange(len(weights)).reshape(cells, 1, -1).repeat(folds, 1).ravel()
+    cell, start = path.cell[each], weights[each]
+    fold = np.arange(len(each)) // shape[2] % folds + 1
     training = evaluate(Queries(cell, fold, np.full_like(cell, HESSIAN), start))
     whole = []
     for field in training:
-        by_fold = field.reshape(count, folds, *field.shape[1:])
-        whole.append(by_fold.sum(1))
-        np.subtract(whole[-1][:, None], by_fold, out=by_fold)
+        by_fold = field.reshape(*shape, -1)
+        total = by_fold.sum(1, keepdims=True)
+        np.subtract(total, by_fold, out=by_fold)
+        whole.append(total.reshape(-1, *field.shape[1:]))
 
-    problems = ridge_problems(cell, path.penalty.repeat(folds), terms)._replace(fold=-fold)
+    problems = ridge_problems(cell, path.penalty[each], weights.shape[1])._replace(fold=-fold)
     fits = minimise(evaluate, problems, start, training, None, FOLD_TOLERANCE)
     held_out = evaluate(Queries(cell, fold, np.full_like(cell, NO_MATRIX), fits.weights))
-    correct, loss = (
-        field.reshape(count, folds).sum(1) for field in (held_out.correct, held_out.loss)
-    )
-    return correct, loss, fits.converged, Sums(*whole)
+    correct, loss = (field.reshape(shape).sum(1) for field in (held_out.correct, held_out.loss))
+    return correct, loss, fits.converged.reshape(cells, -1).min(1), Sums(*whole)
 
 
 def _information_criterion(

@@ -1,6 +1,6 @@
 """The hot loop: loss, accuracy, gradient and Hessian of many models in one pass over the rows.
 
-Rows are copied a tile at a time into a term-major buffer that stays in the first-level cache, and
+Rows are copied a tile at a time into a buffer that stays in the first-level cache, and
 every model is evaluated on the tile before the next is read. Wide categoricals stay as codes, so
 a row costs the same however many levels they have.
 """
@@ -13,12 +13,16 @@ from numpy.typing import NDArray
 from sddist.numerics.jit import kernel, routine
 from sddist.numerics.lanes import (
     WIDTH,
+    add_totals,
+    aligned_zeros,
     filled,
+    if_equal,
     if_less,
     load,
     load_down,
     low_bits_as_exponent,
     polynomial,
+    prefetch,
     product,
     store,
     total,
@@ -38,38 +42,38 @@ TILE = 128
 # A score that is zero but for rounding predicts "no event", whichever way it was rounded.
 BOUNDARY = 1e-9
 
-# The tile's first lines describe its rows. The terms follow, padded with zeros to a multiple of 4.
+# The tile's first lines describe its rows. The terms follow, and lines of zeros after them.
 SIGN, WEIGHT, FOLD, SCORE, RESIDUAL, CURVATURE, SCALED, TERMS = range(8)
 
-_EXP = tuple(1 / math.factorial(n) for n in range(12))  # to 1e-14 within log(2) / 2 of zero
+# Padé's exp(x) = (even + odd) / (even - odd), to 1e-15 within log(2) / 2 of zero
+_EVEN, _ODD = (1.0, 1 / 9, 1 / 1008), (1 / 2, 1 / 72, 1 / 30240)
 _ATANH = tuple(2 / (2 * n + 1) for n in range(14))  # to 1e-14 within 1/3 of zero
 _LOG_2 = math.log(2)
 _ROUNDER = 1.5 * 2**52 + 1023  # adding it leaves round(x) + 1023 in a float's low bits
 
-Codes = NDArray[np.uint32]
+Codes = NDArray[np.uint16]
+Line = np.int64  # a plain constant would compile a routine of its own
 
 
 def sums(rows: Rows, spans: Integers, queries: Queries) -> Sums:
     """Answer queries on rows in memory. Cell c is the row ranges `spans[c]`, each (start, stop)."""
-    return Sums(*_sums(rows, spans, queries))
+    tile = aligned_zeros(TERMS + rows.dense_terms + WIDTH, TILE + WIDTH)
+    return Sums(*_sums(rows, spans, queries, tile))
 
 
 @kernel
-def _sums(rows: Rows, spans: Integers, queries: Queries) -> tuple[Floats, ...]:
+def _sums(rows: Rows, spans: Integers, queries: Queries, tile: Floats) -> tuple[Floats, ...]:
     count, terms = queries.weights.shape
-    padded = terms + 4  # room for dense padding, and a spare term that omitted levels point to
-    slots = np.empty(count, np.int64)
-    matrices = 0
+    padded = terms + WIDTH  # room for dense padding, and a spare term that omitted levels point to
+    slots = np.zeros(count + 1, np.int64)  # matrices asked for before each query
     weights = np.zeros((count, padded))
     for q in range(count):
-        slots[q] = matrices
-        matrices += queries.matrix[q] != NO_MATRIX
+        slots[q + 1] = slots[q] + (queries.matrix[q] != NO_MATRIX)
         for j in range(terms):
             weights[q, j] = queries.weights[q, j]
     mass, loss, correct = np.zeros(count), np.zeros(count), np.zeros(count)
-    gradient, triangle = np.zeros((count, padded)), np.zeros((matrices + 1, padded, padded))
-    tile = np.zeros((TERMS + rows.dense_terms + 3, TILE + WIDTH))
-    wide = np.empty((TILE, rows.codes.shape[1] - rows.dense_columns), np.uint32)
+    slope, matrix = np.empty((count, terms)), np.empty((slots[count], terms, terms))
+    wide = np.empty((rows.codes.shape[1] - rows.dense_columns, TILE), np.uint16)
     reach = np.empty((256, 2), np.int64)
 
     first = 0
@@ -78,33 +82,35 @@ def _sums(rows: Rows, spans: Integers, queries: Queries) -> tuple[Floats, ...]:
         while last < count and queries.cell[last] == cell:
             folds = max(folds, abs(queries.fold[last]))
             last += 1
+        gradient = np.zeros((last - first, padded))
+        triangle = np.zeros((slots[last] - slots[first], padded, padded))
         for span in range(spans.shape[1]):
             for start in range(spans[cell, span, 0], spans[cell, span, 1], TILE):
                 size = min(TILE, spans[cell, span, 1] - start)
-                _read_tile(rows, start, size, terms, tile, wide)
+                _read_tile(rows, start, size, tile)
+                _read_codes(rows.codes[start : start + size, rows.dense_columns :], terms, wide)
                 _find_folds(tile, size, folds, reach)
                 for q in range(first, last):
-                    fold, kind = queries.fold[q], queries.matrix[q]
-                    low, high = reach[max(fold, 0), 0], reach[max(fold, 0), 1]
+                    fold, kind, dense = queries.fold[q], queries.matrix[q], rows.dense_terms
+                    low, high = reach[fold, 0], reach[fold, 1]
                     if low < high:
-                        _scores(tile, wide, weights[q], rows.dense_terms, low, high)
+                        _scores(tile, wide, weights[q], dense, low, high)
                         seen, lost, right = _logistic(tile, fold, kind, len(rows.weight), low, high)
                         mass[q] += seen
                         loss[q] += lost
                         correct[q] += right
-                        _add_gradient(tile, wide, rows.dense_terms, low, high, gradient[q])
+                        _add_gradient(tile, wide, dense, low, high, gradient[q - first])
                         if kind != NO_MATRIX:
-                            _add_matrix(tile, wide, rows.dense_terms, low, high, triangle[slots[q]])
+                            own = triangle[slots[q] - slots[first]]
+                            _add_matrix(tile, wide, dense, low, high, own)
+        _unpad(gradient, triangle, rows.dense_terms, slope[first:], matrix[slots[first] :])
         first = last
-
-    slope, matrix = np.empty((count, terms)), np.empty((matrices, terms, terms))
-    _unpad(gradient, triangle, slope, matrix)
     return mass, loss, correct, slope, matrix
 
 
 @routine
-def _read_tile(rows: Rows, start: int, size: int, spare: int, tile: Floats, wide: Codes) -> None:
-    numeric, codes = rows.numeric[start:], rows.codes[start:]
+def _read_tile(rows: Rows, start: int, size: int, tile: Floats) -> None:
+    numeric, codes, whole = rows.numeric[start:], rows.codes[start:], size - size % WIDTH
     outcome, fold, weight = rows.outcome[start:], rows.fold[start:], rows.weight[start:]
     for i in range(0, size, WIDTH):
         store(tile, TERMS, i, filled(1.0))
@@ -114,50 +120,61 @@ def _read_tile(rows: Rows, start: int, size: int, spare: int, tile: Floats, wide
     store(tile, WEIGHT, size, filled(0.0))
     for i in range(min(size, len(weight))):
         tile[WEIGHT, i] = weight[i]
-    whole = size - size % WIDTH
     for i in range(0, whole, WIDTH):
         for j in range(numeric.shape[1]):
             store(tile, TERMS + 1 + j, i, load_down(numeric, i, j))
+            prefetch(numeric, i + TILE, WIDTH * j)  # the next tile, a cache line at a time
     for i in range(whole, size):
         for j in range(numeric.shape[1]):
             tile[TERMS + 1 + j, i] = numeric[i, j]
     for i in range(size):
-        tile[SIGN, i] = 2.0 * outcome[i] - 1.0
+        tile[SIGN, i] = 1.0 - 2.0 * outcome[i]
         tile[FOLD, i] = fold[i]
     for j in range(rows.dense_columns):
         for i in range(size):
             tile[TERMS + codes[i, j], i] = 1.0
-    for j in range(wide.shape[1]):
-        for i in range(size):
-            code = codes[i, rows.dense_columns + j]
-            wide[i, j] = code if code else spare
+
+
+@routine
+def _read_codes(codes: Codes, spare: int, wide: Codes) -> None:
+    for j in range(len(wide)):
+        for i in range(len(codes)):
+            wide[j, i] = codes[i, j]
+        for i in range(TILE):  # apart from the copy, so that it is vectorised
+            wide[j, i] = wide[j, i] if wide[j, i] else np.uint16(spare)
 
 
 @routine
 def _find_folds(tile: Floats, size: int, folds: int, reach: Integers) -> None:
-    """Note the range of the tile in which each fold lies. Range 0 is the whole tile."""
-    for fold in range(1, folds + 1):
+    """Note the range of the tile that a query needs, for each value of its `fold`."""
+    for fold in range(folds + 1):
         reach[fold, 0], reach[fold, 1] = size, 0
-    for i in range(size if folds else 0):
-        fold = int(tile[FOLD, i])
-        reach[fold, 0], reach[fold, 1] = min(reach[fold, 0], i - i % WIDTH), i + 1
-    reach[0, 0], reach[0, 1] = 0, size
+        reach[-fold, 0], reach[-fold, 1] = 0, size
+    start = 0
+    for stop in range(1, size + 1 if folds else 0):
+        if stop == size or tile[FOLD, stop] != tile[FOLD, start]:
+            fold = int(tile[FOLD, start])
+            reach[fold, 0], reach[fold, 1] = min(reach[fold, 0], start - start % WIDTH), stop
+            if start == 0:
+                reach[-fold, 0] = stop - stop % WIDTH
+            if stop == size:
+                reach[-fold, 1] = start
+            start = stop
 
 
 @routine
 def _scores(tile: Floats, wide: Codes, weights: Floats, dense: int, low: int, high: int) -> None:
     for i in range(low, high, WIDTH):
-        store(tile, SCORE, i, filled(0.0))
-    for j in range(0, dense, 4):
+        store(tile, SCORE, i, filled(weights[0]))
+    for j in range(1, dense, 4):
         a, b, c, d = weights[j], weights[j + 1], weights[j + 2], weights[j + 3]
         line = TERMS + j
         for i in range(low, high, WIDTH):
             score = load(tile, SCORE, i) + a * load(tile, line, i) + b * load(tile, line + 1, i)
             store(tile, SCORE, i, score + c * load(tile, line + 2, i) + d * load(tile, line + 3, i))
-    if wide.shape[1]:
+    for j in range(len(wide)):
         for i in range(max(low, 0), high):
-            for j in range(wide.shape[1]):
-                tile[SCORE, i] += weights[wide[i, j]]
+            tile[SCORE, i] += weights[wide[j, i]]
 
 
 @routine
@@ -172,38 +189,42 @@ def _logistic(
         exponent = if_less(exponent, -700.0, -700.0, exponent)
         rounded = exponent * (1 / _LOG_2) + _ROUNDER
         rest = exponent - (rounded - _ROUNDER) * _LOG_2
-        store(tile, SCALED, i, polynomial(_EXP, rest) * low_bits_as_exponent(rounded))
+        even, odd = polynomial(_EVEN, rest * rest), rest * polynomial(_ODD, rest * rest)
+        numerator = (even + odd) * low_bits_as_exponent(rounded)
+        store(tile, SCALED, i, numerator / (numerator + (even - odd)))
 
-    mass, loss, correct, odds_product = filled(0.0), filled(0.0), filled(0.0), filled(1.0)
+    mass, loss, correct, likelihood = filled(0.0), filled(0.0), filled(0.0), filled(1.0)
     for i in range(low, high, WIDTH):
-        odds, sign = load(tile, SCALED, i), load(tile, SIGN, i)  # odds of the less likely outcome
-        distance = load(tile, FOLD, i) - float(abs(fold))
-        weight = load(tile, WEIGHT, i) * if_less(distance * distance, 0.5, inside, outside)
-        margin = sign * load(tile, SCORE, i)
-        likelier = 1.0 / (1.0 + odds)
-        residual = (0.0 - sign) * weight * if_less(margin, 0.0, likelier, odds * likelier)
+        rarer, sign = load(tile, SCALED, i), load(tile, SIGN, i)  # the less likely outcome's chance
+        chosen = if_equal(load(tile, FOLD, i), float(abs(fold)), inside, outside)
+        weight, miss = load(tile, WEIGHT, i) * chosen, sign * load(tile, SCORE, i)
+        residual = sign * weight * if_less(0.0, miss, 1.0 - rarer, rarer)
         store(tile, RESIDUAL, i, residual)
         mass += weight
-        correct += if_less(sign * BOUNDARY, margin, weight, 0.0)
-        loss -= weight * if_less(margin, 0.0, margin, 0.0)
+        correct += if_less(miss, sign * BOUNDARY, weight, 0.0)
+        loss += weight * if_less(0.0, miss, miss, 0.0)
         if weighted:
-            ratio = odds / (2.0 + odds)
+            ratio = rarer / (2.0 - rarer)
             loss += weight * ratio * polynomial(_ATANH, ratio * ratio)
         else:  # one logarithm then serves the whole tile
-            odds_product *= 1.0 + weight * odds
+            likelihood *= 1.0 - weight * rarer
         if kind == HESSIAN:
-            store(tile, CURVATURE, i, weight * odds * likelier * likelier)
+            store(tile, CURVATURE, i, weight * rarer * (1.0 - rarer))
         elif kind == EXPECTED_VARIANCE:
-            store(tile, CURVATURE, i, weight * weight * odds * likelier * likelier)
+            store(tile, CURVATURE, i, weight * weight * rarer * (1.0 - rarer))
         elif kind != NO_MATRIX:
             store(tile, CURVATURE, i, residual * residual)
-    return total(mass), total(loss) + math.log(product(odds_product)), total(correct)
+    return total(mass), total(loss) - math.log(product(likelihood)), total(correct)
 
 
 @routine
-def _add_products(tile: Floats, line: int, terms: int, low: int, high: int, out: Floats) -> None:
+def _add_products(tile: Floats, line: Line, terms: int, low: int, high: int, out: Floats) -> None:
     """Add the dot product of a line with each of the first terms, four at a time."""
-    for j in range(0, terms, 4):
+    a = filled(0.0)
+    for i in range(low, high, WIDTH):
+        a += load(tile, line, i)
+    out[0] += total(a)
+    for j in range(1, terms, 4):
         a = b = c = d = filled(0.0)
         for i in range(low, high, WIDTH):
             factor = load(tile, line, i)
@@ -211,20 +232,15 @@ def _add_products(tile: Floats, line: int, terms: int, low: int, high: int, out:
             b += factor * load(tile, TERMS + j + 1, i)
             c += factor * load(tile, TERMS + j + 2, i)
             d += factor * load(tile, TERMS + j + 3, i)
-        out[j] += total(a)
-        out[j + 1] += total(b)
-        out[j + 2] += total(c)
-        out[j + 3] += total(d)
+        add_totals(out, j, (a, b, c, d))
 
 
 @routine
 def _add_gradient(tile: Floats, wide: Codes, dense: int, low: int, high: int, out: Floats) -> None:
-    _add_products(tile, np.int64(RESIDUAL), dense, low, high, out)
-    if wide.shape[1]:
+    _add_products(tile, Line(RESIDUAL), dense, low, high, out)
+    for j in range(len(wide)):
         for i in range(max(low, 0), high):
-            residual = tile[RESIDUAL, i]
-            for j in range(wide.shape[1]):
-                out[wide[i, j]] += residual
+            out[wide[j, i]] += tile[RESIDUAL, i]
 
 
 @routine
@@ -233,27 +249,26 @@ def _add_matrix(tile: Floats, wide: Codes, dense: int, low: int, high: int, out:
     for j in range(dense):
         for i in range(low, high, WIDTH):
             store(tile, SCALED, i, load(tile, CURVATURE, i) * load(tile, TERMS + j, i))
-        _add_products(tile, np.int64(SCALED), j + 1, low, high, out[j])
-        if wide.shape[1]:
-            for i in range(max(low, 0), high):
-                scaled = tile[SCALED, i]
-                for k in range(wide.shape[1]):
-                    out[wide[i, k], j] += scaled
-    if wide.shape[1]:
+        _add_products(tile, Line(SCALED), j + 1, low, high, out[j])
+    for j in range(0, dense if len(wide) else 0, WIDTH):
         for i in range(max(low, 0), high):
-            curvature = tile[CURVATURE, i]
-            for j in range(wide.shape[1]):
-                line = out[wide[i, j]]
-                for k in range(j + 1):
-                    line[wide[i, k]] += curvature
+            scaled = tile[CURVATURE, i] * load_down(tile, TERMS + j, i)
+            for k in range(len(wide)):
+                store(out, wide[k, i], j, load(out, wide[k, i], j) + scaled)
+    for j in range(len(wide)):
+        for k in range(j):
+            for i in range(max(low, 0), high):
+                out[wide[j, i], wide[k, i]] += tile[CURVATURE, i]
 
 
 @routine
-def _unpad(gradient: Floats, triangle: Floats, slope: Floats, matrix: Floats) -> None:
-    for q in range(len(slope)):
+def _unpad(gradient: Floats, triangle: Floats, dense: int, slope: Floats, matrix: Floats) -> None:
+    for q in range(len(gradient)):
         for j in range(slope.shape[1]):
             slope[q, j] = gradient[q, j]
-    for q in range(len(matrix)):
+    for q in range(len(triangle)):
         for j in range(slope.shape[1]):
             for k in range(j + 1):
                 matrix[q, j, k] = matrix[q, k, j] = triangle[q, j, k]
+        for j in range(dense, slope.shape[1]):  # a 0/1 term times itself is itself times 1
+            matrix[q, j, j] = triangle[q, j, 0]

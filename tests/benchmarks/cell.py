@@ -1,6 +1,7 @@
-"""One cell on one thread: 70 cross-validation fits, the free fit, and five box fits."""
+"""A cell on one thread: 70 cross-validation fits, the free fit, and five box fits, to 1e-6."""
 
 import warnings
+from functools import partial
 
 import numpy as np
 from scipy import optimize
@@ -8,44 +9,64 @@ from sklearn.linear_model import LogisticRegressionCV
 from sklearn.model_selection import PredefinedSplit
 from threadpoolctl import threadpool_limits
 
+from sddist.model.block import Block, join, one_range_each
 from sddist.model.paper import fit_cells
 from sddist.spec.method import Method
 from tests import oracles
 from tests.benchmarks.timing import best_of
-from tests.numerics.problems import ONE, problem
+from tests.numerics.problems import problem
 
-CELLS = 10
+CELLS = 16
+ROUNDS = 5  # the contenders take turns, so that a slow spell of the machine meets both
 
 
 def against_scikit_learn_and_scipy():
-    with threadpool_limits(1):
-        for size in 100, 1_000, 10_000:
-            ours, theirs, errors = np.transpose([_race(seed, size) for seed in range(CELLS)])
-            yield (
-                f"{size} rows: sddist {ours.mean():.5f} s, peers {theirs.mean():.3f} s:"
-                f" {theirs.sum() / ours.sum():.0f}x; largest error of ours {errors.max():.0e}"
-            )
+    # A real run has freed a large array by now, after which glibc stops unmapping small ones.
+    np.ones(3_000_000)
+    for size in 100, 1_000, 10_000:
+        cases = [
+            problem(i, size, numeric=20, levels=(), dense=0, strength=0.3) for i in range(CELLS)
+        ]
+        for case in cases:
+            case.rows.fold.sort()
+        with threadpool_limits(1):
+            together, alone, theirs = np.min([_race(cases) for _ in range(ROUNDS)], 0) / CELLS
+        yield (
+            f"{size} rows: peers {1e3 * theirs:.0f} ms a cell; sddist {1e3 * together:.2f} ms "
+            f"({theirs / together:.0f}x), or {1e3 * alone:.2f} ms if called for each cell alone "
+            f"({theirs / alone:.0f}x)"
+        )
 
 
-def _race(seed, size):
-    case = problem(seed, size, numeric=20, levels=(), dense=0, strength=0.3)
-    case.rows.fold.sort()
-    base, rows = case.truth[None], np.array([size])
-    ours, (free, kept, _) = best_of(
-        5, lambda: fit_cells(case.evaluate, ONE, ONE, rows, base, Method())
-    )
-    theirs, _ = best_of(2, lambda: _peers(case.x, case.y, case.rows.fold, case.truth))
-
-    margin, penalty = kept.width[0] * abs(case.truth), free.penalty[0]
-    exact = oracles.box_fit(case.x, case.y, penalty, case.truth - margin, case.truth + margin)
-    errors = kept.weights[0] - exact, free.weights[0] - oracles.free_fit(case.x, case.y, penalty)
-    assert np.abs(errors).max() < 1e-6
-    return ours, theirs, np.abs(errors).max()
+def _race(cases):
+    together, (free, kept, _) = best_of(5, _ours(cases))
+    alone = sum(best_of(3, _ours([case]))[0] for case in cases)
+    theirs, answers = best_of(1, lambda: [_peers(case) for case in cases])
+    # scikit-learn breaks ties in accuracy its own way, so only some cells get the same penalty.
+    alike = [i for i, answer in enumerate(answers) if np.isclose(answer[0], free.penalty[i])]
+    assert alike
+    for i in alike:
+        _, free_weights, boxed = answers[i]
+        assert np.abs(free.weights[i] - free_weights).max() < 1e-6
+        assert np.abs(kept.weights[i] - boxed[round(100 * kept.width[i]) - 1]).max() < 1e-6
+    return together, alone, theirs
 
 
-def _peers(x, y, fold, base):
+def _ours(cases):
+    """Fit cells that lie in one block, as a task of the fan-out does."""
+    each, size = np.arange(len(cases)), len(cases[0].y)
+    block = Block(join(*(case.rows for case in cases)), each, size * np.arange(len(cases) + 1))
+    bases, evaluate = np.array([case.truth for case in cases]), block.select(one_range_each(each))
+    return partial(fit_cells, evaluate, each, each, np.full_like(each, size), bases, Method())
+
+
+def _peers(case):
+    x, y, base, rows = case
     search = LogisticRegressionCV(
-        Cs=1 / oracles.PENALTIES[::-1], cv=PredefinedSplit(fold), solver="newton-cholesky", tol=1e-6
+        Cs=1 / oracles.PENALTIES[::-1],
+        cv=PredefinedSplit(rows.fold),
+        solver="newton-cholesky",  # its fastest here
+        tol=1e-7,  # the loosest that reaches 1e-6
     )
     with warnings.catch_warnings(action="ignore"):
         penalty = 1 / np.ravel(search.fit(x[:, 1:], y).C_)[0]
@@ -54,10 +75,9 @@ def _peers(x, y, fold, base):
         value = oracles.log_loss(x, y, w) + penalty * w[1:] @ w[1:] / 2
         return value, oracles.slope(x, y, w, penalty)
 
-    weights = base
+    boxed, exact = [base], {"ftol": 1e-16, "gtol": 1e-7}
     for margin in np.outer(np.arange(1, 6) / 100, abs(base)):
-        bounds = optimize.Bounds(base - margin, base + margin)
-        weights = optimize.minimize(
-            objective, weights, jac=True, method="L-BFGS-B", bounds=bounds
-        ).x
-        oracles.accuracy(x, y, weights)
+        box = optimize.Bounds(base - margin, base + margin)
+        boxed.append(optimize.minimize(objective, boxed[-1], jac=True, bounds=box, options=exact).x)
+        oracles.accuracy(x, y, boxed[-1])
+    return penalty, np.r_[search.intercept_, search.coef_[0]], boxed[1:]

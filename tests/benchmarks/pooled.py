@@ -113,16 +113,16 @@ def _peers(table, terms, ours):
         "glum": glum,
         **{f"scikit-learn {s}": scikit_learn(s) for s in ("newton-cholesky", "lbfgs")},
     }
-    agreed = 0
+    fastest = np.inf
     for name, fit in contenders.items():
         for tolerance in TOLERANCES:
             with warnings.catch_warnings(action="ignore"):
                 seconds, model = best_of(1, lambda fit=fit, tolerance=tolerance: fit(tolerance))
             if abs(np.r_[model.intercept_, model.coef_.ravel()] - ours).max() <= ACCURACY:
                 again, _ = best_of(2, lambda fit=fit, tolerance=tolerance: fit(tolerance))
-                agreed += 1
+                fastest = min(fastest, seconds, again)
                 yield name, min(seconds, again)
                 break
-            if seconds > 20:  # far behind the others already
+            if seconds > 2 * fastest:  # far behind already, and a tighter tolerance is slower
                 break
-    assert agreed, "no peer reproduces our weights"
+    assert fastest < np.inf, "no peer reproduces our weights"

@@ -1,5 +1,7 @@
 """The `sddist` command, and the one place where errors become exit codes."""
 
+import atexit
+import gc
 import logging
 from importlib import import_module
 from typing import Any
@@ -67,3 +69,6 @@ def main() -> None:
 
     Exit codes: 0 done, 1 the run failed, 2 bad input or usage, 3 done and an alert fired.
     """
+    # Looking for cycles among the libraries' own objects costs half a second, most of it at exit.
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)

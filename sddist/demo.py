@@ -9,7 +9,6 @@ from numpy.typing import NDArray
 COUNTIES = 40
 PLANTED = 8
 OPTIONS = {"location": "county", "group": "race", "outcome": "survived", "reference": "White"}
-NAME = "synthetic patient registry"
 STAGES = np.array(["I", "II", "III", "IV"])
 PAYERS = np.array(["private", "public", "none"])
 

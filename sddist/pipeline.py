@@ -9,6 +9,7 @@ from typing import Any
 from threadpoolctl import threadpool_limits
 
 from sddist.clusters import connect
+from sddist.credentials import redact
 from sddist.engine.bootstrap import null_distances
 from sddist.engine.fanout import fan_out
 from sddist.engine.layout import plan
@@ -23,7 +24,6 @@ from sddist.model.encoding import Encoding
 from sddist.model.records import Census
 from sddist.model.resampling import with_significance
 from sddist.output.contents import FORMAT_VERSION
-from sddist.output.credentials import redact
 from sddist.progress import Progress, log
 from sddist.result import Result
 from sddist.spec import OPTIONS, Spec

@@ -19,12 +19,13 @@ def demo(out: str | None) -> None:
     """
     from sddist.cli.display import show_beside_truth
     from sddist.cli.work import compute
-    from sddist.demo import NAME, OPTIONS, registry
+    from sddist.demo import OPTIONS, registry
+    from sddist.output.wording import DEMO_INPUT
     from sddist.tables import open_table
 
     spec = Spec.build(OPTIONS)
     with supervised(spec):
         patients, truth = registry()
         source = open_table(patients, spec)
-        source.names = [NAME]
+        source.names = [DEMO_INPUT]
         show_beside_truth(compute(source, spec, out), truth, out)

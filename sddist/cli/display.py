@@ -8,8 +8,8 @@ from rich import box
 from rich.console import Console
 from rich.table import Table
 
+from sddist.credentials import redact
 from sddist.output import wording
-from sddist.output.credentials import redact
 from sddist.output.leaders import TOP, leaders, top_rows, with_interval
 from sddist.output.suppression import Shown, suppress
 from sddist.progress import Progress

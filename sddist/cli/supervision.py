@@ -11,7 +11,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
 
-from sddist.output.credentials import redact
+from sddist.credentials import redact
 from sddist.spec.placement import Placement
 
 log = logging.getLogger("sddist")

@@ -9,8 +9,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
 
+from sddist.credentials import redact
 from sddist.errors import InputError, suggestion
-from sddist.output.credentials import redact
 from sddist.spec import OPTIONS, REQUIRED, Spec
 from sddist.spec.option import Option
 from sddist.spec.sections import Alerts, Kubernetes, Slurm, parse_key

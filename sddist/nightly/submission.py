@@ -9,9 +9,9 @@ from pathlib import Path, PurePosixPath
 from sddist.clusters.batch import Batch, exit_code
 from sddist.clusters.kubernetes import KubernetesBatch
 from sddist.clusters.slurm import SlurmBatch
+from sddist.credentials import without_url_secrets
 from sddist.errors import InputError, RunError
 from sddist.nightly.job import Job, is_url
-from sddist.output.credentials import without_url_secrets
 from sddist.spec.placement import QUEUED_CLUSTERS
 from sddist.spec.sections import Kubernetes
 

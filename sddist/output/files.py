@@ -65,5 +65,7 @@ def _frame(files: Mapping[str, bytes], name: str) -> pd.DataFrame:
     try:
         frame: pd.DataFrame = pq.ParquetFile(pa.BufferReader(files[name])).read().to_pandas()
     except (KeyError, OSError, pa.ArrowInvalid) as error:
-        raise InputError(f"The result's {name} is damaged. Run the job again.") from error
+        raise InputError(
+            f"The result's {name} is missing or damaged. Run the job again."
+        ) from error
     return frame

@@ -50,7 +50,7 @@ def publish(files: Mapping[str, bytes], out: str | os.PathLike[str]) -> None:
 
 
 def fetch(out: str | os.PathLike[str]) -> dict[str, bytes]:
-    """Read a result's own files. In a nightly folder, those of the latest run."""
+    """Read what is left of a result's files. In a nightly folder, those of the latest run."""
     folder = Folder.at(out)
     if (run_id := latest_id(folder)) is not None:
         folder = folder / "runs" / run_id
@@ -61,9 +61,7 @@ def fetch(out: str | os.PathLike[str]) -> dict[str, bytes]:
             continue
         if record is None or listed_files(record) is None:
             raise InputError(f"{folder.label} is not a result: it has no {RUN} written by sddist.")
-        if missing := [name for name, content in files.items() if content is None]:
-            raise InputError(f"The result in {folder.label} has lost {missing[0]}. Run it again.")
-        return {name: content or b"" for name, content in files.items()} | {RUN: record}
+        return {name: data for name, data in files.items() if data is not None} | {RUN: record}
     raise RunError(f"{folder.label} kept changing while it was read. Try again.")
 
 

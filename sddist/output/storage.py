@@ -12,8 +12,8 @@ from typing import Any, Self
 from fsspec.core import url_to_fs
 from fsspec.implementations.local import LocalFileSystem
 
+from sddist.credentials import redact
 from sddist.errors import InputError, RunError
-from sddist.output.credentials import redact
 
 PARTIAL = ".sddist-partial-"
 WRONG_PLACE = (FileNotFoundError, FileExistsError, NotADirectoryError, PermissionError)

@@ -4,6 +4,7 @@ from collections import Counter
 from dataclasses import dataclass
 
 from sddist.errors import InputError, suggestion
+from sddist.spec import PAIR
 from sddist.spec.reading import Reading
 from sddist.tables import limits
 from sddist.tables.features import FeatureJudge, refuse_infinite, too_many_levels, usual_mark
@@ -121,7 +122,7 @@ def _labels(survey: Survey, name: str, role: str, most: int, spec: Reading) -> L
     labels = Labels.counted(column.spellings or {}, frozenset({"", *map(key, spec.na)}))
     if column.spellings is None or len(labels.names) > most:
         raise InputError(
-            f"{column.examples['any'].cite(name)} and more other values than the limit of "
+            f"{column.examples['any'].cite(name)} among its values, which are past the limit of "
             f"{most:,} {role}s. Name a coarser column with --{role}."
         )
     return labels
@@ -137,6 +138,8 @@ def _compared(groups: Labels, name: str, spec: Reading, source: str) -> tuple[in
         return groups.code(label)
 
     everyone = range(len(groups.names))
+    if len(everyone) < 2 and name == PAIR["group"]:
+        raise InputError(f"Only the {groups.names[0]} data set has rows. Both need some.")
     if len(everyone) < 2:
         raise InputError(
             f"{source}: column {name!r} has only one group, {quoted(groups.names)}. Name a column "

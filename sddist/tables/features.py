@@ -197,6 +197,6 @@ def refuse_infinite(name: str, column: ColumnSurvey) -> None:
 def too_many_levels(name: str, column: ColumnSurvey) -> InputError:
     example = column.examples.get("text") or column.examples["any"]
     return InputError(
-        f"{example.cite(name)} and more other values than the limit of {limits.LEVELS} levels, "
-        "like an identifier or free text. Leave it out with --exclude, or merge its levels."
+        f"{example.cite(name)} among its values, which are past the limit of {limits.LEVELS} "
+        "levels, like an identifier or free text. Leave it out with --exclude, or merge its levels."
     )

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 from typing import IO, Any
 from urllib.parse import unquote
+from uuid import uuid4
 from zipfile import ZipFile
 
 import fsspec
@@ -15,6 +16,7 @@ import pyarrow as pa
 from fsspec.compression import compr
 from fsspec.implementations.local import LocalFileSystem
 
+from sddist.credentials import redact, without_url_secrets
 from sddist.errors import InputError, RunError, suggestion
 
 COMPRESSIONS = {".gz": "gzip", ".bz2": "bz2", ".xz": "xz", ".zip": "zip", ".zst": "zstd"}
@@ -28,7 +30,8 @@ FORMATS = {
     ".dta": "stata",
 }
 REMOTE_BLOCK = 1 << 22  # the default would fetch 50 MB of each file to read its header
-_STAMPS = ("mtime", "ETag", "etag", "LastModified", "updated", "last_modified", "created")
+# What storage services call a file's version.
+_STAMPS = ("mtime", "etag", "lastmodified", "updated", "modify", "contentmd5", "digest")
 
 
 @dataclass(frozen=True)
@@ -40,7 +43,9 @@ class File:
 
     @property
     def name(self) -> str:
-        return self.path if self.is_local else redact(self.system.unstrip_protocol(self.path))
+        if self.is_local:
+            return self.path
+        return without_url_secrets(self.system.unstrip_protocol(self.path)).removesuffix("?***")
 
     @property
     def is_local(self) -> bool:
@@ -83,13 +88,6 @@ class File:
         """Yield the same, but where possible in a form that Arrow reads without Python's lock."""
         with pa.OSFile(self.path) if self.is_local and not self.compression else self.open() as raw:
             yield raw
-
-
-def redact(text: str) -> str:
-    """Remove the credentials that a URL may carry, before its host or in its query."""
-    return re.sub(
-        r"(://[^\s?]*)\?\S*=\S*", r"\1", re.sub(r"(?<=://)(?:[^/\s:@]*:\S*|[^/\s]*)@", "", text)
-    )
 
 
 @contextmanager
@@ -188,8 +186,10 @@ def _file(system: Any, path: str, info: dict[str, Any]) -> File:
             raise InputError(f"{path} is not a plain file. The input is read twice: save it first.")
         path = os.path.normpath(path)
         info = system.info(os.path.realpath(path)) if info.get("islink") else info
-    stamp = " ".join(str(info[field]) for field in _STAMPS[:-1] if field in info)
-    return File(system, path, info.get("size") or 0, stamp or str(info.get(_STAMPS[-1])))
+    facts = {re.sub("[-_]", "", name.lower()): fact for name, fact in info.items()}
+    stamp = " ".join(str(facts[name]) for name in _STAMPS if facts.get(name))
+    # A file without a version may have changed, so no two looks at it are alike.
+    return File(system, path, info.get("size") or 0, stamp or uuid4().hex)
 
 
 def _is_hidden(path: str, root: str) -> bool:

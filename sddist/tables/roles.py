@@ -79,7 +79,7 @@ def check_columns(tables: Sequence[Table], used: Sequence[str]) -> None:
             lacking, having = tables[counts.index(0)], tables[counts.index(max(counts))]
             raise InputError(
                 f"The files disagree on their columns: {having.name} has {name!r}, and "
-                f"{lacking.name} has only {quoted(lacking.names, 12)}. Read files of one kind, "
+                f"{lacking.name} has only {quoted(lacking.header, 12)}. Read files of one kind, "
                 "or leave a feature out with --exclude or --features."
             )
         if max(counts) > 1:

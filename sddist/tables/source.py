@@ -12,10 +12,11 @@ from typing import Any
 
 from dask.tokenize import tokenize
 
+from sddist.credentials import without_url_secrets
 from sddist.errors import InputError
 from sddist.spec.reading import Reading
 from sddist.tables.decisions import refuse_early
-from sddist.tables.files import find_files, redact
+from sddist.tables.files import find_files
 from sddist.tables.formats import open_files, open_frame
 from sddist.tables.formats.delimited import SplitError
 from sddist.tables.formats.frames import Slice
@@ -45,7 +46,7 @@ class Opened:
             raise InputError("There is no input: name a file, a folder or a table.")
         paths = [os.fspath(item) for item in items if isinstance(item, str | os.PathLike)]
         tables = [open_frame(x, name) for x in items if not isinstance(x, str | os.PathLike)]
-        self.names += [redact(path) for path in paths] + [f"({name})"] * len(tables)
+        self.names += [without_url_secrets(path) for path in paths] + [f"({name})"] * len(tables)
         if paths:
             files, others = find_files(paths)
             tables += open_files(files, wanted, spec)

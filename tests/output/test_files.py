@@ -66,7 +66,7 @@ def test_a_later_format_and_a_damaged_table_are_refused():
     later = json.dumps(json.loads(files["run.json"]) | {"format_version": 2}).encode()
     with pytest.raises(sddist.InputError, match="Upgrade"):
         parse(files | {"run.json": later})
-    with pytest.raises(sddist.InputError, match=r"models\.parquet is damaged"):
+    with pytest.raises(sddist.InputError, match=r"models\.parquet is missing or damaged"):
         parse(files | {"models.parquet": b"cut short"})
 
 

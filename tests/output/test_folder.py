@@ -9,9 +9,9 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from sddist.credentials import redact
 from sddist.errors import InputError, RunError
 from sddist.output import lock
-from sddist.output.credentials import redact
 from sddist.output.folder import check_writable, fetch, publish
 from sddist.output.lock import Lock
 from sddist.output.storage import Folder
@@ -136,8 +136,7 @@ def test_fetch_follows_latest_and_refuses_what_is_no_result(tmp_path):
     with pytest.raises(InputError, match="scheduled job"):
         check_writable(tmp_path)
     (tmp_path / "runs" / "1" / "report.html").unlink()
-    with pytest.raises(InputError, match=r"lost report\.html"):
-        fetch(tmp_path)
+    assert fetch(tmp_path).keys() == result("night").keys() - {"report.html"}
 
 
 def test_checking_a_folder_leaves_no_trace_and_names_what_is_wrong(tmp_path):

@@ -5,7 +5,6 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from sddist import demo
 from sddist.output import wording
 from sddist.output.files import render
 from sddist.output.report import data
@@ -67,7 +66,7 @@ def test_the_demo_is_marked_and_paths_stay_private():
             results.with_run(results.ranked(), input={"names": [name], "fingerprint": ""})
         )
 
-    assert wording.SYNTHETIC in named(demo.NAME)
+    assert wording.SYNTHETIC in named(wording.DEMO_INPUT)
     assert "Data: stops.csv." in named("s3://private/stops.csv")
 
 

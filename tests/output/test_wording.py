@@ -3,7 +3,6 @@ from dataclasses import replace
 
 import pytest
 
-from sddist import demo
 from sddist.output import wording
 from sddist.output.suppression import suppress
 from tests.output import results
@@ -68,5 +67,5 @@ def test_a_probability_stays_on_its_side_of_the_threshold(value, text):
 
 
 def test_only_the_demo_is_called_synthetic():
-    assert wording.is_synthetic({"input": {"names": [demo.NAME]}})
+    assert wording.is_synthetic({"input": {"names": [wording.DEMO_INPUT]}})
     assert not wording.is_synthetic({"input": {"names": ["synthetic opioid deaths.csv"]}})

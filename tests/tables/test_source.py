@@ -1,5 +1,6 @@
 """What is known of an input before it is read, and rows to predict for."""
 
+import fsspec
 import numpy as np
 import pandas as pd
 import pytest
@@ -8,7 +9,7 @@ import sddist
 from sddist.model.records import UNSEEN_LEVEL
 from sddist.spec import Spec
 from sddist.tables import open_table, read_new_rows
-from sddist.tables.files import redact
+from sddist.tables.files import File
 from tests.tables.samples import ROLES, census_of, clean, saved
 
 SPEC = Spec.build(ROLES)
@@ -30,9 +31,13 @@ def test_the_first_rows_refuse_an_outcome_before_any_cluster_starts():
 
 
 def test_names_hold_no_credentials():
-    assert redact("s3://id:se/cr@t@bucket/a.csv") == "s3://bucket/a.csv"
-    assert redact("https://host/a.csv?token=secret") == "https://host/a.csv"
-    assert redact("s3://bucket/part-?.csv") == "s3://bucket/part-?.csv"
+    file = File(fsspec.filesystem("memory"), "memory://id:secret@host/a.csv?token=secret", 0, "")
+    assert (file.name, file.suffix) == ("memory://***@host/a.csv", ".csv")
+
+
+def test_a_file_without_a_version_is_never_taken_as_unchanged():
+    clean().to_csv(url := "memory://unversioned.csv")
+    assert open_table(url, SPEC).fingerprint != open_table(url, SPEC).fingerprint
 
 
 def test_two_data_sets_are_two_groups(tmp_path):
@@ -42,6 +47,12 @@ def test_two_data_sets_are_two_groups(tmp_path):
     stacked = sddist.rank(frame.assign(county="all"), **ROLES).ranking
     assert pair["n_group"].tolist() == [len(black)]
     assert pair["raw_gap"].tolist() == pytest.approx(stacked["raw_gap"].tolist())
+
+
+def test_an_empty_data_set_is_named():
+    frame = clean().drop(columns=["county", "race"])
+    with pytest.raises(sddist.InputError, match="Only the reference data set has rows"):
+        sddist.compare(frame, frame[:0], outcome="died")
 
 
 def new_rows(rows, fitted):

@@ -12,4 +12,4 @@ from sddist.spec.placement import Placement
 @contextmanager
 def start(spec: Placement) -> Iterator[Cluster]:
     address = spec.scheduler or dask.config.get("scheduler-address")
-    yield Cluster(address, spec.workers or 1, "Start workers, or see their logs.")
+    yield Cluster(address, spec.workers or 1, "Start workers, or see their logs.", is_ours=False)

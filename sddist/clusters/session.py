@@ -17,6 +17,7 @@ from distributed.comm.core import CommClosedError
 from distributed.comm.registry import get_backend
 from distributed.utils import silence_logging_cmgr
 
+from sddist.clusters.stalls import Trimmer, is_stalled
 from sddist.clusters.workers import Cluster
 from sddist.errors import InputError, RunError
 from sddist.spec.placement import Placement
@@ -45,6 +46,8 @@ def session(
                 workers = watch.wait_for(cluster.workers)
                 address = normalize_address(cluster.address)
                 log.info("Connected to %s; workers: %d.", address, workers)
+                if cluster.is_ours:
+                    client.register_plugin(Trimmer())
                 with watch.running(), client.as_current():
                     yield client
         finally:
@@ -62,7 +65,7 @@ def borrowed(client: Client, spec: Placement) -> Iterator[None]:
 
 
 class Watch:
-    """Follows a cluster's workers. Dask itself waits for ever when the last one has gone."""
+    """Follows a cluster's workers. Dask itself waits for ever if they are gone or paused."""
 
     def __init__(self, client: Client, patience: float, remedy: str) -> None:
         self._client = client
@@ -130,13 +133,20 @@ class Watch:
             raise
 
     def _follow(self, over: threading.Event) -> None:
-        staffed = time.monotonic()
+        staffed = moving = time.monotonic()
         try:
             while not over.wait(POLL_SECONDS):
                 if self.look():
                     staffed = time.monotonic()
                 elif time.monotonic() > staffed + self._patience:
                     raise self._no_workers()
+                if not self._ask(self._client.run_on_scheduler, function=is_stalled):
+                    moving = time.monotonic()
+                elif time.monotonic() > moving + self._patience:
+                    raise RunError(
+                        f"A worker had too little memory to go on for {self._patience:g} s. "
+                        "Raise --memory-limit, and see that its disk has room to spill."
+                    )
         except RunError as failure:
             if not over.is_set():
                 self._failure = failure

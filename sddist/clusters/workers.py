@@ -29,3 +29,4 @@ class Cluster(NamedTuple):
     address: str
     workers: int
     remedy: str  # what to try when there are no workers
+    is_ours: bool = True  # started for this run, so its workers may be adjusted

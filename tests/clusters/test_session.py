@@ -61,6 +61,28 @@ def test_a_task_that_keeps_killing_workers_gets_a_remedy():
         client.submit(os._exit, 1).result()
 
 
+def test_a_worker_that_stays_paused_ends_the_wait():
+    spec = Placement(cluster="local", workers=1, memory_limit="1GB", worker_timeout="8s")
+    with (
+        dask.config.set({"distributed.worker.memory.pause": 0.01}),
+        pytest.raises(RunError, match="too little memory"),
+        connect(spec, 0) as client,
+    ):
+        until(lambda: "paused" in str(client.scheduler_info()["workers"]), "the worker to pause")
+        client.submit(abs, -1).result()
+
+
+def test_a_fragmented_heap_does_not_keep_a_worker_paused():
+    def fragment(dask_worker):
+        arrays = [b"x" * 1_000_000 for _ in range(600)]
+        dask_worker.pins = arrays[::-50]
+
+    with connect(Placement(cluster="local", workers=1, memory_limit="900MB"), 0) as client:
+        client.run(fragment)
+        size = psutil.Process(client.submit(os.getpid).result(60)).memory_info
+        until(lambda: size().rss < 400e6, "the worker to shrink")
+
+
 def test_an_active_client_is_used_and_left_open(cluster):
     with Client(cluster) as mine:
         with connect(Placement(), 0) as client:

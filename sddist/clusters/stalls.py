@@ -1,0 +1,36 @@
+"""Dask pauses a worker that is nearly full, for good if spilling does not shrink the process."""
+
+from typing import Any
+
+import psutil
+import pyarrow as pa
+from distributed import Status, WorkerPlugin
+from tornado.ioloop import PeriodicCallback
+
+CROWDED = 0.65  # of the memory limit; Dask spills from 0.7 and pauses from 0.8
+MILLISECONDS = 100
+
+
+class Trimmer(WorkerPlugin):
+    """Hands freed memory back. By itself glibc keeps all that lies below a live allocation."""
+
+    name = "sddist-trimmer"
+
+    def setup(self, worker: Any) -> None:
+        process, limit = psutil.Process(), worker.memory_manager.memory_limit
+
+        def trim() -> None:
+            if limit and process.memory_info().rss > CROWDED * limit:
+                pa.system_memory_pool().release_unused()  # calls malloc_trim, where there is one
+
+        worker.periodic_callbacks[self.name] = timer = PeriodicCallback(trim, MILLISECONDS)
+        timer.start()
+
+
+def is_stalled(dask_scheduler: Any) -> bool:
+    """Whether nothing runs, while work waits for a paused worker."""
+    workers = dask_scheduler.workers.values()
+    unplaced = dask_scheduler.unrunnable or dask_scheduler.queued
+    paused = [each for each in workers if each.status == Status.paused]
+    blocked = any(each.processing or unplaced for each in paused)
+    return blocked and not any(each.executing for each in workers)

@@ -72,7 +72,7 @@ def test_a_worker_that_stays_paused_ends_the_wait():
         client.submit(abs, -1).result()
 
 
-def test_a_fragmented_heap_does_not_keep_a_worker_paused():
+def test_a_full_worker_hands_back_the_gaps_in_its_heap():
     def fragment(dask_worker):
         arrays = [b"x" * 1_000_000 for _ in range(600)]
         dask_worker.pins = arrays[::-50]

@@ -2,6 +2,7 @@
 
 import platform
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from dataclasses import fields
 from typing import Any
@@ -66,8 +67,8 @@ def run(
                 with progress.stage("bootstrap"):
                     null = null_distances(blocks, census, pooled, spec, bootstrap, runner, progress)
             del blocks
-        with progress.stage("calibration"):
-            tables = conclude(harvest, pooled, census, encoding, spec)._asdict()
+        with progress.stage("calibration"), ThreadPoolExecutor(runner.own_threads) as pool:
+            tables = conclude(harvest, pooled, census, encoding, spec, pool.map)._asdict()
 
     constant = [f"The feature {name!r} is constant, and is left out." for name in encoding.constant]
     warnings = [*census.warnings, *constant, *suspicions, *tables.pop("warnings")]

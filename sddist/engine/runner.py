@@ -19,6 +19,7 @@ class Runner:
     def __init__(self, client: "Client | None" = None, threads: int | None = None) -> None:
         self.client = client
         self.threads: int = sum(client.nthreads().values()) if client else threads or CPU_COUNT
+        self.own_threads: int = min(self.threads, CPU_COUNT)  # for work in this process
         self._pool = ThreadPoolExecutor(self.threads)
 
     def close(self) -> None:

@@ -10,6 +10,7 @@ from sddist.model.encoding import Encoding
 from sddist.model.findings import CONSTRAINED, Models, concatenate, merge, pick
 from sddist.model.frames import exclusions_frame, models_frame, text
 from sddist.model.locations import Harvest
+from sddist.model.prior import Map
 from sddist.model.ranking import SIGNIFICANT, GroupRanking, rank_group
 from sddist.model.records import Census
 from sddist.model.significance import benjamini_hochberg
@@ -50,7 +51,7 @@ class Conclusion(NamedTuple):
 
 
 def conclude(
-    harvest: Harvest, pooled: Pooled, census: Census, encoding: Encoding, method: Method
+    harvest: Harvest, pooled: Pooled, census: Census, encoding: Encoding, method: Method, each: Map
 ) -> Conclusion:
     models, ranked = pooled.base, {}
     if harvest.findings:
@@ -60,7 +61,7 @@ def conclude(
         for group in np.unique(found.group[found.converged & found.ranked]).tolist():
             own = order[((found.group == group) & found.converged)[order]]
             evidence = pick(found, own), pick(gaps, own)
-            ranked[group] = rank_group(*evidence, pooled.whitening, encoding, method)
+            ranked[group] = rank_group(*evidence, pooled.whitening, encoding, method, each)
 
     ranking = _every_row(ranked, harvest.failures, census, method)
     drivers = [

@@ -4,7 +4,9 @@ Each location is given the prior that the others imply. Its own rows then count 
 location gets the fixed, broad prior that the learning starts from.
 """
 
-from typing import NamedTuple
+from collections.abc import Callable, Iterable
+from functools import partial
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -18,6 +20,9 @@ BROAD_LOCATIONS = 4.0  # the broad prior counts as this many locations
 SHARED_LEVEL_VARIANCE = 1.0
 MOST_LOCATIONS = 4000  # more would not sharpen the prior
 MOST_NUMBERS = 1e7
+CHUNK_NUMBERS = 2e5  # of the precisions that are worked on together, to stay in the cache
+
+Map = Callable[..., Iterable[Any]]  # like `map`; it may use threads
 
 
 class Shared(NamedTuple):
@@ -25,28 +30,31 @@ class Shared(NamedTuple):
     covariance: Floats
 
 
-def learn(gaps: Gaps) -> tuple[Priors, Shared]:
+def learn(gaps: Gaps, each: Map) -> tuple[Priors, Shared]:
     count, size = gaps.score.shape
     stride = -(-count // int(min(MOST_LOCATIONS, max(MOST_NUMBERS / size**2, 200))))
-    priors, shared, shares = _learn(pick(gaps, slice(None, None, stride)))
+    priors, shared, shares = _learn(pick(gaps, slice(None, None, stride)), each)
     if stride > 1:
         common = shared.mean, _blur(shared.covariance[None])[0], shares
         priors = Priors(*(np.broadcast_to(value, (count, *value.shape)) for value in common))
     return priors, shared
 
 
-def _learn(gaps: Gaps) -> tuple[Priors, Shared, Floats]:
+def _learn(gaps: Gaps, each: Map) -> tuple[Priors, Shared, Floats]:
     count, size = gaps.score.shape
     broad = _broad_shares()
     shares, slope_variance = broad.ravel(), 0.1 / size
     chances = np.broadcast_to(broad, (count, *broad.shape))
-    about_shared = _SharedLikelihood(gaps)
+    step = int(CHUNK_NUMBERS / size**2) + 1
+    chunks = [slice(first, first + step) for first in range(0, count, step)]
+    about_shared = [_SharedLikelihood(pick(gaps, some)) for some in chunks]
     for _ in range(ROUNDS):
-        pulls, precisions = about_shared.averaged(chances)
-        pull, precision = pulls.sum(0), precisions.sum(0)
+        told = list(each(_SharedLikelihood.averaged, about_shared, [chances[c] for c in chunks]))
+        pulls, precisions = zip(*told, strict=True)
+        pull, precision = (np.sum([p.sum(0) for p in parts], 0) for parts in (pulls, precisions))
         slope_variance, held = _hold_shared(pull, precision, slope_variance)
-        others = np.linalg.inv(held - precisions)
-        centre, blur = (others @ (pull - pulls)[:, :, None])[:, :, 0], _blur(others)
+        others = each(partial(_without_own, pull, held), pulls, precisions)
+        centre, blur = map(np.concatenate, zip(*others, strict=True))
 
         likelihood = likelihoods(components(gaps, centre, blur))
         flat = likelihood.reshape(count, -1)
@@ -60,6 +68,14 @@ def _learn(gaps: Gaps) -> tuple[Priors, Shared, Floats]:
     covariance = np.linalg.inv(held)
     shared = Shared(covariance @ pull, covariance)
     return Priors(centre, blur, without_own), shared, shares.reshape(broad.shape)
+
+
+def _without_own(
+    pull: Floats, held: Floats, pulls: Floats, precisions: Floats
+) -> tuple[Floats, Floats]:
+    """Return the shared gap and its blur, for each location, as the others alone imply them."""
+    covariances = np.linalg.inv(held - precisions)
+    return (covariances @ (pull - pulls)[:, :, None])[:, :, 0], _blur(covariances)
 
 
 def _broad_shares() -> Floats:

@@ -12,7 +12,7 @@ from sddist.model.evidence import Z_95
 from sddist.model.findings import Comparisons, Gaps, pick
 from sddist.model.frames import text
 from sddist.model.posterior import Priors
-from sddist.model.prior import Shared, learn
+from sddist.model.prior import Map, Shared, learn
 from sddist.model.significance import chi_squared_tail, heterogeneity
 from sddist.model.whitening import Whitening
 from sddist.numerics.rows import Floats
@@ -29,10 +29,15 @@ class GroupRanking(NamedTuple):
 
 
 def rank_group(
-    found: Comparisons, gaps: Gaps, whitening: Whitening, encoding: Encoding, method: Method
+    found: Comparisons,
+    gaps: Gaps,
+    whitening: Whitening,
+    encoding: Encoding,
+    method: Method,
+    each: Map,
 ) -> GroupRanking:
     """Rank one compared group's locations, which must come in the order of their names."""
-    priors, shared = learn(gaps)
+    priors, shared = learn(gaps, each)
     summary = _summary(found, gaps, shared)
     priors = Priors._make(field[found.ranked] for field in priors)
     found, gaps = pick(found, found.ranked), pick(gaps, found.ranked)

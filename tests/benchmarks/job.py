@@ -6,7 +6,12 @@ from pathlib import Path
 from statistics import median
 from tempfile import TemporaryDirectory
 
+import numpy as np
+import pandas as pd
+
+import sddist
 from sddist.numerics import compile_all
+from tests import oracles
 from tests.benchmarks.timing import run_rank
 from tests.shared import SHARED
 
@@ -28,10 +33,26 @@ def against_the_script():
         yield from (f"sddist: {run}" for run in runs)
         script = [sys.executable, tools / "baseline.py", table]
         printed = subprocess.run(script, check=True, capture_output=True, text=True).stdout
+        top = [line.split()[0] for line in printed.splitlines()[:5]]
+        checked = _check_scores(pd.read_parquet(table), sddist.load(table.with_name("out")), top)
     theirs, ours = float(printed.split()[-1]), median(run.seconds for run in runs)
     yield f"script {theirs:.0f} s, sddist {ours:.1f} s (median): {theirs / ours:.0f}x"
+    yield f"sdd of {checked} sites, the script's top five among them, matches SciPy to 1e-6"
 
-    # The two differ in folds and omitted levels, so their scores agree closely but not exactly.
-    sdd = runs[0].ranking.set_index("location")["sdd"]
-    for site, score in (line.split() for line in printed.splitlines()[:5]):
-        yield f"sdd of the script's top site {site}: script {score}, sddist {sdd[site]:.6f}"
+
+def _check_scores(table, result, top):
+    """The script's own scores will not do: its folds differ, and folds pick penalty and band."""
+    x, y = oracles.design(table, result.run["encoding"]["terms"]), table["event"].to_numpy(float)
+    models = dict(list(result.models.groupby("kind")))
+    base, cells = models["base"]["weight"].to_numpy(), table.groupby(["site", "arm"]).indices
+    kept = models["constrained"].groupby(["location", "group"]).first()
+    sdd = result.ranking.set_index("location")["sdd"].dropna()
+
+    def plain(cell):
+        rows, chosen = cells[cell], kept.loc[cell, ["penalty", "cv_accuracy"]]
+        return oracles.algorithm_1(x[rows], y[rows], base, *chosen, tolerance=0.15)[1]
+
+    sites = {*top, *sdd.index[::40]}
+    for site in sites:
+        assert abs(np.linalg.norm(plain((site, "a")) - plain((site, "b"))) - sdd[site]) < 1e-6
+    return len(sites)

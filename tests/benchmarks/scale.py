@@ -23,10 +23,13 @@ def _stored(sizes, **shape):
 
 
 def two_workers_against_one():
-    with _stored([4000] * 2000, numeric=30, levels=(10, 10)) as table:
-        one, two = (run_rank(table, "--cluster", "local", "--workers", count) for count in "12")
-    assert np.allclose(one.ranking["sdd_calibrated"], two.ranking["sdd_calibrated"], 0, 1e-6)
-    yield from (f"one worker: {one}", f"two workers: {two}", f"{one.seconds / two.seconds:.2f}x")
+    with _stored([2000] * 1000, numeric=20, levels=[20] * 4) as table:
+        for kind in "threads", "local":
+            one, two = (run_rank(table, "--cluster", kind, "--workers", count) for count in "12")
+            scores = one.ranking["sdd_calibrated"], two.ranking["sdd_calibrated"]
+            assert np.allclose(*scores, rtol=0, atol=1e-6)
+            yield from (f"{kind}, one worker: {one}", f"{kind}, two workers: {two}")
+            yield f"{kind}: {one.seconds / two.seconds:.2f}x"
 
 
 def larger_than_memory():

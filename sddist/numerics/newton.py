@@ -32,8 +32,8 @@ SOLVERS = {"projected": PROJECTED, "reflective": REFLECTIVE}
 
 EXACT = 1e-9  # error allowed in any weight
 MAX_ROUNDS = 300
-SLOW = 0.1  # a step that shrinks by less than this calls for a new Hessian
-FAR = 0.5  # and so does a step this long
+SLOW = 0.25  # a step that shrinks by less than this calls for a new Hessian
+FAR = 0.12  # and so does a step this long
 NEAR = 2.0  # a neighbour's Hessian serves if its point is within this many of the last step
 
 

@@ -11,6 +11,7 @@ import pytest
 
 import sddist
 from sddist.cli.main import COMMANDS, main
+from sddist.demo import COUNTIES, registry
 from sddist.nightly.job import JOB_KEYS, SECTIONS
 from sddist.spec import OPTIONS, Spec
 from sddist.spec.option import flag
@@ -48,6 +49,14 @@ def is_excerpt(shown, printed):
     return bool(re.fullmatch(".*".join(map(re.escape, shown.split("..."))), printed))
 
 
+def check_shown(name, printed):
+    """Each `text` block is the output of the commands just above it."""
+    shown = {i: text for i, (kind, text) in enumerate(blocks(name)) if kind == "text"}
+    assert shown
+    for position, text in shown.items():
+        assert is_excerpt(text, printed[position - 1]), f"It now prints:\n{printed[position - 1]}"
+
+
 def table_rows(name, heading):
     """Return the cells of each row under a second-level heading, without the tables' headers."""
     section = page(name).partition(f"\n## {heading}\n")[2].partition("\n## ")[0]
@@ -70,15 +79,13 @@ def tutorial(tmp_path_factory):
 
 
 def test_the_readmes_commands_run(tmp_path):
-    assert follow("README.md", tmp_path), "the README has no commands"
+    registry().patients.to_csv(tmp_path / "patients.csv", index=False)
+    check_shown("README.md", follow("README.md", tmp_path))
+    assert len(sddist.load(tmp_path / "result").ranking) == COUNTIES
 
 
 def test_the_tutorial_shows_what_its_commands_print(tutorial):
-    _, printed = tutorial
-    shown = {i: text for i, (kind, text) in enumerate(blocks("docs/tutorial.md")) if kind == "text"}
-    assert shown
-    for position, text in shown.items():
-        assert is_excerpt(text, printed[position - 1]), f"It now prints:\n{printed[position - 1]}"
+    check_shown("docs/tutorial.md", tutorial[1])
 
 
 def test_the_python_examples_run_and_rank_like_the_tutorial(tutorial):

@@ -45,8 +45,9 @@ def follow(name, folder):
 
 def is_excerpt(shown, printed):
     """`...` stands for anything. Spacing and the times that name runs may differ."""
-    shown, printed = (re.sub(r"\d{8}T\d{6}Z|\s", "", text) for text in (shown, printed))
-    return bool(re.fullmatch(".*".join(map(re.escape, shown.split("..."))), printed))
+    may_differ = re.compile(r"\d{8}T\d{6}Z|\s")
+    pieces = (re.escape(may_differ.sub("", piece)) for piece in shown.split("..."))
+    return bool(re.fullmatch(".*".join(pieces), may_differ.sub("", printed)))
 
 
 def check_shown(name, printed):

@@ -14,7 +14,7 @@ import numpy as np
 from sddist.numerics.cholesky import VECTOR, factorise, solve, systems_shape
 from sddist.numerics.jit import kernel, routine
 from sddist.numerics.lanes import WIDTH, aligned_zeros
-from sddist.numerics.projected import projected_step
+from sddist.numerics.projected import largest_entry, projected_step
 from sddist.numerics.reflective import reflective_step
 from sddist.numerics.rows import (
     HESSIAN,
@@ -142,7 +142,8 @@ def _advance(
 
         for m in active[first:last]:
             if state.progress[m, ACCEPTED]:
-                size = _largest(state.step[m]) if free else _box_step(box, state, m, scratch, work)
+                step = state.step[m]
+                size = largest_entry(step) if free else _box_step(box, state, m, scratch, work)
                 _assess(state, m, size, free, tolerance)
             _move(box, state, m, trial.weights[left])
             if not state.converged[m]:
@@ -220,14 +221,6 @@ def _box_step(box: Box, state: _State, m: int, scratch: Floats, work: Floats) ->
     if box.solver == PROJECTED:
         return projected_step(hessian, slope, room, scratch, work, state.step[m])
     return reflective_step(hessian, slope, room, scratch, work, state.step[m])
-
-
-@routine
-def _largest(vector: Floats) -> float:
-    largest = 0.0
-    for value in vector:
-        largest = max(largest, abs(value))
-    return largest
 
 
 @routine

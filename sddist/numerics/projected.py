@@ -45,10 +45,14 @@ def projected_step(
         if released < 0:
             break
         free[released] = 1.0
+    return largest_entry(step)
 
+
+@routine
+def largest_entry(vector: Floats) -> float:
     largest = 0.0
-    for j in range(terms):
-        largest = max(largest, abs(step[j]))
+    for value in vector:
+        largest = max(largest, abs(value))
     return largest
 
 

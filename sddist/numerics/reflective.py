@@ -8,7 +8,7 @@ little, since the method must stay strictly inside the box.
 
 from sddist.numerics.cholesky import solve_among
 from sddist.numerics.jit import routine
-from sddist.numerics.projected import first_bound
+from sddist.numerics.projected import first_bound, largest_entry
 from sddist.numerics.rows import Floats
 
 
@@ -25,9 +25,7 @@ def reflective_step(
         free[j], step[j] = distance > 1e-14, 0.0
         barrier[j] = abs(slope[j]) / distance if free[j] else 0.0
     solve_among(hessian, barrier, slope, free, systems, move)
-    largest = 0.0
-    for j in range(terms):
-        largest = max(largest, abs(move[j]))
+    largest = largest_entry(move)
 
     for _ in range(10 * terms):
         descent = curvature = 0.0

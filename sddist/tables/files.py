@@ -16,7 +16,7 @@ import pyarrow as pa
 from fsspec.compression import compr
 from fsspec.implementations.local import LocalFileSystem
 
-from sddist.credentials import redact, without_url_secrets
+from sddist.credentials import HIDDEN, redact, without_url_secrets
 from sddist.errors import InputError, RunError, suggestion
 
 COMPRESSIONS = {".gz": "gzip", ".bz2": "bz2", ".xz": "xz", ".zip": "zip", ".zst": "zstd"}
@@ -45,7 +45,8 @@ class File:
     def name(self) -> str:
         if self.is_local:
             return self.path
-        return without_url_secrets(self.system.unstrip_protocol(self.path)).removesuffix("?***")
+        url = without_url_secrets(self.system.unstrip_protocol(self.path))
+        return url.removesuffix(f"?{HIDDEN}")  # so that the name ends in its format's suffix
 
     @property
     def is_local(self) -> bool:

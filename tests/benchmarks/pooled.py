@@ -41,7 +41,8 @@ def against_glum_and_scikit_learn():
         table = _table(*shape)
         before, weights, terms = _sddist(table)
         peers = dict(_peers(table, terms, weights))
-        ours = min(before, _sddist(table)[0])  # three fits are too brief to outlast a slow spell
+        # Everyone gets six tries. Ours are brief, so they are split to outlast a slow spell.
+        ours = min(before, _sddist(table)[0])
         shown = ", ".join(f"{peer} {seconds:.2f} s" for peer, seconds in peers.items())
         yield f"{name}: sddist {ours:.3f} s, {shown}: {min(peers.values()) / ours:.1f}x"
 
@@ -120,7 +121,7 @@ def _peers(table, terms, ours):
             with warnings.catch_warnings(action="ignore"):
                 seconds, model = best_of(1, lambda fit=fit, tolerance=tolerance: fit(tolerance))
             if abs(np.r_[model.intercept_, model.coef_.ravel()] - ours).max() <= ACCURACY:
-                again, _ = best_of(2, lambda fit=fit, tolerance=tolerance: fit(tolerance))
+                again, _ = best_of(5, lambda fit=fit, tolerance=tolerance: fit(tolerance))
                 fastest = min(fastest, seconds, again)
                 yield name, min(seconds, again)
                 break

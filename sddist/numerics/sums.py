@@ -219,11 +219,7 @@ def _logistic(
 
 @routine
 def _add_products(tile: Floats, line: Line, terms: int, low: int, high: int, out: Floats) -> None:
-    """Add the dot product of a line with each of the first terms, four at a time."""
-    a = filled(0.0)
-    for i in range(low, high, WIDTH):
-        a += load(tile, line, i)
-    out[0] += total(a)
+    """Add a line's dot product with the first terms after the intercept, four at a time."""
     for j in range(1, terms, 4):
         a = b = c = d = filled(0.0)
         for i in range(low, high, WIDTH):
@@ -237,6 +233,10 @@ def _add_products(tile: Floats, line: Line, terms: int, low: int, high: int, out
 
 @routine
 def _add_gradient(tile: Floats, wide: Codes, dense: int, low: int, high: int, out: Floats) -> None:
+    residuals = filled(0.0)
+    for i in range(low, high, WIDTH):
+        residuals += load(tile, RESIDUAL, i)
+    out[0] += total(residuals)
     _add_products(tile, Line(RESIDUAL), dense, low, high, out)
     for j in range(len(wide)):
         for i in range(max(low, 0), high):
@@ -247,8 +247,12 @@ def _add_gradient(tile: Floats, wide: Codes, dense: int, low: int, high: int, ou
 def _add_matrix(tile: Floats, wide: Codes, dense: int, low: int, high: int, out: Floats) -> None:
     """Add to the lower triangle. What lands above the diagonal is never read."""
     for j in range(dense):
+        with_intercept = filled(0.0)
         for i in range(low, high, WIDTH):
-            store(tile, SCALED, i, load(tile, CURVATURE, i) * load(tile, TERMS + j, i))
+            scaled = load(tile, CURVATURE, i) * load(tile, TERMS + j, i)
+            store(tile, SCALED, i, scaled)
+            with_intercept += scaled
+        out[j, 0] += total(with_intercept)
         _add_products(tile, Line(SCALED), j + 1, low, high, out[j])
     for j in range(0, dense if len(wide) else 0, WIDTH):
         for i in range(max(low, 0), high):
@@ -256,9 +260,13 @@ def _add_matrix(tile: Floats, wide: Codes, dense: int, low: int, high: int, out:
             for k in range(len(wide)):
                 store(out, wide[k, i], j, load(out, wide[k, i], j) + scaled)
     for j in range(len(wide)):
-        for k in range(j):
+        for k in range(0, j - 1, 2):  # two at a time, to look up the row once for both
             for i in range(max(low, 0), high):
-                out[wide[j, i], wide[k, i]] += tile[CURVATURE, i]
+                term, curvature = wide[j, i], tile[CURVATURE, i]
+                out[term, wide[k, i]] += curvature
+                out[term, wide[k + 1, i]] += curvature
+        for i in range(max(low, 0), high if j % 2 else 0):
+            out[wide[j, i], wide[j - 1, i]] += tile[CURVATURE, i]
 
 
 @routine

@@ -23,7 +23,7 @@ def _stored(sizes, **shape):
 
 
 def two_workers_against_one():
-    with _stored([2000] * 1000, numeric=20, levels=[20] * 4) as table:
+    with _stored([2000] * 2000, numeric=20, levels=[20] * 4) as table:
         for kind in "threads", "local":
             one, two = (run_rank(table, "--cluster", kind, "--workers", count) for count in "12")
             scores = one.ranking["sdd_calibrated"], two.ranking["sdd_calibrated"]

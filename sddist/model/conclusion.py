@@ -6,11 +6,11 @@ import numpy as np
 import pandas as pd
 
 from sddist.model.base import Pooled
+from sddist.model.chunks import Map
 from sddist.model.encoding import Encoding
 from sddist.model.findings import CONSTRAINED, Models, concatenate, merge, pick
 from sddist.model.frames import exclusions_frame, models_frame, text
 from sddist.model.locations import Harvest
-from sddist.model.prior import Map
 from sddist.model.ranking import SIGNIFICANT, GroupRanking, rank_group
 from sddist.model.records import Census
 from sddist.model.significance import benjamini_hochberg

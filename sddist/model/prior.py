@@ -4,12 +4,12 @@ Each location is given the prior that the others imply. Its own rows then count 
 location gets the fixed, broad prior that the learning starts from.
 """
 
-from collections.abc import Callable, Iterable
 from functools import partial
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
+from sddist.model.chunks import Map, chunks
 from sddist.model.findings import Gaps, pick
 from sddist.model.posterior import SCALES, Priors, components, likelihoods, normalised, turn_back
 from sddist.numerics.rows import Floats
@@ -20,9 +20,6 @@ BROAD_LOCATIONS = 4.0  # the broad prior counts as this many locations
 SHARED_LEVEL_VARIANCE = 1.0
 MOST_LOCATIONS = 4000  # more would not sharpen the prior
 MOST_NUMBERS = 1e7
-CHUNK_NUMBERS = 2e5  # of the precisions that are worked on together, to stay in the cache
-
-Map = Callable[..., Iterable[Any]]  # like `map`; it may use threads
 
 
 class Shared(NamedTuple):
@@ -45,18 +42,18 @@ def _learn(gaps: Gaps, each: Map) -> tuple[Priors, Shared, Floats]:
     broad = _broad_shares()
     shares, slope_variance = broad.ravel(), 0.1 / size
     chances = np.broadcast_to(broad, (count, *broad.shape))
-    step = int(CHUNK_NUMBERS / size**2) + 1
-    chunks = [slice(first, first + step) for first in range(0, count, step)]
-    about_shared = [_SharedLikelihood(pick(gaps, some)) for some in chunks]
+    cuts = chunks(gaps)
+    parts = [pick(gaps, some) for some in cuts]
+    about_shared = list(each(_SharedLikelihood, parts))
     for _ in range(ROUNDS):
-        told = list(each(_SharedLikelihood.averaged, about_shared, [chances[c] for c in chunks]))
+        told = list(each(_SharedLikelihood.averaged, about_shared, [chances[c] for c in cuts]))
         pulls, precisions = zip(*told, strict=True)
-        pull, precision = (np.sum([p.sum(0) for p in parts], 0) for parts in (pulls, precisions))
+        pull, precision = (np.sum([p.sum(0) for p in some], 0) for some in (pulls, precisions))
         slope_variance, held = _hold_shared(pull, precision, slope_variance)
         others = each(partial(_without_own, pull, held), pulls, precisions)
-        centre, blur = map(np.concatenate, zip(*others, strict=True))
+        centres, blurs = zip(*others, strict=True)
 
-        likelihood = likelihoods(components(gaps, centre, blur))
+        likelihood = np.concatenate(list(each(_likelihoods, parts, centres, blurs)))
         flat = likelihood.reshape(count, -1)
         for _ in range(MIXTURE_STEPS):
             members = shares * ((1 / (flat @ shares)) @ flat)
@@ -67,7 +64,12 @@ def _learn(gaps: Gaps, each: Map) -> tuple[Priors, Shared, Floats]:
 
     covariance = np.linalg.inv(held)
     shared = Shared(covariance @ pull, covariance)
-    return Priors(centre, blur, without_own), shared, shares.reshape(broad.shape)
+    priors = Priors(np.concatenate(centres), np.concatenate(blurs), without_own)
+    return priors, shared, shares.reshape(broad.shape)
+
+
+def _likelihoods(gaps: Gaps, centre: Floats, blur: Floats) -> Floats:
+    return likelihoods(components(gaps, centre, blur))
 
 
 def _without_own(

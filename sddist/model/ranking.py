@@ -6,13 +6,14 @@ import numpy as np
 import pandas as pd
 
 from sddist.model.calibration import calibrate, rank_intervals
+from sddist.model.chunks import Map
 from sddist.model.drivers import attribute, driver_names
 from sddist.model.encoding import Encoding
 from sddist.model.evidence import Z_95
 from sddist.model.findings import Comparisons, Gaps, pick
 from sddist.model.frames import text
 from sddist.model.posterior import Priors
-from sddist.model.prior import Map, Shared, learn
+from sddist.model.prior import Shared, learn
 from sddist.model.significance import chi_squared_tail, heterogeneity
 from sddist.model.whitening import Whitening
 from sddist.numerics.rows import Floats
@@ -38,7 +39,7 @@ def rank_group(
 ) -> GroupRanking:
     """Rank one compared group's locations, which must come in the order of their names."""
     priors, shared = learn(gaps, each)
-    summary = _summary(found, gaps, shared)
+    summary = _summary(found, heterogeneity(gaps, each), shared)
     priors = Priors._make(field[found.ranked] for field in priors)
     found, gaps = pick(found, found.ranked), pick(gaps, found.ranked)
     calibration = calibrate(gaps, priors, method.seed)
@@ -84,8 +85,7 @@ def rank_group(
     return GroupRanking(scores, driver_rows, summary)
 
 
-def _summary(found: Comparisons, gaps: Gaps, shared: Shared) -> dict[str, Any]:
-    spread = heterogeneity(gaps)
+def _summary(found: Comparisons, spread: float, shared: Shared) -> dict[str, Any]:
     portion = found.mass / found.mass.sum()
     return {
         "shared_sdd": float(np.linalg.norm(shared.mean)),

@@ -1,9 +1,12 @@
 """False-discovery rates, and the test of whether locations differ at all."""
 
+from functools import partial
+
 import numpy as np
 from scipy import special
 
-from sddist.model.findings import Gaps
+from sddist.model.chunks import Map, chunks
+from sddist.model.findings import Gaps, pick
 from sddist.model.posterior import turn_back
 from sddist.numerics.rows import Floats
 
@@ -24,7 +27,7 @@ def benjamini_hochberg(p: Floats) -> Floats:
     return q
 
 
-def heterogeneity(gaps: Gaps) -> float:
+def heterogeneity(gaps: Gaps, each: Map) -> float:
     """Return the p-value of "every location has the same gap".
 
     Three tests share it, by Bonferroni: Cochran's Q on the whole gap, Q on the level, and the most
@@ -33,21 +36,41 @@ def heterogeneity(gaps: Gaps) -> float:
     count, size = gaps.score.shape
     if count < 2:
         return np.nan
+    parts = [pick(gaps, some) for some in chunks(gaps)]
+    informations, scores = zip(*each(_summed, parts), strict=True)
+    inverse = np.linalg.inv(np.sum(informations, 0) + 1e-6 * np.eye(size))
+    departures = each(partial(_departures, inverse @ np.sum(scores, 0), inverse), parts)
+    statistic, freedom, level = map(np.concatenate, zip(*departures, strict=True))
+
+    totals = np.r_[statistic.sum(), level.sum()] / ALLOWANCE
+    overall = chi_squared_tail(totals, np.r_[freedom.sum(), count - 1])
+    extreme = count * chi_squared_tail(statistic, freedom).min()
+    return float(min(3 * min(*overall, extreme), 1.0))
+
+
+def _information_and_score(gaps: Gaps) -> tuple[Floats, Floats]:
+    count, size = gaps.score.shape
     information = np.empty((count, size, size))
     information[:, 1:, 1:] = (gaps.axes * gaps.diagonal[:, None, 1:]) @ gaps.axes.mT
     first_row = np.column_stack([gaps.diagonal[:, 0], gaps.coupling])
     first_row, score = turn_back(gaps, np.stack([first_row, gaps.score], 1)).transpose(1, 0, 2)
     information[:, 0] = information[:, :, 0] = first_row
+    return information, score
 
-    inverse = np.linalg.inv(information.sum(0) + 1e-6 * np.eye(size))
-    rest = score - information @ (inverse @ score.sum(0))
-    variance = information - information @ inverse @ information
-    weighting = np.linalg.inv(information + FAINT * np.eye(size))
-    statistic = (rest[:, None] @ weighting @ rest[:, :, None]).ravel()
-    freedom = np.einsum("lij,lij->l", weighting, variance)
 
-    level = (rest[:, 0] ** 2 / (first_row[:, 0] + 1e-12)).sum()
-    totals = np.r_[statistic.sum(), level] / ALLOWANCE
-    overall = chi_squared_tail(totals, np.r_[freedom.sum(), count - 1])
-    extreme = count * chi_squared_tail(statistic, freedom).min()
-    return float(min(3 * min(*overall, extreme), 1.0))
+def _summed(gaps: Gaps) -> tuple[Floats, Floats]:
+    information, score = _information_and_score(gaps)
+    return information.sum(0), score.sum(0)
+
+
+def _departures(common: Floats, covariance: Floats, gaps: Gaps) -> tuple[Floats, Floats, Floats]:
+    """Return each location's term of Q, its degrees of freedom, and its term of the level's Q."""
+    information, score = _information_and_score(gaps)
+    rest = score - information @ common
+    variance = information - information @ covariance @ information
+    weighting = np.linalg.inv(information + FAINT * np.eye(len(common)))
+    return (
+        (rest[:, None] @ weighting @ rest[:, :, None]).ravel(),
+        np.einsum("lij,lij->l", weighting, variance),
+        rest[:, 0] ** 2 / (information[:, 0, 0] + 1e-12),
+    )

@@ -1,0 +1,16 @@
+"""Work across locations, cut into pieces that fit the cache and that threads can share."""
+
+from collections.abc import Callable, Iterable
+from typing import Any
+
+from sddist.model.findings import Gaps
+
+CHUNK_NUMBERS = 2e5  # in the matrices that are worked on together
+
+Map = Callable[..., Iterable[Any]]  # like `map`; it may use threads
+
+
+def chunks(gaps: Gaps) -> list[slice]:
+    count, size = gaps.score.shape
+    step = int(CHUNK_NUMBERS / size**2) + 1
+    return [slice(first, first + step) for first in range(0, count, step)]

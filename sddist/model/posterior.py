@@ -46,6 +46,14 @@ def turn_back(gaps: Gaps, vectors: Floats) -> Floats:
     return np.concatenate([vectors[..., :1], vectors[..., 1:] @ gaps.axes.mT], axis=-1)
 
 
+def full_matrices(gaps: Gaps, first_row: Floats, diagonal: Floats) -> Floats:
+    """Build symmetric matrices from the first row, turned back, and the slopes' turned diagonal."""
+    matrices = np.empty((*first_row.shape, first_row.shape[1]))
+    matrices[:, 1:, 1:] = (gaps.axes * diagonal[:, None]) @ gaps.axes.mT
+    matrices[:, 0] = matrices[:, :, 0] = first_row
+    return matrices
+
+
 def components(gaps: Gaps, centre: Floats, blur: Floats) -> Components:
     centre, slopes = turn(gaps, centre), gaps.coupling.shape[1]
     rest = gaps.score - gaps.diagonal * centre

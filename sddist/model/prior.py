@@ -11,7 +11,15 @@ import numpy as np
 
 from sddist.model.chunks import Map, chunks
 from sddist.model.findings import Gaps, pick
-from sddist.model.posterior import SCALES, Priors, components, likelihoods, normalised, turn_back
+from sddist.model.posterior import (
+    SCALES,
+    Priors,
+    components,
+    full_matrices,
+    likelihoods,
+    normalised,
+    turn_back,
+)
 from sddist.numerics.rows import Floats
 
 ROUNDS = 6  # fixed, like the next, so that the result is continuous in the data
@@ -130,8 +138,6 @@ class _SharedLikelihood:
             for value in (self.parts.level_mean, self.parts.level_variance)
         )
         pulls = (by_scale * self.score - level_mean * self.first_row).sum(1)
-        axes, diagonal = self.gaps.axes, (by_scale * self.kept).sum(1) * self.gaps.diagonal[:, 1:]
-        precisions = np.empty((*pulls.shape, pulls.shape[1]))
-        precisions[:, 1:, 1:] = (axes * diagonal[:, None]) @ axes.mT
-        precisions[:, 0] = precisions[:, :, 0] = (by_scale * self.first_row).sum(1)
+        diagonal = (by_scale * self.kept).sum(1) * self.gaps.diagonal[:, 1:]
+        precisions = full_matrices(self.gaps, (by_scale * self.first_row).sum(1), diagonal)
         return pulls, precisions - (level_variance * self.first_row).mT @ self.first_row

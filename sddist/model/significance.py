@@ -7,7 +7,7 @@ from scipy import special
 
 from sddist.model.chunks import Map, chunks
 from sddist.model.findings import Gaps, pick
-from sddist.model.posterior import turn_back
+from sddist.model.posterior import full_matrices, turn_back
 from sddist.numerics.rows import Floats
 
 FAINT = 1.0  # directions with less information than this count for less
@@ -49,13 +49,10 @@ def heterogeneity(gaps: Gaps, each: Map) -> float:
 
 
 def _information_and_score(gaps: Gaps) -> tuple[Floats, Floats]:
-    count, size = gaps.score.shape
-    information = np.empty((count, size, size))
-    information[:, 1:, 1:] = (gaps.axes * gaps.diagonal[:, None, 1:]) @ gaps.axes.mT
+    """Each of the two passes builds these anew, so that no more than a chunk's are held."""
     first_row = np.column_stack([gaps.diagonal[:, 0], gaps.coupling])
     first_row, score = turn_back(gaps, np.stack([first_row, gaps.score], 1)).transpose(1, 0, 2)
-    information[:, 0] = information[:, :, 0] = first_row
-    return information, score
+    return full_matrices(gaps, first_row, gaps.diagonal[:, 1:]), score
 
 
 def _summed(gaps: Gaps) -> tuple[Floats, Floats]:

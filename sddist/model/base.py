@@ -9,9 +9,9 @@ from sddist.model.block import WHOLE_TABLE, Block
 from sddist.model.findings import Models
 from sddist.model.paper import fit_bases
 from sddist.model.whitening import Whitening, whiten
-from sddist.numerics.newton import Problems, minimise
+from sddist.numerics.newton import minimise
+from sddist.numerics.problems import Problems, ridge_problems
 from sddist.numerics.rows import HESSIAN, Evaluate, Floats, Rows, ask, take
-from sddist.numerics.selection import ridge_problems
 from sddist.spec.method import Method
 
 FIRST = np.zeros(1, np.int64)

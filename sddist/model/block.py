@@ -6,7 +6,6 @@ every set of rows that a model is fitted on: a cell, a location, a pair of cells
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -16,7 +15,7 @@ from sddist.model.encoding import Encoding
 from sddist.model.folds import content_hash, deal, shard_counts, shard_within
 from sddist.model.records import Census, Records
 from sddist.numerics.rows import Evaluate, Integers, Rows
-from sddist.numerics.sums import sums
+from sddist.numerics.sums import InMemory
 from sddist.spec.method import Method
 
 # Takes cell ranges, shaped (sets, ranges in a set, 2). Queries then name a set by its index.
@@ -43,7 +42,7 @@ class Block:
     def select(self, ranges: Integers) -> Evaluate:
         # An array that arrives read-only would make Numba compile the kernel a second time.
         rows = each_column(lambda column: np.require(column, requirements=["C", "W"]), self.rows)
-        return partial(sums, rows, self.bounds[np.searchsorted(self.cells, ranges)])
+        return InMemory.of(rows, self.bounds[np.searchsorted(self.cells, ranges)])
 
     @classmethod
     def whole(cls, rows: Rows) -> Self:

@@ -15,7 +15,8 @@ from sddist.model.base import Pooled
 from sddist.model.block import Select, one_range_each
 from sddist.model.findings import Gaps
 from sddist.model.whitening import Whitening
-from sddist.numerics.newton import Fits, Problems, minimise
+from sddist.numerics.newton import Fits, minimise
+from sddist.numerics.problems import Problems
 from sddist.numerics.rows import (
     EXPECTED_VARIANCE,
     HESSIAN,

@@ -72,6 +72,8 @@ Columns = TypeVar("Columns", Models, Comparisons, Gaps)
 
 
 def concatenate(parts: Sequence[Columns]) -> Columns:
+    if len(parts) == 1:
+        return parts[0]
     return type(parts[0])._make(map(np.concatenate, zip(*parts, strict=True)))
 
 

@@ -43,9 +43,11 @@ def fit_cells(
         kept = fit_constrained(
             evaluate, cells, base[some], at_base, free, method.tolerance, method.solver
         )
-        free_parts.append(_models(FREE, location[some], group[some], free))
+        models = _models(FREE, location[some], group[some], free)
+        free_parts.append(models)
         constrained_parts.append(
-            _models(CONSTRAINED, location[some], group[some], free)._replace(
+            models._replace(
+                kind=np.full(len(some), CONSTRAINED),
                 weights=kept.weights,
                 accuracy=kept.accuracy,
                 width=kept.width,

@@ -10,10 +10,7 @@ from sddist.numerics.lanes import WIDTH, if_less, load, store
 from sddist.numerics.rows import Floats
 
 VECTOR, PIVOTS, INVERSES, SCALED = -1, -2, -3, -4
-
-
-def systems_shape(size: int) -> tuple[int, int]:
-    return size + 4, size * WIDTH
+EXTRA_LINES = 4
 
 
 @routine

@@ -4,9 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sddist.numerics.newton import SOLVERS, Box, minimise
+from sddist.numerics.newton import minimise
+from sddist.numerics.problems import SOLVERS, Box, ridge_problems
 from sddist.numerics.rows import Evaluate, Flags, Floats, Sums, ask, take
-from sddist.numerics.selection import TIE, Cells, FreeFits, first_least, ridge_problems
+from sddist.numerics.selection import TIE, Cells, FreeFits, first_least, grid
 
 BAND = 5  # widths to a band, in percent
 WIDEST = 500
@@ -36,17 +37,18 @@ def fit_constrained(
     needed = free.cv_accuracy * (1 - tolerance) * (1 - TIE)
     pending = np.arange(count)
     for first in range(1, WIDEST, BAND):
-        each = pending.repeat(BAND)
-        width = np.tile(np.arange(first, first + BAND) / 100, len(pending))
-        margin = width[:, None] * np.abs(base[each])
+        own, step = grid(len(pending), BAND)
+        each, width = pending[own], (first + step) / 100
+        cell, centre = cells.cell[each], base.take(each, 0)
+        margin = width[:, None] * np.abs(centre)
         fits = minimise(
             evaluate,
-            ridge_problems(cells.cell[each], free.penalty[each], terms),
-            kept.weights[each],
+            ridge_problems(cell, free.penalty[each], terms),
+            kept.weights.take(each, 0),
             take(at_base, each) if first == 1 else None,
-            Box(base[each] - margin, base[each] + margin, SOLVERS[solver]),
+            Box(centre - margin, centre + margin, SOLVERS[solver]),
         )
-        accuracy = evaluate(ask(cells.cell[each], fits.weights)).correct / at_base.mass[each]
+        accuracy = evaluate(ask(cell, fits.weights)).correct / at_base.mass[each]
         band = accuracy.reshape(-1, BAND)
         accepted = band.max(1) >= needed[pending]
         # A band that fails leaves its widest fit, as the next band's start or as the last resort.

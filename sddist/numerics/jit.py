@@ -8,6 +8,7 @@ from typing import Any, TypeVar, cast
 
 import numba
 from numba.core import event
+from numba.extending import register_jitable
 
 from sddist.progress import log
 
@@ -20,11 +21,22 @@ _SOURCE_DIGEST = zlib.crc32(
 )
 
 
-def kernel(function: Function) -> Function:
+def kernel(function: Function, **options: bool) -> Function:
     """Compile a function that Python calls."""
     # Numba watches only the kernel's own file. The digest also retires it when a callee changes.
     function.__qualname__ += f"_{_SOURCE_DIGEST:08x}"
-    return cast(Function, numba.njit(cache=True, no_cfunc_wrapper=True, **_OPTIONS)(function))
+    compiler = numba.njit(cache=True, no_cfunc_wrapper=True, **options, **_OPTIONS)
+    return cast(Function, compiler(function))
+
+
+def lean_kernel(function: Function) -> Function:
+    """Compile a kernel that allocates nothing, so counts no references."""
+    return kernel(function, _nrt=False)
+
+
+def shared(function: Function) -> Function:
+    """Let kernels call a function. Python's own calls run it uncompiled."""
+    return cast(Function, register_jitable(no_cfunc_wrapper=True)(function))
 
 
 def routine(function: Function) -> Function:

@@ -5,17 +5,23 @@ cannot vectorise `exp`. These vectors are plain LLVM, which maps them onto any p
 registers. Loads and stores check no bounds: arrays are padded to a multiple of WIDTH.
 """
 
-import math
 import operator
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
-from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+from numba.extending import (
+    intrinsic,
+    lower_builtin,
+    models,
+    register_model,
+    type_callable,
+)
 
+from sddist.numerics.jit import shared
 from sddist.numerics.rows import Floats
 
 WIDTH = 8
@@ -23,12 +29,13 @@ _FLOATS = ir.VectorType(ir.DoubleType(), WIDTH)
 _INTEGERS = ir.VectorType(ir.IntType(64), WIDTH)
 
 
-def aligned_zeros(*shape: int) -> Floats:
+@shared
+def aligned_zeros(blocks: int, lines: int, width: int) -> Floats:
     """Zeros that start on a cache line, so that no load straddles two."""
-    size = math.prod(shape)
+    size = blocks * lines * width
     buffer = np.zeros(size + WIDTH)
-    skip = -buffer.ctypes.data // 8 % WIDTH
-    return buffer[skip : skip + size].reshape(shape)
+    skip = -np.int64(buffer.ctypes.data) // 8 % WIDTH
+    return buffer[skip : skip + size].reshape(blocks, lines, width)
 
 
 class _Lanes(types.Type):  # type: ignore[misc]
@@ -73,7 +80,7 @@ for _symbols, _instruction in (
 def _element(context: Any, builder: Any, signature: Any, values: Any) -> Any:
     kind = signature.args[0]
     matrix = context.make_array(kind)(context, builder, values[0])
-    return cgutils.get_item_pointer(context, builder, kind, matrix, values[1:3])
+    return cgutils.get_item_pointer(context, builder, kind, matrix, values[1 : 1 + kind.ndim])
 
 
 def _address(context: Any, builder: Any, signature: Any, values: Any) -> Any:
@@ -107,16 +114,31 @@ def _store(_: Any, matrix: Any, row: Any, column: Any, lanes: Any) -> Any:
     return types.void(matrix, types.intp, types.intp, _LANES), emit
 
 
+def _gather(context: Any, builder: Any, signature: Any, places: Iterable[Any]) -> Any:
+    lanes = ir.Constant(_FLOATS, None)
+    for lane, place in enumerate(places):
+        value = builder.load(_element(context, builder, signature, place))
+        lanes = builder.insert_element(lanes, value, ir.IntType(32)(lane))
+    return lanes
+
+
 def _load_down(_: Any, matrix: Any, row: Any, column: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        lanes = ir.Constant(_FLOATS, None)
-        for lane in range(WIDTH):
-            place = values[0], builder.add(values[1], values[1].type(lane)), values[2]
-            value = builder.load(_element(context, builder, signature, place))
-            lanes = builder.insert_element(lanes, value, ir.IntType(32)(lane))
-        return lanes
+        rows = (builder.add(values[1], values[1].type(lane)) for lane in range(WIDTH))
+        return _gather(context, builder, signature, ((values[0], i, values[2]) for i in rows))
 
     return _LANES(matrix, types.intp, types.intp), emit
+
+
+def _load_across(_: Any, matrices: Any, which: Any, row: Any, column: Any) -> Any:
+    """Load the same entry of eight matrices, each lane from the one that it names."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        indices = builder.fptosi(values[1], _INTEGERS)
+        each = (builder.extract_element(indices, ir.IntType(32)(lane)) for lane in range(WIDTH))
+        return _gather(context, builder, signature, ((values[0], i, *values[2:]) for i in each))
+
+    return _LANES(matrices, _LANES, types.intp, types.intp), emit
 
 
 def _prefetch(_: Any, matrix: Any, row: Any, column: Any) -> Any:
@@ -202,6 +224,7 @@ def _polynomial(_: Any, coefficients: Any, lanes: Any) -> Any:
 
 load = intrinsic(_load)
 load_down = intrinsic(_load_down)
+load_across = intrinsic(_load_across)
 store = intrinsic(_store)
 prefetch = intrinsic(_prefetch)  # may point past an array's end
 filled = intrinsic(_filled)

@@ -1,7 +1,6 @@
 """The seam between data and solvers: queries go in, sums come out, and sums add."""
 
-from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
@@ -38,28 +37,54 @@ class Queries(NamedTuple):
     weights: Floats
 
 
+MASS, LOSS, CORRECT, GRADIENT = range(4)
+SPARE = 3  # the kernel writes four terms at a time
+
+
 class Sums(NamedTuple):
-    """Weighted sums over rows, for each query, without any penalty."""
+    """Weighted sums over rows, for each query, without any penalty. Padded as the kernel needs."""
 
-    mass: Floats  # of the rows themselves
-    loss: Floats
-    correct: Floats
-    gradient: Floats
-    matrix: Floats  # only for the queries that asked for one, in their order
+    totals: Floats  # the columns above; the gradient has one for each term, and the spare ones
+    squares: Floats  # only for the queries that asked for a matrix, in their order
+
+    @property
+    def mass(self) -> Floats:
+        return self.totals[:, MASS]
+
+    @property
+    def loss(self) -> Floats:
+        return self.totals[:, LOSS]
+
+    @property
+    def correct(self) -> Floats:
+        return self.totals[:, CORRECT]
+
+    @property
+    def gradient(self) -> Floats:
+        return self.totals[:, GRADIENT:-SPARE]
+
+    @property
+    def matrix(self) -> Floats:
+        terms = self.totals.shape[1] - GRADIENT - SPARE
+        return self.squares[:, :terms, :terms]
 
 
-Evaluate = Callable[[Queries], Sums]
+class Evaluate(Protocol):
+    def __call__(self, queries: Queries, /) -> Sums: ...
 
 
 def add(*parts: Sums) -> Sums:
     return Sums(*(sum(field[1:], field[0]) for field in zip(*parts, strict=True)))
 
 
-def ask(cell: Integers, weights: Floats, matrix: int = NO_MATRIX) -> Queries:
-    """Query each cell, whole, at its own weights."""
-    return Queries(cell, np.zeros_like(cell), np.full_like(cell, matrix), weights)
+def ask(
+    cell: Integers, weights: Floats, matrix: int = NO_MATRIX, fold: Integers | None = None
+) -> Queries:
+    """Query each cell at its own weights: the whole of it, unless folds are given."""
+    zero = np.zeros(len(cell), np.int64)
+    return Queries(cell, zero if fold is None else fold, zero + matrix if matrix else zero, weights)
 
 
 def take(sums: Sums, index: Integers) -> Sums:
     """Pick some of the answers to queries that all asked for a matrix."""
-    return Sums(*(field[index] for field in sums))
+    return Sums(sums.totals.take(index, 0), sums.squares.take(index, 0))

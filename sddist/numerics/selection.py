@@ -4,19 +4,22 @@ Every fold starts from the whole cell's fit at the same penalty. One pass there,
 fold, gives all the training sets their gradients and Hessians by subtraction.
 """
 
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
 
-from sddist.numerics.newton import EXACT, Fits, Problems, minimise, ridge
+from sddist.numerics.newton import EXACT, Fits, minimise
+from sddist.numerics.problems import Problems, ridge_problems
 from sddist.numerics.rows import (
+    CORRECT,
     HESSIAN,
+    LOSS,
     NO_MATRIX,
     Evaluate,
     Flags,
     Floats,
     Integers,
-    Queries,
     Sums,
     ask,
     take,
@@ -51,11 +54,13 @@ def fit_free(
     select: str,
 ) -> FreeFits:
     count, terms = start.shape
-    each = np.arange(count).repeat(len(penalties))
-    path = ridge_problems(cells.cell[each], np.tile(penalties, count), terms)
+    each, which = grid(count, len(penalties))
+    path = ridge_problems(cells.cell[each], penalties[which], terms)
     by_criterion = select in ("aic", "bic")
     tolerance = EXACT if by_criterion else START_TOLERANCE
-    weights = minimise(evaluate, path, start[each], take(at_start, each), None, tolerance).weights
+    weights = minimise(
+        evaluate, path, start[each], take(at_start, each), tolerance=tolerance
+    ).weights
 
     if by_criterion:
         cost = np.log(cells.rows[each]) if select == "bic" else 2.0
@@ -78,9 +83,10 @@ def fit_free(
     )
 
 
-def ridge_problems(cell: Integers, penalty: Floats, terms: int) -> Problems:
-    zero = np.zeros((len(cell), terms))
-    return Problems(cell, np.zeros_like(cell), penalty, ridge(terms), zero, diagonal=True)
+@lru_cache
+def grid(*shape: int) -> tuple[Integers, ...]:
+    """Return every combination of indices, a list for each axis. The last changes fastest."""
+    return tuple(np.indices(shape, np.int64).reshape(len(shape), -1))
 
 
 def first_least(scores: Floats) -> Integers:
@@ -95,10 +101,10 @@ def _cross_validate(
 ) -> tuple[Floats, Floats, Flags, Sums]:
     """Return held-out accuracy and loss, cells by penalties, and the whole sums at `weights`."""
     shape = cells, folds, len(weights) // cells
-    each = np.arange(len(weights)).reshape(cells, 1, -1).repeat(folds, 1).ravel()
-    cell, start = path.cell[each], weights[each]
-    fold = np.arange(len(each)) // shape[2] % folds + 1
-    training = evaluate(Queries(cell, fold, np.full_like(cell, HESSIAN), start))
+    own, fold, which = grid(*shape)
+    each, fold = own * shape[2] + which, fold + 1
+    cell, start = path.cell[each], weights.take(each, 0)
+    training = evaluate(ask(cell, start, HESSIAN, fold))
     whole = []
     for field in training:
         by_fold = field.reshape(*shape, -1)
@@ -106,11 +112,16 @@ def _cross_validate(
         np.subtract(total, by_fold, out=by_fold)
         whole.append(total.reshape(-1, *field.shape[1:]))
 
-    problems = ridge_problems(cell, path.penalty[each], weights.shape[1])._replace(fold=-fold)
-    fits = minimise(evaluate, problems, start, training, None, FOLD_TOLERANCE)
-    held_out = evaluate(Queries(cell, fold, np.full_like(cell, NO_MATRIX), fits.weights))
-    correct, loss = (field.reshape(shape).sum(1) for field in (held_out.correct, held_out.loss))
-    return correct, loss, fits.converged.reshape(cells, -1).min(1), Sums(*whole)
+    problems = ridge_problems(cell, path.penalty[each], weights.shape[1], -fold)
+    fits = minimise(evaluate, problems, start, training, tolerance=FOLD_TOLERANCE)
+    held_out = evaluate(ask(cell, fits.weights, NO_MATRIX, fold))
+    scores = held_out.totals.reshape(*shape, -1).sum(1)
+    return (
+        scores[..., CORRECT],
+        scores[..., LOSS],
+        fits.converged.reshape(cells, -1).min(1),
+        Sums(*whole),
+    )
 
 
 def _information_criterion(

@@ -6,6 +6,7 @@ a row costs the same however many levels they have.
 """
 
 import math
+from typing import NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -28,9 +29,14 @@ from sddist.numerics.lanes import (
     total,
 )
 from sddist.numerics.rows import (
+    CORRECT,
     EXPECTED_VARIANCE,
+    GRADIENT,
     HESSIAN,
+    LOSS,
+    MASS,
     NO_MATRIX,
+    SPARE,
     Floats,
     Integers,
     Queries,
@@ -55,24 +61,34 @@ Codes = NDArray[np.uint16]
 Line = np.int64  # a plain constant would compile a routine of its own
 
 
-def sums(rows: Rows, spans: Integers, queries: Queries) -> Sums:
-    """Answer queries on rows in memory. Cell c is the row ranges `spans[c]`, each (start, stop)."""
-    tile = aligned_zeros(TERMS + rows.dense_terms + WIDTH, TILE + WIDTH)
-    return Sums(*_sums(rows, spans, queries, tile))
+class InMemory(NamedTuple):
+    """Rows at hand, which answer queries. One thread may ask at a time."""
+
+    rows: Rows
+    spans: Integers  # cell c is the row ranges `spans[c]`, each (start, stop)
+    tile: Floats
+
+    @classmethod
+    def of(cls, rows: Rows, spans: Integers) -> Self:
+        return cls(rows, spans, aligned_zeros(1, TERMS + rows.dense_terms + WIDTH, TILE + WIDTH)[0])
+
+    def __call__(self, queries: Queries) -> Sums:
+        return Sums(*answer(self, queries))
 
 
 @kernel
-def _sums(rows: Rows, spans: Integers, queries: Queries, tile: Floats) -> tuple[Floats, ...]:
+def answer(table: InMemory, queries: Queries) -> tuple[Floats, Floats]:
+    rows, spans, tile = table
     count, terms = queries.weights.shape
-    padded = terms + WIDTH  # room for dense padding, and a spare term that omitted levels point to
+    padded = terms + SPARE  # omitted levels point to the first spare term
     slots = np.zeros(count + 1, np.int64)  # matrices asked for before each query
     weights = np.zeros((count, padded))
     for q in range(count):
         slots[q + 1] = slots[q] + (queries.matrix[q] != NO_MATRIX)
         for j in range(terms):
             weights[q, j] = queries.weights[q, j]
-    mass, loss, correct = np.zeros(count), np.zeros(count), np.zeros(count)
-    slope, matrix = np.empty((count, terms)), np.empty((slots[count], terms, terms))
+    totals = np.zeros((count, GRADIENT + padded))
+    squares = np.zeros((slots[count], terms + 1, padded + -padded % WIDTH))
     wide = np.empty((rows.codes.shape[1] - rows.dense_columns, TILE), np.uint16)
     reach = np.empty((256, 2), np.int64)
 
@@ -82,8 +98,6 @@ def _sums(rows: Rows, spans: Integers, queries: Queries, tile: Floats) -> tuple[
         while last < count and queries.cell[last] == cell:
             folds = max(folds, abs(queries.fold[last]))
             last += 1
-        gradient = np.zeros((last - first, padded))
-        triangle = np.zeros((slots[last] - slots[first], padded, padded))
         for span in range(spans.shape[1]):
             for start in range(spans[cell, span, 0], spans[cell, span, 1], TILE):
                 size = min(TILE, spans[cell, span, 1] - start)
@@ -96,16 +110,16 @@ def _sums(rows: Rows, spans: Integers, queries: Queries, tile: Floats) -> tuple[
                     if low < high:
                         _scores(tile, wide, weights[q], dense, low, high)
                         seen, lost, right = _logistic(tile, fold, kind, len(rows.weight), low, high)
-                        mass[q] += seen
-                        loss[q] += lost
-                        correct[q] += right
-                        _add_gradient(tile, wide, dense, low, high, gradient[q - first])
+                        totals[q, MASS] += seen
+                        totals[q, LOSS] += lost
+                        totals[q, CORRECT] += right
+                        _add_gradient(tile, wide, dense, low, high, totals[q, GRADIENT:])
                         if kind != NO_MATRIX:
-                            own = triangle[slots[q] - slots[first]]
-                            _add_matrix(tile, wide, dense, low, high, own)
-        _unpad(gradient, triangle, rows.dense_terms, slope[first:], matrix[slots[first] :])
+                            _add_matrix(tile, wide, dense, low, high, squares[slots[q]])
+        for slot in range(slots[first], slots[last]):
+            _mirror(squares[slot], rows.dense_terms, terms)
         first = last
-    return mass, loss, correct, slope, matrix
+    return totals, squares
 
 
 @routine
@@ -270,13 +284,9 @@ def _add_matrix(tile: Floats, wide: Codes, dense: int, low: int, high: int, out:
 
 
 @routine
-def _unpad(gradient: Floats, triangle: Floats, dense: int, slope: Floats, matrix: Floats) -> None:
-    for q in range(len(gradient)):
-        for j in range(slope.shape[1]):
-            slope[q, j] = gradient[q, j]
-    for q in range(len(triangle)):
-        for j in range(slope.shape[1]):
-            for k in range(j + 1):
-                matrix[q, j, k] = matrix[q, k, j] = triangle[q, j, k]
-        for j in range(dense, slope.shape[1]):  # a 0/1 term times itself is itself times 1
-            matrix[q, j, j] = triangle[q, j, 0]
+def _mirror(matrix: Floats, dense: int, terms: int) -> None:
+    for j in range(terms):
+        for k in range(j):
+            matrix[k, j] = matrix[j, k]
+    for j in range(dense, terms):  # a 0/1 term times itself is itself times 1
+        matrix[j, j] = matrix[j, 0]

@@ -1,6 +1,5 @@
 """Small logistic problems, easy and awkward, as both a design matrix and kernel rows."""
 
-from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -8,7 +7,7 @@ from scipy.special import expit
 
 from sddist.numerics.rows import HESSIAN, Rows, ask
 from sddist.numerics.selection import PENALTIES, Cells, fit_free
-from sddist.numerics.sums import sums
+from sddist.numerics.sums import InMemory
 
 ONE = np.zeros(1, np.int64)
 TROUBLES = ("none", "separated", "collinear", "constant", "absent level", "rare", "outlier")
@@ -22,7 +21,7 @@ class Problem(NamedTuple):
 
     @property
     def evaluate(self):
-        return partial(sums, self.rows, np.array([[[0, len(self.y)]]]))
+        return InMemory.of(self.rows, np.array([[[0, len(self.y)]]]))
 
     @property
     def cells(self):

@@ -3,13 +3,13 @@ import pytest
 from numpy.testing import assert_allclose
 
 from sddist.numerics import newton
-from sddist.numerics.newton import SOLVERS, Box, minimise
-from sddist.numerics.selection import ridge_problems
+from sddist.numerics.newton import minimise
+from sddist.numerics.problems import NO_BOX, SOLVERS, Box, ridge_problems
 from tests import oracles
 from tests.numerics.problems import ONE, TROUBLES, problem
 
 
-def solve(case, penalty, start, box=None):
+def solve(case, penalty, start, box=NO_BOX):
     problems = ridge_problems(ONE, np.array([penalty]), len(start))
     fits = minimise(case.evaluate, problems, start[None], box=box)
     return fits.weights[0], fits.converged[0]
@@ -45,6 +45,24 @@ def test_box_fit_matches_scipy_and_the_kkt_conditions(solver, trouble, seed):
     assert_allclose(np.clip(weights - slope, lower, upper), weights, atol=1e-6, rtol=0)
     expected = oracles.box_fit(case.x, case.y, penalty, lower, upper)
     assert_allclose(weights, expected, atol=1e-6, rtol=0)
+
+
+@pytest.mark.parametrize("trouble", TROUBLES)
+def test_many_fits_end_where_each_does_alone_wherever_the_rows_are(trouble):
+    random, case, count = np.random.default_rng(0), problem(2, trouble=trouble), 19
+    penalty, fold = random.choice(oracles.PENALTIES, count), -random.integers(11, size=count)
+    start = random.normal(size=(count, len(case.truth))) * random.choice([0, 1, 5], (count, 1))
+    problems = ridge_problems(ONE.repeat(count), penalty, start.shape[1], fold)
+
+    in_memory = minimise(case.evaluate, problems, start)
+    elsewhere = minimise(lambda queries: case.evaluate(queries), problems, start)
+    assert in_memory.converged.all()
+    assert elsewhere.converged.all()
+    assert_allclose(elsewhere.weights, in_memory.weights, atol=1e-8, rtol=0)
+    for m, weights in enumerate(in_memory.weights):
+        kept = case.rows.fold != -fold[m]
+        expected = oracles.free_fit(case.x[kept], case.y[kept], penalty[m], None)
+        assert_allclose(weights, expected, atol=1e-6, rtol=0)
 
 
 def test_rows_with_one_outcome_give_finite_weights():

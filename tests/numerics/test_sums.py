@@ -6,7 +6,7 @@ from numpy.testing import assert_allclose
 from scipy.special import expit
 
 from sddist.numerics.rows import Queries, add, ask
-from sddist.numerics.sums import sums
+from sddist.numerics.sums import InMemory
 from tests.numerics.problems import ONE, problem
 
 
@@ -44,8 +44,10 @@ def test_every_sum_matches_numpy(seed):
 def test_sums_of_parts_add_up_to_the_whole():
     case = problem(0)
     query = ask(ONE, case.truth[None], 1)
-    parts = [sums(case.rows, np.array([[span]]), query) for span in ([0, 0], [0, 131], [131, 300])]
-    together = sums(case.rows, np.array([[[131, 300], [0, 131]]]), query)
+    parts = [
+        InMemory.of(case.rows, np.array([[span]]))(query) for span in ([0, 0], [0, 131], [131, 300])
+    ]
+    together = InMemory.of(case.rows, np.array([[[131, 300], [0, 131]]]))(query)
     for whole, added, joined in zip(case.evaluate(query), add(*parts), together, strict=True):
         assert_allclose(added, whole, atol=1e-11)
         assert_allclose(joined, whole, atol=1e-11)

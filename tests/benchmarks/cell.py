@@ -21,8 +21,6 @@ ROUNDS = 5  # the contenders take turns, so that a slow spell of the machine mee
 
 
 def against_scikit_learn_and_scipy():
-    # A real run has freed a large array by now, after which glibc stops unmapping small ones.
-    np.ones(3_000_000)
     for size in 100, 1_000, 10_000:
         cases = [
             problem(i, size, numeric=20, levels=(), dense=0, strength=0.3) for i in range(CELLS)

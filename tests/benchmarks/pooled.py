@@ -19,7 +19,7 @@ from sddist.model.base import FIRST
 from sddist.model.block import WHOLE_TABLE, Arranger
 from sddist.model.encoding import Encoding
 from sddist.numerics.newton import minimise
-from sddist.numerics.selection import ridge_problems
+from sddist.numerics.problems import ridge_problems
 from sddist.progress import Progress
 from sddist.spec import Spec
 from sddist.tables import open_table

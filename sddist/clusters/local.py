@@ -33,8 +33,9 @@ def start(spec: Placement) -> Iterator[Cluster]:
         "distributed.nanny.pre-spawn-environ": ENVIRONMENT,
         # By default a worker that is slow to restart is given up for good.
         "distributed.deploy.lost-worker-timeout": "1d",
-        # The profiler samples every 10 ms, for a dashboard that is not served.
+        # These sample every 10 and 20 ms, for a dashboard that is not served.
         "distributed.worker.profile.enabled": False,
+        "distributed.admin.tick.interval": "1s",
     }
     with ExitStack() as stack:
         stack.enter_context(_environment_restored())

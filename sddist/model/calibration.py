@@ -5,13 +5,14 @@ from typing import NamedTuple
 import numpy as np
 
 from sddist.model import posterior
+from sddist.model.chunks import Map, slices
 from sddist.model.findings import Gaps, pick
 from sddist.numerics.rows import Floats, Integers
 
 DRAWS = 1000
 FEWEST_DRAWS = 250
 MOST_NUMBERS = 1e7  # past 10,000 locations, fewer draws are taken
-CHUNK = 64  # locations whose draws fit in the cache
+LIVE_DRAWS = 3  # arrays of draws in use at once
 
 
 class Calibration(NamedTuple):
@@ -26,27 +27,34 @@ def draw_count(locations: int) -> int:
     return int(np.clip(MOST_NUMBERS / locations, FEWEST_DRAWS, DRAWS))
 
 
-def calibrate(gaps: Gaps, priors: posterior.Priors, seed: int) -> Calibration:
+def calibrate(gaps: Gaps, priors: posterior.Priors, seed: int, each: Map) -> Calibration:
     count = len(gaps.score)
     gap, draws = np.empty_like(gaps.score), np.empty((count, draw_count(count)))
-    for first in range(0, count, CHUNK):
-        some = slice(first, first + CHUNK)
+
+    def summarise(some: slice) -> None:
         own = posterior.Priors._make(field[some] for field in priors)
         gap[some], draws[some] = posterior.summarise(pick(gaps, some), own, draws.shape[1], seed)
-    draws.sort(axis=1)
+        draws[some].sort(axis=1)
+
+    list(each(summarise, slices(count, draws.shape[1] * LIVE_DRAWS)))
     score, tail = draws.mean(1), int(0.025 * draws.shape[1])
     # A mean can lie outside the quantiles when a small chance of a large gap dominates it.
     low, high = np.minimum(draws[:, tail], score), np.maximum(draws[:, -1 - tail], score)
     return Calibration(score, low, high, gap, draws)
 
 
-def rank_intervals(draws: Floats, seed: int) -> tuple[Integers, Integers]:
+def rank_intervals(draws: Floats, seed: int, each: Map) -> tuple[Integers, Integers]:
     """Return each location's central 95% of ranks, over joint draws. Rank 1 is the largest."""
     count, size = draws.shape
-    joint = np.random.default_rng(seed).permuted(draws, axis=1).T
-    ranks = np.empty((size, count), np.int32)
-    for draw, rank in zip(joint, ranks, strict=True):
-        rank[np.argsort(-draw)] = np.arange(1, count + 1)
-    ranks.sort(axis=0)
-    tail = int(0.025 * size)
-    return ranks[tail].astype(np.int64), ranks[-1 - tail].astype(np.int64)
+    joint = np.random.default_rng(seed).permuted(draws, axis=1)
+    ranks, tail = np.empty((count, size), np.int32), int(0.025 * size)
+
+    def rank_draws(some: slice) -> None:
+        order = np.argsort(np.negative(joint[:, some].T, order="C"))
+        own = np.empty(order.shape, np.int32)
+        np.put_along_axis(own, order, np.arange(1, count + 1), axis=1)
+        ranks[:, some] = own.T
+
+    list(each(rank_draws, slices(size, count)))
+    ranks.sort(axis=1)
+    return ranks[:, tail].astype(np.int64), ranks[:, -1 - tail].astype(np.int64)

@@ -42,7 +42,7 @@ def rank_group(
     summary = _summary(found, heterogeneity(gaps, each), shared)
     priors = Priors._make(field[found.ranked] for field in priors)
     found, gaps = pick(found, found.ranked), pick(gaps, found.ranked)
-    calibration = calibrate(gaps, priors, method.seed)
+    calibration = calibrate(gaps, priors, method.seed, each)
     names = driver_names(encoding)
     drivers = attribute(calibration.gap, whitening, encoding)
     apart_in = attribute(found.shift, whitening, encoding).share.argmax(1)
@@ -68,7 +68,7 @@ def rank_group(
     if method.rank_by == "adjusted_gap":
         noise = np.random.default_rng(method.seed).standard_normal(draws.shape)
         draws = abs(found.adjusted_gap[:, None] + np.sqrt(found.adjusted_variance)[:, None] * noise)
-    low, high = rank_intervals(draws, method.seed)
+    low, high = rank_intervals(draws, method.seed, each)
     # Rounded, so that scores equal but for rounding fall to the order of the names.
     rank = scores[method.rank_by].abs().round(9).rank(method="first", ascending=False)
     scores = scores.assign(rank=rank, rank_low=rank.clip(upper=low), rank_high=rank.clip(high))

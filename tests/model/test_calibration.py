@@ -41,7 +41,7 @@ def test_the_posterior_matches_plain_monte_carlo(seed, size, rows, monkeypatch):
     turned = np.r_[score[0], score[1:] @ axes], np.r_[information[0, 0], values]
     gaps = Gaps(*(field[None] for field in (*turned, information[0, 1:] @ axes, axes)))
     priors = Priors(centre[None], blur[None], shares.reshape(1, len(SCALES), -1))
-    found = calibration.calibrate(gaps, priors, seed)
+    found = calibration.calibrate(gaps, priors, seed, map)
     assert np.allclose(found.gap[0], draws.mean(0), atol=4e-3)
     assert found.score[0] == pytest.approx(lengths.mean(), abs=2e-3)
     assert np.allclose(

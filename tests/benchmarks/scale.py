@@ -11,6 +11,7 @@ from tests.benchmarks.timing import run_rank
 from tests.synthetic import plant
 
 TEN_TERMS = {"numeric": 5, "levels": (4, 2)}
+ROUNDS = 3
 
 
 @contextmanager
@@ -23,13 +24,26 @@ def _stored(sizes, **shape):
 
 
 def two_workers_against_one():
-    with _stored([2000] * 2000, numeric=20, levels=[20] * 4) as table:
-        for kind in "threads", "local":
-            one, two = (run_rank(table, "--cluster", kind, "--workers", count) for count in "12")
-            scores = one.ranking["sdd_calibrated"], two.ranking["sdd_calibrated"]
-            assert np.allclose(*scores, rtol=0, atol=1e-6)
-            yield from (f"{kind}, one worker: {one}", f"{kind}, two workers: {two}")
-            yield f"{kind}: {one.seconds / two.seconds:.2f}x"
+    tables = {
+        "4M rows, 97 terms": ([2000] * 2000, {"numeric": 20, "levels": [20] * 4}),
+        "20M rows, 10 terms": ([1000] * 20_000, TEN_TERMS),
+    }
+    for name, (sizes, shape) in tables.items():
+        with _stored(sizes, **shape) as table:
+            for kind in "threads", "local":
+                yield from (f"{name}, {kind}: {line}" for line in _take_turns(table, kind))
+
+
+def _take_turns(table, kind):
+    seconds = []
+    for _ in range(ROUNDS):
+        one, two = (run_rank(table, "--cluster", kind, "--workers", count) for count in "12")
+        scores = one.ranking["sdd_calibrated"], two.ranking["sdd_calibrated"]
+        assert np.allclose(*scores, rtol=0, atol=1e-6)
+        seconds.append((one.seconds, two.seconds))
+        yield from (f"one worker {one}", f"two workers {two}")
+    each = ", ".join(f"{one / two:.2f}" for one, two in seconds)
+    yield f"{np.divide(*np.median(seconds, 0)):.2f}x by the median times; the rounds gave {each}"
 
 
 def larger_than_memory():

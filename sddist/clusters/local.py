@@ -36,6 +36,8 @@ def start(spec: Placement) -> Iterator[Cluster]:
         # These sample every 10 and 20 ms, for a dashboard that is not served.
         "distributed.worker.profile.enabled": False,
         "distributed.admin.tick.interval": "1s",
+        # Many stages last about a second, which is how long an idle worker waits by default.
+        "distributed.scheduler.work-stealing-interval": "100ms",
     }
     with ExitStack() as stack:
         stack.enter_context(_environment_restored())

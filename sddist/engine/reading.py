@@ -103,10 +103,11 @@ def _code_all(
     tallies: list[Lazy] = []
     for number, piece in enumerate(pieces):
         bundle, partition = piece.bundle.detach()
-        # Waiting for the piece before lets this one go on with its open reader.
-        before = records[-1] if piece.start and not partition else shared
         piece = replace(piece, bundle=bundle)
-        coded = task(_code, shared, before, *partition, piece=piece, number=number)
+        if piece.start and not partition:
+            coded = task(_code_next, shared, records[-1], piece=piece, number=number)
+        else:
+            coded = task(_code, shared, *partition, piece=piece, number=number)
         records.append(task(itemgetter(0), coded))
         tallies.append(task(itemgetter(1), coded))
     kept = records if keep else [task(sys.getsizeof, piece) for piece in records]
@@ -115,7 +116,15 @@ def _code_all(
     return runner.compute(total), kept if keep else []
 
 
-def _code(
-    book: Codebook, _before: object, *partition: Any, piece: Piece, number: int
-) -> tuple[Records, Tally]:
+def _code(book: Codebook, *partition: Any, piece: Piece, number: int) -> tuple[Records, Tally]:
     return code_piece(piece.batches(*partition), book, number)
+
+
+def _code_next(
+    book: Codebook, _before: Records, piece: Piece, number: int
+) -> tuple[Records, Tally]:
+    """Follow the piece before, to go on with its open reader.
+
+    Dask groups tasks by name. Apart from these, the others are roots, which it deals out evenly.
+    """
+    return _code(book, piece=piece, number=number)

@@ -125,6 +125,6 @@ def _code_next(
 ) -> tuple[Records, Tally]:
     """Follow the piece before, to go on with its open reader.
 
-    Dask groups tasks by name. Apart from these, the others are roots, which it deals out evenly.
+    It has a name of its own so that Dask sees the first pieces as roots, and deals them out evenly.
     """
     return _code(book, piece=piece, number=number)

@@ -58,9 +58,7 @@ def fit_free(
     path = ridge_problems(cells.cell[each], penalties[which], terms)
     by_criterion = select in ("aic", "bic")
     tolerance = EXACT if by_criterion else START_TOLERANCE
-    weights = minimise(
-        evaluate, path, start[each], take(at_start, each), tolerance=tolerance
-    ).weights
+    weights, _ = minimise(evaluate, path, start[each], take(at_start, each), tolerance=tolerance)
 
     if by_criterion:
         cost = np.log(cells.rows[each]) if select == "bic" else 2.0
@@ -83,7 +81,7 @@ def fit_free(
     )
 
 
-@lru_cache
+@lru_cache(16)
 def grid(*shape: int) -> tuple[Integers, ...]:
     """Return every combination of indices, a list for each axis. The last changes fastest."""
     return tuple(np.indices(shape, np.int64).reshape(len(shape), -1))
@@ -116,12 +114,8 @@ def _cross_validate(
     fits = minimise(evaluate, problems, start, training, tolerance=FOLD_TOLERANCE)
     held_out = evaluate(ask(cell, fits.weights, NO_MATRIX, fold))
     scores = held_out.totals.reshape(*shape, -1).sum(1)
-    return (
-        scores[..., CORRECT],
-        scores[..., LOSS],
-        fits.converged.reshape(cells, -1).min(1),
-        Sums(*whole),
-    )
+    settled = fits.converged.reshape(cells, -1).min(1)
+    return scores[..., CORRECT], scores[..., LOSS], settled, Sums(*whole)
 
 
 def _information_criterion(

@@ -79,14 +79,14 @@ def advance(
     tolerance: float,
 ) -> int:
     """Judge the first trials. Move the unfinished fits' next trials to the front; count them."""
-    free, active, lanes = box.solver == FREE, state.active[:count], state.lanes
+    free, active, lanes = box.solver == FREE, state.active, state.lanes
     first = left = 0
     slot = lender = -1
-    while first < len(active):
+    while first < count:
         block, last, fresh = active[first] // WIDTH, first, False
         store(lanes, RENEWED, 0, filled(0.0))
         store(lanes, SLOT, 0, filled(0.0))
-        while last < len(active) and active[last] // WIDTH == block:
+        while last < count and active[last] // WIDTH == block:
             m, lane = active[last], active[last] % WIDTH
             slot += trial.matrix[last] == HESSIAN
             _judge(problems, state, m, trial.weights[last], sums.totals[last])
@@ -146,6 +146,7 @@ def _judge(problems: Problems, state: State, m: int, point: Floats, totals: Floa
 def _set_curvature(
     hessians: Floats, lanes: Floats, metric: Floats, half: bool, out: Floats
 ) -> None:
+    """Copy Hessians into a block, all lanes at once: one lane alone touches every cache line."""
     renewed, slots, penalty = load(lanes, RENEWED, 0), load(lanes, SLOT, 0), load(lanes, PENALTY, 0)
     for j in range(len(metric)):
         for k in range(max(j, 0) if half else 0, len(metric)):

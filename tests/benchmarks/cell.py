@@ -30,9 +30,9 @@ def against_scikit_learn_and_scipy():
         with threadpool_limits(1):
             together, alone, theirs = np.min([_race(cases) for _ in range(ROUNDS)], 0) / CELLS
         yield (
-            f"{size} rows: peers {1e3 * theirs:.0f} ms a cell; sddist {1e3 * together:.2f} ms "
-            f"({theirs / together:.0f}x), or {1e3 * alone:.2f} ms if called for each cell alone "
-            f"({theirs / alone:.0f}x)"
+            f"{size} rows: peers {1e3 * theirs:.0f} ms; sddist {1e3 * alone:.2f} ms "
+            f"({theirs / alone:.0f}x), or {1e3 * together:.2f} ms a cell for {CELLS} in one call "
+            f"({theirs / together:.0f}x)"
         )
 
 

@@ -33,11 +33,14 @@ def start(spec: Placement) -> Iterator[Cluster]:
         "distributed.nanny.pre-spawn-environ": ENVIRONMENT,
         # By default a worker that is slow to restart is given up for good.
         "distributed.deploy.lost-worker-timeout": "1d",
-        # These sample every 10 and 20 ms, for a dashboard that is not served.
+        # Dask's timers share the cores with the work. These three feed a dashboard, not served.
         "distributed.worker.profile.enabled": False,
         "distributed.admin.tick.interval": "1s",
+        "distributed.admin.system-monitor.interval": "5s",
+        # Dask's 100 ms suits a worker of 1 GB. A larger one takes longer to fill.
+        "distributed.worker.memory.monitor-interval": f"{min(max(worker_bytes / 1e10, 0.1), 1)}s",
         # Many stages last about a second, which is how long an idle worker waits by default.
-        "distributed.scheduler.work-stealing-interval": "100ms",
+        "distributed.scheduler.work-stealing-interval": "250ms",
     }
     with ExitStack() as stack:
         stack.enter_context(_environment_restored())

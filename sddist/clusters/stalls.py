@@ -8,7 +8,6 @@ from distributed import Status, WorkerPlugin
 from tornado.ioloop import PeriodicCallback
 
 CROWDED = 0.65  # of the memory limit; Dask spills from 0.7 and pauses from 0.8
-MILLISECONDS = 100
 
 
 class Trimmer(WorkerPlugin):
@@ -23,7 +22,8 @@ class Trimmer(WorkerPlugin):
             if limit and process.memory_info().rss > CROWDED * limit:
                 pa.system_memory_pool().release_unused()  # calls malloc_trim, where there is one
 
-        worker.periodic_callbacks[self.name] = timer = PeriodicCallback(trim, MILLISECONDS)
+        milliseconds = 1000 * (worker.memory_manager.memory_monitor_interval or 1)
+        worker.periodic_callbacks[self.name] = timer = PeriodicCallback(trim, milliseconds)
         timer.start()
 
 

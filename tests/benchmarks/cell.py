@@ -9,12 +9,11 @@ from sklearn.linear_model import LogisticRegressionCV
 from sklearn.model_selection import PredefinedSplit
 from threadpoolctl import threadpool_limits
 
-from sddist.model.block import Block, join, one_range_each
 from sddist.model.paper import fit_cells
 from sddist.spec.method import Method
 from tests import oracles
 from tests.benchmarks.timing import best_of
-from tests.numerics.problems import problem
+from tests.numerics.problems import ONE, problem
 
 CELLS = 16
 ROUNDS = 5  # the contenders take turns, so that a slow spell of the machine meets both
@@ -28,34 +27,27 @@ def against_scikit_learn_and_scipy():
         for case in cases:
             case.rows.fold.sort()
         with threadpool_limits(1):
-            together, alone, theirs = np.min([_race(cases) for _ in range(ROUNDS)], 0) / CELLS
-        yield (
-            f"{size} rows: peers {1e3 * theirs:.0f} ms; sddist {1e3 * alone:.2f} ms "
-            f"({theirs / alone:.0f}x), or {1e3 * together:.2f} ms a cell for {CELLS} in one call "
-            f"({theirs / together:.0f}x)"
-        )
+            ours, theirs = np.min([_race(cases) for _ in range(ROUNDS)], 0) * 1e3 / CELLS
+        yield f"{size} rows: sddist {ours:.2f} ms, peers {theirs:.0f} ms: {theirs / ours:.0f}x"
 
 
 def _race(cases):
-    together, (free, kept, _) = best_of(5, _ours(cases))
-    alone = sum(best_of(3, _ours([case]))[0] for case in cases)
+    seconds, fits = zip(*(best_of(3, _ours(case)) for case in cases), strict=True)
     theirs, answers = best_of(1, lambda: [_peers(case) for case in cases])
-    # scikit-learn breaks ties in accuracy its own way, so only some cells get the same penalty.
-    alike = [i for i, answer in enumerate(answers) if np.isclose(answer[0], free.penalty[i])]
-    assert alike
-    for i in alike:
-        _, free_weights, boxed = answers[i]
-        assert np.abs(free.weights[i] - free_weights).max() < 1e-6
-        assert np.abs(kept.weights[i] - boxed[round(100 * kept.width[i]) - 1]).max() < 1e-6
-    return together, alone, theirs
+    compared = 0
+    for (free, kept, _), (penalty, free_weights, boxed) in zip(fits, answers, strict=True):
+        # scikit-learn breaks ties in accuracy its own way, so only some cells get the same penalty.
+        if np.isclose(penalty, free.penalty[0]):
+            assert np.abs(free.weights[0] - free_weights).max() < 1e-6
+            assert np.abs(kept.weights[0] - boxed[round(100 * kept.width[0]) - 1]).max() < 1e-6
+            compared += 1
+    assert compared
+    return sum(seconds), theirs
 
 
-def _ours(cases):
-    """Fit cells that lie in one block, as a task of the fan-out does."""
-    each, size = np.arange(len(cases)), len(cases[0].y)
-    block = Block(join(*(case.rows for case in cases)), each, size * np.arange(len(cases) + 1))
-    bases, evaluate = np.array([case.truth for case in cases]), block.select(one_range_each(each))
-    return partial(fit_cells, evaluate, each, each, np.full_like(each, size), bases, Method())
+def _ours(case):
+    rows = np.array([len(case.y)])
+    return partial(fit_cells, case.evaluate, ONE, ONE, rows, case.truth[None], Method())
 
 
 def _peers(case):

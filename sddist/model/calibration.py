@@ -46,15 +46,13 @@ def calibrate(gaps: Gaps, priors: posterior.Priors, seed: int, each: Map) -> Cal
 def rank_intervals(draws: Floats, seed: int, each: Map) -> tuple[Integers, Integers]:
     """Return each location's central 95% of ranks, over joint draws. Rank 1 is the largest."""
     count, size = draws.shape
-    joint = np.random.default_rng(seed).permuted(draws, axis=1)
-    ranks, tail = np.empty((count, size), np.int32), int(0.025 * size)
+    joint = np.random.default_rng(seed).permuted(draws, axis=1).T
+    ranks = np.empty((size, count), np.int32)
 
-    def rank_draws(some: slice) -> None:
-        order = np.argsort(np.negative(joint[:, some].T, order="C"))
-        own = np.empty(order.shape, np.int32)
-        np.put_along_axis(own, order, np.arange(1, count + 1), axis=1)
-        ranks[:, some] = own.T
+    def fill(draw: Floats, rank: Integers) -> None:
+        rank[np.argsort(-draw)] = np.arange(1, count + 1)
 
-    list(each(rank_draws, slices(size, count)))
-    ranks.sort(axis=1)
-    return ranks[:, tail].astype(np.int64), ranks[:, -1 - tail].astype(np.int64)
+    list(each(fill, joint, ranks))
+    ranks.sort(axis=0)
+    tail = int(0.025 * size)
+    return ranks[tail].astype(np.int64), ranks[-1 - tail].astype(np.int64)

@@ -32,8 +32,8 @@ def against_scikit_learn_and_scipy():
 
 
 def _race(cases):
-    seconds, fits = zip(*(best_of(3, _ours(case)) for case in cases), strict=True)
-    theirs, answers = best_of(1, lambda: [_peers(case) for case in cases])
+    ours, fits = zip(*(best_of(3, _ours(case)) for case in cases), strict=True)
+    theirs, answers = zip(*(best_of(3, partial(_peers, case)) for case in cases), strict=True)
     compared = 0
     for (free, kept, _), (penalty, free_weights, boxed) in zip(fits, answers, strict=True):
         # scikit-learn breaks ties in accuracy its own way, so only some cells get the same penalty.
@@ -42,7 +42,7 @@ def _race(cases):
             assert np.abs(kept.weights[0] - boxed[round(100 * kept.width[0]) - 1]).max() < 1e-6
             compared += 1
     assert compared
-    return sum(seconds), theirs
+    return sum(ours), sum(theirs)
 
 
 def _ours(case):

@@ -11,6 +11,9 @@ from threadpoolctl import threadpool_limits
 
 from sddist.clusters import connect
 from sddist.credentials import redact
+from sddist.design.block import Arranger
+from sddist.design.encoding import Encoding
+from sddist.design.records import Inventory
 from sddist.engine.bootstrap import null_distances
 from sddist.engine.fanout import fan_out
 from sddist.engine.layout import plan
@@ -18,11 +21,8 @@ from sddist.engine.partition import partition
 from sddist.engine.pooled import fit_pooled
 from sddist.engine.reading import read
 from sddist.engine.runner import Runner
-from sddist.model.block import Arranger
 from sddist.model.checkpoints import Checkpoints
 from sddist.model.conclusion import conclude
-from sddist.model.encoding import Encoding
-from sddist.model.records import Census
 from sddist.model.resampling import with_significance
 from sddist.output.contents import FORMAT_VERSION
 from sddist.progress import Progress, log
@@ -48,40 +48,46 @@ def run(
             connect(spec, source.memory_bytes) as client,
             closing(Runner(client, spec.workers)) as runner,
         ):
-            census, pieces = read(source, spec, runner, progress)
-            encoding = Encoding(census.numeric, census.categorical)
+            inventory, pieces = read(source, spec, runner, progress)
+            encoding = Encoding(inventory.numeric, inventory.categorical)
             with progress.stage("partition"):
-                layout = plan(census, len(pieces), runner.threads)
-                blocks = partition(pieces, layout, Arranger.of(census, encoding, spec))
+                layout = plan(inventory, len(pieces), runner.threads)
+                blocks = partition(pieces, layout, Arranger.of(inventory, encoding, spec))
                 del pieces  # so that Dask frees each one once it is cut
                 blocks = runner.persist(blocks)
                 runner.wait(blocks, progress.advanced)
             with progress.stage("base model"):
-                pooled, suspicions = fit_pooled(blocks, census, encoding, spec, runner, checkpoints)
+                pooled, suspicions = fit_pooled(
+                    blocks, inventory, encoding, spec, runner, checkpoints
+                )
             with progress.stage("locations"):
                 harvest = fan_out(
-                    blocks, layout, census, pooled, spec, runner, progress, checkpoints
+                    blocks, layout, inventory, pooled, spec, runner, progress, checkpoints
                 )
             null: list[float] = []
             if bootstrap and harvest.findings:
                 with progress.stage("bootstrap"):
-                    null = null_distances(blocks, census, pooled, spec, bootstrap, runner, progress)
+                    null = null_distances(
+                        blocks, inventory, pooled, spec, bootstrap, runner, progress
+                    )
             del blocks
         with progress.stage("calibration"), ThreadPoolExecutor(runner.own_threads) as pool:
-            tables = conclude(harvest, pooled, census, encoding, spec, pool.map)._asdict()
+            tables = conclude(harvest, pooled, inventory, encoding, spec, pool.map)._asdict()
 
     constant = [f"The feature {name!r} is constant, and is left out." for name in encoding.constant]
-    warnings = [*census.warnings, *constant, *suspicions, *tables.pop("warnings")]
+    warnings = [*map(str, inventory.warnings), *constant, *suspicions, *tables.pop("warnings")]
     for warning in warnings:
         log.warning("%s", warning)
-    record = _describe(source, spec, census, encoding)
+    record = _describe(source, spec, inventory, encoding)
     record |= {"warnings": warnings, "seconds": progress.seconds}
     if bootstrap:
         tables["ranking"], record["bootstrap"] = with_significance(tables["ranking"], null), null
     return Result(**tables, run=record)
 
 
-def _describe(source: Source, spec: Spec, census: Census, encoding: Encoding) -> dict[str, Any]:
+def _describe(
+    source: Source, spec: Spec, inventory: Inventory, encoding: Encoding
+) -> dict[str, Any]:
     options = {name: _plain(getattr(spec, name)) for name in OPTIONS}
     placement = {field.name: options.pop(field.name) for field in fields(Placement)}
     versions = {name: sys.modules[name].__version__ for name in PACKAGES}
@@ -92,7 +98,7 @@ def _describe(source: Source, spec: Spec, census: Census, encoding: Encoding) ->
         "placement": placement | {"scheduler": spec.scheduler and redact(spec.scheduler)},
         "input": {"names": list(source.names), "fingerprint": source.fingerprint},
         "encoding": encoding.to_json(),
-        **census.ledger,
+        **inventory.ledger,
     }
 
 

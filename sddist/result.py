@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from sddist.model.encoding import Encoding
+from sddist.design.encoding import Encoding
 from sddist.model.prediction import differences, predict
 from sddist.output import files, folder, plot, report
 from sddist.output.contents import Contents

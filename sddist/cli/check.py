@@ -12,7 +12,7 @@ from sddist.cli.supervision import supervised
 from sddist.spec import Spec
 
 if TYPE_CHECKING:
-    from sddist.model.records import Census
+    from sddist.design.records import Inventory
 
 
 @click.command()
@@ -44,29 +44,34 @@ def check(inputs: tuple[str, ...], **options: Any) -> None:
             connect(spec, source.memory_bytes) as client,
             closing(Runner(client, spec.workers)) as runner,
         ):
-            census, _ = read(source, spec, runner, terminal_progress(spec), keep=False)
-    sections = (_columns(census), _rows(census), _groups(census, spec), _warnings(census))
+            inventory, _ = read(source, spec, runner, terminal_progress(spec), keep=False)
+    sections = (
+        _columns(inventory),
+        _rows(inventory),
+        _groups(inventory, spec),
+        _warnings(inventory),
+    )
     click.echo("\n\n".join(filter(None, map("\n".join, sections))))
 
 
-def _columns(census: "Census") -> Iterator[str]:
-    from sddist.tables.labels import quoted
+def _columns(inventory: "Inventory") -> Iterator[str]:
+    from sddist.tables.parsing.labels import quoted
 
-    values = {f.name: _range(f.minimum, f.maximum, bool(f.date_format)) for f in census.numeric}
-    outcome = census.ledger["outcome"]
+    values = {f.name: _range(f.minimum, f.maximum, bool(f.date_format)) for f in inventory.numeric}
+    outcome = inventory.ledger["outcome"]
     by_role = {
-        "location": f"{len(census.locations):,}: {quoted(census.locations, 3)}",
+        "location": f"{len(inventory.locations):,}: {quoted(inventory.locations, 3)}",
         "outcome": f"event: {quoted(outcome['positive'])}; no event: {quoted(outcome['negative'])}",
-        "weight": f"mean {census.mean_weight:.6g}",
+        "weight": f"mean {inventory.mean_weight:.6g}",
     }
     lines, unused = [("Column", "Role", "Type", "Missing", "Values")], []
-    for column in census.ledger["columns"]:
+    for column in inventory.ledger["columns"]:
         name, role, levels = column["name"], column["role"], column["levels"] or ()
         if role == "unused":
             unused.append(name)
             continue
         shown = by_role.get(role) or values.get(name) or f"{len(levels)}: {quoted(levels, 8)}"
-        if column["missing"] == census.ledger["rows"]["read"]:
+        if column["missing"] == inventory.ledger["rows"]["read"]:
             shown = "none"
         lines.append((name, role, column["type"], f"{column['missing']:,}", shown))
     yield from _aligned(lines, right={3})
@@ -82,17 +87,17 @@ def _range(low: float, high: float, is_date: bool) -> str:
     return f"{low:.7g} to {high:.7g}"
 
 
-def _rows(census: "Census") -> Iterator[str]:
-    rows = census.ledger["rows"]
+def _rows(inventory: "Inventory") -> Iterator[str]:
+    rows = inventory.ledger["rows"]
     counts = {"Rows read": rows["read"], "Rows used": rows["used"]}
     counts |= {f"Left out: {reason}": count for reason, count in rows["left_out"].items()}
     return _aligned([(what, f"{count:,}") for what, count in counts.items()], right={1})
 
 
-def _groups(census: "Census", spec: Spec) -> Iterator[str]:
-    from sddist.model.status import statuses
+def _groups(inventory: "Inventory", spec: Spec) -> Iterator[str]:
+    from sddist.design.status import statuses
 
-    status = statuses(census, spec)
+    status = statuses(inventory, spec)
     verdicts = ["the reference"]
     for column in status.T:
         counts = Counter(column.tolist())
@@ -100,9 +105,9 @@ def _groups(census: "Census", spec: Spec) -> Iterator[str]:
         reasons = ", ".join(f"{count:,} {reason}" for reason, count in sorted(counts.items()))
         verdicts.append(f"{verdict} ({reasons})" if reasons else verdict)
     lines = [("Group", "Used", "Events", "Left out", "")]
-    for i, (group, verdict) in enumerate(zip(census.groups, verdicts, strict=True)):
-        used, events = census.rows[:, i].sum(), census.events[:, i].sum()
-        lost = sum(counts[:, i].sum() for counts in census.left_out.values())
+    for i, (group, verdict) in enumerate(zip(inventory.groups, verdicts, strict=True)):
+        used, events = inventory.rows[:, i].sum(), inventory.events[:, i].sum()
+        lost = sum(counts[:, i].sum() for counts in inventory.left_out.values())
         lines.append((group, f"{used:,}", f"{events:,}", f"{lost:,}", verdict))
     yield from _aligned(lines, right={1, 2, 3})
     if not (status == "ok").any():
@@ -112,12 +117,12 @@ def _groups(census: "Census", spec: Spec) -> Iterator[str]:
         )
 
 
-def _warnings(census: "Census") -> Iterator[str]:
-    from sddist.model.encoding import Encoding
+def _warnings(inventory: "Inventory") -> Iterator[str]:
+    from sddist.design.encoding import Encoding
 
-    for warning in census.warnings:
+    for warning in inventory.warnings:
         yield f"Warning: {warning}"
-    for name in Encoding(census.numeric, census.categorical).constant:
+    for name in Encoding(inventory.numeric, inventory.categorical).constant:
         yield f"Warning: The feature {name!r} is constant, and would be left out."
 
 

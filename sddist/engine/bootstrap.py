@@ -2,11 +2,11 @@
 
 from collections.abc import Sequence
 
+from sddist.design.block import Block, join
+from sddist.design.records import Inventory
 from sddist.engine.graph import Lazy, task
 from sddist.engine.runner import Runner
 from sddist.model.base import Pooled
-from sddist.model.block import Block, join
-from sddist.model.records import Census
 from sddist.model.resampling import null_sdd
 from sddist.numerics.rows import Rows
 from sddist.progress import Progress
@@ -15,7 +15,7 @@ from sddist.spec.method import Method
 
 def null_distances(
     blocks: Sequence[Lazy],
-    census: Census,
+    inventory: Inventory,
     pooled: Pooled,
     method: Method,
     replicates: int,
@@ -29,7 +29,7 @@ def null_distances(
         distances.append(distance)
         progress.advanced(len(distances), replicates)
 
-    constants = {"sizes": census.rows[0], "start": pooled.anchor, "method": method}
+    constants = {"sizes": inventory.rows[0], "start": pooled.anchor, "method": method}
     runner.each(
         [task(null_sdd, pool, replicate=i, **constants) for i in range(replicates)], receive
     )

@@ -6,15 +6,15 @@ from threading import Lock
 
 import numpy as np
 
+from sddist.design.block import Block
+from sddist.design.records import Inventory
 from sddist.engine.graph import Lazy, constant, task
 from sddist.engine.layout import Layout, pack
 from sddist.engine.runner import Runner
 from sddist.engine.spread import across
 from sddist.model.base import Pooled
-from sddist.model.block import Block
 from sddist.model.checkpoints import Checkpoints
 from sddist.model.locations import Batch, Harvest, as_arrays, examine
-from sddist.model.records import Census
 from sddist.numerics.rows import Integers
 from sddist.progress import Progress
 from sddist.spec.method import Method
@@ -30,14 +30,14 @@ SPREAD_AT_ONCE = 8
 def fan_out(
     blocks: Sequence[Lazy],
     layout: Layout,
-    census: Census,
+    inventory: Inventory,
     pooled: Pooled,
     method: Method,
     runner: Runner,
     progress: Progress,
     checkpoints: Checkpoints,
 ) -> Harvest:
-    everything = Batch.of(census, method)
+    everything = Batch.of(inventory, method)
     harvest, lock = Harvest(), Lock()
     for saved in checkpoints.load(STAGE):
         harvest.restore(saved)

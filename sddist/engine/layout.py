@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from sddist.model.folds import SHARD_ROWS, shard_counts
-from sddist.model.records import Census
+from sddist.design.folds import SHARD_ROWS, shard_counts
+from sddist.design.records import Inventory
 from sddist.numerics.rows import Flags, Integers
 
 BLOCK_BYTES = 24e6  # small enough that a worker with 1 GB handles several at once
@@ -29,22 +29,22 @@ class Layout:
         return self.last_block > self.first_block
 
 
-def plan(census: Census, pieces: int, threads: int) -> Layout:
-    sizes = census.rows.sum(1)
+def plan(inventory: Inventory, pieces: int, threads: int) -> Layout:
+    sizes = inventory.rows.sum(1)
     shards = shard_counts(sizes)
-    row_bytes = 8 * len(census.numeric) + 2 * len(census.categorical) + 8
+    row_bytes = 8 * len(inventory.numeric) + 2 * len(inventory.categorical) + 8
     shards_per_block = max(int(BLOCK_BYTES / row_bytes / SHARD_ROWS), 1)
     blocks = -(-shards // shards_per_block)
     used = np.flatnonzero(sizes)
 
     first = np.zeros_like(sizes)
-    if (census.first_piece == census.last_piece)[used].all() and blocks.max() == 1:
+    if (inventory.first_piece == inventory.last_piece)[used].all() and blocks.max() == 1:
         # Already partitioned by location: each piece becomes a block, and no row moves.
-        first[used] = np.unique(census.first_piece[used], return_inverse=True)[1]
+        first[used] = np.unique(inventory.first_piece[used], return_inverse=True)[1]
     else:
         target = max(min(sizes.sum() // (2 * threads), BLOCK_BYTES / row_bytes), FEWEST_BLOCK_ROWS)
         # In the order of the input, so that sorted input sends each piece to few blocks.
-        order = used[np.argsort(census.first_piece[used], kind="stable")]
+        order = used[np.argsort(inventory.first_piece[used], kind="stable")]
         first[order] = pack(sizes[order], target, blocks[order])
     last = first + blocks - 1
 
@@ -53,8 +53,8 @@ def plan(census: Census, pieces: int, threads: int) -> Layout:
     block_of_shard = first[location] + within * blocks[location] // shards[location]
 
     lowest, highest = np.full(pieces, last.max() + 1), np.full(pieces, -1)
-    np.minimum.at(lowest, census.last_piece[used], first[used])
-    np.maximum.at(highest, census.first_piece[used], last[used])
+    np.minimum.at(lowest, inventory.last_piece[used], first[used])
+    np.maximum.at(highest, inventory.first_piece[used], last[used])
     reach = [np.minimum.accumulate(lowest[::-1])[::-1], np.maximum.accumulate(highest)]
     return Layout(block_of_shard, first, last, np.column_stack(reach))
 

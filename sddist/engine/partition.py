@@ -14,10 +14,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from sddist.design.block import Arranger, Block
+from sddist.design.records import Records
 from sddist.engine.graph import Lazy, constant, task
 from sddist.engine.layout import Layout
-from sddist.model.block import Arranger, Block
-from sddist.model.records import Records
 from sddist.numerics.rows import Integers
 
 WIDEST_CUT = 24

@@ -4,17 +4,17 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from sddist.design.block import WHOLE_TABLE, Block, each_column, join
+from sddist.design.diagnostics import determining_features
+from sddist.design.encoding import Encoding
+from sddist.design.records import Inventory
+from sddist.design.whitening import whiten
 from sddist.engine.graph import Lazy, task, tree
 from sddist.engine.runner import Runner
 from sddist.engine.spread import across
 from sddist.model import base
-from sddist.model.block import WHOLE_TABLE, Block, each_column, join
 from sddist.model.checkpoints import Checkpoints
-from sddist.model.diagnostics import determining_features
-from sddist.model.encoding import Encoding
 from sddist.model.findings import Models, from_arrays, to_arrays
-from sddist.model.records import Census
-from sddist.model.whitening import whiten
 from sddist.numerics.rows import Floats, Integers, Rows
 from sddist.spec.method import Method
 
@@ -24,7 +24,7 @@ Sample = tuple[Rows, Integers]  # with each row's cell
 
 def fit_pooled(
     blocks: Sequence[Lazy],
-    census: Census,
+    inventory: Inventory,
     encoding: Encoding,
     method: Method,
     runner: Runner,
@@ -37,8 +37,10 @@ def fit_pooled(
         )
         return restored, saved["warnings"].tolist()
 
-    rows, terms = int(census.rows.sum()), len(encoding.terms)
-    look = task(_look, _sample(blocks, rows, terms), encoding=encoding, groups=len(census.groups))
+    rows, terms = int(inventory.rows.sum()), len(encoding.terms)
+    look = task(
+        _look, _sample(blocks, rows, terms), encoding=encoding, groups=len(inventory.groups)
+    )
     warnings = runner.compute(look)
     start = rough_start(blocks, rows, terms, runner)
     pooled = base.fit_pooled(across(blocks, runner)(WHOLE_TABLE), rows, start, method)

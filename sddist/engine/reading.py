@@ -6,27 +6,27 @@ from dataclasses import replace
 from operator import itemgetter
 from typing import Any
 
+from sddist.design.records import Inventory, Records
 from sddist.engine.graph import Lazy, constant, task, tree
 from sddist.engine.runner import Runner
 from sddist.errors import InputError
-from sddist.model.records import Census, Records
 from sddist.progress import Progress
 from sddist.spec.reading import Reading
 from sddist.tables import Source
-from sddist.tables.census import take_census
-from sddist.tables.coding import changed, code_piece
-from sddist.tables.decisions import Codebook, decide
 from sddist.tables.formats.delimited import SplitError
 from sddist.tables.pieces import SEVERAL_FILES, Bundle, Piece
-from sddist.tables.roles import Roles
-from sddist.tables.survey import Survey, add_surveys, survey
-from sddist.tables.tally import Tally, add_tallies
+from sddist.tables.profile.columns import Profile, add_profiles, profile
+from sddist.tables.profile.decisions import Codebook, decide
+from sddist.tables.profile.roles import Roles
+from sddist.tables.records.coding import changed, code_piece
+from sddist.tables.records.inventory import take_inventory
+from sddist.tables.records.tally import Tally, add_tallies
 
 
 def read(
     source: Source, spec: Reading, runner: Runner, progress: Progress, *, keep: bool = True
-) -> tuple[Census, list[Lazy]]:
-    """Return the census and, if they are to be kept, the persisted records of each piece."""
+) -> tuple[Inventory, list[Lazy]]:
+    """Return the inventory and, if they are to be kept, the persisted records of each piece."""
     with progress.stage("survey"):
         book, pieces = _settle(source, spec, runner, progress)
 
@@ -35,12 +35,12 @@ def read(
             tally, records = _code_all(pieces, book, runner, progress, keep)
             if tally.counts.sum() != sum(piece.stop - piece.start for piece in pieces):
                 raise changed(source.name)
-            census = take_census(tally, book, source.name, source.warnings)
-            # The survey chose the reference by all rows. Rarely, another has more usable ones.
-            sizes = dict(zip(book.compared, census.rows.sum(0), strict=True))
+            inventory = take_inventory(tally, book, source.name, source.warnings)
+            # The profile chose the reference by all rows. Rarely, another has more usable ones.
+            sizes = dict(zip(book.compared, inventory.rows.sum(0), strict=True))
             largest = max(sorted(sizes), key=sizes.__getitem__)
             if spec.reference is not None or spec.versus or largest == book.compared[0]:
-                return census, records
+                return inventory, records
             book = replace(book, compared=(largest, *sorted(sizes.keys() - {largest})))
             del records
 
@@ -48,12 +48,12 @@ def read(
 def _settle(
     source: Source, spec: Reading, runner: Runner, progress: Progress
 ) -> tuple[Codebook, list[Piece]]:
-    """Survey the table and decide how to read it, without a short cut that gets in the way."""
+    """Profile the table and decide how to read it, without a short cut that gets in the way."""
     split = merge = True
     while True:
         try:
             bundles = source.bundles(split, merge)
-            found, pieces = _survey_all(bundles, source.roles, spec, runner, progress)
+            found, pieces = _profile_all(bundles, source.roles, spec, runner, progress)
             return decide(
                 found, source.roles, spec, source.name, source.hints_decimal_comma
             ), pieces
@@ -65,33 +65,33 @@ def _settle(
             merge = False  # the same refusal will then name its file
 
 
-def _survey_all(
+def _profile_all(
     bundles: Sequence[Bundle], roles: Roles, spec: Reading, runner: Runner, progress: Progress
-) -> tuple[Survey, list[Piece]]:
-    surveys = []
+) -> tuple[Profile, list[Piece]]:
+    profiles = []
     for whole in bundles:
         bundle, partition = whole.detach()
-        surveys.append(task(_survey, *partition, bundle=bundle, roles=roles, spec=spec))
-    sizes = [task(_size, one, number=number) for number, one in enumerate(surveys)]
+        profiles.append(task(_profile, *partition, bundle=bundle, roles=roles, spec=spec))
+    sizes = [task(_size, one, number=number) for number, one in enumerate(profiles)]
     rows: dict[int, int] = {}
-    total: list[Survey] = []
+    total: list[Profile] = []
 
-    def receive(result: Survey | tuple[int, int]) -> None:
-        if isinstance(result, Survey):
+    def receive(result: Profile | tuple[int, int]) -> None:
+        if isinstance(result, Profile):
             total.append(result)
         else:
             rows[result[0]] = result[1]
             progress.advanced(len(rows), len(bundles))
 
-    runner.each([*sizes, tree(add_surveys, surveys)], receive)
+    runner.each([*sizes, tree(add_profiles, profiles)], receive)
     return total[0], [piece for i, bundle in enumerate(bundles) for piece in bundle.pieces(rows[i])]
 
 
-def _survey(*partition: Any, bundle: Bundle, roles: Roles, spec: Reading) -> Survey:
-    return survey(bundle.batches(*partition), roles, spec)
+def _profile(*partition: Any, bundle: Bundle, roles: Roles, spec: Reading) -> Profile:
+    return profile(bundle.batches(*partition), roles, spec)
 
 
-def _size(found: Survey, number: int) -> tuple[int, int]:
+def _size(found: Profile, number: int) -> tuple[int, int]:
     return number, found.rows
 
 

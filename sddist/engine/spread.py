@@ -1,12 +1,12 @@
-"""Sums over rows that lie in many blocks, by map-reduce. Only weights and sums ever move."""
+"""Sums over rows that lie in many blocks, by map-reduce. Only coefficients and sums ever move."""
 
 from collections.abc import Sequence
 
 import numpy as np
 
+from sddist.design.block import Block, Select
 from sddist.engine.graph import Lazy, task, tree
 from sddist.engine.runner import Runner
-from sddist.model.block import Block, Select
 from sddist.numerics.rows import Evaluate, Integers, Queries, Sums, add
 
 

@@ -5,16 +5,16 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from sddist.design.encoding import Encoding
+from sddist.design.records import Inventory
+from sddist.design.status import statuses
 from sddist.model.base import Pooled
 from sddist.model.chunks import Map
-from sddist.model.encoding import Encoding
 from sddist.model.findings import CONSTRAINED, Models, concatenate, merge, pick
 from sddist.model.frames import exclusions_frame, models_frame, text
 from sddist.model.locations import Harvest
 from sddist.model.ranking import SIGNIFICANT, GroupRanking, rank_group
-from sddist.model.records import Census
 from sddist.model.significance import benjamini_hochberg
-from sddist.model.status import statuses
 from sddist.numerics.constrained import BAND
 from sddist.spec.method import Method
 
@@ -51,7 +51,12 @@ class Conclusion(NamedTuple):
 
 
 def conclude(
-    harvest: Harvest, pooled: Pooled, census: Census, encoding: Encoding, method: Method, each: Map
+    harvest: Harvest,
+    pooled: Pooled,
+    inventory: Inventory,
+    encoding: Encoding,
+    method: Method,
+    each: Map,
 ) -> Conclusion:
     models, ranked = pooled.base, {}
     if harvest.findings:
@@ -63,20 +68,20 @@ def conclude(
             evidence = pick(found, own), pick(gaps, own)
             ranked[group] = rank_group(*evidence, pooled.whitening, encoding, method, each)
 
-    ranking = _every_row(ranked, harvest.failures, census, method)
+    ranking = _every_row(ranked, harvest.failures, inventory, method)
     drivers = [
         part.drivers.assign(
-            location=text(census.locations, part.drivers["location"].to_numpy()),
-            group=census.groups[group],
+            location=text(inventory.locations, part.drivers["location"].to_numpy()),
+            group=inventory.groups[group],
         )
         for group, part in ranked.items()
     ]
     return Conclusion(
         _typed(ranking, RANKING),
-        models_frame(models, census, encoding.terms),
+        models_frame(models, inventory, encoding.terms),
         _typed(pd.concat(drivers or [pd.DataFrame()]), DRIVERS),
-        _typed(_summary(ranked, ranking, census), SUMMARY),
-        exclusions_frame(census),
+        _typed(_summary(ranked, ranking, inventory), SUMMARY),
+        exclusions_frame(inventory),
         _warnings(ranking, models, method),
     )
 
@@ -86,20 +91,20 @@ def _typed(frame: pd.DataFrame, columns: dict[str, object]) -> pd.DataFrame:
 
 
 def _every_row(
-    ranked: dict[int, GroupRanking], failures: dict[int, str], census: Census, method: Method
+    ranked: dict[int, GroupRanking], failures: dict[int, str], inventory: Inventory, method: Method
 ) -> pd.DataFrame:
     parts = []
-    for group, status in enumerate(statuses(census, method).T, start=1):
+    for group, status in enumerate(statuses(inventory, method).T, start=1):
         counts = pd.DataFrame(
             {
-                "location": census.locations,
-                "group": census.groups[group],
-                "reference": census.groups[0],
+                "location": inventory.locations,
+                "group": inventory.groups[group],
+                "reference": inventory.groups[0],
                 "status": status,
-                "n_group": census.rows[:, group],
-                "n_reference": census.rows[:, 0],
-                "events_group": census.events[:, group],
-                "events_reference": census.events[:, 0],
+                "n_group": inventory.rows[:, group],
+                "n_reference": inventory.rows[:, 0],
+                "events_group": inventory.events[:, group],
+                "events_reference": inventory.events[:, 0],
             }
         )
         parts.append(counts.join(ranked[group].scores) if group in ranked else counts)
@@ -133,16 +138,18 @@ def _note(status: str, widest: bool, apart_in: object, error: str | None, method
     return " ".join(notes)
 
 
-def _summary(ranked: dict[int, GroupRanking], rows: pd.DataFrame, census: Census) -> pd.DataFrame:
+def _summary(
+    ranked: dict[int, GroupRanking], rows: pd.DataFrame, inventory: Inventory
+) -> pd.DataFrame:
     return pd.DataFrame(
         {
             "group": name,
-            "reference": census.groups[0],
+            "reference": inventory.groups[0],
             "ranked": (q_values := rows.loc[rows["group"] == name, "q_value"]).count(),
             "discoveries": (q_values < SIGNIFICANT).sum(),
             **(ranked[group].summary if group in ranked else {"locations_differ": False}),
         }
-        for group, name in enumerate(census.groups[1:], start=1)
+        for group, name in enumerate(inventory.groups[1:], start=1)
     )
 
 

@@ -9,8 +9,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sddist.model.encoding import INTERCEPT, Encoding
-from sddist.model.whitening import Whitening
+from sddist.design.encoding import INTERCEPT, Encoding
+from sddist.design.whitening import Whitening
 from sddist.numerics.rows import Floats, Integers
 
 LEVEL = "(level)"

@@ -11,10 +11,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from sddist.design.block import Select, one_range_each
+from sddist.design.whitening import Whitening
 from sddist.model.base import Pooled
-from sddist.model.block import Select, one_range_each
 from sddist.model.findings import Gaps
-from sddist.model.whitening import Whitening
 from sddist.numerics.newton import Fits, minimise
 from sddist.numerics.problems import Problems
 from sddist.numerics.rows import (
@@ -59,7 +59,7 @@ def weigh(select: Select, pairs: Integers, pooled: Pooled) -> tuple[dict[str, An
     anchor = np.tile(pooled.anchor, (count, 1))
     strength = LOCATION_RIDGE * square.sum(0) / mass.sum(0)
     joint = _fit(select(one_range_each(pairs)), cell[:count], strength, whitening.metric, anchor)
-    centre = np.tile(joint.weights, (2, 1))
+    centre = np.tile(joint.coefficients, (2, 1))
     at_joint = _measure(evaluate, cell, centre, HESSIAN, EXPECTED_VARIANCE, OBSERVED_VARIANCE)
     statistic, freedom = _score_test(
         _local(whitening, *at_joint[:2]), whitening.of_matrix(at_joint[2].matrix)
@@ -69,16 +69,18 @@ def weigh(select: Select, pairs: Integers, pooled: Pooled) -> tuple[dict[str, An
     slopes = whitening.metric - level
     metric = CELL_LEVEL_RIDGE * level + CELL_SLOPE_RIDGE * slopes
     own = _fit(evaluate, cell, unit, metric, centre, at_joint[0])
-    at_own = _measure(evaluate, cell, own.weights, HESSIAN, EXPECTED_VARIANCE)
-    gaps = _gap_likelihood(_local(whitening, *at_own), whitening.of_weights(own.weights - centre))
+    at_own = _measure(evaluate, cell, own.coefficients, HESSIAN, EXPECTED_VARIANCE)
+    gaps = _gap_likelihood(
+        _local(whitening, *at_own), whitening.of_coefficients(own.coefficients - centre)
+    )
 
     # The level goes unpenalised, so that without features the adjusted gap is the raw gap.
     strength, references = PREDICTION_RIDGE * unit[count:], cell[count:]
     metric = slopes + 1e-7 * level  # finite even for a reference without events
     reference = _fit(
-        evaluate, references, strength, metric, joint.weights, take(at_joint[0], references)
+        evaluate, references, strength, metric, joint.coefficients, take(at_joint[0], references)
     )
-    adjusted, variance = _adjusted_gap(evaluate, whitening, reference.weights, unit[count:])
+    adjusted, variance = _adjusted_gap(evaluate, whitening, reference.coefficients, unit[count:])
     variance += at_own[1].matrix[:count, 0, 0] / mass[0] ** 2
     margin = Z_95 * np.sqrt(variance)
 
@@ -100,11 +102,11 @@ def weigh(select: Select, pairs: Integers, pooled: Pooled) -> tuple[dict[str, An
     return columns, gaps
 
 
-def _measure(evaluate: Evaluate, cell: Integers, weights: Floats, *kinds: int) -> list[Sums]:
+def _measure(evaluate: Evaluate, cell: Integers, coefficients: Floats, *kinds: int) -> list[Sums]:
     """Return the sums with each kind of matrix, from one pass."""
     each = cell.repeat(len(kinds))
     matrix = np.tile(kinds, len(cell))
-    sums = evaluate(Queries(each, np.zeros_like(each), matrix, weights.repeat(len(kinds), 0)))
+    sums = evaluate(Queries(each, np.zeros_like(each), matrix, coefficients.repeat(len(kinds), 0)))
     return [take(sums, np.flatnonzero(matrix == kind)) for kind in kinds]
 
 
@@ -184,11 +186,11 @@ def _gap_likelihood(at_own: _Local, position: Floats) -> Gaps:
 
 
 def _adjusted_gap(
-    evaluate: Evaluate, whitening: Whitening, weights: Floats, unit: Floats
+    evaluate: Evaluate, whitening: Whitening, coefficients: Floats, unit: Floats
 ) -> tuple[Floats, Floats]:
     """Return the group's rate minus the reference model's for it, and the latter's variance."""
-    count = len(weights)
-    cell, both = np.arange(2 * count), np.tile(weights, (2, 1))
+    count = len(coefficients)
+    cell, both = np.arange(2 * count), np.tile(coefficients, (2, 1))
     sums = _measure(evaluate, cell, both, HESSIAN, EXPECTED_VARIANCE)
     local, mass = _local(whitening, *sums), sums[0].mass[:count]
     slopes = np.diag(np.arange(local.gradient.shape[1]) > 0)

@@ -20,7 +20,7 @@ class Models(NamedTuple):
     kind: Integers
     location: Integers  # -1 where it does not apply
     group: Integers
-    weights: Floats
+    coefficients: Floats
     penalty: Floats
     cv_accuracy: Floats
     accuracy: Floats

@@ -5,9 +5,11 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
+from sddist.design.block import Select, one_range_each
+from sddist.design.records import Inventory
+from sddist.design.status import statuses
 from sddist.model import evidence, paper
 from sddist.model.base import Pooled
-from sddist.model.block import Select, one_range_each
 from sddist.model.checkpoints import Arrays
 from sddist.model.findings import (
     Comparisons,
@@ -20,8 +22,6 @@ from sddist.model.findings import (
     pick,
     to_arrays,
 )
-from sddist.model.records import Census
-from sddist.model.status import statuses
 from sddist.numerics.rows import Flags, Floats, Integers
 from sddist.spec.method import Method
 
@@ -37,12 +37,14 @@ class Batch(NamedTuple):
     informative: Flags
 
     @classmethod
-    def of(cls, census: Census, method: Method) -> Self:
-        status = statuses(census, method)
-        rows, events = (counts[:, :1] + counts[:, 1:] for counts in (census.rows, census.events))
+    def of(cls, inventory: Inventory, method: Method) -> Self:
+        status = statuses(inventory, method)
+        rows, events = (
+            counts[:, :1] + counts[:, 1:] for counts in (inventory.rows, inventory.events)
+        )
         rankable = status == "ok"
         scarce = (status == "too_few_events") & (events > 0) & (events < rows) & rankable.any(0)
-        return cls(np.arange(len(status)), census.rows, rankable, rankable | scarce)
+        return cls(np.arange(len(status)), inventory.rows, rankable, rankable | scarce)
 
     def part(self, index: Integers | slice) -> Self:
         return type(self)._make(column[index] for column in self)
@@ -118,13 +120,13 @@ def _paper(
         bases, base = pick(pooled.base, slice(0)), pick(pooled.base, np.zeros_like(own))
     cells = select(one_range_each(location * groups + group))
     free, kept, accepted = paper.fit_cells(
-        cells, location, group, batch.rows[own, group], base.weights, method
+        cells, location, group, batch.rows[own, group], base.coefficients, method
     )
     compared = np.flatnonzero(group)
     pairs = np.stack([compared, np.flatnonzero(group == 0)[own[compared]]])
     return (
         concatenate([bases, free, kept]),
-        np.linalg.norm(np.subtract(*kept.weights[pairs]), axis=1),
+        np.linalg.norm(np.subtract(*kept.coefficients[pairs]), axis=1),
         ~accepted[pairs].all(0),
         (base.converged & free.converged & kept.converged)[pairs].all(0),
     )

@@ -48,7 +48,7 @@ def fit_cells(
         constrained_parts.append(
             models._replace(
                 kind=np.full(len(some), CONSTRAINED),
-                weights=kept.weights,
+                coefficients=kept.coefficients,
                 accuracy=kept.accuracy,
                 width=kept.width,
                 converged=kept.converged,

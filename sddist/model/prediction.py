@@ -7,8 +7,8 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy import special
 
-from sddist.model.encoding import Encoding
-from sddist.model.records import Records
+from sddist.design.encoding import Encoding
+from sddist.design.records import Records
 
 
 def predict(
@@ -18,21 +18,21 @@ def predict(
     locations: Sequence[str],
     groups: Sequence[str],
 ) -> NDArray[np.float64]:
-    # A last location and group of NaN weights answer for index -1, "not known".
-    weights = np.full((len(locations) + 1, len(groups) + 1, len(encoding.terms)), np.nan)
+    # A last location and group of NaN coefficients answer for index -1, "not known".
+    coefficients = np.full((len(locations) + 1, len(groups) + 1, len(encoding.terms)), np.nan)
     # A model's rows lie together, in the order of the terms.
     models = fitted.iloc[:: len(encoding.terms)]
-    weights[
+    coefficients[
         pd.Index(locations).get_indexer(pd.Index(models["location"])),
         pd.Index(groups).get_indexer(pd.Index(models["group"])),
     ] = fitted["weight"].to_numpy().reshape(-1, len(encoding.terms))
 
     location, group = records.location, records.group
-    score = weights[location, group, 0]
+    score = coefficients[location, group, 0]
     for term, values in enumerate(encoding.standardise(records.numeric).T, start=1):
-        score += weights[location, group, term] * values
+        score += coefficients[location, group, term] * values
     for terms in encoding.codes(records).T:
-        score += weights[location, group, terms] * (terms > 0)
+        score += coefficients[location, group, terms] * (terms > 0)
 
     for feature, levels in zip(encoding.categorical, records.levels.T, strict=True):
         if feature.name in encoding.features:

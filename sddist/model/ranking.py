@@ -5,17 +5,17 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from sddist.design.encoding import Encoding
+from sddist.design.whitening import Whitening
 from sddist.model.calibration import calibrate, rank_intervals
 from sddist.model.chunks import Map
 from sddist.model.drivers import attribute, driver_names
-from sddist.model.encoding import Encoding
 from sddist.model.evidence import Z_95
 from sddist.model.findings import Comparisons, Gaps, pick
 from sddist.model.frames import text
 from sddist.model.posterior import Priors
 from sddist.model.prior import Shared, learn
 from sddist.model.significance import chi_squared_tail, heterogeneity
-from sddist.model.whitening import Whitening
 from sddist.numerics.rows import Floats
 from sddist.spec.method import Method
 

@@ -3,8 +3,8 @@
 import numpy as np
 import pandas as pd
 
+from sddist.design.block import WHOLE_TABLE, Block, each_column, join, one_range_each
 from sddist.model import paper
-from sddist.model.block import WHOLE_TABLE, Block, each_column, join, one_range_each
 from sddist.numerics.rows import Floats, Integers, Rows
 from sddist.spec.method import Method
 
@@ -17,8 +17,8 @@ def null_sdd(pool: Rows, sizes: Integers, start: Floats, method: Method, replica
     block = Block(join(*sets), both, np.cumsum([0, *(len(rows.outcome) for rows in sets)]))
     base = paper.fit_bases(block.select(WHOLE_TABLE), both[:1], sizes.sum()[None], start, method)
     evaluate = block.select(one_range_each(both))
-    _, kept, _ = paper.fit_cells(evaluate, both, both, sizes, base.weights[[0, 0]], method)
-    return float(np.linalg.norm(kept.weights[0] - kept.weights[1]))
+    _, kept, _ = paper.fit_cells(evaluate, both, both, sizes, base.coefficients[[0, 0]], method)
+    return float(np.linalg.norm(kept.coefficients[0] - kept.coefficients[1]))
 
 
 def with_significance(ranking: pd.DataFrame, null: list[float]) -> pd.DataFrame:
@@ -33,5 +33,7 @@ def _resample(pool: Rows, size: int, random: np.random.Generator) -> Rows:
     repeats = np.bincount(
         random.integers(len(pool.outcome), size=size), minlength=len(pool.outcome)
     )
-    weighted = pool._replace(weight=repeats * (pool.weight if len(pool.weight) else 1.0))
+    weighted = pool._replace(
+        sample_weight=repeats * (pool.sample_weight if len(pool.sample_weight) else 1.0)
+    )
     return each_column(lambda column: column[repeats > 0], weighted)

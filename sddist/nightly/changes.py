@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from sddist.model.encoding import Encoding
+from sddist.design.encoding import Encoding
 
 KEY = ["location", "group"]
 # These change what is shown, or the path to the same answer, but not what a score measures.

@@ -14,7 +14,7 @@ WIDEST = 500
 
 
 class ConstrainedFits(NamedTuple):
-    weights: Floats
+    coefficients: Floats
     width: Floats
     accuracy: Floats
     accepted: Flags  # false where even the widest box lost too much accuracy
@@ -44,16 +44,16 @@ def fit_constrained(
         fits = minimise(
             evaluate,
             ridge_problems(cell, free.penalty[each], terms),
-            kept.weights.take(each, 0),
+            kept.coefficients.take(each, 0),
             take(at_base, each) if first == 1 else None,
             Box(centre - margin, centre + margin, SOLVERS[solver]),
         )
-        accuracy = evaluate(ask(cell, fits.weights)).correct / at_base.mass[each]
+        accuracy = evaluate(ask(cell, fits.coefficients)).correct / at_base.mass[each]
         band = accuracy.reshape(-1, BAND)
         accepted = band.max(1) >= needed[pending]
         # A band that fails leaves its widest fit, as the next band's start or as the last resort.
         best = np.arange(len(pending)) * BAND + np.where(accepted, first_least(-band), BAND - 1)
-        kept.weights[pending], kept.width[pending] = fits.weights[best], width[best]
+        kept.coefficients[pending], kept.width[pending] = fits.coefficients[best], width[best]
         kept.accuracy[pending], kept.accepted[pending] = accuracy[best], accepted
         kept.converged[pending] &= fits.converged.reshape(-1, BAND).all(1)
         pending = pending[~accepted]

@@ -17,7 +17,7 @@ MAX_ROUNDS = 300
 
 
 class Fits(NamedTuple):
-    weights: Floats
+    coefficients: Floats
     converged: Flags
 
 
@@ -53,14 +53,14 @@ def _iterate(
         left = advance(problems, box, state, trial, left, sums, tolerance)
         if not left:
             break
-        cell, fold, matrix, weights = trial
-        queries = Queries(cell[:left], fold[:left], matrix[:left], weights[:left])
+        cell, fold, matrix, coefficients = trial
+        queries = Queries(cell[:left], fold[:left], matrix[:left], coefficients[:left])
         if evaluate is None:  # Numba compiles this branch alone
             totals, squares = answer(table, queries)
         else:
             totals, squares = evaluate(queries)
         sums = Sums(totals, squares)
-    return state.weights, state.converged
+    return state.coefficients, state.converged
 
 
 # A round on a small cell takes less time than a call from Python does.

@@ -36,7 +36,7 @@ NO_BOX = Box(np.zeros((0, 0)), np.zeros((0, 0)), FREE)
 def ridge_problems(
     cell: Integers, penalty: Floats, terms: int, fold: Integers | None = None
 ) -> Problems:
-    """The paper's penalty: squared weights, without the intercept."""
+    """The paper's penalty: squared coefficients, without the intercept."""
     fold = np.zeros(len(cell), np.int64) if fold is None else fold
     return Problems(cell, fold, penalty, _ridge(terms), np.zeros((len(cell), terms)), diagonal=True)
 

@@ -17,7 +17,7 @@ def projected_step(
     """Fill in the step, given `room` below and above each weight. Return its largest entry."""
     terms = len(step)
     free, move, nothing = work[0], work[1], work[2]
-    # In a narrow box most weights end on a bound. One sweep of coordinate descent puts them there.
+    # In a narrow box most terms end on a bound. One sweep of coordinate descent puts them there.
     for j in range(terms):
         step[j] = min(max(-slope[j] / max(hessian[j, j], 1e-100), room[0, j]), room[1, j])
         free[j], nothing[j] = room[0, j] < step[j] < room[1, j], 0.0

@@ -22,7 +22,7 @@ class Rows(NamedTuple):
     numeric: Floats  # rows by numeric terms
     codes: NDArray[np.uint16]  # rows by coded columns: the term that is 1, or 0 for none
     outcome: NDArray[np.uint8]
-    weight: Floats  # empty if the rows have none
+    sample_weight: Floats  # empty if the rows have none
     fold: NDArray[np.uint8]  # from 1
     dense_columns: int  # this many coded columns, the first, are narrow enough to expand
     dense_terms: int  # terms up to the end of those columns
@@ -34,7 +34,7 @@ class Queries(NamedTuple):
     cell: Integers  # which set of rows
     fold: Integers  # 0: every fold; f: fold f alone; -f: all but fold f
     matrix: Integers
-    weights: Floats
+    coefficients: Floats
 
 
 MASS, LOSS, CORRECT, GRADIENT = range(4)
@@ -78,11 +78,13 @@ def add(*parts: Sums) -> Sums:
 
 
 def ask(
-    cell: Integers, weights: Floats, matrix: int = NO_MATRIX, fold: Integers | None = None
+    cell: Integers, coefficients: Floats, matrix: int = NO_MATRIX, fold: Integers | None = None
 ) -> Queries:
-    """Query each cell at its own weights: the whole of it, unless folds are given."""
+    """Query each cell at its own coefficients: the whole of it, unless folds are given."""
     zero = np.zeros(len(cell), np.int64)
-    return Queries(cell, zero if fold is None else fold, zero + matrix if matrix else zero, weights)
+    return Queries(
+        cell, zero if fold is None else fold, zero + matrix if matrix else zero, coefficients
+    )
 
 
 def take(sums: Sums, index: Integers) -> Sums:

@@ -37,7 +37,7 @@ class Cells(NamedTuple):
 
 
 class FreeFits(NamedTuple):
-    weights: Floats
+    coefficients: Floats
     penalty: Floats
     cv_accuracy: Floats
     accuracy: Floats
@@ -58,25 +58,30 @@ def fit_free(
     path = ridge_problems(cells.cell[each], penalties[which], terms)
     by_criterion = select in ("aic", "bic")
     tolerance = EXACT if by_criterion else START_TOLERANCE
-    weights, _ = minimise(evaluate, path, start[each], take(at_start, each), tolerance=tolerance)
+    coefficients, _ = minimise(
+        evaluate, path, start[each], take(at_start, each), tolerance=tolerance
+    )
 
     if by_criterion:
         cost = np.log(cells.rows[each]) if select == "bic" else 2.0
-        criterion = _information_criterion(evaluate, path, weights, cost).reshape(count, -1)
+        criterion = _information_criterion(evaluate, path, coefficients, cost).reshape(count, -1)
         chosen = np.arange(count) * len(penalties) + first_least(criterion)
-        path, weights = ridge_problems(cells.cell, path.penalty[chosen], terms), weights[chosen]
-    correct, loss, settled, whole = _cross_validate(evaluate, path, weights, count, folds)
+        path, coefficients = (
+            ridge_problems(cells.cell, path.penalty[chosen], terms),
+            coefficients[chosen],
+        )
+    correct, loss, settled, whole = _cross_validate(evaluate, path, coefficients, count, folds)
     if select == "accuracy":
         loss = np.where(correct >= correct.max(1, keepdims=True) * (1 - TIE), loss, np.inf)
     chosen = np.arange(count) * loss.shape[1] + first_least(loss)
 
     final = ridge_problems(cells.cell, path.penalty[chosen], terms)
-    fits: Fits = minimise(evaluate, final, weights[chosen], take(whole, chosen))
+    fits: Fits = minimise(evaluate, final, coefficients[chosen], take(whole, chosen))
     return FreeFits(
-        fits.weights,
+        fits.coefficients,
         final.penalty,
         correct.ravel()[chosen] / at_start.mass,
-        evaluate(ask(cells.cell, fits.weights)).correct / at_start.mass,
+        evaluate(ask(cells.cell, fits.coefficients)).correct / at_start.mass,
         fits.converged & settled,
     )
 
@@ -95,13 +100,13 @@ def first_least(scores: Floats) -> Integers:
 
 
 def _cross_validate(
-    evaluate: Evaluate, path: Problems, weights: Floats, cells: int, folds: int
+    evaluate: Evaluate, path: Problems, coefficients: Floats, cells: int, folds: int
 ) -> tuple[Floats, Floats, Flags, Sums]:
-    """Return held-out accuracy and loss, cells by penalties, and the whole sums at `weights`."""
-    shape = cells, folds, len(weights) // cells
+    """Return held-out accuracy and loss, cells by penalties, and the whole cells' sums."""
+    shape = cells, folds, len(coefficients) // cells
     own, fold, which = grid(*shape)
     each, fold = own * shape[2] + which, fold + 1
-    cell, start = path.cell[each], weights.take(each, 0)
+    cell, start = path.cell[each], coefficients.take(each, 0)
     training = evaluate(ask(cell, start, HESSIAN, fold))
     whole = []
     for field in training:
@@ -110,18 +115,18 @@ def _cross_validate(
         np.subtract(total, by_fold, out=by_fold)
         whole.append(total.reshape(-1, *field.shape[1:]))
 
-    problems = ridge_problems(cell, path.penalty[each], weights.shape[1], -fold)
+    problems = ridge_problems(cell, path.penalty[each], coefficients.shape[1], -fold)
     fits = minimise(evaluate, problems, start, training, tolerance=FOLD_TOLERANCE)
-    held_out = evaluate(ask(cell, fits.weights, NO_MATRIX, fold))
+    held_out = evaluate(ask(cell, fits.coefficients, NO_MATRIX, fold))
     scores = held_out.totals.reshape(*shape, -1).sum(1)
     settled = fits.converged.reshape(cells, -1).min(1)
     return scores[..., CORRECT], scores[..., LOSS], settled, Sums(*whole)
 
 
 def _information_criterion(
-    evaluate: Evaluate, path: Problems, weights: Floats, cost: Floats | float
+    evaluate: Evaluate, path: Problems, coefficients: Floats, cost: Floats | float
 ) -> Floats:
-    sums = evaluate(ask(path.cell, weights, HESSIAN))
+    sums = evaluate(ask(path.cell, coefficients, HESSIAN))
     penalised = sums.matrix + path.penalty[:, None, None] * path.metric
     freedom = np.trace(np.linalg.solve(penalised, sums.matrix), axis1=1, axis2=2)
     criterion: Floats = 2 * sums.loss + cost * freedom

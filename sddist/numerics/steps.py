@@ -34,7 +34,7 @@ RENEWED, SLOT, PENALTY = range(3)
 
 
 class State(NamedTuple):
-    weights: Floats  # the last point that the line search accepted
+    coefficients: Floats  # the last point that the line search accepted
     converged: Flags
     active: Integers  # the fit that each trial belongs to
     slope: Floats
@@ -89,7 +89,7 @@ def advance(
         while last < count and active[last] // WIDTH == block:
             m, lane = active[last], active[last] % WIDTH
             slot += trial.matrix[last] == HESSIAN
-            _judge(problems, state, m, trial.weights[last], sums.totals[last])
+            _judge(problems, state, m, trial.coefficients[last], sums.totals[last])
             if state.progress[m, ACCEPTED] and state.progress[m, REFRESH]:
                 lanes[RENEWED, lane], lanes[SLOT, lane] = 1.0, slot
                 lanes[PENALTY, lane], fresh = problems.penalty[m], True
@@ -104,12 +104,12 @@ def advance(
                 step = state.step[m]
                 size = largest_entry(step) if free else _box_step(box, state, m)
                 _assess(state, m, size, free, tolerance)
-            _move(box, state, m, trial.weights[left])
+            _move(box, state, m, trial.coefficients[left])
             if not state.converged[m]:
                 active[left], trial.matrix[left] = m, NO_MATRIX
                 trial.cell[left], trial.fold[left] = problems.cell[m], problems.fold[m]
                 if state.progress[m, REFRESH] and not _may_borrow(
-                    problems, active, trial.weights, left, lender, state.progress[m, SIZE]
+                    problems, active, trial.coefficients, left, lender, state.progress[m, SIZE]
                 ):
                     trial.matrix[left], lender = HESSIAN, left
                 left += 1
@@ -134,7 +134,7 @@ def _judge(problems: Problems, state: State, m: int, point: Floats, totals: Floa
     if progress[ACCEPTED]:
         progress[OBJECTIVE] = objective
         for j in range(len(point)):
-            state.weights[m, j] = point[j]
+            state.coefficients[m, j] = point[j]
     else:
         # Back off to the minimum of the parabola through what is known, within reason.
         best = promised / (2.0 * (objective - progress[OBJECTIVE] + promised))
@@ -179,8 +179,8 @@ def _box_step(box: Box, state: State, m: int) -> float:
     room, slope = work[4:6], work[6]
     for j in range(len(slope)):
         slope[j] = state.slope[m, j]  # a copy, since the solvers update it as they go
-        room[0, j] = box.lower[m, j] - state.weights[m, j]
-        room[1, j] = box.upper[m, j] - state.weights[m, j]
+        room[0, j] = box.lower[m, j] - state.coefficients[m, j]
+        room[1, j] = box.upper[m, j] - state.coefficients[m, j]
     if box.solver == PROJECTED:
         return projected_step(hessian, slope, room, systems, work, state.step[m])
     return reflective_step(hessian, slope, room, systems, work, state.step[m])
@@ -205,11 +205,11 @@ def _assess(state: State, m: int, size: float, free: bool, tolerance: float) -> 
 def _move(box: Box, state: State, m: int, point: Floats) -> None:
     """Fill in the next point. A converged fit takes it untested."""
     for j in range(len(point)):
-        point[j] = state.weights[m, j] + state.progress[m, FRACTION] * state.step[m, j]
+        point[j] = state.coefficients[m, j] + state.progress[m, FRACTION] * state.step[m, j]
         if box.solver != FREE:
             point[j] = min(max(point[j], box.lower[m, j]), box.upper[m, j])
         if state.converged[m]:
-            state.weights[m, j] = point[j]
+            state.coefficients[m, j] = point[j]
 
 
 @routine

@@ -79,14 +79,14 @@ class InMemory(NamedTuple):
 @kernel
 def answer(table: InMemory, queries: Queries) -> tuple[Floats, Floats]:
     rows, spans, tile = table
-    count, terms = queries.weights.shape
+    count, terms = queries.coefficients.shape
     padded = terms + SPARE  # omitted levels point to the first spare term
     slots = np.zeros(count + 1, np.int64)  # matrices asked for before each query
-    weights = np.zeros((count, padded))
+    coefficients = np.zeros((count, padded))
     for q in range(count):
         slots[q + 1] = slots[q] + (queries.matrix[q] != NO_MATRIX)
         for j in range(terms):
-            weights[q, j] = queries.weights[q, j]
+            coefficients[q, j] = queries.coefficients[q, j]
     totals = np.zeros((count, GRADIENT + padded))
     squares = np.zeros((slots[count], terms + 1, padded + -padded % WIDTH))
     wide = np.empty((rows.codes.shape[1] - rows.dense_columns, TILE), np.uint16)
@@ -108,8 +108,10 @@ def answer(table: InMemory, queries: Queries) -> tuple[Floats, Floats]:
                     fold, kind, dense = queries.fold[q], queries.matrix[q], rows.dense_terms
                     low, high = reach[fold, 0], reach[fold, 1]
                     if low < high:
-                        _scores(tile, wide, weights[q], dense, low, high)
-                        seen, lost, right = _logistic(tile, fold, kind, len(rows.weight), low, high)
+                        _scores(tile, wide, coefficients[q], dense, low, high)
+                        seen, lost, right = _logistic(
+                            tile, fold, kind, len(rows.sample_weight), low, high
+                        )
                         totals[q, MASS] += seen
                         totals[q, LOSS] += lost
                         totals[q, CORRECT] += right
@@ -125,7 +127,7 @@ def answer(table: InMemory, queries: Queries) -> tuple[Floats, Floats]:
 @routine
 def _read_tile(rows: Rows, start: int, size: int, tile: Floats) -> None:
     numeric, codes, whole = rows.numeric[start:], rows.codes[start:], size - size % WIDTH
-    outcome, fold, weight = rows.outcome[start:], rows.fold[start:], rows.weight[start:]
+    outcome, fold, weight = rows.outcome[start:], rows.fold[start:], rows.sample_weight[start:]
     for i in range(0, size, WIDTH):
         store(tile, TERMS, i, filled(1.0))
         store(tile, WEIGHT, i, filled(1.0))
@@ -177,18 +179,20 @@ def _find_folds(tile: Floats, size: int, folds: int, reach: Integers) -> None:
 
 
 @routine
-def _scores(tile: Floats, wide: Codes, weights: Floats, dense: int, low: int, high: int) -> None:
+def _scores(
+    tile: Floats, wide: Codes, coefficients: Floats, dense: int, low: int, high: int
+) -> None:
     for i in range(low, high, WIDTH):
-        store(tile, SCORE, i, filled(weights[0]))
+        store(tile, SCORE, i, filled(coefficients[0]))
     for j in range(1, dense, 4):
-        a, b, c, d = weights[j], weights[j + 1], weights[j + 2], weights[j + 3]
+        a, b, c, d = coefficients[j], coefficients[j + 1], coefficients[j + 2], coefficients[j + 3]
         line = TERMS + j
         for i in range(low, high, WIDTH):
             score = load(tile, SCORE, i) + a * load(tile, line, i) + b * load(tile, line + 1, i)
             store(tile, SCORE, i, score + c * load(tile, line + 2, i) + d * load(tile, line + 3, i))
     for j in range(len(wide)):
         for i in range(max(low, 0), high):
-            tile[SCORE, i] += weights[wide[j, i]]
+            tile[SCORE, i] += coefficients[wide[j, i]]
 
 
 @routine

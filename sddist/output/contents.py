@@ -1,9 +1,11 @@
 """What a result holds."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import pandas as pd
+
+from sddist.columns import CURVES, OVERALL, typed
 
 FORMAT_VERSION = 1
 TABLES = ("ranking", "models", "drivers", "summary", "exclusions")
@@ -17,3 +19,5 @@ class Contents:
     summary: pd.DataFrame
     exclusions: pd.DataFrame
     run: dict[str, Any]
+    overall: pd.DataFrame = field(default_factory=lambda: typed(pd.DataFrame(), OVERALL))
+    curves: pd.DataFrame = field(default_factory=lambda: typed(pd.DataFrame(), CURVES))

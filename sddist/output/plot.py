@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from sddist.columns import SIGNIFICANT
 from sddist.errors import InputError
-from sddist.model.ranking import SIGNIFICANT
 from sddist.output import wording
 from sddist.output.contents import Contents
 from sddist.output.suppression import suppress

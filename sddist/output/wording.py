@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
-from sddist.model.ranking import SIGNIFICANT
+from sddist.columns import SIGNIFICANT
 from sddist.output.suppression import Shown, Total
 from sddist.spec import PAIR
 

@@ -8,17 +8,18 @@ from sddist.errors import InputError, suggestion
 from sddist.spec.method import Method
 from sddist.spec.option import Option, flag
 from sddist.spec.placement import Placement
+from sddist.spec.presentation import Presentation
 from sddist.spec.reading import Reading
 
 REQUIRED = ("location", "group", "outcome")
 # Two data sets are compared as two groups in one location.
 PAIR = {"location": "(location)", "group": "(data set)", "reference": "reference"}
-NOT_FOR_PAIRS = (*PAIR, "versus", "base", "rank_by")
+NOT_FOR_PAIRS = (*PAIR, "versus", "base", "rank_by", "direction")
 BOOTSTRAP = Option("Resamples for the significance of sdd.", kind=int, least=0, most=100_000)
 
 
 @dataclass(frozen=True, kw_only=True)
-class Spec(Placement, Method, Reading):
+class Spec(Placement, Presentation, Method, Reading):
     @classmethod
     def build(cls, given: Mapping[str, Any]) -> Self:
         """Validate options given by name. None stands for the default."""
@@ -28,7 +29,16 @@ class Spec(Placement, Method, Reading):
         for name in REQUIRED:
             if given.get(name) is None:
                 raise InputError(f"Name the {name} column with {flag(name)}.")
-        spec = cls(**{k: OPTIONS[k].parse(k, v) for k, v in given.items() if v is not None})
+        values = {k: OPTIONS[k].parse(k, v) for k, v in given.items() if v is not None}
+        is_directed = values.get("direction", Method.direction) != Method.direction
+        if "direction" in values:
+            values.setdefault("rank_by", "odds_ratio")
+        if is_directed and values["rank_by"] != "odds_ratio":
+            raise InputError(
+                f"--direction orders by the odds ratio, and --rank-by {values['rank_by']} has no "
+                "direction. Leave one of them out."
+            )
+        spec = cls(**values)
         Reading.check(spec)
         Placement.check(spec)
         return spec

@@ -1,4 +1,4 @@
-"""Options of the statistical method, and of what its outputs may show."""
+"""Options of the statistical method."""
 
 from dataclasses import dataclass
 
@@ -7,6 +7,11 @@ from sddist.spec.option import option
 
 @dataclass(frozen=True, kw_only=True)
 class Method:
+    adjust: str = option(
+        "flexible",
+        "Whether risk may be any shape in the features. It never changes sdd.",
+        choices=("flexible", "linear"),
+    )
     min_rows: int = option(30, "Rows that both cells need.", kind=int, least=2)
     min_events: int = option(5, "Rows of each outcome that both cells need.", kind=int, least=0)
     base: str = option(
@@ -31,12 +36,11 @@ class Method:
     rank_by: str = option(
         "sdd_calibrated",
         "Column that orders the ranking.",
-        choices=("sdd_calibrated", "sdd", "adjusted_gap"),
+        choices=("sdd_calibrated", "sdd", "adjusted_gap", "odds_ratio"),
     )
-    suppress_below: int | None = option(
-        None,
-        "Hide counts from 1 to N-1, and what would reveal them, in the CSV and the report.",
-        kind=int,
-        least=1,
-        metavar="N",
+    direction: str = option(
+        "either",
+        "Put first where the group's outcome is most above, or below, the reference's. "
+        "It implies --rank-by odds_ratio.",
+        choices=("either", "higher", "lower"),
     )

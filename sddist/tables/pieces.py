@@ -1,4 +1,4 @@
-"""The units of reading: what one task surveys, and what one task turns into records."""
+"""The units of reading: what one task profiles, and what one task turns into records."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
@@ -10,10 +10,10 @@ import numpy as np
 import pyarrow as pa
 
 from sddist.errors import InputError
-from sddist.tables.cells import concatenate, plain
 from sddist.tables.files import blame
 from sddist.tables.formats.table import Stretch, Table
-from sddist.tables.labels import key
+from sddist.tables.parsing.cells import concatenate, plain
+from sddist.tables.parsing.labels import key
 
 SEVERAL_FILES = "one of the input files"
 
@@ -90,7 +90,7 @@ class Bundle:
         return replace(self, parts=parts), needs
 
     def pieces(self, rows: int) -> list["Piece"]:
-        """Divide the rows that the survey counted."""
+        """Divide the rows that the profile counted."""
         step = self.batch_rows if rows > 1.25 * self.batch_rows else max(rows, 1)
         starts = range(0, max(rows, 1), step)
         return [

@@ -1,62 +1,27 @@
 """An opened input: its columns' roles and its parts, known before any row is read in earnest."""
 
 import hashlib
-import os
-import posixpath
-from collections.abc import Collection
 from contextlib import suppress
-from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import islice
 from typing import Any
 
 from dask.tokenize import tokenize
 
-from sddist.credentials import without_url_secrets
 from sddist.errors import InputError
 from sddist.spec.reading import Reading
-from sddist.tables.decisions import refuse_early
-from sddist.tables.files import find_files
-from sddist.tables.formats import open_files, open_frame
 from sddist.tables.formats.delimited import SplitError
 from sddist.tables.formats.frames import Slice
-from sddist.tables.formats.table import Table
-from sddist.tables.labels import key, quoted
+from sddist.tables.opening import Opened
+from sddist.tables.parsing.labels import key
 from sddist.tables.pieces import Bundle, Part, bundle, parts_of
-from sddist.tables.roles import Roles, assign_roles, check_columns
-from sddist.tables.survey import survey
+from sddist.tables.profile.columns import profile
+from sddist.tables.profile.decisions import refuse_early
+from sddist.tables.profile.roles import Roles, assign_roles, check_columns
 
 PIECE_ROWS = 1 << 18
 PIECE_BYTES = 25_000_000
 SAMPLE_ROWS = 2_000
-
-
-@dataclass
-class Opened:
-    """The headers of some input."""
-
-    tables: list[Table] = field(default_factory=list)
-    names: list[str] = field(default_factory=list)
-    stamps: list[str] = field(default_factory=list)
-    warnings: list[str] = field(default_factory=list)
-
-    def add(self, data: Any, wanted: Collection[str], spec: Reading, name: str) -> list[Table]:
-        items = list(data) if isinstance(data, list | tuple) else [data]
-        if not items:
-            raise InputError("There is no input: name a file, a folder or a table.")
-        paths = [os.fspath(item) for item in items if isinstance(item, str | os.PathLike)]
-        tables = [open_frame(x, name) for x in items if not isinstance(x, str | os.PathLike)]
-        self.names += [without_url_secrets(path) for path in paths] + [f"({name})"] * len(tables)
-        if paths:
-            files, others = find_files(paths)
-            tables += open_files(files, wanted, spec)
-            self.stamps += [f"{file.name} {file.size} {file.stamp}" for file in files]
-            if others:
-                names = quoted(map(posixpath.basename, others))
-                self.warnings.append(f"Files of no known format were not read: {names}.")
-        self.tables += tables
-        self.stamps.append(f"{len(tables)} tables")
-        return tables
 
 
 class Source:
@@ -102,7 +67,7 @@ class Source:
         if first.stretch.needs is None:
             with suppress(SplitError):
                 sample = [b.slice(0, SAMPLE_ROWS) for b in islice(first.batches(SAMPLE_ROWS), 1)]
-                refuse_early(survey(sample, self.roles, spec), self.roles, spec)
+                refuse_early(profile(sample, self.roles, spec), self.roles, spec)
 
 
 def open_table(data: Any, spec: Reading) -> Source:

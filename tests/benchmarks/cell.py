@@ -38,8 +38,8 @@ def _race(cases):
     for (free, kept, _), (penalty, free_weights, boxed) in zip(fits, answers, strict=True):
         # scikit-learn breaks ties in accuracy its own way, so only some cells get the same penalty.
         if np.isclose(penalty, free.penalty[0]):
-            assert np.abs(free.weights[0] - free_weights).max() < 1e-6
-            assert np.abs(kept.weights[0] - boxed[round(100 * kept.width[0]) - 1]).max() < 1e-6
+            assert np.abs(free.coefficients[0] - free_weights).max() < 1e-6
+            assert np.abs(kept.coefficients[0] - boxed[round(100 * kept.width[0]) - 1]).max() < 1e-6
             compared += 1
     assert compared
     return sum(ours), sum(theirs)

@@ -9,6 +9,8 @@ from scipy import sparse
 from sklearn.linear_model import LogisticRegression
 from threadpoolctl import threadpool_limits
 
+from sddist.design.block import WHOLE_TABLE, Arranger
+from sddist.design.encoding import Encoding
 from sddist.engine.layout import plan
 from sddist.engine.partition import partition
 from sddist.engine.pooled import rough_start
@@ -16,8 +18,6 @@ from sddist.engine.reading import read
 from sddist.engine.runner import Runner
 from sddist.engine.spread import across
 from sddist.model.base import FIRST
-from sddist.model.block import WHOLE_TABLE, Arranger
-from sddist.model.encoding import Encoding
 from sddist.numerics.newton import minimise
 from sddist.numerics.problems import ridge_problems
 from sddist.progress import Progress
@@ -67,10 +67,10 @@ def _table(rows, numeric, frequencies, correlation, intercept):
 def _sddist(table):
     spec = Spec.build({"location": "place", "group": "side", "outcome": "event"})
     with closing(Runner()) as runner, threadpool_limits(1, "blas"):
-        census, pieces = read(open_table(table, spec), spec, runner, Progress())
-        encoding = Encoding(census.numeric, census.categorical)
-        layout = plan(census, len(pieces), runner.threads)
-        blocks = runner.persist(partition(pieces, layout, Arranger.of(census, encoding, spec)))
+        inventory, pieces = read(open_table(table, spec), spec, runner, Progress())
+        encoding = Encoding(inventory.numeric, inventory.categorical)
+        layout = plan(inventory, len(pieces), runner.threads)
+        blocks = runner.persist(partition(pieces, layout, Arranger.of(inventory, encoding, spec)))
         terms = len(encoding.terms)
 
         def fit():
@@ -79,7 +79,7 @@ def _sddist(table):
                 across(blocks, runner)(WHOLE_TABLE),
                 ridge_problems(FIRST, np.ones(1), terms),
             )
-            return minimise(evaluate, problem, start, tolerance=ACCURACY).weights[0]
+            return minimise(evaluate, problem, start, tolerance=ACCURACY).coefficients[0]
 
         return *best_of(3, fit), encoding.terms
 

@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 from distributed import Client
 
+from sddist.design import block, folds
 from sddist.engine import layout, partition, pooled
-from sddist.model import block, folds
 from tests.synthetic import assert_same_scores, plant, ranked
 
 TABLE = plant([6000, *[400] * 24], seed=4, levels=(3, 30)).table.astype({"place": str})

@@ -12,7 +12,7 @@ from sddist.engine.partition import partition
 from sddist.model.locations import Batch
 
 
-def census(sizes, first_piece, last_piece):
+def inventory(sizes, first_piece, last_piece):
     first, last = (np.broadcast_to(piece, len(sizes)) for piece in (first_piece, last_piece))
     rows = np.outer(sizes, [1, 1]) // 2
     return SimpleNamespace(
@@ -27,21 +27,21 @@ def shuffle_tasks(counts, pieces, threads):
 
 
 def test_a_thousand_files_on_a_hundred_workers_make_a_modest_shuffle():
-    blocks, tasks = shuffle_tasks(census(np.full(50_000, 2000), 0, 999), 1000, threads=100)
+    blocks, tasks = shuffle_tasks(inventory(np.full(50_000, 2000), 0, 999), 1000, threads=100)
     assert blocks >= 200
     assert tasks < 40_000 < 1000 * blocks
 
 
 def test_input_that_is_partitioned_by_location_is_not_shuffled():
     piece = np.arange(3000) // 3
-    assert shuffle_tasks(census(np.full(3000, 20_000), piece, piece), 1000, 100) == (1000, 1000)
+    assert shuffle_tasks(inventory(np.full(3000, 20_000), piece, piece), 1000, 100) == (1000, 1000)
 
 
 @pytest.mark.parametrize(
     "sizes", [np.full(50_000, 200), np.random.default_rng(0).lognormal(6, 1.2, 5000).astype(int)]
 )
 def test_locations_are_packed_into_few_and_even_tasks(sizes):
-    counts, everywhere = census(sizes, 0, 9), np.ones((len(sizes), 1), bool)
+    counts, everywhere = inventory(sizes, 0, 9), np.ones((len(sizes), 1), bool)
     locations = Batch(np.arange(len(sizes)), counts.rows, everywhere, everywhere)
     tasks = [batch for _, batch in batches(locations, plan(counts, 10, 8).first_block, 10, 8)]
     assert sorted(np.concatenate([batch.location for batch in tasks])) == list(locations.location)

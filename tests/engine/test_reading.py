@@ -1,4 +1,4 @@
-"""The two passes: the same census and rows however the table is laid out, and none uncounted."""
+"""The two passes: the same inventory and rows however the table is laid out, and none uncounted."""
 
 import json
 from contextlib import closing
@@ -41,15 +41,15 @@ def layouts(folder):
     return [*folder.iterdir(), frame, dd.from_pandas(frame, npartitions=2)]
 
 
-def assert_holds_the_clean_rows(census, records):
+def assert_holds_the_clean_rows(inventory, records):
     def column(name):
         return np.concatenate([getattr(piece, name) for piece in records])
 
     frame = clean()
-    assert np.array(census.locations)[column("location")].tolist() == frame["county"].tolist()
-    assert np.array(census.groups)[column("group")].tolist() == frame["race"].tolist()
+    assert np.array(inventory.locations)[column("location")].tolist() == frame["county"].tolist()
+    assert np.array(inventory.groups)[column("group")].tolist() == frame["race"].tolist()
     assert (
-        np.array(census.categorical[0].levels)[column("levels")[:, 0]].tolist()
+        np.array(inventory.categorical[0].levels)[column("levels")[:, 0]].tolist()
         == frame["stage"].tolist()
     )
     np.testing.assert_array_equal(column("outcome"), frame["died"])
@@ -58,8 +58,8 @@ def assert_holds_the_clean_rows(census, records):
 
 def test_every_layout_is_cut_into_small_pieces_in_order(tmp_path, small_pieces):
     for data in layouts(tmp_path):
-        census, records = read_all(data)
-        assert_holds_the_clean_rows(census, records)
+        inventory, records = read_all(data)
+        assert_holds_the_clean_rows(inventory, records)
         assert max(len(piece.outcome) for piece in records) <= 125 and len(records) <= 10
 
 
@@ -109,7 +109,7 @@ def test_every_row_is_used_or_counted_under_one_reason():
     }
     extra = [frame[:1].assign(**{name: v}) for name, values in spoiled.items() for v in values]
     options = {"positive": 1, "negative": 0, "versus": "Black", "weight": "w", "missing": "drop"}
-    census, (records,) = read_all(pd.concat([frame, *extra]), **options)
+    inventory, (records,) = read_all(pd.concat([frame, *extra]), **options)
     in_cells = [
         "missing outcome",
         "other outcome value",
@@ -118,13 +118,13 @@ def test_every_row_is_used_or_counted_under_one_reason():
         "missing feature",
     ]
     reasons = ["missing location", "missing group", "group not compared", *in_cells]
-    rows = json.loads(json.dumps(census.ledger))["rows"]
+    rows = json.loads(json.dumps(inventory.ledger))["rows"]
     assert rows == {"read": 808, "used": 800, "left_out": dict.fromkeys(reasons, 1)}
-    place = census.locations.index(frame["county"][0])
-    assert {r: np.argwhere(n).tolist() for r, n in census.left_out.items()} == {
+    place = inventory.locations.index(frame["county"][0])
+    assert {r: np.argwhere(n).tolist() for r, n in inventory.left_out.items()} == {
         r: [[place, 0]] for r in in_cells
     }
-    assert census.mean_weight == 2 and records.weight.tolist() == [2] * 800
+    assert inventory.mean_weight == 2 and records.sample_weight.tolist() == [2] * 800
 
 
 @pytest.mark.parametrize(
@@ -138,10 +138,10 @@ def test_bad_weights(tmp_path, weight, words):
 def test_the_reference_is_the_group_with_the_most_usable_rows():
     frame = clean()
     frame["died"] = frame["died"].mask((frame["race"] == "White") & (frame.index % 2 == 0))
-    census, (records,) = read_all(frame)
-    assert census.groups == ("Black", "White")
+    inventory, (records,) = read_all(frame)
+    assert inventory.groups == ("Black", "White")
     assert np.count_nonzero(records.group == 0) == (frame["race"] == "Black").sum()
-    assert any("left out unevenly" in warning for warning in census.warnings)
+    assert any("left out unevenly" in warning for warning in inventory.warnings)
 
 
 def test_uneven_missingness_is_called_out():
@@ -151,10 +151,13 @@ def test_uneven_missingness_is_called_out():
 
 
 def test_the_pieces_that_hold_each_location(small_pieces):
-    census, records = read_all(clean().sort_values("county"))
+    inventory, records = read_all(clean().sort_values("county"))
     for code in range(4):
         holding = [number for number, piece in enumerate(records) if code in piece.location]
-        assert (census.first_piece[code], census.last_piece[code]) == (holding[0], holding[-1])
+        assert (inventory.first_piece[code], inventory.last_piece[code]) == (
+            holding[0],
+            holding[-1],
+        )
 
 
 @pytest.mark.parametrize("later", [clean(700), clean().replace("III", "IV")])

@@ -29,7 +29,7 @@ def test_width_and_weights_match_a_plain_algorithm_1(seed, noise, tolerance, lat
         kept = constrain(case, base, free, tolerance, solver)
         assert kept.converged[0]
         assert kept.width[0] == width
-        assert_allclose(kept.weights[0], weights, atol=1e-6, rtol=0)
+        assert_allclose(kept.coefficients[0], weights, atol=1e-6, rtol=0)
         assert kept.accuracy[0] == pytest.approx(oracles.accuracy(case.x, case.y, weights))
 
 

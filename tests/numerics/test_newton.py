@@ -12,7 +12,7 @@ from tests.numerics.problems import ONE, TROUBLES, problem
 def solve(case, penalty, start, box=NO_BOX):
     problems = ridge_problems(ONE, np.array([penalty]), len(start))
     fits = minimise(case.evaluate, problems, start[None], box=box)
-    return fits.weights[0], fits.converged[0]
+    return fits.coefficients[0], fits.converged[0]
 
 
 @pytest.mark.parametrize("trouble", TROUBLES)
@@ -20,7 +20,9 @@ def solve(case, penalty, start, box=NO_BOX):
 @pytest.mark.parametrize("weighted", [False, True])
 def test_free_fit_matches_scikit_learn_even_from_a_bad_start(trouble, penalty, weighted):
     case = problem(1, trouble=trouble, weighted=weighted)
-    expected = oracles.free_fit(case.x, case.y, penalty, case.rows.weight if weighted else None)
+    expected = oracles.free_fit(
+        case.x, case.y, penalty, case.rows.sample_weight if weighted else None
+    )
     for start in (0 * case.truth, -20 * case.truth):
         weights, converged = solve(case, penalty, start)
         assert converged
@@ -58,8 +60,8 @@ def test_many_fits_end_where_each_does_alone_wherever_the_rows_are(trouble):
     elsewhere = minimise(lambda queries: case.evaluate(queries), problems, start)
     assert in_memory.converged.all()
     assert elsewhere.converged.all()
-    assert_allclose(elsewhere.weights, in_memory.weights, atol=1e-8, rtol=0)
-    for m, weights in enumerate(in_memory.weights):
+    assert_allclose(elsewhere.coefficients, in_memory.coefficients, atol=1e-8, rtol=0)
+    for m, weights in enumerate(in_memory.coefficients):
         kept = case.rows.fold != -fold[m]
         expected = oracles.free_fit(case.x[kept], case.y[kept], penalty[m], None)
         assert_allclose(weights, expected, atol=1e-6, rtol=0)

@@ -19,7 +19,7 @@ from tests.oracles import PENALTIES
 )
 def test_cross_validation_picks_what_scikit_learn_would(seed, trouble, weighted):
     case = problem(seed, size=200, trouble=trouble, weighted=weighted)
-    weight = case.rows.weight if weighted else None
+    weight = case.rows.sample_weight if weighted else None
     accuracy, loss = oracles.cross_validation(case.x, case.y, case.rows.fold, weight)
     by_accuracy = np.lexsort((loss, -accuracy.round(12)))[0]
     for select, best in ("accuracy", by_accuracy), ("log-loss", loss.argmin()):
@@ -28,7 +28,7 @@ def test_cross_validation_picks_what_scikit_learn_would(seed, trouble, weighted)
         assert fit.penalty[0] == PENALTIES[best]
         assert fit.cv_accuracy[0] == pytest.approx(accuracy[best], abs=1e-12)
         expected = oracles.free_fit(case.x, case.y, PENALTIES[best], weight)
-        assert_allclose(fit.weights[0], expected, atol=1e-6, rtol=0)
+        assert_allclose(fit.coefficients[0], expected, atol=1e-6, rtol=0)
 
 
 @pytest.mark.parametrize("seed", range(3))
@@ -54,4 +54,4 @@ def test_a_fold_that_holds_the_only_event_does_no_harm():
     fit = case.free()
     assert fit.converged[0]
     expected = oracles.free_fit(case.x, case.rows.outcome, fit.penalty[0])
-    assert_allclose(fit.weights[0], expected, atol=1e-6, rtol=0)
+    assert_allclose(fit.coefficients[0], expected, atol=1e-6, rtol=0)

@@ -28,7 +28,9 @@ def test_every_sum_matches_numpy(seed):
 
     matrices = iter(found.matrix)
     for q in range(12):
-        w = ((rows.fold == abs(fold[q])) == (fold[q] > 0)) * (rows.weight if seed % 2 else 1.0)
+        w = ((rows.fold == abs(fold[q])) == (fold[q] > 0)) * (
+            rows.sample_weight if seed % 2 else 1.0
+        )
         score = x @ weights[q]
         residual, variance = expit(score) - y, expit(score) * expit(-score)
         close = partial(assert_allclose, rtol=1e-11, atol=1e-11)

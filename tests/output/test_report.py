@@ -100,7 +100,7 @@ def test_nothing_ranked_is_said_plainly():
 def test_a_very_large_result_keeps_its_best_rows_and_stays_under_10_mb():
     result, size = results.ranked(), 3 * data.MOST_ROWS
     ranking = result.ranking.iloc[np.repeat([0, -1], size // 2)].reset_index(drop=True)
-    names = pd.Series([f"Census tract {number:011}" for number in range(size)])
+    names = pd.Series([f"Inventory tract {number:011}" for number in range(size)])
     ranking = ranking.assign(location=names, rank=ranking["rank"] + ranking.index)
     drivers = pd.DataFrame(
         {"location": names[: size // 2].repeat(8), "group": results.GROUP, "share": 1 / 8}

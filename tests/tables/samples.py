@@ -66,11 +66,11 @@ def assert_ranks_as(data, expected=None, **options):
 
 
 def read_all(data, client=None, **options):
-    """Return the census and the records of each piece."""
+    """Return the inventory and the records of each piece."""
     spec = Spec.build(ROLES | options)
     with closing(Runner(client, 2)) as runner:
-        census, pieces = read(open_table(data, spec), spec, runner, Progress())
-        return census, [runner.compute(piece) for piece in pieces]
+        inventory, pieces = read(open_table(data, spec), spec, runner, Progress())
+        return inventory, [runner.compute(piece) for piece in pieces]
 
 
 def census_of(data, **options):
@@ -78,8 +78,8 @@ def census_of(data, **options):
 
 
 def values_of(data, feature, **options):
-    census, pieces = read_all(data, **options)
-    place = [numeric.name for numeric in census.numeric].index(feature)
+    inventory, pieces = read_all(data, **options)
+    place = [numeric.name for numeric in inventory.numeric].index(feature)
     return np.concatenate([piece.numeric[:, place] for piece in pieces])
 
 

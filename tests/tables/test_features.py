@@ -174,9 +174,9 @@ def test_dates_that_cannot_all_be_right():
 
 
 def test_years_of_two_digits_are_called_out():
-    census = census_of(with_column(["13/02/91", "14/03/05"]))
-    assert census.numeric[-1].maximum == (pd.Timestamp("2005-03-14") - pd.Timestamp(0)).days
-    assert "1969 to 2068" in census.warnings[0]
+    inventory = census_of(with_column(["13/02/91", "14/03/05"]))
+    assert inventory.numeric[-1].maximum == (pd.Timestamp("2005-03-14") - pd.Timestamp(0)).days
+    assert "1969 to 2068" in inventory.warnings[0]
 
 
 @pytest.mark.parametrize(
@@ -201,8 +201,8 @@ def test_row_numbers_are_told_from_measurements_of_the_same_range():
 
 
 def test_a_count_that_is_asked_for_by_name_is_a_feature():
-    census = census_of(with_column(range(800)), features="x")
-    assert census.numeric[0].maximum == 799 and "identifier" in census.warnings[0]
+    inventory = census_of(with_column(range(800)), features="x")
+    assert inventory.numeric[0].maximum == 799 and "identifier" in inventory.warnings[0]
 
 
 def test_limits():
@@ -229,7 +229,7 @@ def test_limits_on_locations(monkeypatch):
 
 
 def test_columns_without_information():
-    census = census_of(clean().assign(empty=None, same=0.1))
-    assert [(f.name, f.scale) for f in census.numeric[1::2]] == [("empty", 0), ("same", 0)]
+    inventory = census_of(clean().assign(empty=None, same=0.1))
+    assert [(f.name, f.scale) for f in inventory.numeric[1::2]] == [("empty", 0), ("same", 0)]
     assert census_of(clean()[["county", "race", "died"]]).rows.sum() == 800
     assert_refused(clean().assign(x=[[1]] * 800), "'x'", "--exclude")

@@ -26,15 +26,15 @@ def test_spellings_merge_into_the_commonest_and_are_reported(tmp_path):
     frame.loc[::7, "stage"] = frame["stage"].str.lower()
     path = saved(frame, tmp_path)
     assert_ranks_as(path, reference="white")
-    census = census_of(path)
-    assert census.ledger["columns"][1]["merges"] == {"White": ["WHITE", "White", "white "]}
-    assert "'WHITE', 'White', 'white ' as 'White'" in " ".join(census.warnings)
+    inventory = census_of(path)
+    assert inventory.ledger["columns"][1]["merges"] == {"White": ["WHITE", "White", "white "]}
+    assert "'WHITE', 'White', 'white ' as 'White'" in " ".join(inventory.warnings)
 
 
 @pytest.mark.parametrize("twins", [("St Mary", "St. Mary"), ("Dona Ana", "Doña Ana")])
 def test_labels_that_look_alike_are_kept_apart_and_called_out(twins):
-    census = census_of(clean().assign(county=np.resize(twins, 800)))
-    assert census.locations == twins and "look alike" in census.warnings[0]
+    inventory = census_of(clean().assign(county=np.resize(twins, 800)))
+    assert inventory.locations == twins and "look alike" in inventory.warnings[0]
 
 
 def test_composed_and_decomposed_accents_are_one_label():
@@ -79,9 +79,9 @@ def test_naming_one_spelling_of_yes_does_not_make_the_other_a_no():
 
 
 def test_codes_are_text(tmp_path):
-    census = census_of(saved(clean(), tmp_path))
-    assert list(census.locations) == COUNTIES
-    assert any("'01001', '1001'" in warning for warning in census.warnings)
+    inventory = census_of(saved(clean(), tmp_path))
+    assert list(inventory.locations) == COUNTIES
+    assert any("'01001', '1001'" in warning for warning in inventory.warnings)
 
 
 def test_whole_numbers_read_alike_from_every_format(tmp_path):
@@ -91,9 +91,9 @@ def test_whole_numbers_read_alike_from_every_format(tmp_path):
         stage=np.resize([1.0, 2.0, 2.5, np.nan, 1.0], 800),
     )
     for data in (frame, saved(frame, tmp_path, na_rep="NA")):
-        census = census_of(data, categorical="stage", na="NA", reference=2.0)
-        assert (census.locations, census.groups) == (("2", "6115040400"), ("2", "1"))
-        assert census.categorical[0].levels == ("1", "2", "2.5")
+        inventory = census_of(data, categorical="stage", na="NA", reference=2.0)
+        assert (inventory.locations, inventory.groups) == (("2", "6115040400"), ("2", "1"))
+        assert inventory.categorical[0].levels == ("1", "2", "2.5")
 
 
 def test_a_level_in_only_one_file(tmp_path):
@@ -104,8 +104,8 @@ def test_a_level_in_only_one_file(tmp_path):
 
 
 def test_a_level_named_none_is_a_level(tmp_path):
-    census = census_of(saved(clean().replace("III", "None"), tmp_path), missing="drop")
-    assert census.categorical[0].levels == ("I", "II", "None")
+    inventory = census_of(saved(clean().replace("III", "None"), tmp_path), missing="drop")
+    assert inventory.categorical[0].levels == ("I", "II", "None")
 
 
 def test_unknown_names_get_the_nearest(tmp_path):

@@ -12,9 +12,9 @@ def messy(name):
     return shared(f"data/messy/{name}")
 
 
-def assert_means(census, frame):
-    assert census.numeric
-    for feature in census.numeric:
+def assert_means(inventory, frame):
+    assert inventory.numeric
+    for feature in inventory.numeric:
         if not feature.date_format:
             assert feature.mean == pytest.approx(frame[feature.name].mean())
 
@@ -24,27 +24,27 @@ def test_mortgages():
     roles = {"location": "county_code", "group": "derived_race", "outcome": "action_taken"}
     assert_refused(path, "'action_taken'", "--positive", **roles)
     roles |= {"positive": 3, "negative": 1, "features": "income,debt_to_income_ratio"}
-    census, frame = census_of(path, **roles), pd.read_csv(path, dtype={"county_code": str})
-    assert set(frame["county_code"].dropna()) <= set(census.locations)
-    assert {"30%-<36%", "42"} <= set(census.categorical[0].levels)
-    assert_means(census, frame[frame["action_taken"].isin([1, 3])])
+    inventory, frame = census_of(path, **roles), pd.read_csv(path, dtype={"county_code": str})
+    assert set(frame["county_code"].dropna()) <= set(inventory.locations)
+    assert {"30%-<36%", "42"} <= set(inventory.categorical[0].levels)
+    assert_means(inventory, frame[frame["action_taken"].isin([1, 3])])
 
 
 def test_decimal_commas():
     path = messy("prevend_groningen.csv")
     roles = {"location": "Education", "group": "Gender", "outcome": "CVD", "na": -1}
     assert_refused(path, "'Casenr'", "--exclude", **roles)
-    census = census_of(path, exclude="Casenr", **roles)
-    assert_means(census, pd.read_csv(path, sep=";", decimal=",", na_values=[-1, " "]))
+    inventory = census_of(path, exclude="Casenr", **roles)
+    assert_means(inventory, pd.read_csv(path, sep=";", decimal=",", na_values=[-1, " "]))
 
 
 def test_dotted_dates():
     path = messy("tartu_stroke.csv")
-    census = census_of(path, location="DGN", group="SEX", outcome="COMA")
+    inventory = census_of(path, location="DGN", group="SEX", outcome="COMA")
     frame = pd.read_csv(path, sep=";", na_values=".").dropna(subset="COMA")
     days = (pd.to_datetime(frame["DIED"], format="%d.%m.%Y") - pd.Timestamp(0)).dt.days
-    assert next(f.mean for f in census.numeric if f.name == "DIED") == pytest.approx(days.mean())
-    assert_means(census, frame)
+    assert next(f.mean for f in inventory.numeric if f.name == "DIED") == pytest.approx(days.mean())
+    assert_means(inventory, frame)
 
 
 def test_titles_footnotes_and_windows_text():
@@ -55,19 +55,19 @@ def test_titles_footnotes_and_windows_text():
     assert_refused(path, "2 columns named", "--features", encoding="cp1252", **options)
     options |= {"encoding": "cp1252", "features": "Average Annual Count"}
     assert_refused(path, "--na '43116 §' --na '¶¶'", **options)
-    census = census_of(path, na=["43116 §", "¶¶"], **options)
-    assert len(census.locations) == 52
+    inventory = census_of(path, na=["43116 §", "¶¶"], **options)
+    assert len(inventory.locations) == 52
 
 
 def test_a_workbook_of_eight_sheets():
     pytest.importorskip("openpyxl")
     roles = {"location": "arm", "group": "gender", "outcome": "baseline_cavitation"}
     assert_refused(messy("tb_trial.xlsx"), "'A participants'", "--sheet", **roles)
-    census = census_of(
+    inventory = census_of(
         messy("tb_trial.xlsx"), sheet="A participants", exclude="patient_id", **roles
     )
-    assert_means(census, pd.read_excel(messy("tb_trial.xlsx"), sheet_name="A participants"))
-    assert census.rows.sum() == 107
+    assert_means(inventory, pd.read_excel(messy("tb_trial.xlsx"), sheet_name="A participants"))
+    assert inventory.rows.sum() == 107
 
 
 def test_stata_labels():
@@ -76,11 +76,14 @@ def test_stata_labels():
         {"location": "site", "group": "gender", "outcome": "outcome"},
     )
     assert_refused(path, "'id'", "--exclude", "'inj'", "--categorical", **roles)
-    census, frame = census_of(path, exclude="id", categorical="inj", **roles), pd.read_stata(path)
-    assert dict(zip(census.locations, census.rows.sum(1), strict=True)) == dict(
+    inventory, frame = (
+        census_of(path, exclude="id", categorical="inj", **roles),
+        pd.read_stata(path),
+    )
+    assert dict(zip(inventory.locations, inventory.rows.sum(1), strict=True)) == dict(
         frame["site"].value_counts()
     )
-    assert census.events.sum() == (frame["outcome"] == "yes").sum()
+    assert inventory.events.sum() == (frame["outcome"] == "yes").sum()
 
 
 def test_cancer_sites_keep_their_codes():

@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 
 import sddist
-from sddist.model.records import UNSEEN_LEVEL
+from sddist.design.records import UNSEEN_LEVEL
 from sddist.spec import Spec
 from sddist.tables import open_table, read_new_rows
 from sddist.tables.files import File
@@ -56,9 +56,9 @@ def test_an_empty_data_set_is_named():
 
 
 def new_rows(rows, fitted):
-    census = census_of(fitted)
-    features = census.numeric, census.categorical
-    return read_new_rows(rows, SPEC, *features, census.locations, census.groups)
+    inventory = census_of(fitted)
+    features = inventory.numeric, inventory.categorical
+    return read_new_rows(rows, SPEC, *features, inventory.locations, inventory.groups)
 
 
 def test_new_rows_come_out_one_for_one():

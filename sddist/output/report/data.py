@@ -4,7 +4,7 @@ from typing import Any
 
 import pandas as pd
 
-from sddist.model.drivers import LEVEL
+from sddist.columns import LEVEL
 from sddist.output import wording
 from sddist.output.contents import Contents
 from sddist.output.suppression import KEY, Shown

@@ -5,7 +5,7 @@ from typing import Any
 
 import pandas as pd
 
-from sddist.model.encoding import Encoding
+from sddist.design.encoding import Encoding
 from sddist.model.prediction import differences
 from sddist.output import wording
 from sddist.output.contents import Contents

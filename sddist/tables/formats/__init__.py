@@ -17,7 +17,7 @@ from sddist.tables.formats.excel import Excel
 from sddist.tables.formats.frames import DaskFrame, InMemory
 from sddist.tables.formats.statistical import Statistical
 from sddist.tables.formats.table import Table
-from sddist.tables.labels import key
+from sddist.tables.parsing.labels import key
 
 
 def open_files(files: list[File], wanted: Collection[str], spec: Reading) -> list[Table]:

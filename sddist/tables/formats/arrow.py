@@ -6,9 +6,9 @@ from functools import partial
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from sddist.tables.cells import is_text
 from sddist.tables.files import File
 from sddist.tables.formats.table import Columns, Stretch, Table, coded_in, columns_of
+from sddist.tables.parsing.cells import is_text
 
 
 class Parquet(Table):

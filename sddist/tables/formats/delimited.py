@@ -14,7 +14,7 @@ from sddist.spec.reading import Reading
 from sddist.tables.files import File
 from sddist.tables.formats.dialect import WINDOW, Dialect, sniff
 from sddist.tables.formats.table import Columns, Stretch, Table, columns_of
-from sddist.tables.labels import quoted
+from sddist.tables.parsing.labels import quoted
 
 LARGEST_BLOCK = 16 << 20
 

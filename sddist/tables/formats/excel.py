@@ -12,11 +12,11 @@ import pyarrow as pa
 
 from sddist.errors import InputError, suggestion
 from sddist.spec.reading import Reading
-from sddist.tables.cells import spell
 from sddist.tables.files import File
 from sddist.tables.formats.header import SEARCHED_ROWS, find_header, find_notes
 from sddist.tables.formats.table import Columns, Stretch, Table, from_extra
-from sddist.tables.labels import key, quoted
+from sddist.tables.parsing.cells import spell
+from sddist.tables.parsing.labels import key, quoted
 
 CELL_BYTES_GUESS = 4
 

@@ -8,8 +8,8 @@ from typing import Any
 
 import pyarrow as pa
 
-from sddist.tables.cells import spell
 from sddist.tables.formats.table import Columns, Stretch, Table, coded_in, columns_of
+from sddist.tables.parsing.cells import spell
 
 
 class InMemory(Table):

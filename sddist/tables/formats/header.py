@@ -3,7 +3,7 @@
 from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
-from sddist.tables.labels import key
+from sddist.tables.parsing.labels import key
 
 SEARCHED_ROWS = 100
 

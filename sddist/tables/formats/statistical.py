@@ -8,10 +8,10 @@ from typing import Any
 
 import pyarrow as pa
 
-from sddist.tables.cells import Cells, spell
 from sddist.tables.files import File
 from sddist.tables.formats.frames import from_values
 from sddist.tables.formats.table import Columns, Stretch, Table, from_extra
+from sddist.tables.parsing.cells import Cells, spell
 
 CELL_BYTES_GUESS = 3
 

@@ -8,7 +8,7 @@ from typing import Any
 
 import pyarrow as pa
 
-from sddist.tables.cells import concatenate
+from sddist.tables.parsing.cells import concatenate
 
 Columns = list[pa.Array]
 

@@ -10,7 +10,7 @@ shards can then lie on different workers and still get the folds that they would
 import numpy as np
 from numpy.typing import NDArray
 
-from sddist.model.encoding import Encoding
+from sddist.design.encoding import Encoding
 from sddist.numerics.rows import Floats, Integers
 
 SHARD_ROWS = 2**16

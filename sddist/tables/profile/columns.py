@@ -1,4 +1,4 @@
-"""The first pass: what each column holds. Surveys add, and their sum is the same in any order."""
+"""The first pass: what each column holds. Profiles add, and their sum is the same in any order."""
 
 from collections import Counter
 from collections.abc import Iterable, Mapping
@@ -12,13 +12,20 @@ from numpy.typing import NDArray
 
 from sddist.spec.reading import DATE_ORDERS, Reading
 from sddist.tables import limits
-from sddist.tables.cells import Cells, is_moment, is_number, is_varied, spell, spell_all
-from sddist.tables.dates import SHORT_YEAR, parse_dates
-from sddist.tables.labels import key, quoted
-from sddist.tables.numbers import MARKS, UNIT, floats, has_units, parse_numbers, without_markers
+from sddist.tables.parsing.cells import Cells, is_moment, is_number, is_varied, spell, spell_all
+from sddist.tables.parsing.dates import SHORT_YEAR, parse_dates
+from sddist.tables.parsing.labels import key, quoted
+from sddist.tables.parsing.numbers import (
+    MARKS,
+    UNIT,
+    floats,
+    has_units,
+    parse_numbers,
+    without_markers,
+)
+from sddist.tables.parsing.quantities import present
 from sddist.tables.pieces import Batch
-from sddist.tables.quantities import present
-from sddist.tables.roles import Roles
+from sddist.tables.profile.roles import Roles
 
 Key = TypeVar("Key")
 STRAYS = 6
@@ -33,7 +40,7 @@ class Example(NamedTuple):
 
 
 @dataclass
-class ColumnSurvey:
+class ColumnProfile:
     """Counts of rows, and an example of each thing that may need a decision or a message.
 
     Examples are kept under: "any"; "text", which is no number or date; "number"; "date";
@@ -53,7 +60,7 @@ class ColumnSurvey:
     high: float = -np.inf
     total: float = 0.0
 
-    def add(self, other: "ColumnSurvey", most: int) -> None:
+    def add(self, other: "ColumnProfile", most: int) -> None:
         if self.spellings is not None and other.spellings is not None:
             self.spellings.update(other.spellings)
         if other.spellings is None or len(self.spellings or ()) > most:
@@ -73,12 +80,12 @@ def _least(one: Mapping[str, Key], other: Mapping[str, Any]) -> dict[str, Key]:
 
 
 @dataclass
-class Survey:
+class Profile:
     location: str
-    columns: dict[str, ColumnSurvey]
+    columns: dict[str, ColumnProfile]
     rows: int = 0
 
-    def add(self, other: "Survey") -> None:
+    def add(self, other: "Profile") -> None:
         self.rows += other.rows
         for name, column in self.columns.items():
             column.add(other.columns[name], _most(name, self.location))
@@ -88,37 +95,37 @@ def _most(name: str, location: str) -> int:
     return limits.LOCATION_SPELLINGS if name == location else limits.SPELLINGS
 
 
-def add_surveys(*surveys: Survey) -> Survey:
-    total = Survey(surveys[0].location, {name: ColumnSurvey() for name in surveys[0].columns})
-    for one in surveys:
+def add_profiles(*profiles: Profile) -> Profile:
+    total = Profile(profiles[0].location, {name: ColumnProfile() for name in profiles[0].columns})
+    for one in profiles:
         total.add(one)
     return total
 
 
-def survey(batches: Iterable[Batch], roles: Roles, spec: Reading) -> Survey:
-    total = Survey(roles.location, {name: ColumnSurvey() for name in roles.used})
+def profile(batches: Iterable[Batch], roles: Roles, spec: Reading) -> Profile:
+    total = Profile(roles.location, {name: ColumnProfile() for name in roles.used})
     markers = [key(marker) for marker in spec.na]
     for batch in batches:
         total.rows += len(batch)
         for name, column in batch.columns.items():
-            surveyor = _Surveyor(batch.file, markers)
+            profiler = _Profiler(batch.file, markers)
             if name in (roles.location, roles.group, roles.outcome):
-                surveyor.labels(Cells.of(column), _most(name, roles.location))
+                profiler.labels(Cells.of(column), _most(name, roles.location))
             else:
-                surveyor.feature(column, total.columns[name].spellings is None)
+                profiler.feature(column, total.columns[name].spellings is None)
             if name == roles.outcome:
-                surveyor.found.files = dict.fromkeys(surveyor.found.spellings or (), batch.file)
-            total.columns[name].add(surveyor.found, _most(name, roles.location))
+                profiler.found.files = dict.fromkeys(profiler.found.spellings or (), batch.file)
+            total.columns[name].add(profiler.found, _most(name, roles.location))
         if any(total.columns[name].spellings is None for name in roles.used[:3]):
             break  # past a limit, whatever the other rows hold
     return total
 
 
-class _Surveyor:
+class _Profiler:
     """Looks at one column of one batch."""
 
     def __init__(self, file: str, markers: list[str]) -> None:
-        self.file, self.markers, self.found = file, markers, ColumnSurvey()
+        self.file, self.markers, self.found = file, markers, ColumnProfile()
 
     def labels(self, cells: Cells, most: int) -> NDArray[np.int64]:
         counts = cells.counts()

@@ -9,7 +9,7 @@ from sddist.errors import InputError, suggestion
 from sddist.spec.reading import Reading
 from sddist.tables import limits
 from sddist.tables.formats.table import Table
-from sddist.tables.labels import key, quoted, tidy
+from sddist.tables.parsing.labels import key, quoted, tidy
 
 _UNNAMED = re.compile(r"|Unnamed: \d+|__index_level_\d+__|__null_dask_index__")
 

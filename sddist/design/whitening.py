@@ -15,7 +15,7 @@ COLLINEAR = 1e-9  # a term with less of its mean square to itself adds no direct
 
 class Whitening(NamedTuple):
     moments: Floats  # the mean of x x'
-    basis: Floats  # terms by coordinates: weights = basis @ coordinates
+    basis: Floats  # terms by coordinates: coefficients = basis @ coordinates
     metric: Floats  # squared length, plus a hold on terms that repeat others
 
     def of_gradient(self, gradient: Floats) -> Floats:
@@ -24,8 +24,8 @@ class Whitening(NamedTuple):
     def of_matrix(self, matrix: Floats) -> Floats:
         return self.basis.T @ matrix @ self.basis
 
-    def of_weights(self, weights: Floats) -> Floats:
-        return weights @ (self.moments @ self.basis)
+    def of_coefficients(self, coefficients: Floats) -> Floats:
+        return coefficients @ (self.moments @ self.basis)
 
 
 def whiten(moments: Floats) -> Whitening:

@@ -6,16 +6,17 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from sddist.design.records import UNSEEN_LEVEL, CategoricalFeature, NumericFeature, Records
 from sddist.errors import InputError
-from sddist.model.records import UNSEEN_LEVEL, CategoricalFeature, NumericFeature, Records
 from sddist.spec.reading import Reading
-from sddist.tables.coding import codes_of, joined, side_by_side
-from sddist.tables.labels import MISSING, UNKNOWN, USUAL_MARKERS, Labels, key
+from sddist.tables.opening import Opened
+from sddist.tables.parsing.labels import MISSING, UNKNOWN, USUAL_MARKERS, Labels, key
+from sddist.tables.parsing.quantities import Quantity
 from sddist.tables.pieces import Batch, parts_of
-from sddist.tables.quantities import Quantity
-from sddist.tables.roles import check_columns
-from sddist.tables.source import PIECE_ROWS, Opened
-from sddist.tables.survey import Example
+from sddist.tables.profile.columns import Example
+from sddist.tables.profile.roles import check_columns
+from sddist.tables.records.coding import codes_of, joined, side_by_side
+from sddist.tables.source import PIECE_ROWS
 
 
 def read_new_rows(
@@ -53,7 +54,7 @@ def read_new_rows(
         location=np.maximum(codes(spec.location, locations), -1),
         group=np.maximum(codes(spec.group, groups), -1).astype(np.int16),
         outcome=np.zeros(rows, np.uint8),
-        weight=None,
+        sample_weight=None,
         numeric=side_by_side([numbers(feature) for feature in numeric], rows, np.float64),
         levels=side_by_side([levels(feature) for feature in categorical], rows, np.uint16),
     )

@@ -1,4 +1,4 @@
-"""From the survey of a whole table to its codebook: how every cell is to be read."""
+"""From the profile of a whole table to its codebook: how every cell is to be read."""
 
 from collections import Counter
 from dataclasses import dataclass
@@ -7,12 +7,17 @@ from sddist.errors import InputError, suggestion
 from sddist.spec import PAIR
 from sddist.spec.reading import Reading
 from sddist.tables import limits
-from sddist.tables.features import FeatureJudge, refuse_infinite, too_many_levels, usual_mark
-from sddist.tables.labels import Labels, key, na_option, quoted
-from sddist.tables.outcome import Outcome, decide_outcome
-from sddist.tables.quantities import Quantity
-from sddist.tables.roles import Roles
-from sddist.tables.survey import ColumnSurvey, Survey
+from sddist.tables.parsing.labels import Labels, key, na_option, quoted
+from sddist.tables.parsing.quantities import Quantity
+from sddist.tables.profile.columns import ColumnProfile, Profile
+from sddist.tables.profile.features import (
+    FeatureJudge,
+    refuse_infinite,
+    too_many_levels,
+    usual_mark,
+)
+from sddist.tables.profile.outcome import Outcome, decide_outcome
+from sddist.tables.profile.roles import Roles
 
 
 @dataclass(frozen=True)
@@ -39,7 +44,7 @@ class Codebook:
         }
 
 
-def refuse_early(sample: Survey, roles: Roles, spec: Reading) -> None:
+def refuse_early(sample: Profile, roles: Roles, spec: Reading) -> None:
     """Refuse what some of the rows prove, whatever the others hold."""
     decide_outcome(roles.outcome, sample.columns[roles.outcome], spec, complete=False)
     _labels(sample, roles.group, "group", limits.GROUPS, spec)
@@ -60,19 +65,19 @@ def refuse_early(sample: Survey, roles: Roles, spec: Reading) -> None:
 
 
 def decide(
-    survey: Survey, roles: Roles, spec: Reading, source: str, hints_decimal_comma: bool
+    profile: Profile, roles: Roles, spec: Reading, source: str, hints_decimal_comma: bool
 ) -> Codebook:
-    if not survey.rows:
+    if not profile.rows:
         raise InputError(f"{source} has a header but no usable rows.")
-    columns = survey.columns
-    locations = _labels(survey, roles.location, "location", limits.LOCATIONS, spec)
-    groups = _labels(survey, roles.group, "group", limits.GROUPS, spec)
+    columns = profile.columns
+    locations = _labels(profile, roles.location, "location", limits.LOCATIONS, spec)
+    groups = _labels(profile, roles.group, "group", limits.GROUPS, spec)
     outcome = decide_outcome(roles.outcome, columns[roles.outcome], spec, complete=True)
     for role, labels in (("location", locations), ("group", groups), ("outcome", outcome.labels)):
         if not labels.names:
             raise InputError(
                 f"{source} has no usable rows: column {getattr(roles, role)!r} is missing in all "
-                f"{survey.rows:,}. Check --{role} and --na."
+                f"{profile.rows:,}. Check --{role} and --na."
             )
     compared = _compared(groups, roles.group, spec, source)
     if len(locations.names) * len(compared) > limits.CELLS:
@@ -116,9 +121,9 @@ def check_terms(terms: dict[str, int], source: str) -> None:
         )
 
 
-def _labels(survey: Survey, name: str, role: str, most: int, spec: Reading) -> Labels:
+def _labels(profile: Profile, name: str, role: str, most: int, spec: Reading) -> Labels:
     """Only a blank is missing here, unless --na says more: NA can be the code of a place."""
-    column = survey.columns[name]
+    column = profile.columns[name]
     labels = Labels.counted(column.spellings or {}, frozenset({"", *map(key, spec.na)}))
     if column.spellings is None or len(labels.names) > most:
         raise InputError(
@@ -158,7 +163,7 @@ def _compared(groups: Labels, name: str, spec: Reading, source: str) -> tuple[in
     return (reference, *sorted(versus or set(everyone) - {reference}))
 
 
-def _refuse_negative(name: str, column: ColumnSurvey) -> None:
+def _refuse_negative(name: str, column: ColumnProfile) -> None:
     if example := column.examples.get("negative"):
         raise InputError(
             f"{example.cite(name)}, but a --weight cannot be negative. If that marks a missing "

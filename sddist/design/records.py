@@ -1,11 +1,13 @@
-"""What reading a table yields: its usable rows as arrays, and a census of them."""
+"""What reading a table yields: its usable rows as arrays, and an inventory of them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+LOST = 2  # the outcome of a record whose follow-up ended before the horizon, without an event
+FEWEST_UNITS = 10  # a variance across fewer is too rough to rank by
 UNSEEN_LEVEL = np.iinfo(np.uint16).max
 
 
@@ -35,12 +37,16 @@ class CategoricalFeature:
 class Records:
     """The usable rows of one piece of the table. Every array is C-contiguous."""
 
-    location: NDArray[np.int32]  # index into Census.locations
-    group: NDArray[np.int16]  # index into Census.groups
+    location: NDArray[np.int32]  # index into Inventory.locations
+    group: NDArray[np.int16]  # index into Inventory.groups
     outcome: NDArray[np.uint8]
-    weight: NDArray[np.float64] | None  # positive, as given
-    numeric: NDArray[np.float64]  # rows by Census.numeric; NaN where missing
-    levels: NDArray[np.uint16]  # rows by Census.categorical; len(levels) where missing
+    sample_weight: NDArray[np.float64] | None  # positive, as given
+    numeric: NDArray[np.float64]  # rows by Inventory.numeric; NaN where missing
+    levels: NDArray[np.uint16]  # rows by Inventory.categorical; len(levels) where missing
+    count: NDArray[np.float64] | None = None  # the identical rows that each record stands for
+    unit: NDArray[np.uint64] | None = None  # a hash of the sampling unit's label and its stratum's
+    stratum: NDArray[np.int32] | None = None  # index into Inventory.stratum_units
+    time: NDArray[np.float64] | None = None  # of follow-up, up to the horizon
 
     def __sizeof__(self) -> int:
         """Tell Dask what spilling these rows would free."""
@@ -48,7 +54,7 @@ class Records:
 
 
 @dataclass(frozen=True)
-class Census:
+class Inventory:
     """Everything that is known about the whole table before any model is fitted."""
 
     locations: tuple[str, ...]  # sorted; those without a usable row too
@@ -63,3 +69,13 @@ class Census:
     last_piece: NDArray[np.int64]
     ledger: dict[str, Any]  # for run.json: "rows", "columns" and "outcome"
     warnings: tuple[str, ...]
+    records: NDArray[
+        np.int64
+    ]  # of each location, LOST ones aside: its rows, unless they are counts
+    location_names: tuple[str, ...] | None = None  # for people to read
+    # Units in each comparison, counted up to FEWEST_UNITS: locations by compared groups.
+    units: NDArray[np.int64] | None = None
+    # Units that a survey drew in each stratum, with those that have no usable row.
+    stratum_units: NDArray[np.int64] | None = None
+    # Of each numeric feature with values far from the rest: bounds that hold the rest alone.
+    usual_ranges: dict[str, tuple[float, float]] = field(default_factory=dict)

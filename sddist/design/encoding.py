@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from sddist.model.records import CategoricalFeature, NumericFeature, Records
+from sddist.design.records import CategoricalFeature, NumericFeature, Records
 from sddist.numerics.rows import Floats
 
 INTERCEPT = "(intercept)"

@@ -1,20 +1,20 @@
-"""From the tally of a whole table to its census."""
+"""From the tally of a whole table to its inventory."""
 
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from sddist.design.records import CategoricalFeature, Inventory, NumericFeature
 from sddist.errors import InputError
-from sddist.model.records import CategoricalFeature, Census, NumericFeature
-from sddist.tables.cautions import cautions
-from sddist.tables.decisions import Codebook, check_terms
-from sddist.tables.labels import quoted
-from sddist.tables.outcome import NEGATIVE, POSITIVE
-from sddist.tables.tally import EVENT, FATES, FIRST_REASON, REASONS, Tally
+from sddist.tables.parsing.labels import quoted
+from sddist.tables.profile.decisions import Codebook, check_terms
+from sddist.tables.profile.outcome import NEGATIVE, POSITIVE
+from sddist.tables.records.cautions import cautions
+from sddist.tables.records.tally import EVENT, FATES, FIRST_REASON, REASONS, Tally
 
 
-def take_census(tally: Tally, book: Codebook, source: str, warnings: list[str]) -> Census:
+def take_inventory(tally: Tally, book: Codebook, source: str, warnings: list[str]) -> Inventory:
     locations, groups = len(book.locations.names), len(book.compared)
     cell, fate = np.divmod(tally.places, FATES)
     location, group = np.divmod(cell, groups + 1)
@@ -49,12 +49,13 @@ def take_census(tally: Tally, book: Codebook, source: str, warnings: list[str]) 
     terms = {f.name: (f.scale > 0) + (0 < f.missing < used) for f in numeric}
     terms |= {f.name: sum(map(bool, (*f.counts, f.missing))) - 1 for f in categorical}
     check_terms(terms, source)
-    return Census(
+    return Inventory(
         locations=book.locations.names,
         groups=tuple(book.groups.names[code] for code in book.compared),
         numeric=numeric,
         categorical=categorical,
         rows=rows,
+        records=rows.sum(1),
         events=events,
         left_out=left_out,
         mean_weight=tally.weight / used,

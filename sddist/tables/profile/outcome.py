@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 from sddist.errors import InputError, suggestion
 from sddist.spec.reading import Reading
-from sddist.tables.labels import USUAL_MARKERS, Labels, key, quoted
-from sddist.tables.survey import ColumnSurvey, Example
+from sddist.tables.parsing.labels import USUAL_MARKERS, Labels, key, quoted
+from sddist.tables.profile.columns import ColumnProfile, Example
 
 NEGATIVE, POSITIVE, OTHER = 0, 1, 2
 _MARKERS = USUAL_MARKERS - {"none", "-"}  # these two can be answers
@@ -22,8 +22,8 @@ class Outcome:
         return [n for n, k in zip(self.labels.names, self.kinds, strict=True) if k == kind]
 
 
-def decide_outcome(name: str, column: ColumnSurvey, spec: Reading, complete: bool) -> Outcome:
-    """Code the outcome. If the survey is not complete, refuse only what no later row can mend."""
+def decide_outcome(name: str, column: ColumnProfile, spec: Reading, complete: bool) -> Outcome:
+    """Code the outcome. If the profile is not complete, refuse only what no later row can mend."""
     if column.spellings is None:
         raise InputError(
             f"{column.examples['any'].cite(name)} and thousands of other values, so it is not a "

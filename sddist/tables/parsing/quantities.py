@@ -8,10 +8,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from sddist.tables.cells import Cells, is_moment, is_number, is_varied
-from sddist.tables.dates import days, parse_dates
-from sddist.tables.labels import USUAL_MARKERS
-from sddist.tables.numbers import floats, parse_numbers, without_markers
+from sddist.tables.parsing.cells import Cells, is_moment, is_number, is_varied
+from sddist.tables.parsing.dates import days, parse_dates
+from sddist.tables.parsing.labels import USUAL_MARKERS
+from sddist.tables.parsing.numbers import floats, parse_numbers, without_markers
 
 
 @dataclass(frozen=True)

@@ -11,9 +11,9 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from sddist.model.encoding import Encoding
-from sddist.model.folds import content_hash, deal, shard_counts, shard_within
-from sddist.model.records import Census, Records
+from sddist.design.encoding import Encoding
+from sddist.design.folds import content_hash, deal, shard_counts, shard_within
+from sddist.design.records import Inventory, Records
 from sddist.numerics.rows import Evaluate, Integers, Rows
 from sddist.numerics.sums import InMemory
 from sddist.spec.method import Method
@@ -71,9 +71,9 @@ class Arranger:
     seed: int
 
     @classmethod
-    def of(cls, census: Census, encoding: Encoding, method: Method) -> Self:
-        shards, groups = shard_counts(census.rows.sum(1)), len(census.groups)
-        return cls(encoding, groups, shards, census.mean_weight, method.folds, method.seed)
+    def of(cls, inventory: Inventory, encoding: Encoding, method: Method) -> Self:
+        shards, groups = shard_counts(inventory.rows.sum(1)), len(inventory.groups)
+        return cls(encoding, groups, shards, inventory.mean_weight, method.folds, method.seed)
 
     def shard(self, records: Records) -> Integers:
         """Number each row's shard, counting through the locations."""
@@ -91,7 +91,7 @@ class Arranger:
         cells, cell = _renumber(records.location.astype(np.int64) * self.groups + records.group)
         shard = shard_within(hashes, self.shards[records.location])
         _, deck = _renumber(cell * (shard.max(initial=0) + 1) + shard)
-        order, fold = deal(deck, records.outcome, hashes, records.weight, self.folds)
+        order, fold = deal(deck, records.outcome, hashes, records.sample_weight, self.folds)
 
         # A fold's rows lie together, so that a sum over one fold skips the rest.
         by_fold = np.sort((cell[order] * 256 + fold) << 32 | np.arange(len(order))) & 0xFFFFFFFF
@@ -100,7 +100,9 @@ class Arranger:
             self.encoding.standardise(records.numeric.take(order, axis=0)),
             codes.take(order, axis=0),
             records.outcome[order],
-            np.zeros(0) if records.weight is None else records.weight[order] / self.mean_weight,
+            np.zeros(0)
+            if records.sample_weight is None
+            else records.sample_weight[order] / self.mean_weight,
             fold[by_fold],
             *self.encoding.dense,
         )

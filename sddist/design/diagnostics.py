@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import special
 
-from sddist.model.encoding import Encoding
+from sddist.design.encoding import Encoding
 from sddist.numerics.rows import Integers, Rows
 
 DETERMINES = 0.8  # share of the entropy that one feature removes

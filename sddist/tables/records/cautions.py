@@ -8,8 +8,8 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from sddist.tables.decisions import Codebook
-from sddist.tables.labels import USUAL_MARKERS, key, na_option, quoted
+from sddist.tables.parsing.labels import USUAL_MARKERS, key, na_option, quoted
+from sddist.tables.profile.decisions import Codebook
 
 MARKED_GAP = 0.05  # between two groups' shares of missing values
 MARKED_Z = 4.0

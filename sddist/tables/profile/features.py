@@ -6,10 +6,10 @@ from dataclasses import dataclass, field
 from sddist.errors import InputError
 from sddist.spec.reading import DATE_ORDERS, Reading
 from sddist.tables import limits
-from sddist.tables.labels import USUAL_MARKERS, Labels, key, na_option, quoted
-from sddist.tables.numbers import MARKS
-from sddist.tables.quantities import Quantity
-from sddist.tables.survey import STRAYS, ColumnSurvey
+from sddist.tables.parsing.labels import USUAL_MARKERS, Labels, key, na_option, quoted
+from sddist.tables.parsing.numbers import MARKS
+from sddist.tables.parsing.quantities import Quantity
+from sddist.tables.profile.columns import STRAYS, ColumnProfile
 
 _NAMES_AN_IDENTIFIER = re.compile(r"(?i:(?:^|[\W_])(?:id|uid|mrn|ssn|identifier)$)|[a-z](?:Id|ID)$")
 _FEW = 20  # this many distinct values prove nothing about a column
@@ -23,7 +23,7 @@ class FeatureJudge:
     warnings: list[str] = field(default_factory=list)
 
     def features(
-        self, columns: dict[str, ColumnSurvey], coded: frozenset[str]
+        self, columns: dict[str, ColumnProfile], coded: frozenset[str]
     ) -> dict[str, Quantity | Labels]:
         """Judge every column before refusing any, so that one more run can mend them all."""
         judged, faults = {}, []
@@ -37,7 +37,7 @@ class FeatureJudge:
             raise InputError("\n".join(faults[:10] + more))
         return judged
 
-    def feature(self, name: str, column: ColumnSurvey, is_coded: bool) -> Quantity | Labels:
+    def feature(self, name: str, column: ColumnProfile, is_coded: bool) -> Quantity | Labels:
         measured = column.numbers + column.dates
         if not is_coded and (column.texts <= measured or self._has_many_numbers(column)):
             quantity = self.quantity(name, column, "--categorical or --exclude")
@@ -62,7 +62,7 @@ class FeatureJudge:
             )
         return labels
 
-    def quantity(self, name: str, column: ColumnSurvey, way_out: str) -> Quantity:
+    def quantity(self, name: str, column: ColumnProfile, way_out: str) -> Quantity:
         examples = column.examples
         kind, other = ("date", "number") if column.dates > column.numbers else ("number", "date")
         if stray := examples.get("text") or examples.get(other):
@@ -86,7 +86,7 @@ class FeatureJudge:
             )
         return Quantity(decimal=self._decimal_mark(name, column))
 
-    def _decimal_mark(self, name: str, column: ColumnSurvey) -> str:
+    def _decimal_mark(self, name: str, column: ColumnProfile) -> str:
         examples, given = column.examples, self.spec.decimal
         possible = _unrefuted(name, column, MARKS, "--decimal")
         if given and given not in possible:
@@ -110,7 +110,7 @@ class FeatureJudge:
             "thousands. Name the decimal mark with --decimal '.' or --decimal ','."
         )
 
-    def _date_order(self, name: str, column: ColumnSurvey) -> str:
+    def _date_order(self, name: str, column: ColumnProfile) -> str:
         examples, given = column.examples, self.spec.date_order
         possible = _unrefuted(name, column, DATE_ORDERS, "--date-order")
         doubtful = examples.get("either date")
@@ -132,7 +132,7 @@ class FeatureJudge:
         # Of orders that agree, ymd guesses least about the dates of rows to predict for.
         return given if given in possible else possible[-1]
 
-    def _has_many_numbers(self, column: ColumnSurvey) -> bool:
+    def _has_many_numbers(self, column: ColumnProfile) -> bool:
         """Tell measurements that a marker such as "not done" outnumbers from real levels."""
         if column.spellings is None:
             return column.numbers + column.dates > max(limits.SPELLINGS, column.texts / 100)
@@ -140,7 +140,7 @@ class FeatureJudge:
         is_measured = column.numbers + column.dates >= numbers
         return is_measured and numbers > max(_FEW, 0.8 * len(column.spellings))
 
-    def _check_numbering(self, name: str, column: ColumnSurvey) -> None:
+    def _check_numbering(self, name: str, column: ColumnProfile) -> None:
         """Refuse whole numbers that only number the rows, unless they were asked for by name."""
         rows = column.numbers
         if "fraction" in column.examples or rows <= _FEW:
@@ -168,7 +168,7 @@ class FeatureJudge:
             )
 
 
-def _unrefuted(name: str, column: ColumnSurvey, ways: tuple[str, ...], option: str) -> list[str]:
+def _unrefuted(name: str, column: ColumnProfile, ways: tuple[str, ...], option: str) -> list[str]:
     """Return the ways of reading that fit every value of the column."""
     if possible := [way for way in ways if f"not {way}" not in column.examples]:
         return possible
@@ -179,14 +179,14 @@ def _unrefuted(name: str, column: ColumnSurvey, ways: tuple[str, ...], option: s
     )
 
 
-def usual_mark(columns: list[ColumnSurvey]) -> str | None:
+def usual_mark(columns: list[ColumnProfile]) -> str | None:
     """Return the decimal mark, if numeric columns refute one and none refutes the other."""
     numeric = [column for column in columns if not column.texts]
     possible = [m for m in MARKS if not any(f"not {m}" in column.examples for column in numeric)]
     return possible[0] if len(possible) == 1 else None
 
 
-def refuse_infinite(name: str, column: ColumnSurvey) -> None:
+def refuse_infinite(name: str, column: ColumnProfile) -> None:
     if example := column.examples.get("infinite"):
         raise InputError(
             f"{example.cite(name)}, which is infinite or too large to use. If that marks a missing "
@@ -194,7 +194,7 @@ def refuse_infinite(name: str, column: ColumnSurvey) -> None:
         )
 
 
-def too_many_levels(name: str, column: ColumnSurvey) -> InputError:
+def too_many_levels(name: str, column: ColumnProfile) -> InputError:
     example = column.examples.get("text") or column.examples["any"]
     return InputError(
         f"{example.cite(name)} among its values, which are past the limit of {limits.LEVELS} "

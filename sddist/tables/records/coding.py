@@ -7,15 +7,15 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
+from sddist.design.records import Records
 from sddist.errors import RunError
-from sddist.model.records import Records
-from sddist.tables.cells import Cells, spell_all
-from sddist.tables.decisions import Codebook
-from sddist.tables.labels import MISSING, UNKNOWN, Labels
-from sddist.tables.outcome import OTHER
+from sddist.tables.parsing.cells import Cells, spell_all
+from sddist.tables.parsing.labels import MISSING, UNKNOWN, Labels
+from sddist.tables.parsing.quantities import Quantity
 from sddist.tables.pieces import Batch
-from sddist.tables.quantities import Quantity
-from sddist.tables.tally import FATES, FIRST_REASON, Moments, Tally
+from sddist.tables.profile.decisions import Codebook
+from sddist.tables.profile.outcome import OTHER
+from sddist.tables.records.tally import FATES, FIRST_REASON, Moments, Tally
 
 
 def code_piece(batches: Iterable[Batch], book: Codebook, number: int) -> tuple[Records, Tally]:
@@ -58,7 +58,7 @@ def code_piece(batches: Iterable[Batch], book: Codebook, number: int) -> tuple[R
         location=location[kept],
         group=group[kept],
         outcome=fate[kept],
-        weight=column[roles.weight][kept] if roles.weight else None,
+        sample_weight=column[roles.weight][kept] if roles.weight else None,
         numeric=side_by_side(numeric, rows, np.float64),
         levels=side_by_side(levels, rows, np.uint16),
     )
@@ -84,7 +84,7 @@ def code_piece(batches: Iterable[Batch], book: Codebook, number: int) -> tuple[R
         ],
         blanks=np.array([np.count_nonzero(blank[name]) for name in roles.used]),
         gaps=np.array(gaps, np.int64).reshape(len(gaps), groups),
-        weight=float(rows if records.weight is None else records.weight.sum()),
+        weight=float(rows if records.sample_weight is None else records.sample_weight.sum()),
     )
     return records, tally
 

@@ -1,0 +1,73 @@
+"""The columns of a result's tables, and how the score that orders a ranking is read."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+SIGNIFICANT = 0.05  # every verdict: a discovery, "locations differ", versus_typical
+TEXT = pd.StringDtype(na_value=np.nan)
+Columns = dict[str, Any]
+
+
+def _of(kind: Any, *names: str) -> Columns:
+    return dict.fromkeys(names, kind)
+
+
+def interval(name: str) -> tuple[str, str, str]:
+    return name, f"{name}_low", f"{name}_high"
+
+
+RANKING = {
+    **_of("Int64", *interval("rank")),
+    **_of(TEXT, "location", "group", "reference", "status", "note"),
+    **_of("int64", "n_group", "n_reference", "events_group", "events_reference"),
+    **_of("float64", "sdd", *interval("sdd_calibrated"), "p_value", "q_value"),
+    **_of("float64", "raw_gap", *interval("adjusted_gap")),
+    "top_driver": TEXT,
+    **_of("float64", "rate_group", "rate_reference", "rate_expected"),
+    **_of("float64", *interval("odds_ratio"), "odds_ratio_p", "odds_ratio_q"),
+    **_of("float64", *interval("odds_ratio_shrunk")),
+    **{"versus_typical": TEXT, "grade": "Int64", "location_name": TEXT},
+}
+DRIVERS = {
+    **_of(TEXT, "location", "group", "feature"),
+    **{"share": "float64", "direction": "int64", "term": TEXT},
+}
+SUMMARY = {
+    **_of(TEXT, "group", "reference"),
+    **_of("int64", "ranked", "discoveries"),
+    **_of("float64", "shared_sdd", *interval("shared_level"), *interval("adjusted_gap")),
+    **{"heterogeneity_p": "float64", "locations_differ": "bool"},
+}
+OVERALL = {
+    **_of(TEXT, "group", "reference", "step"),
+    **_of("float64", *interval("odds_ratio"), "rate_group", "rate_expected", *interval("gap")),
+    **_of("int64", "rows", "locations"),
+}
+# Each ranked comparison's two fitted rates, along its top driver or, for the level, along RISK.
+# A point has a `level` if the feature is categorical, and a `value` otherwise.
+CURVES = {
+    **_of(TEXT, "location", "group", "feature", "level"),
+    **_of("float64", "value", "rate_group", "rate_reference"),
+}
+LEVEL = "(level)"  # the driver that is no feature: a gap across the board
+RISK = "(risk)"  # the probability of an event that the pooled model predicts
+
+
+def typed(frame: pd.DataFrame, columns: Columns) -> pd.DataFrame:
+    """Return exactly these columns, in their order and types. An absent one is null."""
+    return frame.reindex(columns=list(columns)).astype(columns).reset_index(drop=True)
+
+
+def score_column(rank_by: str) -> str:
+    return "odds_ratio_shrunk" if rank_by == "odds_ratio" else rank_by
+
+
+def score_size(score: Any, rank_by: str, direction: str) -> Any:
+    """Return how large scores are, as ranks, changes and alerts judge them."""
+    if rank_by != "odds_ratio":
+        return np.abs(score)
+    if direction == "either":
+        return np.maximum(score, 1 / score)
+    return score if direction == "higher" else 1 / score

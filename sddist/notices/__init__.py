@@ -1,0 +1,38 @@
+"""Warnings, notes and alerts as values: a stable code, and fields that JSON can hold.
+
+The modules of this package word them, one function for each code, and nothing else does.
+"""
+
+from collections.abc import Callable
+from importlib import import_module
+from inspect import signature
+from typing import Any, NamedTuple, ParamSpec
+
+Fields = ParamSpec("Fields")
+TOPICS = ("files", "table", "model", "nightly")
+_WORDINGS: dict[str, Callable[..., str]] = {}
+
+
+class Notice(NamedTuple):
+    code: str
+    fields: dict[str, Any]
+
+    def __str__(self) -> str:
+        for topic in TOPICS:  # a stored notice may be the first that this process words
+            import_module(f"{__name__}.{topic}")
+        return _WORDINGS[self.code](**self.fields)
+
+
+def notice(wording: Callable[Fields, str]) -> Callable[Fields, Notice]:
+    """Declare a notice. The function's name is its code, and the arguments are its fields.
+
+    A field whose name ends in `rows` or `share` may reveal a small count, so its wording must
+    also take None, which the suppression gate puts in its place.
+    """
+    _WORDINGS[wording.__name__] = wording
+
+    def make(*arguments: Fields.args, **keywords: Fields.kwargs) -> Notice:
+        fields = signature(wording).bind(*arguments, **keywords).arguments
+        return Notice(wording.__name__, dict(fields))
+
+    return make

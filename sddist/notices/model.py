@@ -1,0 +1,1 @@
+"""Notices about the fits and the ranking."""

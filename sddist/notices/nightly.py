@@ -1,0 +1,1 @@
+"""Notes and alerts of a scheduled job."""

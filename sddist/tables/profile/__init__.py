@@ -1,0 +1,1 @@
+"""The first pass: each column's role, type and levels."""

@@ -1,0 +1,1 @@
+"""The second pass: from typed batches to records, with every row accounted for."""

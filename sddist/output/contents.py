@@ -5,10 +5,13 @@ from typing import Any
 
 import pandas as pd
 
-from sddist.columns import CURVES, OVERALL, typed
+from sddist.columns import CURVES, OVERALL, TEXT, typed
 
 FORMAT_VERSION = 1
-TABLES = ("ranking", "models", "drivers", "summary", "exclusions")
+FIRST_TABLES = ("ranking", "models", "drivers", "summary", "exclusions")  # every result has these
+TABLES = (*FIRST_TABLES, "overall", "curves", "shapes")
+# The report's map: an SVG path for each shape, whose location is null if it matched none.
+SHAPES = {"location": TEXT, "outline": TEXT}
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -21,3 +24,4 @@ class Contents:
     run: dict[str, Any]
     overall: pd.DataFrame = field(default_factory=lambda: typed(pd.DataFrame(), OVERALL))
     curves: pd.DataFrame = field(default_factory=lambda: typed(pd.DataFrame(), CURVES))
+    shapes: pd.DataFrame = field(default_factory=lambda: typed(pd.DataFrame(), SHAPES))

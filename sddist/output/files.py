@@ -10,7 +10,7 @@ import pyarrow.parquet as pq
 
 from sddist.errors import InputError
 from sddist.output import report
-from sddist.output.contents import FORMAT_VERSION, TABLES, Contents
+from sddist.output.contents import FIRST_TABLES, FORMAT_VERSION, TABLES, Contents
 from sddist.output.folder import RUN
 from sddist.output.suppression import suppress
 
@@ -24,6 +24,7 @@ def render(
     files = {f"{name}.parquet": _parquet(getattr(contents, name)) for name in TABLES}
     shown = suppress(contents, changes, history)
     files["ranking.csv"] = _csv(shown.ranking)
+    files["overall.csv"] = _csv(contents.overall[: 0 if shown.below else None])
     if shown.changes is not None:
         files["changes.csv"] = _csv(shown.changes)
     files["report.html"] = report.page(contents, shown).encode()
@@ -38,7 +39,8 @@ def parse(files: Mapping[str, bytes]) -> Contents:
             f"This result has format {run['format_version']}, and this sddist reads format "
             f"{FORMAT_VERSION}. Upgrade sddist."
         )
-    return Contents(**{name: _frame(files, f"{name}.parquet") for name in TABLES}, run=run)
+    stored = [name for name in TABLES if name in FIRST_TABLES or f"{name}.parquet" in run["files"]]
+    return Contents(**{name: _frame(files, f"{name}.parquet") for name in stored}, run=run)
 
 
 def _csv(frame: pd.DataFrame) -> bytes:

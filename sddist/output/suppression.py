@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from sddist.notices import Notice
 from sddist.output.contents import Contents
 
 KEY = ["location", "group"]
@@ -67,6 +68,12 @@ def suppress(
         changes,
         history,
     )
+
+
+def worded(notice: Notice, below: int | None) -> str:
+    """Word a notice without the fields that could reveal a small count."""
+    hidden = {name: None for name in notice.fields if below and name.endswith(("rows", "share"))}
+    return str(Notice(notice.code, notice.fields | hidden))
 
 
 def _small(counts: Any, below: int | None) -> Any:

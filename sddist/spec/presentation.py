@@ -9,8 +9,16 @@ from sddist.spec.option import option
 class Presentation:
     suppress_below: int | None = option(
         None,
-        "Hide counts from 1 to N-1, and what would reveal them, in the CSV and the report.",
+        "Hide counts from 1 to N-1, and what would reveal them, in all that is shown or shared.",
         kind=int,
         least=1,
         metavar="N",
+    )
+    map: str | None = option(
+        None, "GeoJSON shapes of the locations, for the report's map.", metavar="FILE"
+    )
+    map_key: str | None = option(
+        None,
+        "The shapes' property that holds the location. By default the one that matches most.",
+        metavar="PROPERTY",
     )

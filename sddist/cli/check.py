@@ -73,7 +73,7 @@ def _columns(inventory: "Inventory") -> Iterator[str]:
         shown = by_role.get(role) or values.get(name) or f"{len(levels)}: {quoted(levels, 8)}"
         if column["missing"] == inventory.ledger["rows"]["read"]:
             shown = "none"
-        lines.append((name, role, column["type"], f"{column['missing']:,}", shown))
+        lines.append((name, role, column["type"], f"{column['missing'] or 0:,}", shown))
     yield from _aligned(lines, right={3})
     if unused:
         yield f"Not used: {quoted(unused, 12)}"

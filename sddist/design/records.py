@@ -6,6 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from sddist.notices import Notice
+
 LOST = 2  # the outcome of a record whose follow-up ended before the horizon, without an event
 FEWEST_UNITS = 10  # a variance across fewer is too rough to rank by
 UNSEEN_LEVEL = np.iinfo(np.uint16).max
@@ -68,14 +70,13 @@ class Inventory:
     first_piece: NDArray[np.int64]  # the first and last piece with usable rows of each location
     last_piece: NDArray[np.int64]
     ledger: dict[str, Any]  # for run.json: "rows", "columns" and "outcome"
-    warnings: tuple[str, ...]
-    records: NDArray[
-        np.int64
-    ]  # of each location, LOST ones aside: its rows, unless they are counts
+    warnings: tuple[Notice, ...]
+    records: NDArray[np.int64]  # of each location, LOST aside: its rows, unless they are counts
     location_names: tuple[str, ...] | None = None  # for people to read
     # Units in each comparison, counted up to FEWEST_UNITS: locations by compared groups.
     units: NDArray[np.int64] | None = None
-    # Units that a survey drew in each stratum, with those that have no usable row.
+    # Units that a survey drew in each stratum, with those that have no usable row. Units
+    # without strata are all in one, and in strata without units each row is one.
     stratum_units: NDArray[np.int64] | None = None
     # Of each numeric feature with values far from the rest: bounds that hold the rest alone.
     usual_ranges: dict[str, tuple[float, float]] = field(default_factory=dict)

@@ -3,8 +3,10 @@
 import sys
 from collections.abc import Sequence
 from dataclasses import replace
-from operator import itemgetter
+from operator import attrgetter
 from typing import Any
+
+import numpy as np
 
 from sddist.design.records import Inventory, Records
 from sddist.engine.graph import Lazy, constant, task, tree
@@ -14,13 +16,17 @@ from sddist.progress import Progress
 from sddist.spec.reading import Reading
 from sddist.tables import Source
 from sddist.tables.formats.delimited import SplitError
-from sddist.tables.pieces import SEVERAL_FILES, Bundle, Piece
+from sddist.tables.pieces import Bundle, Piece
 from sddist.tables.profile.columns import Profile, add_profiles, profile
 from sddist.tables.profile.decisions import Codebook, decide
-from sddist.tables.profile.roles import Roles
-from sddist.tables.records.coding import changed, code_piece
-from sddist.tables.records.inventory import take_inventory
-from sddist.tables.records.tally import Tally, add_tallies
+from sddist.tables.records.coding import CodedPiece, code_piece
+from sddist.tables.records.decoding import changed
+from sddist.tables.records.inventory import settle_groups, take_inventory
+from sddist.tables.records.tally import Counts, Tally, add_tallies
+from sddist.tables.records.units import UnitSets, union
+from sddist.tables.study.selection import Study
+
+PIECES_A_SHARE = 16  # a task that counts units holds about as many as these pieces have rows
 
 
 def read(
@@ -28,50 +34,49 @@ def read(
 ) -> tuple[Inventory, list[Lazy]]:
     """Return the inventory and, if they are to be kept, the persisted records of each piece."""
     with progress.stage("survey"):
-        book, pieces = _settle(source, spec, runner, progress)
+        study, book, pieces = _settle(source, spec, runner, progress)
 
     with progress.stage("read"):
         while True:
-            tally, records = _code_all(pieces, book, runner, progress, keep)
-            if tally.counts.sum() != sum(piece.stop - piece.start for piece in pieces):
+            tally, units, records = _code_all(pieces, study, book, runner, progress, keep)
+            if tally.stored_rows != sum(piece.stop - piece.start for piece in pieces):
                 raise changed(source.name)
-            inventory = take_inventory(tally, book, source.name, source.warnings)
-            # The profile chose the reference by all rows. Rarely, another has more usable ones.
-            sizes = dict(zip(book.compared, inventory.rows.sum(0), strict=True))
-            largest = max(sorted(sizes), key=sizes.__getitem__)
-            if spec.reference is not None or spec.versus or largest == book.compared[0]:
+            inventory = take_inventory(tally, units, book, spec, source)
+            # The profile chose the reference by the rows of the files. Rarely, the tally differs.
+            compared = settle_groups(inventory, tally, book, spec)
+            if compared == book.compared:
                 return inventory, records
-            book = replace(book, compared=(largest, *sorted(sizes.keys() - {largest})))
+            book = replace(book, compared=compared)
             del records
 
 
 def _settle(
     source: Source, spec: Reading, runner: Runner, progress: Progress
-) -> tuple[Codebook, list[Piece]]:
+) -> tuple[Study, Codebook, list[Piece]]:
     """Profile the table and decide how to read it, without a short cut that gets in the way."""
     split = merge = True
     while True:
+        bundles = source.bundles(split, merge)
         try:
-            bundles = source.bundles(split, merge)
-            found, pieces = _profile_all(bundles, source.roles, spec, runner, progress)
-            return decide(
-                found, source.roles, spec, source.name, source.hints_decimal_comma
-            ), pieces
+            study = Study(source.roles)
+            found, pieces = _profile_all(bundles, study, runner, progress)
+            book = decide(found, source.roles, spec, source.name, source.hints_decimal_comma)
+            return study, book, pieces
         except SplitError:
             split = False
-        except InputError as refusal:
-            if not merge or SEVERAL_FILES not in str(refusal):
+        except InputError:
+            if not any(bundle.forgets_names for bundle in bundles):
                 raise
             merge = False  # the same refusal will then name its file
 
 
 def _profile_all(
-    bundles: Sequence[Bundle], roles: Roles, spec: Reading, runner: Runner, progress: Progress
+    bundles: Sequence[Bundle], study: Study, runner: Runner, progress: Progress
 ) -> tuple[Profile, list[Piece]]:
     profiles = []
     for whole in bundles:
         bundle, partition = whole.detach()
-        profiles.append(task(_profile, *partition, bundle=bundle, roles=roles, spec=spec))
+        profiles.append(task(_profile, *partition, bundle=bundle, study=study))
     sizes = [task(_size, one, number=number) for number, one in enumerate(profiles)]
     rows: dict[int, int] = {}
     total: list[Profile] = []
@@ -87,44 +92,69 @@ def _profile_all(
     return total[0], [piece for i, bundle in enumerate(bundles) for piece in bundle.pieces(rows[i])]
 
 
-def _profile(*partition: Any, bundle: Bundle, roles: Roles, spec: Reading) -> Profile:
-    return profile(bundle.batches(*partition), roles, spec)
+def _profile(*partition: Any, bundle: Bundle, study: Study) -> Profile:
+    return profile(map(study.select, bundle.batches(*partition)), study.roles)
 
 
 def _size(found: Profile, number: int) -> tuple[int, int]:
-    return number, found.rows
+    return number, found.stored_rows
 
 
 def _code_all(
-    pieces: Sequence[Piece], book: Codebook, runner: Runner, progress: Progress, keep: bool
-) -> tuple[Tally, list[Lazy]]:
-    shared = constant(book)
+    pieces: Sequence[Piece],
+    study: Study,
+    book: Codebook,
+    runner: Runner,
+    progress: Progress,
+    keep: bool,
+) -> tuple[Tally, Counts | None, list[Lazy]]:
+    """Return the tally, the units of each stratum and the records."""
+    shared = constant((study, book))
     records: list[Lazy] = []
-    tallies: list[Lazy] = []
+    coded: list[Lazy] = []
     for number, piece in enumerate(pieces):
         bundle, partition = piece.bundle.detach()
         piece = replace(piece, bundle=bundle)
         if piece.start and not partition:
-            coded = task(_code_next, shared, records[-1], piece=piece, number=number)
+            coded.append(task(_code_next, shared, records[-1], piece=piece, number=number))
         else:
-            coded = task(_code, shared, *partition, piece=piece, number=number)
-        records.append(task(itemgetter(0), coded))
-        tallies.append(task(itemgetter(1), coded))
+            coded.append(task(_code, shared, *partition, piece=piece, number=number))
+        records.append(task(attrgetter("records"), coded[-1]))
+    sums = [tree(add_tallies, [task(attrgetter("tally"), one) for one in coded])]
+    if book.roles.unit:
+        sums.append(_count_units(coded, book.stratum_count))
     kept = records if keep else [task(sys.getsizeof, piece) for piece in records]
-    *kept, total = runner.persist([*kept, tree(add_tallies, tallies)])
+    persisted = runner.persist([*kept, *sums])
+    kept, sums = persisted[: len(kept)], persisted[len(kept) :]
     runner.wait(kept, progress.advanced)
-    return runner.compute(total), kept if keep else []
+    tally, *units = map(runner.compute, sums)
+    return tally, units[0] if units else tally.stratum_rows, kept if keep else []
 
 
-def _code(book: Codebook, *partition: Any, piece: Piece, number: int) -> tuple[Records, Tally]:
-    return code_piece(piece.batches(*partition), book, number)
+def _code(rules: tuple[Study, Codebook], *partition: Any, piece: Piece, number: int) -> CodedPiece:
+    study, book = rules
+    return code_piece(map(study.select, piece.batches(*partition)), book, number)
 
 
 def _code_next(
-    book: Codebook, _before: Records, piece: Piece, number: int
-) -> tuple[Records, Tally]:
+    rules: tuple[Study, Codebook], _before: Records, piece: Piece, number: int
+) -> CodedPiece:
     """Follow the piece before, to go on with its open reader.
 
     It has a name of its own so that Dask sees the first pieces as roots, and deals them out evenly.
     """
-    return _code(book, piece=piece, number=number)
+    return _code(rules, piece=piece, number=number)
+
+
+def _count_units(coded: Sequence[Lazy], strata: int) -> Lazy:
+    """Count each stratum's distinct units, a share of the hashes at a time."""
+    drawn = [task(attrgetter("drawn_units"), one) for one in coded]
+    shares, counts = len(coded) // PIECES_A_SHARE + 1, []
+    for number in range(shares):
+        parts = [task(UnitSets.share, one, number=number, shares=shares) for one in drawn]
+        counts.append(task(UnitSets.sizes, tree(union, parts), owners=strata))
+    return tree(_add, counts)
+
+
+def _add(*counts: Counts) -> Counts:
+    return np.asarray(np.sum(counts, 0))

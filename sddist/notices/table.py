@@ -1,1 +1,156 @@
-"""Notices about a table that can be read, but may not mean what its user thinks."""
+"""Notices about a table that can be read, but may not mean what its user thinks.
+
+Those that can concern several columns take a mapping from each column to a few of its values.
+"""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Any
+
+from sddist.notices import notice
+from sddist.notices.quoting import na_option, option, quoted
+
+NAMED = 12  # values of one column that a notice holds
+
+Values = Mapping[str, Sequence[Any]]
+
+
+def _each(found: Values, counts: Mapping[str, int], show: Callable[[Any], str]) -> str:
+    def listed(name: str) -> str:
+        rest = counts[name] - len(found[name])
+        return "; ".join(map(show, found[name])) + (f"; and {rest:,} more" if rest else "")
+
+    return ". ".join(f"In {name!r}: {listed(name)}" for name in found)
+
+
+def _na_options(found: Values) -> str:
+    return " ".join(na_option(name, value) for name in found for value in found[name])
+
+
+def _features(names: Iterable[str], one: str, many: str) -> str:
+    names = list(names)
+    return f"Features {quoted(names, NAMED)} {many}" if names[1:] else f"Feature {names[0]!r} {one}"
+
+
+def _shares(group: str, share: float | None, reference: str, usual: float | None) -> str:
+    if share is None or usual is None:
+        return f"{group!r} against {reference!r}"
+    return f"{share:.0%} of {group!r} against {usual:.0%} of {reference!r}"
+
+
+@notice
+def spellings_merged(found: Values, counts: Mapping[str, int]) -> str:
+    merges = _each(found, counts, lambda labels: f"{quoted(labels[1:])} as {quoted(labels[:1])}")
+    return f"Merged spellings. {merges}."
+
+
+@notice
+def markers_kept(found: Values, counts: Mapping[str, int]) -> str:
+    return (
+        f"Some labels may mark a missing value, but each is kept as a label of its own. "
+        f"{_each(found, counts, repr)}. If they do, add {_na_options(found)}."
+    )
+
+
+@notice
+def labels_look_alike(found: Values, counts: Mapping[str, int]) -> str:
+    return (
+        f"Some labels look alike but are kept apart. {_each(found, counts, quoted)}. If they are "
+        "one, spell them alike."
+    )
+
+
+@notice
+def marker_removes_labels(found: Values, counts: Mapping[str, int]) -> str:
+    example = next(iter(found.values()))[0]
+    return (
+        f"--na drops every row of a location or group. {_each(found, counts, repr)}. To mark "
+        f"missing values in one column alone, write {na_option('COLUMN', example)}."
+    )
+
+
+@notice
+def reference_says_unknown(reference: str, largest_other: str) -> str:
+    return (
+        f"The reference is {reference!r}, only because it is the largest group. Name a real one, "
+        f"such as {option('--reference', largest_other)}."
+    )
+
+
+@notice
+def numbers_mixed_with_text(found: Values) -> str:
+    examples = "; ".join(map(quoted, found.values()))
+    return (
+        f"{_features(found, 'mixes', 'mix')} numbers and text, such as {examples}, so each value "
+        "is a level. To use numbers, recode the text with --derive; to keep the levels, use "
+        "--categorical."
+    )
+
+
+@notice
+def short_years(columns: Values) -> str:
+    return (
+        f"The years of two digits in {quoted(columns, NAMED)} were read as 1969 to 2068. Write "
+        "them in full if any is earlier."
+    )
+
+
+@notice
+def like_identifiers(columns: Values) -> str:
+    return f"{_features(columns, 'looks like an identifier', 'look like identifiers')}."
+
+
+@notice
+def leading_zeros(columns: Values) -> str:
+    return (
+        f"{_features(columns, 'was', 'were')} read as numbers, though some have leading zeros. If "
+        f"they are codes, add {option('--categorical', ','.join(columns))}."
+    )
+
+
+@notice
+def far_values(found: Values, usual: Values) -> str:
+    columns = "; ".join(
+        f"{name!r} has {', '.join(far[:3])}{' and more' if far[3:] else ''} beside "
+        + " to ".join(usual[name])
+        for name, far in found.items()
+    )
+    # Scattered values are mistakes, which no list of markers covers.
+    markers = {name: far if len(far) < NAMED else far[:1] for name, far in found.items()}
+    return (
+        f"Some values are far from the rest: {columns}. If they mark missing values or are "
+        f"mistakes, add {_na_options(markers)}."
+    )
+
+
+@notice
+def strata_of_one_unit(strata: Sequence[str], count: int) -> str:
+    named = quoted(strata, NAMED) + (f" and {count - len(strata):,} more" if count > NAMED else "")
+    return (
+        f"A stratum with one unit has no variance of its own, and is centred on the grand mean: "
+        f"{named}. Merging each with a similar stratum gives better intervals."
+    )
+
+
+@notice
+def few_followed(horizon: float, groups: Sequence[str], limit: float) -> str:
+    return (
+        f"Few rows are followed to the horizon of {horizon:g}: under {limit:.0%} of those without "
+        f"an event, in {quoted(groups)}. They must stand in for all the others, so the figures "
+        "are rough. Choose an earlier --horizon."
+    )
+
+
+@notice
+def rows_left_out_unevenly(
+    group: str, share: float | None, reference: str, reference_share: float | None
+) -> str:
+    shares = _shares(group, share, reference, reference_share)
+    return f"Rows were left out unevenly, which can bias the ranking: {shares}."
+
+
+@notice
+def feature_missing_unevenly(
+    feature: str, group: str, share: float | None, reference: str, reference_share: float | None
+) -> str:
+    shares = _shares(group, share, reference, reference_share)
+    return f"Feature {feature!r} is missing unevenly, which can bias the ranking: {shares}."

@@ -17,13 +17,20 @@ class Option:
     choices: tuple[str, ...] = ()
     many: bool = False
     commas: bool = False  # "a,b" is two values; false for labels, which may hold commas
+    several: bool = False  # one value, or a list of them
+    named: bool = False  # each value is NAME=TEXT, and a mapping gives them all
     least: float = -math.inf
     most: float = math.inf
 
     def parse(self, name: str, value: Any) -> Any:
         """Return the value in its canonical type, or say what the option takes."""
+        if self.several and isinstance(value, list | tuple) and value:
+            values = tuple(self._parse_one(name, item) for item in value)
+            return values if values[1:] else values[0]
         if not self.many:
             return self._parse_one(name, value)
+        if self.named and isinstance(value, Mapping):
+            value = [f"{key}={self._parse_one(name, text)}" for key, text in value.items()]
         if isinstance(value, str) and self.commas:
             value = [part.strip() for part in value.split(",") if part.strip()]
         elif isinstance(value, str | Mapping) or not isinstance(value, Iterable):
@@ -36,6 +43,11 @@ class Option:
         if value is None or (isinstance(value, Iterable) and not isinstance(value, str)):
             raise InputError(f"{flag(name)} takes one text value, not {value!r}.")
         text = str(value)
+        if self.named:
+            parts = [part.strip() for part in text.split("=", 1)]
+            if len(parts) < 2 or not all(parts):
+                raise InputError(f"{flag(name)} takes {self.metavar}, not {text!r}.")
+            return "=".join(parts)
         if self.choices and text not in self.choices:
             raise InputError(
                 f"{flag(name)} is one of {', '.join(self.choices)}, not {text!r}."

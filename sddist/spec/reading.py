@@ -1,5 +1,6 @@
 """Options that say what the table holds and how it is spelled."""
 
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,16 +11,33 @@ COLUMNS: dict[str, Any] = {"many": True, "commas": True, "metavar": "A,B"}
 VALUES: dict[str, Any] = {"many": True, "metavar": "VALUE"}
 DATE_ORDERS = ("dmy", "mdy", "ymd")
 SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t"}
+CROSSABLE = ("location", "group")
+ROLES = (*CROSSABLE, "outcome", "weight", "count", "trials", "time", "unit", "strata", "label")
+# These describe a column that may have another role too: a survey's strata are often its places.
+DESCRIPTIVE = ("unit", "strata", "label")
+EXCLUSIVE = (
+    ("trials", "count"),
+    ("trials", "time"),
+    ("trials", "positive"),
+    ("trials", "negative"),
+    ("count", "strata"),
+)
 
 
 @dataclass(frozen=True, kw_only=True)
 class Reading:
-    location: str = option(None, "Column of the places to rank.", metavar="COLUMN")
-    group: str = option(None, "Column of the groups to compare.", metavar="COLUMN")
+    location: str | tuple[str, ...] = option(
+        None, "Column of the places to rank, or several: A,B.", several=True, metavar="COLUMN"
+    )
+    group: str | tuple[str, ...] = option(
+        None, "Column of the groups to compare, or several: A,B.", several=True, metavar="COLUMN"
+    )
     outcome: str = option(None, "Column of the binary outcome.", metavar="COLUMN")
     positive: tuple[str, ...] = option((), "Outcome value that is an event; repeatable.", **VALUES)
     negative: tuple[str, ...] = option(
-        (), "Outcome value that is no event; repeatable. Other values are left out.", **VALUES
+        (),
+        "Outcome value that is no event, or '' for a blank; repeatable. Other values are left out.",
+        **VALUES,
     )
     reference: str | None = option(
         None, "The reference group. By default the largest.", metavar="VALUE"
@@ -33,12 +51,35 @@ class Reading:
     exclude: tuple[str, ...] = option((), "Columns that are not features.", **COLUMNS)
     categorical: tuple[str, ...] = option((), "Features whose values are codes.", **COLUMNS)
     weight: str | None = option(None, "Column of sampling weights.", metavar="COLUMN")
+    unit: str | None = option(
+        None,
+        "Column whose rows are not independent, such as a person or officer.",
+        metavar="COLUMN",
+    )
+    strata: str | None = option(None, "Column of a survey's strata.", metavar="COLUMN")
+    count: str | None = option(
+        None, "Column of how many identical rows each stands for.", metavar="COLUMN"
+    )
+    trials: str | None = option(
+        None, "Column of trials, of which the outcome counts the events.", metavar="COLUMN"
+    )
+    time: str | None = option(
+        None, "Column of the time to the event, or to the end of follow-up.", metavar="COLUMN"
+    )
+    horizon: float | None = option(
+        None, "The outcome is the event by this --time.", kind=float, least=0, metavar="N"
+    )
+    label: str | None = option(None, "Column of the locations' readable names.", metavar="COLUMN")
     missing: str = option(
         "indicator",
         "Give missing feature values a term of their own, or drop their rows.",
         choices=("indicator", "drop"),
     )
-    na: tuple[str, ...] = option((), "A further marker of missing values; repeatable.", **VALUES)
+    na: tuple[str, ...] = option(
+        (),
+        "A further marker of missing values, or COLUMN=VALUE for one column; repeatable.",
+        **VALUES,
+    )
     separator: str | None = option(
         None, "Separator of a text file, such as ';' or tab. By default found.", metavar="CHAR"
     )
@@ -60,20 +101,28 @@ class Reading:
     def delimiter(self) -> str | None:
         return SEPARATOR_NAMES.get(self.separator or "", self.separator)
 
-    def roles(self) -> dict[str, str]:
-        """Return the column that was named for each role."""
-        named = {role: getattr(self, role) for role in ("location", "group", "outcome", "weight")}
-        return {role: name for role, name in named.items() if name is not None}
+    def roles(self, is_column: Callable[[str], bool]) -> dict[str, tuple[str, ...]]:
+        """Return the columns named for each role. "A,B" is two, unless one has that whole name."""
+        named = {}
+        for role in ROLES:
+            given = getattr(self, role)
+            if isinstance(given, str):
+                splits = role in CROSSABLE and not is_column(given)
+                given = tuple(map(str.strip, given.split(","))) if splits else (given,)
+            if given:
+                named[role] = given
+        return named
 
     def check(self) -> None:
         """Refuse options that contradict each other."""
-        taken: dict[str, str] = {}
-        for role, name in [*self.roles().items(), *(("features", f) for f in self.features or ())]:
-            if taken.setdefault(name.strip().casefold(), role) != role:
-                raise InputError(
-                    f"Column {name!r} is named by both --{taken[name.strip().casefold()]} and "
-                    f"--{role}. A column has one role."
-                )
+        check_roles(self.roles(lambda _: True) | {"features": self.features or ()})
+        for one, other in EXCLUSIVE:
+            if getattr(self, one) and getattr(self, other):
+                raise InputError(f"--{one} cannot be combined with --{other}. Leave one out.")
+        if (self.time is None) != (self.horizon is None):
+            raise InputError("--time and --horizon go together: the outcome is the event by then.")
+        if self.horizon == 0:
+            raise InputError("--horizon takes a time above 0.")
         mark = self.delimiter
         if mark is not None and (len(mark) != 1 or not mark.isascii() or mark in '"\r\n\0'):
             raise InputError(f"--separator takes one character, or tab, not {mark!r}.")
@@ -84,3 +133,16 @@ class Reading:
                 f"--encoding {self.encoding!r} is not known. Usual ones are utf-8, cp1252, "
                 "latin-1 and utf-16."
             ) from None
+
+
+def check_roles(named: Mapping[str, Iterable[str]]) -> None:
+    taken: dict[str, str] = {}
+    for role, names in named.items():
+        for name in names:
+            other = taken.setdefault(name.strip().casefold(), role)
+            shares = other in (*CROSSABLE, *DESCRIPTIVE) and role in DESCRIPTIVE
+            if other != role and not shares and (other, role) != ("strata", "features"):
+                raise InputError(
+                    f"Column {name!r} is named by both --{other} and --{role}. A column has one "
+                    "role."
+                )

@@ -10,4 +10,5 @@ CELLS = 2_000_000  # locations times groups
 SPELLINGS = 4 * LEVELS
 LOCATION_SPELLINGS = 2 * LOCATIONS
 
+COUNT = 1e12  # rows that one row stands for; sums of them stay exact
 MAGNITUDE = 1e100  # larger numbers overflow when their squares are summed

@@ -10,24 +10,11 @@ import numpy as np
 import pyarrow as pa
 
 from sddist.errors import InputError
+from sddist.tables.batch import RowBatch
 from sddist.tables.files import blame
 from sddist.tables.formats.table import Stretch, Table
 from sddist.tables.parsing.cells import concatenate, plain
 from sddist.tables.parsing.labels import key
-
-SEVERAL_FILES = "one of the input files"
-
-
-@dataclass(frozen=True)
-class Batch:
-    file: str
-    columns: dict[str, pa.Array]
-
-    def __len__(self) -> int:
-        return len(next(iter(self.columns.values())))
-
-    def slice(self, start: int, stop: int) -> "Batch":
-        return Batch(self.file, {name: cells[start:stop] for name, cells in self.columns.items()})
 
 
 @dataclass(frozen=True)
@@ -39,7 +26,7 @@ class Part:
     stored: list[str]
     constants: dict[str, str]
 
-    def batches(self, rows: int, *partition: Any) -> Iterator[Batch]:
+    def batches(self, rows: int, *partition: Any) -> Iterator[RowBatch]:
         with blame(self.file):
             for stored in self.stretch.read(rows, *partition):
                 if size := len(stored[0]):
@@ -48,7 +35,7 @@ class Part:
                     for name, value in self.constants.items():
                         zeros = np.zeros(size, np.int32)
                         columns[name] = pa.DictionaryArray.from_arrays(zeros, [value])
-                    yield Batch(self.file, columns)
+                    yield RowBatch(self.file, columns, size)
 
     def _plain(self, name: str, column: pa.Array) -> pa.Array:
         try:
@@ -79,9 +66,13 @@ class Bundle:
     merges: bool  # small files become one batch, which is far faster but forgets their names
     token: str = field(default_factory=lambda: uuid4().hex)
 
-    def batches(self, *partition: Any) -> Iterator[Batch]:
+    def batches(self, *partition: Any) -> Iterator[RowBatch]:
         batches = (b for part in self.parts for b in part.batches(self.batch_rows, *partition))
-        return _merged(batches, self.batch_rows) if self.merges and self.parts[1:] else batches
+        return _merged(batches, self.batch_rows) if self.forgets_names else batches
+
+    @property
+    def forgets_names(self) -> bool:
+        return self.merges and len(self.parts) > 1
 
     def detach(self) -> tuple[Self, list[Any]]:
         """Separate the Dask partition, if there is one, to be passed as an input of the task."""
@@ -98,10 +89,11 @@ class Bundle:
         ]
 
 
-def _merged(batches: Iterable[Batch], rows: int) -> Iterator[Batch]:
-    def joined(some: list[Batch]) -> Batch:
+def _merged(batches: Iterable[RowBatch], rows: int) -> Iterator[RowBatch]:
+    def joined(some: list[RowBatch]) -> RowBatch:
         columns = {name: concatenate([b.columns[name] for b in some]) for name in some[0].columns}
-        return Batch(SEVERAL_FILES if some[1:] else some[0].file, columns)
+        file = "one of the input files" if some[1:] else some[0].file
+        return RowBatch(file, columns, sum(map(len, some)))
 
     for _, alike in groupby(batches, lambda b: {n: c.type for n, c in b.columns.items()}):
         held, size = [], 0
@@ -130,9 +122,9 @@ def bundle(parts: Iterable[Part], rows: int, merges: bool) -> list[Bundle]:
 
 @dataclass
 class _Cursor:
-    batches: Iterator[Batch]
+    batches: Iterator[RowBatch]
     row: int = 0
-    held: Batch | None = None
+    held: RowBatch | None = None
 
 
 # A compressed file or a row group can only be read from its start. So a piece leaves its reader
@@ -148,7 +140,7 @@ class Piece:
     stop: int
     is_last: bool
 
-    def batches(self, *partition: Any) -> Iterator[Batch]:
+    def batches(self, *partition: Any) -> Iterator[RowBatch]:
         cursor = _cursors.pop(self.bundle.token, None)
         if cursor is None or cursor.row > self.start:
             cursor = _Cursor(self.bundle.batches(*partition))

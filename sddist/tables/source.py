@@ -9,6 +9,7 @@ from typing import Any
 from dask.tokenize import tokenize
 
 from sddist.errors import InputError
+from sddist.spec import PAIR, REQUIRED
 from sddist.spec.reading import Reading
 from sddist.tables.formats.delimited import SplitError
 from sddist.tables.formats.frames import Slice
@@ -17,11 +18,13 @@ from sddist.tables.parsing.labels import key
 from sddist.tables.pieces import Bundle, Part, bundle, parts_of
 from sddist.tables.profile.columns import profile
 from sddist.tables.profile.decisions import refuse_early
-from sddist.tables.profile.roles import Roles, assign_roles, check_columns
+from sddist.tables.study.roles import Roles, assign_roles, check_columns
+from sddist.tables.study.selection import Study
 
 PIECE_ROWS = 1 << 18
 PIECE_BYTES = 25_000_000
 SAMPLE_ROWS = 2_000
+LABEL_BYTES = 7  # of a record's location, group and outcome
 
 
 class Source:
@@ -29,9 +32,9 @@ class Source:
         self.tables, self.names, self.warnings = opened.tables, opened.names, opened.warnings
         self._stamps = opened.stamps
         self.roles: Roles = assign_roles(self.tables, spec)
-        check_columns(self.tables, self.roles.used)
+        check_columns(self.tables, self.roles.stored)
         self.hints_decimal_comma = any(table.hints_decimal_comma for table in self.tables)
-        row_bytes = 7 + 8 * (len(self.roles.used) - 3)  # as if every feature were numeric
+        row_bytes = LABEL_BYTES + 8 * (len(self.roles.stored) - len(REQUIRED))  # if all are numbers
         self.piece_rows = min(PIECE_ROWS, PIECE_BYTES // row_bytes)
         self.parts = self._parts(self.piece_rows)
         self.memory_bytes = row_bytes * sum(part.stretch.rows for part in self.parts)
@@ -42,6 +45,12 @@ class Source:
         """Name the whole input in a message."""
         more = f" and {len(self.names) - 1:,} more" if len(self.names) > 1 else ""
         return self.names[0] + more
+
+    @property
+    def crossed(self) -> dict[str, list[str]]:
+        """The options that turned out to name several columns, as lists."""
+        roles = self.roles
+        return {r: list(roles.crossed[n]) for r, n in roles.named.items() if n in roles.crossed}
 
     @cached_property
     def fingerprint(self) -> str:
@@ -57,7 +66,7 @@ class Source:
         return bundle(self.parts if split else self._parts(None), self.piece_rows, merge)
 
     def _parts(self, rows: int | None) -> list[Part]:
-        return [part for table in self.tables for part in parts_of(table, self.roles.used, rows)]
+        return [part for table in self.tables for part in parts_of(table, self.roles.stored, rows)]
 
     def _try_sample(self, spec: Reading) -> None:
         """Refuse what the first rows already prove, before a cluster is started for it."""
@@ -67,7 +76,8 @@ class Source:
         if first.stretch.needs is None:
             with suppress(SplitError):
                 sample = [b.slice(0, SAMPLE_ROWS) for b in islice(first.batches(SAMPLE_ROWS), 1)]
-                refuse_early(profile(sample, self.roles, spec), self.roles, spec)
+                found = profile(map(Study(self.roles).select, sample), self.roles)
+                refuse_early(found, self.roles, spec)
 
 
 def open_table(data: Any, spec: Reading) -> Source:
@@ -82,10 +92,12 @@ def open_pair(reference: Any, other: Any, spec: Reading) -> Source:
     opened = Opened()
     for group, data in (("reference", reference), ("other", other)):
         for table in opened.add(data, _wanted(spec), spec, f"the {group} table"):
-            table.constants |= {spec.location: "all", spec.group: group}
+            table.constants |= {PAIR["location"]: "all", PAIR["group"]: group}
     return Source(opened, spec)
 
 
 def _wanted(spec: Reading) -> set[str]:
-    named = (*spec.roles().values(), *(spec.features or ()), *spec.exclude, *spec.categorical)
-    return set(map(key, named))
+    """Return the names that the options give, by which the header is found."""
+    roles = (*spec.roles(lambda _: True).values(), *spec.roles(lambda _: False).values())
+    named = (*roles, spec.features or (), spec.exclude, spec.categorical)
+    return {key(name) for names in named for name in names if name}

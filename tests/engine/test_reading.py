@@ -16,7 +16,7 @@ from sddist.errors import RunError
 from sddist.progress import Progress
 from sddist.spec import Spec
 from sddist.tables import open_table, pieces, source
-from tests.tables.samples import ROLES, assert_refused, census_of, clean, read_all, saved
+from tests.tables.samples import ROLES, assert_refused, clean, inventory_of, read_all, saved
 
 
 @pytest.fixture
@@ -86,7 +86,10 @@ def test_on_worker_processes(tmp_path, small_pieces):
 def test_the_census_ignores_the_order_of_rows_and_columns(small_pieces):
     frame = clean().assign(income=lambda f: f["income"] / 1e4 + 1e9)
     frame["race"] = np.resize(["b", "B", "a", "A"], 800)
-    one, other = census_of(frame), census_of(frame.sample(frac=1, random_state=0).iloc[:, ::-1])
+    one, other = (
+        inventory_of(frame),
+        inventory_of(frame.sample(frac=1, random_state=0).iloc[:, ::-1]),
+    )
     assert one.groups == other.groups == ("A", "B")
     assert (one.ledger, one.warnings, one.categorical) == (
         other.ledger,
@@ -141,13 +144,13 @@ def test_the_reference_is_the_group_with_the_most_usable_rows():
     inventory, (records,) = read_all(frame)
     assert inventory.groups == ("Black", "White")
     assert np.count_nonzero(records.group == 0) == (frame["race"] == "Black").sum()
-    assert any("left out unevenly" in warning for warning in inventory.warnings)
+    assert any("left out unevenly" in str(warning) for warning in inventory.warnings)
 
 
 def test_uneven_missingness_is_called_out():
-    assert not any("unevenly" in warning for warning in census_of(clean()).warnings)
+    assert not any("unevenly" in str(warning) for warning in inventory_of(clean()).warnings)
     frame = clean().assign(age=lambda f: f["age"].mask((f["race"] == "Black") & (f["age"] > 70)))
-    assert "'age' is missing unevenly" in census_of(frame).warnings[-1]
+    assert "'age' is missing unevenly" in str(inventory_of(frame).warnings[-1])
 
 
 def test_the_pieces_that_hold_each_location(small_pieces):

@@ -1,5 +1,7 @@
 """A small clean table, and ways to compare what is read with it."""
 
+import re
+import shlex
 from contextlib import closing
 from functools import cache
 
@@ -73,8 +75,25 @@ def read_all(data, client=None, **options):
         return inventory, [runner.compute(piece) for piece in pieces]
 
 
-def census_of(data, **options):
+def inventory_of(data, **options):
     return read_all(data, **options)[0]
+
+
+census_of = inventory_of
+
+
+def column_of(records, name):
+    return np.concatenate([getattr(piece, name) for piece in records])
+
+
+def warnings_of(data, **options):
+    return " ".join(map(str, inventory_of(data, **options).warnings))
+
+
+def advised(message, flag):
+    """Return the values that a message offers for an option, as a shell would pass them."""
+    offers = re.findall(rf"{flag} ('[^']*'|\S+?)(?=[.,]?(?:\s|$))", str(message))
+    return [shlex.split(offer)[0] for offer in offers]
 
 
 def values_of(data, feature, **options):

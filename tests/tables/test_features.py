@@ -10,8 +10,8 @@ from sddist.tables import limits
 from tests.tables.samples import (
     assert_ranks_as,
     assert_refused,
-    census_of,
     clean,
+    inventory_of,
     saved,
     values_of,
 )
@@ -88,7 +88,7 @@ def test_stray_text_among_numbers(tmp_path):
     path = saved(frame, tmp_path)
     assert_refused(path, "table.csv", "'age'", "--na 'not asked' --na unknown", "--categorical")
     assert_ranks_as(path, na=["Unknown", "not asked"])
-    assert "unknown" in census_of(path, categorical="age").categorical[0].levels
+    assert "unknown" in inventory_of(path, categorical="age").categorical[0].levels
 
 
 def test_text_that_outnumbers_the_measurements_makes_no_categories():
@@ -106,7 +106,7 @@ def test_a_column_that_is_empty_for_its_first_million_rows(tmp_path):
     path = tmp_path / "t.csv"
     path.write_text("county,race,died,age\n" + "0,White,0,\n" * 1_000_000)
     late.to_csv(path, mode="a", header=False, index=False)
-    age = census_of(path).numeric[0]
+    age = inventory_of(path).numeric[0]
     assert age.missing == 1_000_000 + late["age"].isna().sum()
     assert (age.mean, age.scale) == pytest.approx((late["age"].mean(), late["age"].std(ddof=0)))
 
@@ -130,12 +130,12 @@ def test_infinite_values(tmp_path, value):
 
 
 def test_bands_made_by_pandas_are_levels():
-    bands = census_of(clean().assign(x=lambda f: pd.cut(f["age"], [0, 50, 99]))).categorical[1]
+    bands = inventory_of(clean().assign(x=lambda f: pd.cut(f["age"], [0, 50, 99]))).categorical[1]
     assert (bands.levels, bands.missing) == (("(0, 50]", "(50, 99]"), clean()["age"].isna().sum())
 
 
 def test_a_level_named_inf_is_a_level():
-    assert census_of(with_column(["INF", "INF", "ICH"])).categorical[1].levels == ("ICH", "INF")
+    assert inventory_of(with_column(["INF", "INF", "ICH"])).categorical[1].levels == ("ICH", "INF")
 
 
 def dated():
@@ -174,9 +174,9 @@ def test_dates_that_cannot_all_be_right():
 
 
 def test_years_of_two_digits_are_called_out():
-    inventory = census_of(with_column(["13/02/91", "14/03/05"]))
+    inventory = inventory_of(with_column(["13/02/91", "14/03/05"]))
     assert inventory.numeric[-1].maximum == (pd.Timestamp("2005-03-14") - pd.Timestamp(0)).days
-    assert "1969 to 2068" in inventory.warnings[0]
+    assert "1969 to 2068" in str(inventory.warnings[0])
 
 
 @pytest.mark.parametrize(
@@ -201,8 +201,8 @@ def test_row_numbers_are_told_from_measurements_of_the_same_range():
 
 
 def test_a_count_that_is_asked_for_by_name_is_a_feature():
-    inventory = census_of(with_column(range(800)), features="x")
-    assert inventory.numeric[0].maximum == 799 and "identifier" in inventory.warnings[0]
+    inventory = inventory_of(with_column(range(800)), features="x")
+    assert inventory.numeric[0].maximum == 799 and "identifier" in str(inventory.warnings[0])
 
 
 def test_limits():
@@ -211,7 +211,7 @@ def test_limits():
     def labels(count):
         return np.resize([f"v{i}" for i in range(count)], len(frame))
 
-    assert len(census_of(frame.assign(x=labels(200))).categorical[1].levels) == 200
+    assert len(inventory_of(frame.assign(x=labels(200))).categorical[1].levels) == 200
     assert_refused(frame.assign(x=labels(501)), "'x'", "500 levels", categorical="x")
     assert_refused(frame.assign(x=labels(300), y=labels(299)), "602 terms", "'x' has 299")
     assert_refused(frame.assign(race=labels(201)), "'race'", "200 groups", "--group")
@@ -229,7 +229,7 @@ def test_limits_on_locations(monkeypatch):
 
 
 def test_columns_without_information():
-    inventory = census_of(clean().assign(empty=None, same=0.1))
+    inventory = inventory_of(clean().assign(empty=None, same=0.1))
     assert [(f.name, f.scale) for f in inventory.numeric[1::2]] == [("empty", 0), ("same", 0)]
-    assert census_of(clean()[["county", "race", "died"]]).rows.sum() == 800
+    assert inventory_of(clean()[["county", "race", "died"]]).rows.sum() == 800
     assert_refused(clean().assign(x=[[1]] * 800), "'x'", "--exclude")

@@ -7,8 +7,8 @@ from tests.tables.samples import (
     COUNTIES,
     assert_ranks_as,
     assert_refused,
-    census_of,
     clean,
+    inventory_of,
     saved,
     written,
 )
@@ -26,20 +26,20 @@ def test_spellings_merge_into_the_commonest_and_are_reported(tmp_path):
     frame.loc[::7, "stage"] = frame["stage"].str.lower()
     path = saved(frame, tmp_path)
     assert_ranks_as(path, reference="white")
-    inventory = census_of(path)
+    inventory = inventory_of(path)
     assert inventory.ledger["columns"][1]["merges"] == {"White": ["WHITE", "White", "white "]}
-    assert "'WHITE', 'White', 'white ' as 'White'" in " ".join(inventory.warnings)
+    assert "'WHITE', 'White', 'white ' as 'White'" in " ".join(map(str, inventory.warnings))
 
 
 @pytest.mark.parametrize("twins", [("St Mary", "St. Mary"), ("Dona Ana", "Doña Ana")])
 def test_labels_that_look_alike_are_kept_apart_and_called_out(twins):
-    inventory = census_of(clean().assign(county=np.resize(twins, 800)))
-    assert inventory.locations == twins and "look alike" in inventory.warnings[0]
+    inventory = inventory_of(clean().assign(county=np.resize(twins, 800)))
+    assert inventory.locations == twins and "look alike" in str(inventory.warnings[0])
 
 
 def test_composed_and_decomposed_accents_are_one_label():
     frame = clean().replace({"county": {"007": "Do\u00f1a", "NA": "Don\u0303a\u00a0"}})
-    assert census_of(frame).locations == ("01001", "1001", "Do\u00f1a")
+    assert inventory_of(frame).locations == ("01001", "1001", "Do\u00f1a")
 
 
 @pytest.mark.parametrize(
@@ -79,9 +79,9 @@ def test_naming_one_spelling_of_yes_does_not_make_the_other_a_no():
 
 
 def test_codes_are_text(tmp_path):
-    inventory = census_of(saved(clean(), tmp_path))
+    inventory = inventory_of(saved(clean(), tmp_path))
     assert list(inventory.locations) == COUNTIES
-    assert any("'01001', '1001'" in warning for warning in inventory.warnings)
+    assert any("'01001', '1001'" in str(warning) for warning in inventory.warnings)
 
 
 def test_whole_numbers_read_alike_from_every_format(tmp_path):
@@ -91,7 +91,7 @@ def test_whole_numbers_read_alike_from_every_format(tmp_path):
         stage=np.resize([1.0, 2.0, 2.5, np.nan, 1.0], 800),
     )
     for data in (frame, saved(frame, tmp_path, na_rep="NA")):
-        inventory = census_of(data, categorical="stage", na="NA", reference=2.0)
+        inventory = inventory_of(data, categorical="stage", na="NA", reference=2.0)
         assert (inventory.locations, inventory.groups) == (("2", "6115040400"), ("2", "1"))
         assert inventory.categorical[0].levels == ("1", "2", "2.5")
 
@@ -104,7 +104,7 @@ def test_a_level_in_only_one_file(tmp_path):
 
 
 def test_a_level_named_none_is_a_level(tmp_path):
-    inventory = census_of(saved(clean().replace("III", "None"), tmp_path), missing="drop")
+    inventory = inventory_of(saved(clean().replace("III", "None"), tmp_path), missing="drop")
     assert inventory.categorical[0].levels == ("I", "II", "None")
 
 

@@ -5,7 +5,7 @@ import pytest
 
 import sddist
 from tests.shared import shared
-from tests.tables.samples import assert_refused, census_of
+from tests.tables.samples import assert_refused, inventory_of
 
 
 def messy(name):
@@ -24,7 +24,7 @@ def test_mortgages():
     roles = {"location": "county_code", "group": "derived_race", "outcome": "action_taken"}
     assert_refused(path, "'action_taken'", "--positive", **roles)
     roles |= {"positive": 3, "negative": 1, "features": "income,debt_to_income_ratio"}
-    inventory, frame = census_of(path, **roles), pd.read_csv(path, dtype={"county_code": str})
+    inventory, frame = inventory_of(path, **roles), pd.read_csv(path, dtype={"county_code": str})
     assert set(frame["county_code"].dropna()) <= set(inventory.locations)
     assert {"30%-<36%", "42"} <= set(inventory.categorical[0].levels)
     assert_means(inventory, frame[frame["action_taken"].isin([1, 3])])
@@ -34,13 +34,13 @@ def test_decimal_commas():
     path = messy("prevend_groningen.csv")
     roles = {"location": "Education", "group": "Gender", "outcome": "CVD", "na": -1}
     assert_refused(path, "'Casenr'", "--exclude", **roles)
-    inventory = census_of(path, exclude="Casenr", **roles)
+    inventory = inventory_of(path, exclude="Casenr", **roles)
     assert_means(inventory, pd.read_csv(path, sep=";", decimal=",", na_values=[-1, " "]))
 
 
 def test_dotted_dates():
     path = messy("tartu_stroke.csv")
-    inventory = census_of(path, location="DGN", group="SEX", outcome="COMA")
+    inventory = inventory_of(path, location="DGN", group="SEX", outcome="COMA")
     frame = pd.read_csv(path, sep=";", na_values=".").dropna(subset="COMA")
     days = (pd.to_datetime(frame["DIED"], format="%d.%m.%Y") - pd.Timestamp(0)).dt.days
     assert next(f.mean for f in inventory.numeric if f.name == "DIED") == pytest.approx(days.mean())
@@ -55,7 +55,7 @@ def test_titles_footnotes_and_windows_text():
     assert_refused(path, "2 columns named", "--features", encoding="cp1252", **options)
     options |= {"encoding": "cp1252", "features": "Average Annual Count"}
     assert_refused(path, "--na '43116 §' --na '¶¶'", **options)
-    inventory = census_of(path, na=["43116 §", "¶¶"], **options)
+    inventory = inventory_of(path, na=["43116 §", "¶¶"], **options)
     assert len(inventory.locations) == 52
 
 
@@ -63,7 +63,7 @@ def test_a_workbook_of_eight_sheets():
     pytest.importorskip("openpyxl")
     roles = {"location": "arm", "group": "gender", "outcome": "baseline_cavitation"}
     assert_refused(messy("tb_trial.xlsx"), "'A participants'", "--sheet", **roles)
-    inventory = census_of(
+    inventory = inventory_of(
         messy("tb_trial.xlsx"), sheet="A participants", exclude="patient_id", **roles
     )
     assert_means(inventory, pd.read_excel(messy("tb_trial.xlsx"), sheet_name="A participants"))
@@ -77,7 +77,7 @@ def test_stata_labels():
     )
     assert_refused(path, "'id'", "--exclude", "'inj'", "--categorical", **roles)
     inventory, frame = (
-        census_of(path, exclude="id", categorical="inj", **roles),
+        inventory_of(path, exclude="id", categorical="inj", **roles),
         pd.read_stata(path),
     )
     assert dict(zip(inventory.locations, inventory.rows.sum(1), strict=True)) == dict(

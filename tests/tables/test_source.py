@@ -10,7 +10,7 @@ from sddist.design.records import UNSEEN_LEVEL
 from sddist.spec import Spec
 from sddist.tables import open_table, read_new_rows
 from sddist.tables.files import File
-from tests.tables.samples import ROLES, census_of, clean, saved
+from tests.tables.samples import ROLES, clean, inventory_of, saved
 
 SPEC = Spec.build(ROLES)
 
@@ -56,7 +56,7 @@ def test_an_empty_data_set_is_named():
 
 
 def new_rows(rows, fitted):
-    inventory = census_of(fitted)
+    inventory = inventory_of(fitted)
     features = inventory.numeric, inventory.categorical
     return read_new_rows(rows, SPEC, *features, inventory.locations, inventory.groups)
 

@@ -1,5 +1,9 @@
 """Dates as people spell them, as days since 1970."""
 
+import re
+from collections.abc import Iterable
+from contextlib import suppress
+
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -32,6 +36,10 @@ def days(column: pa.Array) -> NDArray[np.float64]:
     return np.asarray(ticks / _TICKS_A_DAY[column.type.unit])
 
 
+def spell_day(day: float) -> str:
+    return str(np.datetime64(int(day // 1), "D"))
+
+
 def parse_dates(text: pa.Array, order: str) -> NDArray[np.float64]:
     """Return each value as read with day, month and year in this order, or NaN."""
     found = _parse(pc.if_else(pc.match_substring_regex(text, _ISO), text, None), ("ISO8601",))
@@ -41,6 +49,16 @@ def parse_dates(text: pa.Array, order: str) -> NDArray[np.float64]:
     clock = _parse(pc.if_else(timed, time, None), _TIMES) % 1
     clock[~timed.fill_null(False).to_numpy(zero_copy_only=False)] = 0
     return np.where(np.isnan(found), _parse(date, _CLEAR + _BY_ORDER[order]) + clock, found)
+
+
+def without_days(values: NDArray[np.float64], markers: Iterable[str]) -> NDArray[np.float64]:
+    """Blank the days that mark a missing value, such as 1900-01-01, however they are spelled."""
+    for marker in markers:
+        if re.fullmatch(_ISO, marker):
+            with suppress(ValueError):
+                day = np.datetime64(marker, "D").astype(int)
+                values = np.where(np.floor(values) == day, np.nan, values)
+    return values
 
 
 def _parse(text: pa.Array, formats: tuple[str, ...]) -> NDArray[np.float64]:

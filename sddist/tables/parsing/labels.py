@@ -1,7 +1,6 @@
 """When two spellings are one name."""
 
 import re
-import shlex
 import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
@@ -12,6 +11,8 @@ from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
+
+from sddist.notices.quoting import quoted as quoted
 
 MISSING, UNKNOWN = -1, -2
 USUAL_MARKERS = frozenset(
@@ -36,18 +37,6 @@ def key(spelling: str) -> str:
     if not spelling.isascii():
         spelling = unicodedata.normalize("NFKC", spelling)  # full-width letters, ligatures
     return tidy(spelling).casefold()
-
-
-def quoted(values: Iterable[str], most: int = 6) -> str:
-    """List a user's values in a message: few, short, and with control characters escaped."""
-    values = list(values)
-    shown = [repr(value if len(value) <= 60 else value[:57] + "...") for value in values[:most]]
-    return ", ".join(shown) + (f" and {len(values) - most:,} more" if len(values) > most else "")
-
-
-def na_option(value: str) -> str:
-    """Spell --na so that it can be pasted into a shell."""
-    return f"--na {shlex.quote(value) if value.isprintable() else repr(value)}"
 
 
 @dataclass(frozen=True)
@@ -89,7 +78,8 @@ class Labels:
 
     def lookup(self, spellings: Sequence[str]) -> NDArray[np.int32]:
         """Return the code of each spelling, and then that of an empty cell."""
-        codes = np.array([*map(self.codes.get, spellings, repeat(UNKNOWN)), MISSING], np.int32)
+        empty = self.codes.get("", MISSING)
+        codes = np.array([*map(self.codes.get, spellings, repeat(UNKNOWN)), empty], np.int32)
         for place in np.flatnonzero(codes == UNKNOWN).tolist():
             codes[place] = self.code(spellings[place])
         return codes

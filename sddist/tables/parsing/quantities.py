@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from sddist.tables.parsing.cells import Cells, is_moment, is_number, is_varied
-from sddist.tables.parsing.dates import days, parse_dates
+from sddist.tables.parsing.dates import days, parse_dates, without_days
 from sddist.tables.parsing.labels import USUAL_MARKERS
 from sddist.tables.parsing.numbers import floats, parse_numbers, without_markers
 
@@ -31,15 +31,14 @@ class Quantity:
     ) -> tuple[NDArray[np.float64], str | None]:
         """Return the column with NaN where it is missing, and a value that could not be read."""
         if is_moment(column.type):
-            return days(column), None
+            return without_days(days(column), markers), None
         if is_number(column.type):
             return without_markers(floats(column), markers), None
         cells = Cells.unmerged(column) if is_varied(column) else Cells.of(column)
         text = present(cells.values, markers)
         values = self.parse(text)
         unread = text.filter(np.isnan(values) & (cells.counts() > 0)).drop_null()
-        if not self.date_order:
-            values = without_markers(values, markers)
+        values = (without_days if self.date_order else without_markers)(values, markers)
         return np.append(values, np.nan)[cells.index], unread[0].as_py() if len(unread) else None
 
 

@@ -1,7 +1,7 @@
 """The first pass: what each column holds. Profiles add, and their sum is the same in any order."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, TypeVar
 
@@ -10,11 +10,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from sddist.spec.reading import DATE_ORDERS, Reading
+from sddist.notices.quoting import quoted
+from sddist.spec.reading import DATE_ORDERS
 from sddist.tables import limits
 from sddist.tables.parsing.cells import Cells, is_moment, is_number, is_varied, spell, spell_all
 from sddist.tables.parsing.dates import SHORT_YEAR, parse_dates
-from sddist.tables.parsing.labels import key, quoted
 from sddist.tables.parsing.numbers import (
     MARKS,
     UNIT,
@@ -24,8 +24,9 @@ from sddist.tables.parsing.numbers import (
     without_markers,
 )
 from sddist.tables.parsing.quantities import present
-from sddist.tables.pieces import Batch
-from sddist.tables.profile.roles import Roles
+from sddist.tables.study.crossing import combinations
+from sddist.tables.study.roles import Roles
+from sddist.tables.study.selection import Selection
 
 Key = TypeVar("Key")
 STRAYS = 6
@@ -59,6 +60,12 @@ class ColumnProfile:
     low: float = np.inf
     high: float = -np.inf
     total: float = 0.0
+    has_repeats: bool = False  # within some batch, where there are too many spellings to count
+
+    @property
+    def repeats(self) -> bool:
+        counts = (rows for spelling, rows in (self.spellings or {}).items() if spelling)
+        return self.has_repeats or max(counts, default=0) > 1
 
     def add(self, other: "ColumnProfile", most: int) -> None:
         if self.spellings is not None and other.spellings is not None:
@@ -73,6 +80,7 @@ class ColumnProfile:
         self.texts += other.texts
         self.low, self.high = min(self.low, other.low), max(self.high, other.high)
         self.total += other.total
+        self.has_repeats |= other.repeats
 
 
 def _least(one: Mapping[str, Key], other: Mapping[str, Any]) -> dict[str, Key]:
@@ -81,42 +89,65 @@ def _least(one: Mapping[str, Key], other: Mapping[str, Any]) -> dict[str, Key]:
 
 @dataclass
 class Profile:
-    location: str
-    columns: dict[str, ColumnProfile]
+    columns: dict[str, ColumnProfile]  # over the rows that the filters keep
+    most: dict[str, int]  # spellings that are counted, where a role allows more than a feature
+    strata: ColumnProfile = field(default_factory=ColumnProfile)  # over all rows
+    names: Counter[tuple[str, ...]] = field(default_factory=Counter)  # by (location, --label)
+    stored_rows: int = 0
     rows: int = 0
+    filtered: Counter[int] = field(default_factory=Counter)  # rows that each filter drops
 
     def add(self, other: "Profile") -> None:
+        self.stored_rows += other.stored_rows
         self.rows += other.rows
-        for name, column in self.columns.items():
-            column.add(other.columns[name], _most(name, self.location))
-
-
-def _most(name: str, location: str) -> int:
-    return limits.LOCATION_SPELLINGS if name == location else limits.SPELLINGS
+        self.filtered.update(other.filtered)
+        self.names.update(other.names)
+        self.strata.add(other.strata, limits.LOCATION_SPELLINGS)
+        for name, column in other.columns.items():
+            most = self.most.get(name, limits.SPELLINGS)
+            self.columns.setdefault(name, ColumnProfile()).add(column, most)
 
 
 def add_profiles(*profiles: Profile) -> Profile:
-    total = Profile(profiles[0].location, {name: ColumnProfile() for name in profiles[0].columns})
+    total = Profile({}, profiles[0].most)
     for one in profiles:
         total.add(one)
     return total
 
 
-def profile(batches: Iterable[Batch], roles: Roles, spec: Reading) -> Profile:
-    total = Profile(roles.location, {name: ColumnProfile() for name in roles.used})
-    markers = [key(marker) for marker in spec.na]
-    for batch in batches:
-        total.rows += len(batch)
-        for name, column in batch.columns.items():
-            profiler = _Profiler(batch.file, markers)
-            if name in (roles.location, roles.group, roles.outcome):
-                profiler.labels(Cells.of(column), _most(name, roles.location))
+def profile(selections: Iterable[Selection], roles: Roles) -> Profile:
+    places = (roles.location, *roles.crossed.get(roles.location, ()))
+    labelled = [*places, roles.group, *roles.crossed.get(roles.group, ())]
+    labelled += [] if roles.trials else [roles.outcome]
+    columns = {
+        name: ColumnProfile() for name in (*labelled, *roles.measured.values(), *roles.features)
+    }
+    total = Profile(columns, dict.fromkeys(places, limits.LOCATION_SPELLINGS))
+    for selection in selections:
+        batch = selection.kept
+        found = Profile({}, total.most, stored_rows=selection.stored_rows, rows=len(batch))
+        found.filtered.update(dict(enumerate(map(len, selection.dropped))))
+        for name, so_far in columns.items():
+            profiler = _Profiler(batch.file, roles.markers.of(name))
+            if name in labelled:
+                profiler.labels(
+                    Cells.of(batch.columns[name]), total.most.get(name, limits.SPELLINGS)
+                )
             else:
-                profiler.feature(column, total.columns[name].spellings is None)
-            if name == roles.outcome:
-                profiler.found.files = dict.fromkeys(profiler.found.spellings or (), batch.file)
-            total.columns[name].add(profiler.found, _most(name, roles.location))
-        if any(total.columns[name].spellings is None for name in roles.used[:3]):
+                profiler.feature(batch.columns[name], so_far.spellings is None)
+            found.columns[name] = profiler.found
+        outcome = found.columns[roles.outcome]
+        outcome.files = dict.fromkeys(outcome.spellings or (), batch.file)
+        if roles.strata:
+            for some in (batch, *selection.dropped):
+                profiler = _Profiler(batch.file, ())
+                profiler.labels(Cells.of(some.columns[roles.strata]), limits.LOCATION_SPELLINGS)
+                found.strata.add(profiler.found, limits.LOCATION_SPELLINGS)
+        if roles.label:
+            pairs, index = combinations([batch.columns[roles.location], batch.columns[roles.label]])
+            found.names.update(dict(zip(pairs, np.bincount(index).tolist(), strict=True)))
+        total.add(found)
+        if any(columns[name].spellings is None for name in labelled):
             break  # past a limit, whatever the other rows hold
     return total
 
@@ -124,7 +155,7 @@ def profile(batches: Iterable[Batch], roles: Roles, spec: Reading) -> Profile:
 class _Profiler:
     """Looks at one column of one batch."""
 
-    def __init__(self, file: str, markers: list[str]) -> None:
+    def __init__(self, file: str, markers: Collection[str]) -> None:
         self.file, self.markers, self.found = file, markers, ColumnProfile()
 
     def labels(self, cells: Cells, most: int) -> NDArray[np.int64]:
@@ -138,6 +169,9 @@ class _Profiler:
             tally.clear()
             for spelling, count in zip(spellings, rows, strict=True):
                 tally[spelling] += count
+        if empty := len(cells.index) - int(counts.sum()):
+            tally[""] += empty
+        self.found.has_repeats = any(n > 1 for text, n in zip(spellings, rows, strict=True) if text)
         self.found.spellings = tally if len(seen) <= most else None
         return counts
 
@@ -145,6 +179,8 @@ class _Profiler:
         if is_varied(column) or (was_varied and not pa.types.is_dictionary(column.type)):
             self.found.spellings = None
             self.note("any", max(spell_all(column[:10_000].drop_null()[:8]), default=""))
+            first = column[: 2 * limits.SPELLINGS].drop_null()
+            self.found.has_repeats = len(first.unique()) < len(first)
             values, counts = column, np.ones(len(column), np.int64)
         else:
             cells = Cells.of(column)

@@ -1,114 +1,139 @@
 """From the profile of a whole table to its codebook: how every cell is to be read."""
 
-from collections import Counter
-from dataclasses import dataclass
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
 
 from sddist.errors import InputError, suggestion
+from sddist.notices import Notice
+from sddist.notices.quoting import na_option, option, quoted
 from sddist.spec import PAIR
 from sddist.spec.reading import Reading
 from sddist.tables import limits
-from sddist.tables.parsing.labels import Labels, key, na_option, quoted
+from sddist.tables.parsing.labels import Labels, key, tidy
 from sddist.tables.parsing.quantities import Quantity
+from sddist.tables.profile.cautions import cautions
 from sddist.tables.profile.columns import ColumnProfile, Profile
-from sddist.tables.profile.features import (
-    FeatureJudge,
-    refuse_infinite,
-    too_many_levels,
-    usual_mark,
-)
+from sddist.tables.profile.features import FeatureJudge, refuse_features_early
+from sddist.tables.profile.notation import Notation
 from sddist.tables.profile.outcome import Outcome, decide_outcome
-from sddist.tables.profile.roles import Roles
+from sddist.tables.study.roles import Roles
 
 
 @dataclass(frozen=True)
 class Codebook:
     roles: Roles
     locations: Labels
+    location_names: tuple[str, ...] | None
     groups: Labels  # all of them
     compared: tuple[int, ...]  # codes in groups: the reference, then those set against it
     outcome: Outcome
-    weight: Quantity | None
-    numeric: dict[str, Quantity]
+    strata: Labels | None
+    quantities: dict[str, Quantity]  # the numeric features, and the roles that numbers play
     categorical: dict[str, Labels]
-    markers: tuple[str, ...]
+    horizon: float | None
     drops_missing: bool
-    warnings: tuple[str, ...]
+    warnings: tuple[Notice, ...] = ()
+
+    @cached_property
+    def numeric(self) -> dict[str, Quantity]:
+        return {name: how for name, how in self.quantities.items() if name in self.roles.features}
+
+    @property
+    def stratum_count(self) -> int:
+        return len(self.strata.names) if self.strata else 1
 
     def labelled(self) -> dict[str, Labels]:
         """Return the columns that are read as labels."""
-        return {
-            self.roles.location: self.locations,
-            self.roles.group: self.groups,
-            self.roles.outcome: self.outcome.labels,
-            **self.categorical,
-        }
+        roles = self.roles
+        outcome = {} if roles.trials else {roles.outcome: self.outcome.labels}
+        return (
+            {roles.location: self.locations, roles.group: self.groups} | outcome | self.categorical
+        )
+
+    def comparison_places(self) -> NDArray[np.int16]:
+        """Map a group's code to its place among the compared. Others, and none, come after."""
+        places = np.full(len(self.groups.names) + 1, len(self.compared), np.int16)
+        places[list(self.compared)] = range(len(self.compared))
+        return places
 
 
 def refuse_early(sample: Profile, roles: Roles, spec: Reading) -> None:
     """Refuse what some of the rows prove, whatever the others hold."""
-    decide_outcome(roles.outcome, sample.columns[roles.outcome], spec, complete=False)
-    _labels(sample, roles.group, "group", limits.GROUPS, spec)
-    if sample.columns[roles.location].spellings is None:
-        _labels(sample, roles.location, "location", limits.LOCATIONS, spec)
-    if roles.weight:
-        _refuse_negative(roles.weight, sample.columns[roles.weight])
-    for name in roles.features:
-        column = sample.columns[name]
-        if not column.numbers + column.dates:
-            spellings = column.spellings
-            if spellings is None or len(set(map(key, spellings))) > limits.LEVELS + 1 + len(
-                spec.na
-            ):
-                raise too_many_levels(name, column)
-        elif not column.texts and name not in roles.categorical:
-            refuse_infinite(name, column)
+    columns = sample.columns
+    decide_outcome(roles, columns[roles.outcome], spec, complete=False)
+    _labels(columns[roles.group], roles, "group", limits.GROUPS)
+    if columns[roles.location].spellings is None:
+        _labels(columns[roles.location], roles, "location", limits.LOCATIONS)
+    for role, name in roles.measured.items():
+        _check_measure(role, name, columns[name])
+    refuse_features_early(columns, roles)
 
 
 def decide(
     profile: Profile, roles: Roles, spec: Reading, source: str, hints_decimal_comma: bool
 ) -> Codebook:
-    if not profile.rows:
-        raise InputError(f"{source} has a header but no usable rows.")
+    _refuse_empty(profile, roles, source)
     columns = profile.columns
-    locations = _labels(profile, roles.location, "location", limits.LOCATIONS, spec)
-    groups = _labels(profile, roles.group, "group", limits.GROUPS, spec)
-    outcome = decide_outcome(roles.outcome, columns[roles.outcome], spec, complete=True)
+    locations = _labels(columns[roles.location], roles, "location", limits.LOCATIONS)
+    groups = _labels(columns[roles.group], roles, "group", limits.GROUPS)
+    strata = _labels(profile.strata, roles, "strata", limits.LOCATIONS) if roles.strata else None
+    outcome = decide_outcome(roles, columns[roles.outcome], spec, complete=True)
     for role, labels in (("location", locations), ("group", groups), ("outcome", outcome.labels)):
         if not labels.names:
             raise InputError(
-                f"{source} has no usable rows: column {getattr(roles, role)!r} is missing in all "
+                f"{source} has no usable rows: column {roles.named[role]!r} is missing in all "
                 f"{profile.rows:,}. Check --{role} and --na."
             )
-    compared = _compared(groups, roles.group, spec, source)
+    compared = choose_groups(groups, groups.counts, roles, spec, source)
     if len(locations.names) * len(compared) > limits.CELLS:
         raise InputError(
             f"{source}: {len(locations.names):,} locations in {roles.location!r} times "
             f"{len(compared)} groups in {roles.group!r} is past the limit of {limits.CELLS:,}. "
             "Choose fewer groups with --versus."
         )
-    measured = [columns[name] for name in roles.used[3:] if name not in roles.categorical]
-    judge = FeatureJudge(spec, usual_mark(measured), hints_decimal_comma)
-    weight = None
-    if roles.weight:
-        weight = judge.quantity(roles.weight, columns[roles.weight], "another --weight")
-        _refuse_negative(roles.weight, columns[roles.weight])
-    features = judge.features({name: columns[name] for name in roles.features}, roles.categorical)
+    measured = {*roles.measured.values(), *roles.features} - roles.categorical
+    notation = Notation.of([columns[name] for name in measured], spec, hints_decimal_comma)
+    quantities = {}
+    for role, name in roles.measured.items():
+        quantities[name] = notation.quantity(name, columns[name], f"another --{role}")
+        _check_measure(role, name, columns[name])
+    judge = FeatureJudge(roles, notation, are_named=spec.features is not None)
+    features = judge.features(columns)
+    quantities |= {name: how for name, how in features.items() if isinstance(how, Quantity)}
     categorical = {name: how for name, how in features.items() if isinstance(how, Labels)}
     terms = {name: len(labels.names) - 1 for name, labels in categorical.items()}
     check_terms(dict.fromkeys(features, 1) | terms, source)
-    return Codebook(
+    book = Codebook(
         roles=roles,
         locations=locations,
+        location_names=_location_names(profile, locations, roles),
         groups=groups,
         compared=compared,
         outcome=outcome,
-        weight=weight,
-        numeric={name: how for name, how in features.items() if isinstance(how, Quantity)},
+        strata=strata,
+        quantities=quantities,
         categorical=categorical,
-        markers=tuple(map(key, spec.na)),
+        horizon=spec.horizon,
         drops_missing=spec.missing == "drop",
-        warnings=tuple(judge.warnings),
     )
+    return replace(book, warnings=(*judge.warnings(), *cautions(book.labelled(), profile, roles)))
+
+
+def _refuse_empty(profile: Profile, roles: Roles, source: str) -> None:
+    if profile.rows:
+        return
+    if dropping := [place for place, rows in profile.filtered.items() if rows]:
+        rows = profile.filtered[max(dropping)]
+        raise InputError(
+            f"{source}: {option('--where', roles.filters[max(dropping)])} keeps none of {rows:,} "
+            "rows. Text must match in letter case too; sddist check shows each column's values."
+        )
+    raise InputError(f"{source} has a header but no usable rows.")
 
 
 def check_terms(terms: dict[str, int], source: str) -> None:
@@ -121,19 +146,41 @@ def check_terms(terms: dict[str, int], source: str) -> None:
         )
 
 
-def _labels(profile: Profile, name: str, role: str, most: int, spec: Reading) -> Labels:
-    """Only a blank is missing here, unless --na says more: NA can be the code of a place."""
-    column = profile.columns[name]
-    labels = Labels.counted(column.spellings or {}, frozenset({"", *map(key, spec.na)}))
+def _labels(column: ColumnProfile, roles: Roles, role: str, most: int) -> Labels:
+    """In a location or group only a blank is missing, unless --na says more: NA can be a code."""
+    name = roles.named[role]
+    markers = roles.absent(name) if role == "strata" else frozenset({"", *roles.markers.of(name)})
+    labels = Labels.counted(column.spellings or {}, markers)
     if column.spellings is None or len(labels.names) > most:
         raise InputError(
             f"{column.examples['any'].cite(name)} among its values, which are past the limit of "
-            f"{most:,} {role}s. Name a coarser column with --{role}."
+            f"{most:,} {role if role == 'strata' else role + 's'}. Name a coarser column with "
+            f"--{role}."
         )
     return labels
 
 
-def _compared(groups: Labels, name: str, spec: Reading, source: str) -> tuple[int, ...]:
+def _location_names(profile: Profile, locations: Labels, roles: Roles) -> tuple[str, ...] | None:
+    """Name each location by its commonest --label, or by its code if it has none."""
+    if not roles.label:
+        return None
+    absent = roles.absent(roles.label)
+    found: defaultdict[int, Counter[str]] = defaultdict(Counter)
+    for (location, name), rows in profile.names.items():
+        if key(name) not in absent:
+            found[locations.code(location)][tidy(name)] += rows
+    return tuple(
+        min(found[code], key=lambda name: (-found[code][name], name), default=label)
+        for code, label in enumerate(locations.names)
+    )
+
+
+def choose_groups(
+    groups: Labels, rows: Sequence[int], roles: Roles, spec: Reading, source: str
+) -> tuple[int, ...]:
+    """Return the codes of the reference, by default the group with most rows, and the others."""
+    name = roles.group
+
     def find(option: str, label: str) -> int:
         if groups.code(label) < 0:
             raise InputError(
@@ -154,7 +201,7 @@ def _compared(groups: Labels, name: str, spec: Reading, source: str) -> tuple[in
     if spec.reference is not None:
         reference = find("--reference", spec.reference)
     else:
-        reference = max(everyone, key=lambda code: (code not in versus, groups.counts[code]))
+        reference = max(everyone, key=lambda code: (code not in versus, rows[code]))
     if reference in versus:
         raise InputError(
             f"--versus names {groups.names[reference]!r}, which is the reference group. Leave it "
@@ -163,11 +210,23 @@ def _compared(groups: Labels, name: str, spec: Reading, source: str) -> tuple[in
     return (reference, *sorted(versus or set(everyone) - {reference}))
 
 
-def _refuse_negative(name: str, column: ColumnProfile) -> None:
-    if example := column.examples.get("negative"):
+def _check_measure(role: str, name: str, column: ColumnProfile) -> None:
+    """Refuse what no weight, time or count can be."""
+    examples = column.examples
+    what = "number of events" if role == "outcome" else f"--{role}"
+    if example := examples.get("negative"):
         raise InputError(
-            f"{example.cite(name)}, but a --weight cannot be negative. If that marks a missing "
-            f"value, add {na_option(example.value)}."
+            f"{example.cite(name)}, but a {what} cannot be negative. If that marks a missing "
+            f"value, add {na_option(name, example.value)}."
         )
     if column.dates:
-        raise InputError(f"{column.examples['date'].cite(name)}, but a --weight is a number.")
+        advice = " --derive can subtract one date from another." if role == "time" else ""
+        raise InputError(f"{examples['date'].cite(name)}, but a {what} is a number.{advice}")
+    if role in ("count", "trials", "outcome"):
+        if example := examples.get("fraction"):
+            advice = " Sampling weights go in --weight." if role == "count" else ""
+            raise InputError(f"{example.cite(name)}, but a {what} is a whole number.{advice}")
+        if column.high > limits.COUNT:
+            raise InputError(
+                f"Column {name!r} has {column.high:g}, but a {what} is at most {limits.COUNT:g}."
+            )

@@ -4,12 +4,16 @@ import re
 from dataclasses import dataclass
 
 from sddist.errors import InputError, suggestion
+from sddist.notices.quoting import quoted
 from sddist.spec.reading import Reading
-from sddist.tables.parsing.labels import USUAL_MARKERS, Labels, key, quoted
+from sddist.tables.parsing.labels import USUAL_MARKERS, Labels, key
 from sddist.tables.profile.columns import ColumnProfile, Example
+from sddist.tables.study.roles import Roles
 
 NEGATIVE, POSITIVE, OTHER = 0, 1, 2
 _MARKERS = USUAL_MARKERS - {"none", "-"}  # these two can be answers
+BLANK_ADVICE = " If a blank means no event, add --negative ''."
+_TRIALS_ADVICE = " If it counts events, name the column of their trials with --trials."
 _YES, _NO = ("1", "true", "yes", "y"), ("0", "false", "no", "n")
 
 
@@ -22,17 +26,23 @@ class Outcome:
         return [n for n, k in zip(self.labels.names, self.kinds, strict=True) if k == kind]
 
 
-def decide_outcome(name: str, column: ColumnProfile, spec: Reading, complete: bool) -> Outcome:
+OF_TRIALS = Outcome(Labels.named(("0", "1"), ()), (NEGATIVE, POSITIVE))
+
+
+def decide_outcome(roles: Roles, column: ColumnProfile, spec: Reading, complete: bool) -> Outcome:
     """Code the outcome. If the profile is not complete, refuse only what no later row can mend."""
+    name = roles.outcome
+    if roles.trials:
+        return OF_TRIALS
     if column.spellings is None:
         raise InputError(
             f"{column.examples['any'].cite(name)} and thousands of other values, so it is not a "
-            "binary outcome. Name another column with --outcome."
+            f"binary outcome. Name another column with --outcome.{_TRIALS_ADVICE}"
         )
     positive, negative = set(map(_value, spec.positive)), set(map(_value, spec.negative))
     if positive & negative:
         raise InputError(f"--positive and --negative both name {quoted(positive & negative)}.")
-    markers = (_MARKERS | set(map(key, spec.na))) - (positive | negative) | {""}
+    markers = (_MARKERS | set(roles.markers.of(name))) - (positive | negative)
     labels = Labels.counted(column.spellings, frozenset(markers))
     values = [_value(label) for label in labels.names]
     by_count = [n for _, n in sorted(zip([-c for c in labels.counts], labels.names, strict=True))]
@@ -56,6 +66,7 @@ def decide_outcome(name: str, column: ColumnProfile, spec: Reading, complete: bo
             raise InputError(
                 f"{cite(strangers[0])}, and it is not plain which of {quoted(by_count)} is the "
                 "event. Name it with --positive."
+                + (BLANK_ADVICE if len(values) == 1 and "" in column.spellings else "")
             )
         positive, negative = set(_YES), set(_NO)
     elif not positive or not negative:
@@ -82,4 +93,5 @@ def _third_value(citation: str, labels: list[str]) -> InputError:
         f"{citation}, but an outcome is binary, and this one's values include {quoted(labels)}. "
         "Name the events with --positive and the non-events with --negative; rows with other "
         "values are then left out and counted."
+        + (_TRIALS_ADVICE if all(_value(label).isdigit() for label in labels) else "")
     )

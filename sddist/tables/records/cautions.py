@@ -1,68 +1,66 @@
-"""Warnings about a table that can be read, but may not mean what its user thinks."""
+"""Warnings that the counts of a whole table give reason for."""
 
-import re
-import unicodedata
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
 import numpy as np
-from numpy.typing import NDArray
 
-from sddist.tables.parsing.labels import USUAL_MARKERS, key, na_option, quoted
+from sddist.design.records import Inventory
+from sddist.notices import Notice, table
+from sddist.spec.reading import Reading
+from sddist.tables.parsing.cells import spell
+from sddist.tables.parsing.dates import spell_day
+from sddist.tables.profile.cautions import says_unknown
 from sddist.tables.profile.decisions import Codebook
+from sddist.tables.records.extremes import far_values
+from sddist.tables.records.tally import Counts, Tally
 
 MARKED_GAP = 0.05  # between two groups' shares of missing values
 MARKED_Z = 4.0
+FEW_FOLLOWED = 0.2  # below this, each row that is followed stands in for over five
 
 
-def cautions(
-    book: Codebook,
-    rows: NDArray[np.int64],
-    left_out: dict[str, NDArray[np.int64]],
-    gaps: NDArray[np.int64],
-) -> Iterator[str]:
-    for name, labels in book.labelled().items():
-        if labels.merges:
-            merges = [f"{quoted(many)} as {quoted([one])}" for one, many in labels.merges.items()]
-            more = f"; and {len(merges) - 3:,} more" if len(merges) > 3 else ""
-            yield f"Merged spellings in column {name!r}: {'; '.join(merges[:3])}{more}."
-        markers = [label for label in labels.names if key(label) in USUAL_MARKERS - {"none"}]
-        if markers and name != book.roles.outcome:
-            yield (
-                f"Column {name!r} has {quoted(markers)}, kept as a label of its own. If it marks "
-                f"a missing value, add {na_option(markers[0])}."
-            )
-        if twins := _look_alikes(labels.names):
-            yield (
-                f"Column {name!r} has {quoted(twins)}, which look alike but are kept apart. If "
-                "they are one, spell them alike."
-            )
+def cautions(inventory: Inventory, tally: Tally, book: Codebook, spec: Reading) -> Iterator[Notice]:
+    if spec.reference is None and says_unknown(inventory.groups[0]):
+        sizes = zip(tally.group_rows.tolist(), book.groups.names, strict=True)
+        if real := [(rows, name) for rows, name in sizes if not says_unknown(name)]:
+            yield table.reference_says_unknown(inventory.groups[0], max(real)[1])
+    yield from _far_values(inventory, tally, book)
+    if book.strata and inventory.stratum_units is not None:
+        lone = [book.strata.names[i] for i in np.flatnonzero(inventory.stratum_units == 1)]
+        if lone:
+            yield table.strata_of_one_unit(lone[: table.NAMED], len(lone))
 
-    names = [book.groups.names[code] for code in book.compared]
-    used = rows.sum(0)
-    lost = sum((counts.sum(0) for counts in left_out.values()), np.zeros_like(used))
-    if shares := _uneven(lost, used + lost, names):
-        yield f"Rows were left out unevenly, which can bias the ranking: {shares}."
-    eligible = used + (left_out["missing feature"].sum(0) if "missing feature" in left_out else 0)
-    for name, missing in zip(book.roles.features, gaps, strict=True):
-        if shares := _uneven(missing, eligible, names):
-            yield f"Feature {name!r} is missing unevenly, which can bias the ranking: {shares}."
+    used = inventory.rows.sum(0)
+    left_out = {reason: counts.sum(0) for reason, counts in inventory.left_out.items()}
+    lost = left_out.pop("lost before the horizon", 0)  # their weights make up for these
+    followed = used - inventory.events.sum(0)
+    few = followed < FEW_FOLLOWED * (followed + lost)
+    if book.horizon is not None and few.any():
+        groups = [name for name, has_few in zip(inventory.groups, few, strict=True) if has_few]
+        yield table.few_followed(book.horizon, groups, FEW_FOLLOWED)
+    dropped = sum(left_out.values(), np.zeros_like(used))
+    if uneven := _uneven(dropped, used + lost + dropped, inventory.groups):
+        yield table.rows_left_out_unevenly(*uneven)
+    eligible = used + left_out.get("missing feature", 0)
+    for name in book.roles.features:
+        if uneven := _uneven(tally.gaps[name], eligible, inventory.groups):
+            yield table.feature_missing_unevenly(name, *uneven)
 
 
-def _look_alikes(labels: Sequence[str]) -> list[str] | None:
-    """Find labels that differ only in leading zeros, or in accents and punctuation."""
-    alike = defaultdict(list)
-    for label in labels:
-        if label.isdigit():
-            alike[label.lstrip("0")].append(label)
-        elif not re.search(r"\d", label):
-            letters = unicodedata.normalize("NFD", label.casefold())
-            alike[re.sub("[\u0300-\u036f.,'\u2019 _]|-(?=.)", "", letters)].append(label)
-    return next((twins for twins in alike.values() if len(twins) > 1), None)
+def _far_values(inventory: Inventory, tally: Tally, book: Codebook) -> Iterator[Notice]:
+    values, ranges = {}, {}
+    for name, usual in inventory.usual_ranges.items():
+        show = spell_day if book.numeric[name].date_order else spell
+        far = far_values(tally.numeric[name].histogram, usual)
+        values[name], ranges[name] = list(map(show, far[: table.NAMED])), list(map(show, usual))
+    if values:
+        yield table.far_values(values, ranges)
 
 
-def _uneven(missing: NDArray[np.int64], rows: NDArray[np.int64], names: list[str]) -> str | None:
-    """Describe the group whose share is furthest from the reference's, if that is no accident."""
+def _uneven(
+    missing: Counts, rows: Counts, names: Sequence[str]
+) -> tuple[str, float, str, float] | None:
+    """Find the group whose share is furthest from the reference's, if that is no accident."""
     sizes = np.maximum(rows, 1)
     share, pooled = missing / sizes, (missing + missing[0]) / (sizes + sizes[0])
     gap = np.abs(share - share[0]) * (rows > 0)
@@ -71,4 +69,4 @@ def _uneven(missing: NDArray[np.int64], rows: NDArray[np.int64], names: list[str
     if not gap.any():
         return None
     worst = int(gap.argmax())
-    return f"{share[worst]:.0%} of {names[worst]!r} against {share[0]:.0%} of {names[0]!r}"
+    return names[worst], float(share[worst]), names[0], float(share[0])

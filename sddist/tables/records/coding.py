@@ -1,125 +1,109 @@
-"""The second pass: cells to records by the codebook, with every row accounted for."""
+"""The second pass: a piece's rows become records, or are counted under a reason."""
 
 from collections.abc import Iterable, Sequence
-from typing import Any
+from dataclasses import replace
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from sddist.design.records import Records
-from sddist.errors import RunError
-from sddist.tables.parsing.cells import Cells, spell_all
-from sddist.tables.parsing.labels import MISSING, UNKNOWN, Labels
-from sddist.tables.parsing.quantities import Quantity
-from sddist.tables.pieces import Batch
+from sddist.design.records import LOST, Records
+from sddist.tables.batch import RowBatch
+from sddist.tables.parsing.labels import MISSING
 from sddist.tables.profile.decisions import Codebook
 from sddist.tables.profile.outcome import OTHER
-from sddist.tables.records.tally import FATES, FIRST_REASON, Moments, Tally
+from sddist.tables.records.decoding import Decoded, decode, decode_dropped
+from sddist.tables.records.tally import EVENT, FIRST_REASON, NON_EVENT, REASONS, Tally
+from sddist.tables.records.units import NO_UNIT, UnitSets
+from sddist.tables.study.selection import Selection
 
 
-def code_piece(batches: Iterable[Batch], book: Codebook, number: int) -> tuple[Records, Tally]:
+class CodedPiece(NamedTuple):
+    records: Records
+    tally: Tally
+    drawn_units: UnitSets | None  # of each stratum
+
+
+def code_piece(selections: Iterable[Selection], book: Codebook, number: int) -> CodedPiece:
     roles = book.roles
-    column = _read_columns(batches, book)
-    blank = {
-        name: np.isnan(v) if v.dtype.kind == "f" else v == MISSING for name, v in column.items()
+    batches, dropped = [], []
+    stored_rows, filtered = 0, np.zeros(len(roles.filters), np.int64)
+    for selection in selections:
+        stored_rows += selection.stored_rows
+        batches.append(decode(selection.kept, book))
+        for place, batch in enumerate(selection.dropped):
+            dropped.append(decode_dropped(batch, book))
+            filtered[place] += dropped[-1].total()
+    nothing = RowBatch("", dict.fromkeys(roles.used, pa.array([], pa.float64())), 0)
+    rows = Decoded.joined(batches or [decode(nothing, book)])
+
+    group = book.comparison_places()[rows.role["group"]]
+    fate = _fates(rows, group, book)
+    tally = Tally.of(rows, group, fate, book, number)
+    tally = replace(tally, stored_rows=stored_rows, filtered=filtered)
+    drawn_units = None
+    if roles.unit or roles.strata:
+        # A survey drew its units whatever became of their rows here.
+        drawn = Decoded.joined([*dropped, rows])
+        drawn = drawn.take((drawn.role["strata"] != MISSING) & (drawn.role.get("unit") != NO_UNIT))
+        tally = replace(
+            tally, stratum_rows=drawn.tabulate(drawn.role["strata"], book.stratum_count)
+        )
+        if roles.unit:
+            drawn_units = UnitSets.of(drawn.role["strata"], drawn.role["unit"])
+    return CodedPiece(_records(rows, group, fate, book), tally, drawn_units)
+
+
+def _fates(rows: Decoded, group: NDArray[np.int16], book: Codebook) -> NDArray[np.uint8]:
+    """Return each row's outcome, or the first reason to leave it out."""
+    role, outcome = rows.role, book.outcome
+    blank = {name: rows.is_blank(values) for name, values in role.items()}
+    lacking = [rows.is_blank(values) for values in rows.feature.values()]
+    fate = np.array([*outcome.kinds, OTHER], np.uint8)[role["outcome"]]
+    # A blank outcome may have a meaning, and units without strata are given one.
+    stored = blank.keys() - {"strata", *(["outcome"] if "" in outcome.labels.names else [])}
+    applies = {
+        "empty row or footnote": np.logical_and.reduce([*map(blank.get, stored), *lacking]),
+        "group not compared": group == len(book.compared),
+        "other outcome value": fate == OTHER,
     }
-    groups = len(book.compared)
-    compared = np.full(len(book.groups.names) + 1, groups, np.int16)
-    compared[list(book.compared)] = range(groups)
-    location, group = column[roles.location], compared[column[roles.group]]
-    fate = np.array([*book.outcome.kinds, OTHER], np.uint8)[column[roles.outcome]]
+    applies |= {f"missing {name.replace('strata', 'stratum')}": blank[name] for name in blank}
+    if "weight" in role:
+        applies["zero weight"] = role["weight"] == 0
+    if book.drops_missing and lacking:
+        applies["missing feature"] = np.logical_or.reduce(lacking)
+    if book.horizon is not None:
+        applies["lost before the horizon"] = (fate == NON_EVENT) & (role["time"] < book.horizon)
+        fate[(fate == EVENT) & (role["time"] > book.horizon)] = NON_EVENT
+    for reason in sorted(applies, key=REASONS.__getitem__, reverse=True):
+        fate[applies[reason]] = REASONS[reason]
+    return fate
 
-    never = np.zeros(len(fate), bool)
-    lacks_feature = np.logical_or.reduce([never, *(blank[name] for name in roles.features)])
-    reasons = (  # in the order of REASONS
-        np.logical_and.reduce(list(blank.values())),
-        blank[roles.location],
-        blank[roles.group],
-        group == groups,
-        blank[roles.outcome],
-        fate == OTHER,
-        blank[roles.weight] if roles.weight else never,
-        column[roles.weight] == 0 if roles.weight else never,
-        lacks_feature if book.drops_missing else never,
-    )
-    for reason, applies in reversed(list(enumerate(reasons, FIRST_REASON))):
-        fate[applies] = reason
-    usable = fate < FIRST_REASON
-    kept = slice(None) if usable.all() else np.flatnonzero(usable)
-    rows = int(usable.sum())
 
-    numeric = [column[name][kept] for name in book.numeric]
+def _records(
+    rows: Decoded, group: NDArray[np.int16], fate: NDArray[np.uint8], book: Codebook
+) -> Records:
+    is_lost = fate == REASONS["lost before the horizon"]
+    role = rows.role | {"group": group, "outcome": np.where(is_lost, LOST, fate)}
+    kept = Decoded(role, rows.feature).take((fate < FIRST_REASON) | is_lost)
+    role, feature = kept.role, kept.feature
     levels = [
-        np.where(blank[name], len(labels.names), column[name])[kept]
+        np.where(feature[name] == MISSING, len(labels.names), feature[name])
         for name, labels in book.categorical.items()
     ]
-    records = Records(
-        location=location[kept],
-        group=group[kept],
-        outcome=fate[kept],
-        sample_weight=column[roles.weight][kept] if roles.weight else None,
-        numeric=side_by_side(numeric, rows, np.float64),
-        levels=side_by_side(levels, rows, np.uint16),
+    return Records(
+        location=role["location"],
+        group=role["group"],
+        outcome=role["outcome"],
+        sample_weight=role.get("weight"),
+        numeric=side_by_side([feature[name] for name in book.numeric], len(kept), np.float64),
+        levels=side_by_side(levels, len(kept), np.uint16),
+        count=role.get("count"),
+        unit=role.get("unit"),
+        stratum=role.get("strata"),
+        time=None if book.horizon is None else np.minimum(role["time"], book.horizon),
     )
-
-    located = np.where(blank[roles.location], len(book.locations.names), location)
-    places, counts = _count((located.astype(np.int64) * (groups + 1) + group) * FATES + fate)
-    eligible = usable | (fate == FATES - 1)
-    gaps = [np.bincount(group[blank[name] & eligible], minlength=groups) for name in roles.features]
-    tally = Tally(
-        places=places,
-        counts=counts,
-        first_piece=np.full(len(places), number),
-        last_piece=np.full(len(places), number),
-        moments=Moments.of(
-            [
-                values[~blank[name][kept]] if blank[name].any() else values
-                for name, values in zip(book.numeric, numeric, strict=True)
-            ]
-        ),
-        levels=[
-            np.bincount(codes, minlength=len(labels.names) + 1)
-            for codes, labels in zip(levels, book.categorical.values(), strict=True)
-        ],
-        blanks=np.array([np.count_nonzero(blank[name]) for name in roles.used]),
-        gaps=np.array(gaps, np.int64).reshape(len(gaps), groups),
-        weight=float(rows if records.sample_weight is None else records.sample_weight.sum()),
-    )
-    return records, tally
-
-
-def _read_columns(batches: Iterable[Batch], book: Codebook) -> dict[str, NDArray[Any]]:
-    roles = book.roles
-    readers: dict[str, Labels | Quantity] = {**book.labelled(), **book.numeric}
-    if roles.weight and book.weight:
-        readers[roles.weight] = book.weight
-    chunks: dict[str, list[NDArray[Any]]] = {name: [] for name in readers}
-    for batch in batches:
-        for name, reader in readers.items():
-            values: NDArray[Any]
-            if isinstance(reader, Labels):
-                values = codes_of(batch.columns[name], reader)
-                is_new = values.min() == UNKNOWN
-            else:
-                values, unread = reader.read(batch.columns[name], book.markers)
-                is_new = unread is not None
-            if is_new:
-                raise changed(batch.file)
-            chunks[name].append(values)
-    return {
-        name: joined(chunks[name], np.int32 if isinstance(reader, Labels) else np.float64)
-        for name, reader in readers.items()
-    }
-
-
-def codes_of(column: pa.Array, labels: Labels) -> NDArray[np.int32]:
-    cells = Cells.of(column)
-    return labels.lookup(spell_all(cells.values)).take(cells.index)
-
-
-def joined(chunks: Sequence[NDArray[Any]], kind: type) -> NDArray[Any]:
-    return chunks[0] if len(chunks) == 1 else np.concatenate([np.empty(0, kind), *chunks])
 
 
 def side_by_side(columns: Sequence[NDArray[Any]], rows: int, kind: type) -> NDArray[Any]:
@@ -130,14 +114,3 @@ def side_by_side(columns: Sequence[NDArray[Any]], rows: int, kind: type) -> NDAr
         for place, values in enumerate(columns):
             band[:, place] = values[start : start + step]
     return table
-
-
-def changed(name: str) -> RunError:
-    return RunError(f"{name} changed while it was being read. Run again once it is complete.")
-
-
-def _count(places: NDArray[np.int64]) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
-    if len(places) and places.max() < 4 * len(places):
-        counts = np.bincount(places)
-        return np.flatnonzero(counts), counts[counts > 0]
-    return np.unique(places, return_counts=True)

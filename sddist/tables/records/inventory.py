@@ -1,5 +1,6 @@
 """From the tally of a whole table to its inventory."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -7,121 +8,157 @@ from numpy.typing import NDArray
 
 from sddist.design.records import CategoricalFeature, Inventory, NumericFeature
 from sddist.errors import InputError
-from sddist.tables.parsing.labels import quoted
-from sddist.tables.profile.decisions import Codebook, check_terms
-from sddist.tables.profile.outcome import NEGATIVE, POSITIVE
+from sddist.notices.quoting import quoted
+from sddist.spec.reading import Reading
+from sddist.tables.parsing.quantities import Quantity
+from sddist.tables.profile.decisions import Codebook, check_terms, choose_groups
+from sddist.tables.profile.outcome import BLANK_ADVICE, NEGATIVE, POSITIVE
 from sddist.tables.records.cautions import cautions
-from sddist.tables.records.tally import EVENT, FATES, FIRST_REASON, REASONS, Tally
+from sddist.tables.records.extremes import usual_range
+from sddist.tables.records.tally import (
+    EVENT,
+    FATES,
+    FIRST_REASON,
+    REASONS,
+    Counts,
+    Distribution,
+    Tally,
+)
+from sddist.tables.records.units import comparison_units
+from sddist.tables.source import Source
 
 
-def take_inventory(tally: Tally, book: Codebook, source: str, warnings: list[str]) -> Inventory:
-    locations, groups = len(book.locations.names), len(book.compared)
-    cell, fate = np.divmod(tally.places, FATES)
+def take_inventory(
+    tally: Tally, stratum_units: Counts | None, book: Codebook, spec: Reading, source: Source
+) -> Inventory:
+    locations, groups, fates = len(book.locations.names), len(book.compared), tally.fates
+    cell, fate = np.divmod(fates.places, FATES)
     location, group = np.divmod(cell, groups + 1)
 
-    def by_cell(chosen: NDArray[np.bool_]) -> NDArray[np.int64]:
+    def by_cell(chosen: NDArray[np.bool_]) -> Counts:
         chosen = chosen & (location < locations) & (group < groups)
         counts = np.zeros((locations, groups), np.int64)
-        np.add.at(counts, (location[chosen], group[chosen]), tally.counts[chosen])
+        np.add.at(counts, (location[chosen], group[chosen]), fates.rows[chosen])
         return counts
 
     usable = fate < FIRST_REASON
     rows, events = by_cell(usable), by_cell(fate == EVENT)
     used = int(rows.sum())
-    fates = {reason: fate == code for code, reason in enumerate(REASONS, FIRST_REASON)}
-    totals = {
-        reason: int(tally.counts[is_it].sum()) for reason, is_it in fates.items() if is_it.any()
-    }
-    left_out = {r: counts for r in totals if (counts := by_cell(fates[r])).any()}
-    _refuse_unusable(rows, int(events.sum()), totals, book, source)
+    reasons = {reason: fate == code for reason, code in REASONS.items() if code in fate}
+    totals = dict(zip(map(filter_reason, book.roles.filters), tally.filtered.tolist(), strict=True))
+    totals |= {reason: int(fates.rows[is_it].sum()) for reason, is_it in reasons.items()}
+    _refuse_unusable(rows, int(events.sum()), totals, book, source.name)
 
     # A location without usable rows gets the empty range from 0 to -1.
     first_piece, last_piece = np.full(locations, np.iinfo(np.int64).max), np.full(locations, -1)
-    np.minimum.at(first_piece, location[usable], tally.first_piece[usable])
-    np.maximum.at(last_piece, location[usable], tally.last_piece[usable])
+    np.minimum.at(first_piece, location[usable], fates.first_piece[usable])
+    np.maximum.at(last_piece, location[usable], fates.last_piece[usable])
     first_piece[last_piece < 0] = 0
 
-    numeric = tuple(_numeric(tally, book, used))
+    numeric = tuple(
+        _numeric(name, quantity, tally.numeric[name], used)
+        for name, quantity in book.numeric.items()
+    )
     categorical = tuple(
-        CategoricalFeature(name, labels.names, tuple(counts[:-1].tolist()), int(counts[-1]))
-        for (name, labels), counts in zip(book.categorical.items(), tally.levels, strict=True)
+        CategoricalFeature(name, book.categorical[name].names, tuple(n[1:].tolist()), int(n[0]))
+        for name, n in tally.levels.items()
     )
     terms = {f.name: (f.scale > 0) + (0 < f.missing < used) for f in numeric}
     terms |= {f.name: sum(map(bool, (*f.counts, f.missing))) - 1 for f in categorical}
-    check_terms(terms, source)
-    return Inventory(
+    check_terms(terms, source.name)
+    ranges = {name: usual_range(found.histogram) for name, found in tally.numeric.items()}
+    inventory = Inventory(
         locations=book.locations.names,
+        location_names=book.location_names,
         groups=tuple(book.groups.names[code] for code in book.compared),
         numeric=numeric,
         categorical=categorical,
         rows=rows,
-        records=rows.sum(1),
+        records=tally.records,
         events=events,
-        left_out=left_out,
+        left_out={r: counts for r, is_it in reasons.items() if (counts := by_cell(is_it)).any()},
         mean_weight=tally.weight / used,
         first_piece=first_piece,
         last_piece=last_piece,
+        units=tally.cell_units and comparison_units(tally.cell_units.sets, locations, groups),
+        stratum_units=stratum_units,
+        usual_ranges={name: bounds for name, bounds in ranges.items() if bounds},
         ledger={
-            "rows": {"read": int(tally.counts.sum()), "used": used, "left_out": totals},
+            "rows": {"read": used + sum(totals.values()), "used": used, "left_out": totals},
             "columns": _columns(tally, book),
             "outcome": {
                 "positive": book.outcome.named(POSITIVE),
                 "negative": book.outcome.named(NEGATIVE),
             },
         },
-        warnings=(*warnings, *book.warnings, *cautions(book, rows, left_out, tally.gaps)),
+        warnings=(),
+    )
+    found = cautions(inventory, tally, book, spec)
+    return replace(inventory, warnings=(*source.warnings, *book.warnings, *found))
+
+
+def settle_groups(
+    inventory: Inventory, tally: Tally, book: Codebook, spec: Reading
+) -> tuple[int, ...]:
+    """Choose the default reference by its usable rows; by all of them, if it is not compared."""
+    rows = tally.group_rows.copy()
+    if not spec.versus:
+        rows[list(book.compared)] = inventory.rows.sum(0)
+    return choose_groups(book.groups, rows.tolist(), book.roles, spec, "")
+
+
+def filter_reason(expression: str) -> str:
+    return f"--where {expression}"
+
+
+def _numeric(name: str, quantity: Quantity, found: Distribution, used: int) -> NumericFeature:
+    low, high, _ = found.histogram
+    least, most = (float(low[0]), float(high[-1])) if found.rows else (0.0, 0.0)
+    varies = least < most  # rounding would give a constant a tiny spread
+    return NumericFeature(
+        name=name,
+        mean=found.mean if varies else least,
+        scale=float(np.sqrt(found.squares / found.rows)) if varies else 0.0,
+        minimum=least,
+        maximum=most,
+        missing=used - int(found.rows),
+        date_format=quantity.date_order,
+        decimal=quantity.decimal,
     )
 
 
-def _numeric(tally: Tally, book: Codebook, used: int) -> list[NumericFeature]:
-    features, moments = [], tally.moments
-    for i, (name, quantity) in enumerate(book.numeric.items()):
-        count = int(moments.count[i])
-        low, high = (float(moments.low[i]), float(moments.high[i])) if count else (0.0, 0.0)
-        varies = low < high  # rounding would give a constant a tiny spread
-        features.append(
-            NumericFeature(
-                name=name,
-                mean=float(moments.mean[i]) if varies else low,
-                scale=float(np.sqrt(moments.squares[i] / count)) if varies else 0.0,
-                minimum=low,
-                maximum=high,
-                missing=used - count,
-                date_format=quantity.date_order,
-                decimal=quantity.decimal,
-            )
-        )
-    return features
-
-
 def _columns(tally: Tally, book: Codebook) -> list[dict[str, Any]]:
-    roles = book.roles
-    role = {getattr(roles, name): name for name in ("location", "group", "outcome", "weight")}
-    labelled = book.labelled()
-    columns = []
-    for name, missing in zip(roles.used, tally.blanks.tolist(), strict=True):
-        entry = {"name": name, "role": role.get(name, "feature"), "missing": missing}
-        if labels := labelled.get(name):
-            # The ranking lists the locations, and there can be very many.
-            levels = None if name == roles.location else list(labels.names)
-            kind = {roles.location: "text", roles.group: "text", roles.outcome: "binary"}
-            entry |= {"type": kind.get(name, "categorical"), "levels": levels}
-            entry |= {"merges": labels.merges}
-        else:
-            is_date = name in book.numeric and book.numeric[name].date_order
-            entry |= {"type": "date" if is_date else "numeric", "levels": None, "merges": {}}
-        columns.append(entry)
-    unused = {"role": "unused", "missing": None, "type": None, "levels": None}
-    return columns + [{"name": name, **unused, "merges": {}} for name in roles.unused]
+    roles, labelled = book.roles, book.labelled()
+
+    def entry(name: str, role: str, missing: int | None) -> dict[str, Any]:
+        kind, levels, merges = None if role == "unused" else "text", None, {}
+        if kind and name in book.quantities:
+            kind = "date" if book.quantities[name].date_order else "numeric"
+        elif kind and name in labelled:
+            kind = {"feature": "categorical", "outcome": "binary"}.get(role, "text")
+            merges = labelled[name].merges
+            if role in ("group", "outcome", "feature"):  # of the others there can be very many
+                levels = list(labelled[name].names)
+        found = {"missing": missing, "type": kind, "levels": levels, "merges": merges}
+        return {"name": name, "role": role, **found}
+
+    blank = tally.blank_roles | {"trials": tally.blank_roles.get("count", 0)}
+    return [
+        *(entry(name, role, blank.get(role)) for role, name in roles.named.items()),
+        *(entry(name, "feature", tally.blank_features[name]) for name in roles.features),
+        *(entry(name, "unused", None) for name in roles.unused),
+    ]
 
 
 def _refuse_unusable(
-    rows: NDArray[np.int64], events: int, left_out: dict[str, int], book: Codebook, source: str
+    rows: Counts, events: int, left_out: dict[str, int], book: Codebook, source: str
 ) -> None:
     reasons = ", ".join(f"{count:,} for {reason}" for reason, count in left_out.items())
     why = f" Rows left out: {reasons}." if reasons else ""
     if "missing feature" in left_out:
         why += " --missing indicator keeps rows that lack a feature."
+    if "lost before the horizon" in left_out:
+        why += " An earlier --horizon keeps more."
     if not rows.any():
         raise InputError(f"{source} has no usable rows.{why}")
     names = [book.groups.names[code] for code in book.compared]
@@ -132,8 +169,9 @@ def _refuse_unusable(
             f"usable rows.{why} Check --group and --versus."
         )
     if events in (0, rows.sum()):
+        advice = BLANK_ADVICE if events and "missing outcome" in left_out else ""
         raise InputError(
             f"{source}: column {book.roles.outcome!r} has only one outcome in the usable rows, "
-            f"{quoted(book.outcome.named(POSITIVE if events else NEGATIVE))}.{why} Check "
-            "--outcome, --positive and --negative."
+            f"{quoted(book.outcome.named(POSITIVE if events else NEGATIVE))}.{why}"
+            + (advice or " Check --outcome, --positive and --negative.")
         )

@@ -9,14 +9,21 @@ from numpy.typing import NDArray
 from sddist.design.records import UNSEEN_LEVEL, CategoricalFeature, NumericFeature, Records
 from sddist.errors import InputError
 from sddist.spec.reading import Reading
+from sddist.tables.batch import RowBatch
 from sddist.tables.opening import Opened
 from sddist.tables.parsing.labels import MISSING, UNKNOWN, USUAL_MARKERS, Labels, key
 from sddist.tables.parsing.quantities import Quantity
-from sddist.tables.pieces import Batch, parts_of
+from sddist.tables.pieces import parts_of
 from sddist.tables.profile.columns import Example
-from sddist.tables.profile.roles import check_columns
-from sddist.tables.records.coding import codes_of, joined, side_by_side
+from sddist.tables.records.coding import side_by_side
+from sddist.tables.records.decoding import codes_of
 from sddist.tables.source import PIECE_ROWS
+from sddist.tables.study.markers import Markers
+from sddist.tables.study.roles import check_columns
+
+
+def joined(chunks: Sequence[NDArray[Any]], kind: type) -> NDArray[Any]:
+    return np.concatenate([np.empty(0, kind), *chunks])
 
 
 def read_new_rows(
@@ -31,14 +38,14 @@ def read_new_rows(
     used = [spec.location, spec.group, *(f.name for f in numeric), *(f.name for f in categorical)]
     tables = Opened().add(data, set(map(key, used)), spec, "the table")
     check_columns(tables, used)
-    batches: list[Batch] = []
+    batches: list[RowBatch] = []
     for part in (part for table in tables for part in parts_of(table, used, None)):
         needs = part.stretch.needs
         batches += part.batches(PIECE_ROWS, *([] if needs is None else [needs.compute()]))
-    markers = [key(marker) for marker in spec.na]
+    markers = Markers.parse(spec.na, used)
 
     def codes(name: str, names: Sequence[str]) -> NDArray[np.int32]:
-        labels = Labels.named(names, [*USUAL_MARKERS, *markers])
+        labels = Labels.named(names, [*USUAL_MARKERS, *markers.of(name)])
         return joined([codes_of(batch.columns[name], labels) for batch in batches], np.int32)
 
     def levels(feature: CategoricalFeature) -> NDArray[Any]:
@@ -47,7 +54,9 @@ def read_new_rows(
         return np.select([found == MISSING, found == UNKNOWN], special, found)
 
     def numbers(feature: NumericFeature) -> NDArray[np.float64]:
-        return joined([_numbers(batch, feature, markers) for batch in batches], np.float64)
+        return joined(
+            [_numbers(batch, feature, markers.of(feature.name)) for batch in batches], np.float64
+        )
 
     rows = sum(map(len, batches))
     return Records(
@@ -60,7 +69,9 @@ def read_new_rows(
     )
 
 
-def _numbers(batch: Batch, feature: NumericFeature, markers: list[str]) -> NDArray[np.float64]:
+def _numbers(
+    batch: RowBatch, feature: NumericFeature, markers: Sequence[str]
+) -> NDArray[np.float64]:
     quantity = Quantity(feature.decimal, feature.date_format)
     values, unread = quantity.read(batch.columns[feature.name], markers)
     if unread is None and np.isinf(values).any():

@@ -1,100 +1,187 @@
-"""What the second pass counts. Tallies add."""
+"""What the second pass counts, in rows of the table written out in full. Tallies add."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import reduce
-from typing import Self
+from operator import add
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-# What becomes of a row. The first reason that applies is the one counted.
-REASONS = (
+from sddist.tables.parsing.labels import MISSING
+from sddist.tables.profile.decisions import Codebook
+from sddist.tables.records.decoding import Decoded
+from sddist.tables.records.extremes import Histogram
+from sddist.tables.records.units import UnitSets, union
+
+# A row's fate is its outcome, or the first of these reasons that applies to it.
+NON_EVENT, EVENT, FIRST_REASON = 0, 1, 2
+_REASONS = (
     "empty row or footnote",
     "missing location",
     "missing group",
     "group not compared",
+    "missing count",
     "missing outcome",
     "other outcome value",
+    "missing time",
+    "missing stratum",
+    "missing unit",
     "missing weight",
     "zero weight",
     "missing feature",
+    "lost before the horizon",
 )
-NON_EVENT, EVENT, FIRST_REASON = 0, 1, 2
+REASONS = {reason: fate for fate, reason in enumerate(_REASONS, FIRST_REASON)}
 FATES = FIRST_REASON + len(REASONS)
+
+Counts = NDArray[np.int64]
 
 
 @dataclass(frozen=True)
-class Moments:
-    """Of each numeric feature, over the rows that have a value."""
+class Distribution:
+    """Of a numeric feature, over the usable rows that have a value."""
 
-    count: NDArray[np.float64]
-    mean: NDArray[np.float64]
-    squares: NDArray[np.float64]  # summed about the mean
-    low: NDArray[np.float64]
-    high: NDArray[np.float64]
+    rows: float
+    mean: float
+    squares: float  # summed about the mean
+    histogram: Histogram
 
     @classmethod
-    def of(cls, columns: list[NDArray[np.float64]]) -> Self:
-        figures = np.tile([0, 0, 0, np.inf, -np.inf], (len(columns), 1))
-        for row, values in zip(figures, columns, strict=True):
-            if len(values):
-                mean = values.mean()
-                row[:] = (
-                    len(values),
-                    mean,
-                    np.square(values - mean).sum(),
-                    values.min(),
-                    values.max(),
-                )
-        return cls(*figures.T)
+    def of(cls, values: NDArray[np.float64], count: NDArray[np.float64] | None) -> Self:
+        if (blank := np.isnan(values)).any():
+            values, count = values[~blank], None if count is None else count[~blank]
+        histogram = Histogram.of(values, count)
+        if not (rows := float(histogram.rows.sum())):
+            return cls(0, 0, 0, histogram)
+        mean = float(np.average(values, weights=count))
+        squares = np.square(values - mean)
+        return cls(rows, mean, np.sum(squares if count is None else count * squares), histogram)
 
-    def __add__(self, other: "Moments") -> "Moments":
+    def __add__(self, other: "Distribution") -> "Distribution":
         """Merge by Chan's formula, which loses nothing when the mean dwarfs the spread."""
-        count, shift = self.count + other.count, other.mean - self.mean
-        share = other.count / np.maximum(count, 1)
-        return Moments(
-            count,
+        rows, shift = self.rows + other.rows, other.mean - self.mean
+        share = other.rows / max(rows, 1)
+        return Distribution(
+            rows,
             self.mean + shift * share,
-            self.squares + other.squares + shift**2 * self.count * share,
-            np.minimum(self.low, other.low),
-            np.maximum(self.high, other.high),
+            self.squares + other.squares + shift**2 * self.rows * share,
+            self.histogram + other.histogram,
         )
 
 
 @dataclass(frozen=True)
+class Fates:
+    """Rows by (location, group, fate), flattened and sparse: a piece meets few of many locations.
+
+    The last location and the last group stand for rows that have none.
+    """
+
+    places: Counts
+    rows: Counts
+    first_piece: Counts  # of each place
+    last_piece: Counts
+
+    @classmethod
+    def of(cls, rows: Decoded, places: Counts, piece: int) -> Self:
+        if places.max(initial=0) < 4 * len(places):
+            counts = rows.tabulate(places, 0)
+            places, counts = np.flatnonzero(counts), counts[counts > 0]
+        else:
+            places, index = np.unique(places, return_inverse=True)
+            counts = rows.tabulate(index, 0)
+        return cls(places, counts, *np.full((2, len(places)), piece))
+
+    def __add__(self, other: "Fates") -> "Fates":
+        places = np.concatenate([self.places, other.places])
+        order = np.argsort(places, kind="stable")
+        starts = np.flatnonzero(np.diff(places[order], prepend=-1))
+
+        def merged(how: np.ufunc, one: Counts, another: Counts) -> Counts:
+            return np.asarray(how.reduceat(np.concatenate([one, another])[order], starts))
+
+        return Fates(
+            places[order[starts]],
+            merged(np.add, self.rows, other.rows),
+            merged(np.minimum, self.first_piece, other.first_piece),
+            merged(np.maximum, self.last_piece, other.last_piece),
+        )
+
+
+@dataclass(frozen=True)
+class CellUnits:
+    """A few of the units of each cell, numbered location * groups + group."""
+
+    sets: UnitSets
+
+    def __add__(self, other: "CellUnits") -> "CellUnits":
+        return CellUnits(union(self.sets, other.sets).first_few())
+
+
+@dataclass(frozen=True)
 class Tally:
-    # Rows by (location, group, fate), flattened and sparse: a piece meets few of many locations.
-    # The last location and the last group stand for rows that have none.
-    places: NDArray[np.int64]
-    counts: NDArray[np.int64]
-    first_piece: NDArray[np.int64]  # of each place
-    last_piece: NDArray[np.int64]
-    moments: Moments
-    levels: list[NDArray[np.int64]]  # usable rows at each level, then those without one
-    blanks: NDArray[np.int64]  # missing cells of each column in use, over all rows
-    gaps: NDArray[np.int64]  # features by groups: missing cells in otherwise usable rows
-    weight: float
+    fates: Fates
+    group_rows: Counts  # of every group, compared or not, usable or not
+    records: Counts  # usable, of each location
+    weight: float  # summed over the usable rows
+    numeric: dict[str, Distribution]
+    levels: dict[str, Counts]  # usable rows without a level, then at each
+    blank_roles: dict[str, int]  # missing cells, over all the rows that the filters keep
+    blank_features: dict[str, int]
+    gaps: dict[str, Counts]  # of each feature, by group: missing cells in otherwise usable rows
+    cell_units: CellUnits | None
+    stored_rows: int = 0  # of the files, which may be counts
+    filtered: Counts = field(default_factory=lambda: np.zeros(0, np.int64))  # by each filter
+    stratum_rows: Counts | None = None
+
+    @classmethod
+    def of(
+        cls,
+        rows: Decoded,
+        group: NDArray[np.int16],
+        fate: NDArray[np.uint8],
+        book: Codebook,
+        piece: int,
+    ) -> Self:
+        locations, groups = len(book.locations.names), len(book.compared)
+        location = np.where(rows.role["location"] == MISSING, locations, rows.role["location"])
+        places = (location.astype(np.int64) * (groups + 1) + group) * FATES + fate
+        usable = rows.take(fate < FIRST_REASON)
+        eligible = (fate < FIRST_REASON) | (fate == REASONS["missing feature"])
+        blank = {name: rows.is_blank(values) for name, values in rows.feature.items()}
+
+        def by_group(chosen: NDArray[np.bool_]) -> Counts:
+            return Decoded(rows.role, {}).take(chosen).tabulate(group[chosen], groups)
+
+        weight, cell_units = usable.total(), None
+        if book.roles.weight:
+            weight = np.sum(usable.role["weight"] * usable.role.get("count", 1))
+        if book.roles.unit:
+            cell = (location * groups + group)[fate < FIRST_REASON]
+            cell_units = CellUnits(UnitSets.of(cell, usable.role["unit"]).first_few())
+        return cls(
+            fates=Fates.of(rows, places, piece),
+            group_rows=rows.tabulate(rows.role["group"] - MISSING, len(book.groups.names) + 1)[1:],
+            records=np.bincount(usable.role["location"], minlength=locations),
+            weight=float(weight),
+            numeric={
+                name: Distribution.of(usable.feature[name], usable.count) for name in book.numeric
+            },
+            levels={
+                name: usable.tabulate(usable.feature[name] - MISSING, len(labels.names) + 1)
+                for name, labels in book.categorical.items()
+            },
+            blank_roles={role: rows.total(rows.is_blank(v)) for role, v in rows.role.items()},
+            blank_features={name: rows.total(blank[name]) for name in blank},
+            gaps={name: by_group(blank[name] & eligible) for name in blank},
+            cell_units=cell_units,
+        )
 
 
 def add_tallies(*tallies: Tally) -> Tally:
-    if len(tallies) == 1:
-        return tallies[0]
-    places = np.concatenate([tally.places for tally in tallies])
-    order = np.argsort(places, kind="stable")
-    starts = np.flatnonzero(np.diff(places[order], prepend=-1))
+    def total(parts: list[Any]) -> Any:
+        if isinstance(parts[0], dict):
+            return {name: total([part[name] for part in parts]) for name in parts[0]}
+        return None if parts[0] is None else reduce(add, parts)
 
-    def merged(how: np.ufunc, name: str) -> NDArray[np.int64]:
-        values = np.concatenate([getattr(tally, name) for tally in tallies])
-        return np.asarray(how.reduceat(values[order], starts))
-
-    return Tally(
-        places=places[order[starts]],
-        counts=merged(np.add, "counts"),
-        first_piece=merged(np.minimum, "first_piece"),
-        last_piece=merged(np.maximum, "last_piece"),
-        moments=reduce(Moments.__add__, (tally.moments for tally in tallies)),
-        levels=[np.sum(each, 0) for each in zip(*(t.levels for t in tallies), strict=True)],
-        blanks=np.sum([tally.blanks for tally in tallies], 0),
-        gaps=np.sum([tally.gaps for tally in tallies], 0),
-        weight=sum(tally.weight for tally in tallies),
-    )
+    return Tally(**total([vars(tally) for tally in tallies]))

@@ -6,30 +6,68 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from sddist.errors import InputError, suggestion
-from sddist.spec.reading import Reading
+from sddist.notices.quoting import quoted
+from sddist.spec.reading import Reading, check_roles
 from sddist.tables import limits
 from sddist.tables.formats.table import Table
-from sddist.tables.parsing.labels import key, quoted, tidy
+from sddist.tables.parsing.labels import USUAL_MARKERS, key, tidy
+from sddist.tables.study.markers import Markers
 
 _UNNAMED = re.compile(r"|Unnamed: \d+|__index_level_\d+__|__null_dask_index__")
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Roles:
     """Columns by the names that the first file gives them."""
 
     location: str
     group: str
     outcome: str
-    weight: str | None
+    weight: str | None = None
+    count: str | None = None
+    trials: str | None = None
+    time: str | None = None
+    unit: str | None = None
+    strata: str | None = None
+    label: str | None = None
+    named: dict[str, str]  # those of the above that have a column
+    crossed: dict[str, tuple[str, ...]]  # the parts of a location or group of several columns
     features: tuple[str, ...]  # sorted, so that the order of columns changes nothing
     categorical: frozenset[str]
     unused: tuple[str, ...]
+    markers: Markers
+    filters: tuple[str, ...] = ()
 
     @property
     def used(self) -> tuple[str, ...]:
-        weight = (self.weight,) if self.weight else ()
-        return (self.location, self.group, self.outcome, *weight, *self.features)
+        parts = (part for parts in self.crossed.values() for part in parts)
+        return tuple(dict.fromkeys((*self.named.values(), *parts, *self.features)))
+
+    @property
+    def stored(self) -> tuple[str, ...]:
+        """The columns to read from the input."""
+        return tuple(name for name in self.used if name not in self.crossed)
+
+    @property
+    def measured(self) -> dict[str, str]:
+        """The roles that numbers play. With trials, the outcome is a number of events."""
+        roles = ("weight", "count", "time", *(("trials", "outcome") if self.trials else ()))
+        return {role: self.named[role] for role in roles if role in self.named}
+
+    @property
+    def size(self) -> str | None:
+        """The column that says how many rows each stands for."""
+        return self.count or self.trials
+
+    @property
+    def sampling(self) -> tuple[str, ...]:
+        """The columns that still matter in a row that a filter drops."""
+        return tuple(name for name in (self.unit, self.strata, self.size) if name)
+
+    def absent(self, name: str) -> frozenset[str]:
+        """Return what marks a missing unit, stratum or name. NA can be the code of a place."""
+        places = (*self.crossed.get(self.location, [self.location]), self.group)
+        return frozenset({"", *self.markers.of(name), *(() if name in places else USUAL_MARKERS)})
 
 
 def assign_roles(tables: Sequence[Table], spec: Reading) -> Roles:
@@ -42,14 +80,19 @@ def assign_roles(tables: Sequence[Table], spec: Reading) -> Roles:
             raise unknown_column(first, name, option)
         return spelled[key(name)]
 
-    fixed = {role: find(f"--{role}", name) for role, name in spec.roles().items()}
-    excluded = {find("--exclude", name) for name in spec.exclude}
+    playing = {
+        role: tuple(find(f"--{role}", name) for name in names)
+        for role, names in spec.roles(lambda name: key(name) in spelled).items()
+    }
+    check_roles(playing | {"features": spec.features or ()})
+    named = {role: ",".join(names) for role, names in playing.items()}
+    taken = {name for names in playing.values() for name in names}
     if spec.features is None:
         # A column without a name is a row index, or the trace of a trailing separator.
-        chosen = {name for name in spelled.values() if not _UNNAMED.fullmatch(name)}
+        features = {name for name in spelled.values() if not _UNNAMED.fullmatch(name)} - taken
     else:
-        chosen = {find("--features", name) for name in spec.features}
-    features = chosen - excluded - set(fixed.values())
+        features = {find("--features", name) for name in spec.features}
+    features -= {find("--exclude", name) for name in spec.exclude}
     if len(features) >= limits.TERMS:
         raise InputError(
             f"{first.name} has {len(features):,} feature columns, and a model is limited to "
@@ -58,13 +101,13 @@ def assign_roles(tables: Sequence[Table], spec: Reading) -> Roles:
     coded = {find("--categorical", name) for name in spec.categorical}
     coded |= {spelled[key(name)] for table in tables for name in table.coded}
     return Roles(
-        location=fixed["location"],
-        group=fixed["group"],
-        outcome=fixed["outcome"],
-        weight=fixed.get("weight"),
+        **named,
+        named=named,
+        crossed={named[role]: names for role, names in playing.items() if names[1:]},
         features=tuple(sorted(features, key=key)),
         categorical=frozenset(coded & features),
-        unused=tuple(sorted(set(spelled.values()) - features - {"", *fixed.values()}, key=key)),
+        unused=tuple(sorted(set(spelled.values()) - features - taken - {""}, key=key)),
+        markers=Markers.parse(spec.na, spelled),
     )
 
 

@@ -1,0 +1,62 @@
+"""Warnings about labels that can be read, but may not mean what their user thinks."""
+
+import re
+import unicodedata
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+
+from sddist.notices import Notice, table
+from sddist.tables.parsing.labels import USUAL_MARKERS, Labels, key
+from sddist.tables.profile.columns import Profile
+from sddist.tables.study.roles import Roles
+
+_SAYS_UNKNOWN = re.compile(
+    r"\b(?:unknown|unk|missing|refused|declined|undetermined|unspecified|unreported|undisclosed"
+    r"|unavailable|no (?:answer|response|data|information)|prefer not|don.?t know|not (?:available"
+    r"|applicable|reported|provided|stated|specified|known|recorded|given|evaluated|asked))\b"
+)
+
+
+def says_unknown(label: str) -> bool:
+    return key(label) in USUAL_MARKERS - {"none"} or bool(_SAYS_UNKNOWN.search(key(label)))
+
+
+def cautions(labelled: Mapping[str, Labels], profile: Profile, roles: Roles) -> Iterator[Notice]:
+    """Give one warning for each kind of trouble, whichever columns have it."""
+    merges, markers, twins, removed = {}, {}, {}, {}
+    for name, labels in labelled.items():
+        merges[name] = [[one, *many] for one, many in labels.merges.items()]
+        twins[name] = _look_alikes(labels.names)
+        if name != roles.outcome:
+            markers[name] = [n for n in labels.names if key(n) in USUAL_MARKERS - {"none"}]
+    for name in (roles.location, roles.group):
+        for part in roles.crossed.get(name, [name]):
+            found = Labels.counted(profile.columns[part].spellings or {}, frozenset({""}))
+            meant = (n for n in found.names if key(n) in roles.markers.shared)
+            # NA may be the code of a place, but not the name of a group.
+            removed[part] = [
+                n
+                for n in meant
+                if not says_unknown(n) or (name == roles.location and key(n) == "na")
+            ]
+    for warn, found_in in (
+        (table.spellings_merged, merges),
+        (table.markers_kept, markers),
+        (table.labels_look_alike, twins),
+        (table.marker_removes_labels, removed),
+    ):
+        if some := {name: found for name, found in found_in.items() if found}:
+            counts = {name: len(found) for name, found in some.items()}
+            yield warn({name: found[: table.NAMED] for name, found in some.items()}, counts)
+
+
+def _look_alikes(labels: Sequence[str]) -> list[list[str]]:
+    """Find labels that differ only in leading zeros, or in accents and punctuation."""
+    alike = defaultdict(list)
+    for label in labels:
+        if label.isdigit():
+            alike[label.lstrip("0")].append(label)
+        elif not re.search(r"\d", label):
+            letters = unicodedata.normalize("NFD", label.casefold())
+            alike[re.sub("[\u0300-\u036f.,'\u2019 _]|-(?=.)", "", letters)].append(label)
+    return [twins for twins in alike.values() if len(twins) > 1]

@@ -1,0 +1,120 @@
+"""How a column spells its numbers or dates: its decimal mark, order of dates and unit."""
+
+from dataclasses import dataclass
+from typing import Self
+
+from sddist.errors import InputError
+from sddist.notices.quoting import na_option, quoted
+from sddist.spec.reading import DATE_ORDERS, Reading
+from sddist.tables.parsing.numbers import MARKS
+from sddist.tables.parsing.quantities import Quantity
+from sddist.tables.profile.columns import STRAYS, ColumnProfile
+
+
+@dataclass(frozen=True)
+class Notation:
+    spec: Reading
+    usual_mark: str | None  # the decimal mark that the table's other columns prove
+    hints_decimal_comma: bool
+
+    @classmethod
+    def of(cls, columns: list[ColumnProfile], spec: Reading, hints_decimal_comma: bool) -> Self:
+        """Take a mark as usual if numeric columns refute the other, and none refutes it."""
+        numeric = [column for column in columns if not column.texts]
+        marks = [m for m in MARKS if not any(f"not {m}" in column.examples for column in numeric)]
+        return cls(spec, marks[0] if len(marks) == 1 else None, hints_decimal_comma)
+
+    def quantity(self, name: str, column: ColumnProfile, way_out: str) -> Quantity:
+        examples = column.examples
+        kind = "date" if column.dates > column.numbers else "number"
+        _refuse_strays(name, column, kind, way_out)
+        if kind == "date":
+            return Quantity(date_order=self._date_order(name, column))
+        refuse_infinite(name, column)
+        units = sorted(example for what, example in examples.items() if what.startswith("unit"))
+        if "unit %" in examples and "no unit" in examples:  # is 0.5 a half, or half a per cent?
+            units.append(examples["no unit"])
+        if len(units) > 1:
+            raise InputError(
+                f"{units[0].cite(name)} and also {quoted([units[1].value])}, in another unit. "
+                f"Convert them to one unit, or use {way_out}."
+            )
+        return Quantity(decimal=self._decimal_mark(name, column))
+
+    def _decimal_mark(self, name: str, column: ColumnProfile) -> str:
+        examples, given = column.examples, self.spec.decimal
+        possible = _unrefuted(name, column, MARKS, "--decimal")
+        if given and given not in possible:
+            raise InputError(
+                f"{examples[f'not {given}'].cite(name)}, which is no number with --decimal "
+                f"{given!r}. Use --decimal {possible[0]!r}, or mend the column."
+            )
+        doubtful = examples.get("either number")
+        if len(possible) == 1 or given:
+            return given or possible[0]
+        if not doubtful:
+            return self.usual_mark or "."
+        # Outside a file of semicolons, a point is too common a decimal mark to be overruled.
+        is_plain = "," not in doubtful.value and not self.hints_decimal_comma
+        if is_plain and self.usual_mark != ",":
+            return "."
+        if self.usual_mark and not is_plain:
+            return self.usual_mark
+        raise InputError(
+            f"{doubtful.cite(name)}, which is ambiguous: the mark may set off decimals or "
+            "thousands. Name the decimal mark with --decimal '.' or --decimal ','."
+        )
+
+    def _date_order(self, name: str, column: ColumnProfile) -> str:
+        examples, given = column.examples, self.spec.date_order
+        possible = _unrefuted(name, column, DATE_ORDERS, "--date-order")
+        doubtful = examples.get("either date")
+        if given and given not in possible and doubtful:
+            raise InputError(
+                f"{examples[f'not {given}'].cite(name)}, which is no date with --date-order "
+                f"{given}. Use --date-order {possible[0]}, or mend the column."
+            )
+        if not given and len(possible) > 1 and doubtful:
+            raise InputError(
+                f"{doubtful.cite(name)}, which is an ambiguous date. Give the order of day, month "
+                f"and year with {' or '.join(f'--date-order {order}' for order in possible)}."
+            )
+        # Of orders that agree, ymd guesses least about the dates of rows to predict for.
+        return given if given in possible else possible[-1]
+
+
+def _unrefuted(name: str, column: ColumnProfile, ways: tuple[str, ...], option: str) -> list[str]:
+    """Return the ways of reading that fit every value of the column."""
+    if possible := [way for way in ways if f"not {way}" not in column.examples]:
+        return possible
+    one, other = (column.examples[f"not {way}"] for way in ways[:2])
+    raise InputError(
+        f"{one.cite(name)} and also {quoted([other.value])}, and no one {option} reads both. "
+        "Spell them alike, or use --categorical or --exclude."
+    )
+
+
+def refuse_infinite(name: str, column: ColumnProfile) -> None:
+    if example := column.examples.get("infinite"):
+        raise InputError(
+            f"{example.cite(name)}, which is infinite or too large to use. If that marks a missing "
+            f"value, add {na_option(name, example.value)}. Otherwise mend it, or use --exclude."
+        )
+
+
+def _refuse_strays(name: str, column: ColumnProfile, kind: str, way_out: str) -> None:
+    """Refuse text among numbers or dates. Text with a digit, such as 45-54, is data to keep."""
+    examples = column.examples
+    stray = examples.get("text") or examples.get("number" if kind == "date" else "date")
+    if not stray:
+        return
+    like = f" such as {quoted([examples[kind].value])}" if kind in examples else ""
+    strays = sorted(column.strays) if 0 < len(column.strays) <= STRAYS else [stray.value]
+    wordy = [text for text in strays if not any(map(str.isdigit, text))]
+    telling = [text for text in strays if text not in wordy]
+    message = f"{stray.cite(name)} where {kind}s{like} are expected."
+    if wordy:
+        markers = " ".join(na_option(name, text) for text in wordy)
+        message += f" If a value is missing where it says {quoted(wordy)}, add {markers}."
+    recode = f" Recode {quoted(telling)}" if telling else " Otherwise recode it"
+    raise InputError(f"{message}{recode} with --derive, or use {way_out}.")

@@ -1,0 +1,105 @@
+"""Values far from the rest of a column, such as 999 for an unknown age.
+
+They lie beyond an empty stretch that is several times as wide as the rest. A heavy tail has such
+stretches by chance, so the heavier the rest's tail, the wider the stretch must be.
+"""
+
+import re
+from itertools import product
+from typing import NamedTuple, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from sddist.tables.parsing.cells import spell
+
+DROPPED_BITS = 48  # of a float's 64, which leaves 16 bins to each doubling
+FAR = 3.0  # widths of the rest
+MOST_FAR = 0.1  # a larger share of varied values, or of zeros, is a mode of its own
+CODE = re.compile(r"-?9+(?:[678]|\.9+)?")  # what data sets write for "unknown" or "refused"
+CODE_ROWS = 5  # a code that so many rows have is far at one width
+
+
+class Histogram(NamedTuple):
+    """The bins that hold a value, in order, each with its least and greatest.
+
+    A value's bin is the top bits of its float, so histograms merge exactly.
+    """
+
+    low: NDArray[np.float64]
+    high: NDArray[np.float64]
+    rows: NDArray[np.float64]
+
+    @classmethod
+    def of(cls, values: NDArray[np.float64], counts: NDArray[np.float64] | None) -> Self:
+        if counts is not None:
+            return cls(values, values, counts)._merged()
+        values = np.sort(values)
+        edges = _edges(values)
+        return cls(values[edges[:-1]], values[edges[1:] - 1], np.diff(edges).astype(float))
+
+    def __add__(self, other: Self) -> "Histogram":  # type: ignore[override]
+        return Histogram(*map(np.concatenate, zip(self, other, strict=True)))._merged()
+
+    def _merged(self) -> Self:
+        order = np.argsort(self.low)
+        low, high, rows = (column[order] for column in self)
+        at = _edges(low)[:-1]
+        return type(self)(low[at], np.maximum.reduceat(high, at), np.add.reduceat(rows, at))
+
+
+def _edges(ordered: NDArray[np.float64]) -> NDArray[np.intp]:
+    """Return where each bin starts, and where the last one ends."""
+    ordered[slice(*np.searchsorted(ordered, [0, np.nextafter(0, 1)]))] = 0  # -0.0 has other bits
+    bins = ordered.view(np.int64) >> DROPPED_BITS
+    changes = np.flatnonzero(bins[1:] != bins[:-1]) + 1
+    return np.r_[0, changes, len(bins)] if len(bins) else np.zeros(1, np.intp)
+
+
+def usual_range(histogram: Histogram) -> tuple[float, float] | None:
+    """Return the narrowest range that all other values are far from, if there are any."""
+    low, high, rows = histogram
+    is_zero = (low == 0) & (high == 0)
+    is_code = np.array([_is_code(a) and _is_code(b) for a, b in zip(low, high, strict=True)], bool)
+    ordinary = rows * ~(is_zero | is_code)  # either may be most of the column
+    if not ordinary.any():
+        return None
+    middle, end = _quantile_bin(ordinary, 0.5), len(rows)
+    gaps = low[1:] - high[:-1]
+    # A stretch that is narrower than its distance from the middle cannot be far.
+    starts = [i for i in range(1, middle + 1) if gaps[i - 1] >= high[middle] - low[i]]
+    stops = [i for i in range(middle + 1, end) if gaps[i - 1] >= high[i - 1] - low[middle]]
+
+    def widths_needed(far: slice, nearest: int, rest: slice) -> float:
+        if is_code[nearest]:
+            return 1 if rows[nearest] >= CODE_ROWS else FAR
+        is_one_value = low[far][0] == high[far][-1] and not is_zero[nearest]
+        if rows[far].sum() > (0.5 if is_one_value else MOST_FAR) * rows.sum():
+            return np.inf
+        first, last = (rest.start + _quantile_bin(ordinary[rest], q) for q in (0.1, 0.9))
+        bulk, width = high[last] - low[first], high[rest][-1] - low[rest][0]
+        return max(FAR, float(width / bulk)) if bulk else np.inf
+
+    ranges = []
+    for start, stop in product([0, *starts], [*stops, end]):
+        rest, width = slice(start, stop), high[stop - 1] - low[start]
+        sides = [(gaps[start - 1], slice(0, start), start - 1)] if start else []
+        sides += [(gaps[stop - 1], slice(stop, end), stop)] if stop < end else []
+        if width and sides and all(gap >= width * widths_needed(*at, rest) for gap, *at in sides):
+            ranges.append((float(low[start]), float(high[stop - 1])))
+    return min(ranges, key=lambda bounds: bounds[1] - bounds[0], default=None)
+
+
+def far_values(histogram: Histogram, usual: tuple[float, float]) -> list[float]:
+    """Return values outside the range: all if they are few, those of the fullest bins first."""
+    low, high, rows = histogram
+    bins = sorted(np.flatnonzero((high < usual[0]) | (low > usual[1])), key=lambda i: -rows[i])
+    return list(dict.fromkeys(float(value) for i in bins for value in (low[i], high[i])))
+
+
+def _is_code(value: float) -> bool:
+    return bool(CODE.fullmatch(spell(float(value))))
+
+
+def _quantile_bin(rows: NDArray[np.float64], share: float) -> int:
+    return int(np.searchsorted(rows.cumsum(), share * rows.sum()))

@@ -1,0 +1,1 @@
+"""The study that the options define: each column's role, and which rows belong to it."""

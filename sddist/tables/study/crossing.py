@@ -1,0 +1,36 @@
+"""Several columns of labels as one."""
+
+from collections.abc import Collection, Sequence
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from sddist.tables.parsing.cells import Cells, spell_all
+from sddist.tables.parsing.labels import key, tidy
+
+JOINT = " / "
+
+
+def combinations(columns: Sequence[pa.Array]) -> tuple[list[tuple[str, ...]], NDArray[np.int64]]:
+    """Return the combinations of spellings that occur, and each row's place among them."""
+    found: list[tuple[str, ...]] = [()]
+    index = np.zeros(len(columns[0]), np.int64)
+    for cells in map(Cells.of, columns):
+        spellings = [*spell_all(cells.values), ""]
+        pairs = Cells.of(pa.array(index * len(spellings) + cells.index))
+        before, last = np.divmod(pairs.values.to_numpy(), len(spellings))
+        found = [(*found[i], spellings[j]) for i, j in zip(before, last, strict=True)]
+        index = pairs.index.astype(np.int64)
+    return found, index
+
+
+def crossed(columns: Sequence[pa.Array], markers: Sequence[Collection[str]]) -> pa.Array:
+    """Join each row's labels, as "ME / Lincoln". A row that lacks one of them has none."""
+
+    def joined(parts: tuple[str, ...]) -> str:
+        lacks = (key(part) in ("", *own) for part, own in zip(parts, markers, strict=True))
+        return "" if any(lacks) else JOINT.join(map(tidy, parts))
+
+    found, index = combinations(columns)
+    return pa.DictionaryArray.from_arrays(index, pa.array(map(joined, found), pa.string()))

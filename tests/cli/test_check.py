@@ -29,4 +29,4 @@ def test_check_shows_the_ledger(tmp_path):
 def test_bad_input_exits_2_with_the_remedy(tmp_path):
     done = check(saved(clean(), tmp_path, na_rep="refused"))
     assert (done.returncode, done.stdout) == (2, "")
-    assert "--na refused" in done.stderr and "Traceback" not in done.stderr
+    assert "--na age=refused" in done.stderr and "Traceback" not in done.stderr

@@ -131,7 +131,7 @@ def test_every_row_is_used_or_counted_under_one_reason():
 
 
 @pytest.mark.parametrize(
-    ("weight", "words"), [(-2.5, "negative"), (np.inf, "infinite"), ("heavy", "--na heavy")]
+    ("weight", "words"), [(-2.5, "negative"), (np.inf, "infinite"), ("heavy", "--na w=heavy")]
 )
 def test_bad_weights(tmp_path, weight, words):
     path = saved(clean().assign(w=[1] * 799 + [weight]), tmp_path)

@@ -86,13 +86,15 @@ def test_stray_text_among_numbers(tmp_path):
     blank = frame.index[frame["age"].isna()]
     frame.loc[blank[:3], "age"], frame.loc[blank[-1], "age"] = "unknown", "not asked"
     path = saved(frame, tmp_path)
-    assert_refused(path, "table.csv", "'age'", "--na 'not asked' --na unknown", "--categorical")
+    assert_refused(
+        path, "table.csv", "'age'", "--na 'age=not asked' --na age=unknown", "--categorical"
+    )
     assert_ranks_as(path, na=["Unknown", "not asked"])
     assert "unknown" in inventory_of(path, categorical="age").categorical[0].levels
 
 
 def test_text_that_outnumbers_the_measurements_makes_no_categories():
-    assert_refused(with_column([*range(100), *["not done"] * 300]), "'x'", "--na 'not done'")
+    assert_refused(with_column([*range(100), *["not done"] * 300]), "'x'", "--na 'x=not done'")
 
 
 def test_all_faulty_columns_are_named_at_once():
@@ -125,7 +127,7 @@ def test_infinite_values(tmp_path, value):
     frame = clean().fillna({"age": value})
     frame.to_parquet(tmp_path / "t.parquet")
     for path in (tmp_path / "t.parquet", saved(frame, tmp_path)):
-        assert_refused(path, path.name, "'age'", "infinite", f"--na {value}")
+        assert_refused(path, path.name, "'age'", "infinite", f"--na age={value}")
         assert_ranks_as(path, na=str(value))
 
 
@@ -170,7 +172,7 @@ def test_an_ambiguous_date(tmp_path):
 
 def test_dates_that_cannot_all_be_right():
     assert_refused(with_column(["13/02/2020", "02/13/2020"]), "'13/02/2020'", "'02/13/2020'")
-    assert_refused(with_column(["2021-02-27", "2021-02-28", "2021-02-30"]), "--na 2021-02-30")
+    assert_refused(with_column(["2021-02-27", "2021-02-28", "2021-02-30"]), "--na x=2021-02-30")
 
 
 def test_years_of_two_digits_are_called_out():

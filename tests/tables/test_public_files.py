@@ -54,7 +54,7 @@ def test_titles_footnotes_and_windows_text():
     assert_refused(path, "--encoding", **options)
     assert_refused(path, "2 columns named", "--features", encoding="cp1252", **options)
     options |= {"encoding": "cp1252", "features": "Average Annual Count"}
-    assert_refused(path, "--na '43116 §' --na '¶¶'", **options)
+    assert_refused(path, "Count=¶¶", "Recode '43116 §'", **options)
     inventory = inventory_of(path, na=["43116 §", "¶¶"], **options)
     assert len(inventory.locations) == 52
 

@@ -13,6 +13,7 @@ SHORT_YEAR = r"^(?:\d\d?[-/. ]+\w+[-/. ]+|\d\d?[A-Za-z]{3})\d\d(?: |$)"
 
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)"
 _ISO = r"^\d{4}-\d\d-\d\d"
+_ZONE = r":.*[-+Z]"
 _DATE = (
     r"(?i)^(?P<date>\d{1,4}[-/.] ?\d\d?[-/.] ?\d{1,4}"
     rf"|\d\d?[-/. ]*{_MONTH}[a-z]*[-/., ]*\d{{2,4}}|{_MONTH}[a-z]*\.? \d\d?,? \d{{4}})"
@@ -42,7 +43,11 @@ def spell_day(day: float) -> str:
 
 def parse_dates(text: pa.Array, order: str) -> NDArray[np.float64]:
     """Return each value as read with day, month and year in this order, or NaN."""
-    found = _parse(pc.if_else(pc.match_substring_regex(text, _ISO), text, None), ("ISO8601",))
+    iso = pc.if_else(pc.match_substring_regex(text, _ISO), text, None)
+    # Read together, a time without a zone would take that of the one before it, in pandas 2.
+    zoned = pc.match_substring_regex(iso, _ZONE)
+    apart = (pc.if_else(zoned, iso, None), pc.if_else(zoned, None, iso))
+    found = np.fmax(*(_parse(some, ("ISO8601",)) for some in apart))
     date, time = pc.extract_regex(pc.if_else(np.isnan(found), text, None), _DATE).flatten()
     date = pc.replace_substring_regex(date, "[-/., ]+", " ")
     timed = pc.not_equal(time, "")

@@ -1,5 +1,6 @@
 """How a column spells its numbers or dates: its decimal mark, order of dates and unit."""
 
+import re
 from dataclasses import dataclass
 from typing import Self
 
@@ -9,6 +10,8 @@ from sddist.spec.reading import DATE_ORDERS, Reading
 from sddist.tables.parsing.numbers import MARKS
 from sddist.tables.parsing.quantities import Quantity
 from sddist.tables.profile.columns import STRAYS, ColumnProfile
+
+_SAYS_NOTHING = re.compile(r"\D*|\d+[-/.]\d+[-/.]\d+")  # words, or a date that cannot be
 
 
 @dataclass(frozen=True)
@@ -110,7 +113,7 @@ def _refuse_strays(name: str, column: ColumnProfile, kind: str, way_out: str) ->
         return
     like = f" such as {quoted([examples[kind].value])}" if kind in examples else ""
     strays = sorted(column.strays) if 0 < len(column.strays) <= STRAYS else [stray.value]
-    wordy = [text for text in strays if not any(map(str.isdigit, text))]
+    wordy = [text for text in strays if _SAYS_NOTHING.fullmatch(text)]
     telling = [text for text in strays if text not in wordy]
     message = f"{stray.cite(name)} where {kind}s{like} are expected."
     if wordy:

@@ -64,7 +64,7 @@ def _fates(rows: Decoded, group: NDArray[np.int16], book: Codebook) -> NDArray[n
     # A blank outcome may have a meaning, and units without strata are given one.
     stored = blank.keys() - {"strata", *(["outcome"] if "" in outcome.labels.names else [])}
     applies = {
-        "empty row or footnote": np.logical_and.reduce([*map(blank.get, stored), *lacking]),
+        "empty row or footnote": np.logical_and.reduce([blank[name] for name in stored] + lacking),
         "group not compared": group == len(book.compared),
         "other outcome value": fate == OTHER,
     }

@@ -41,7 +41,7 @@ class Decoded:
     @staticmethod
     def is_blank(values: NDArray[Any]) -> NDArray[np.bool_]:
         if values.dtype.kind == "f":
-            return np.isnan(values)
+            return np.asarray(np.isnan(values))
         return np.asarray(values == (NO_UNIT if values.dtype == np.uint64 else MISSING))
 
     @cached_property

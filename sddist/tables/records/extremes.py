@@ -85,7 +85,8 @@ def usual_range(histogram: Histogram) -> tuple[float, float] | None:
         rest, width = slice(start, stop), high[stop - 1] - low[start]
         sides = [(gaps[start - 1], slice(0, start), start - 1)] if start else []
         sides += [(gaps[stop - 1], slice(stop, end), stop)] if stop < end else []
-        if width and sides and all(gap >= width * widths_needed(*at, rest) for gap, *at in sides):
+        are_far = (gap >= width * widths_needed(far, near, rest) for gap, far, near in sides)
+        if width and sides and all(are_far):
             ranges.append((float(low[start]), float(high[stop - 1])))
     return min(ranges, key=lambda bounds: bounds[1] - bounds[0], default=None)
 

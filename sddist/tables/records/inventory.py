@@ -67,6 +67,7 @@ def take_inventory(
     terms |= {f.name: sum(map(bool, (*f.counts, f.missing))) - 1 for f in categorical}
     check_terms(terms, source.name)
     ranges = {name: usual_range(found.histogram) for name, found in tally.numeric.items()}
+    units = tally.cell_units
     inventory = Inventory(
         locations=book.locations.names,
         location_names=book.location_names,
@@ -80,7 +81,7 @@ def take_inventory(
         mean_weight=tally.weight / used,
         first_piece=first_piece,
         last_piece=last_piece,
-        units=tally.cell_units and comparison_units(tally.cell_units.sets, locations, groups),
+        units=comparison_units(units.sets, locations, groups) if units else None,
         stratum_units=stratum_units,
         usual_ranges={name: bounds for name, bounds in ranges.items() if bounds},
         ledger={

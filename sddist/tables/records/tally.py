@@ -145,7 +145,8 @@ class Tally:
     ) -> Self:
         locations, groups = len(book.locations.names), len(book.compared)
         location = np.where(rows.role["location"] == MISSING, locations, rows.role["location"])
-        places = (location.astype(np.int64) * (groups + 1) + group) * FATES + fate
+        places: Counts = (location.astype(np.int64) * (groups + 1) + group) * FATES
+        places += fate
         usable = rows.take(fate < FIRST_REASON)
         eligible = (fate < FIRST_REASON) | (fate == REASONS["missing feature"])
         blank = {name: rows.is_blank(values) for name, values in rows.feature.items()}
@@ -153,7 +154,7 @@ class Tally:
         def by_group(chosen: NDArray[np.bool_]) -> Counts:
             return Decoded(rows.role, {}).take(chosen).tabulate(group[chosen], groups)
 
-        weight, cell_units = usable.total(), None
+        weight, cell_units = float(usable.total()), None
         if book.roles.weight:
             weight = np.sum(usable.role["weight"] * usable.role.get("count", 1))
         if book.roles.unit:

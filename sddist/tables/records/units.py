@@ -24,7 +24,7 @@ def hash_labels(column: pa.Array, markers: Collection[str]) -> Hashes:
     hashes = hash_array(keys.to_numpy(zero_copy_only=False), categorize=False)
     absent = pc.is_in(keys, _keys(pa.array(["", *markers])))
     hashes[absent.to_numpy(zero_copy_only=False)] = NO_UNIT
-    return np.append(hashes, np.uint64(NO_UNIT))[cells.index]
+    return np.asarray(np.append(hashes, np.uint64(NO_UNIT))[cells.index])
 
 
 def _keys(values: pa.Array) -> pa.Array:

@@ -3,11 +3,14 @@
 import atexit
 import gc
 import logging
+import sys
+from contextlib import redirect_stderr, redirect_stdout
 from importlib import import_module
 from typing import Any
 
 import click
 
+from sddist.cli.streams import Forgiving
 from sddist.cli.supervision import Stopped, log_as
 from sddist.errors import InputError, RunError
 from sddist.version import __version__
@@ -19,6 +22,10 @@ FAILED, BAD_INPUT = 1, 2
 
 
 class Commands(click.Group):
+    def main(self, *arguments: Any, **keywords: Any) -> Any:
+        with redirect_stdout(Forgiving.of(sys.stdout)), redirect_stderr(Forgiving.of(sys.stderr)):
+            return super().main(*arguments, **keywords)
+
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(COMMANDS)
 
@@ -35,7 +42,7 @@ class Commands(click.Group):
         log_as("text")
         try:
             return super().invoke(ctx)
-        except (click.ClickException, click.exceptions.Exit, click.Abort, BrokenPipeError):
+        except (click.ClickException, click.exceptions.Exit, click.Abort):
             raise
         except InputError as error:
             log.error("%s", error)

@@ -29,9 +29,14 @@ class Batch(Protocol):
 
 
 def exit_code(batch: Batch, patience: float) -> int:
-    """Wait for the job to end. `patience` bounds its time in the queue, and a cluster's silence."""
+    """Wait for the job to end.
+
+    `patience` bounds a cluster's silence, and the job's first wait in the queue. A job that is put
+    back in the queue, after a preemption or the loss of a node, is waited for.
+    """
     sent = answered = time.monotonic()
     state: State = "pending"
+    has_run = False
     while True:
         time.sleep(min(1 + (time.monotonic() - sent) / 60, LONGEST_POLL_SECONDS))
         try:
@@ -44,7 +49,8 @@ def exit_code(batch: Batch, patience: float) -> int:
             return state
         if state != before:
             log.info("The job is %s.", state)
-        if state == before == "pending" and answered > sent + patience:
+        has_run = has_run or state == "running"
+        if not has_run and answered > sent + patience:
             raise RunError(
                 f"The job did not start within {patience:g} s, and was withdrawn. See that the "
                 "cluster has room for it, or raise --worker-timeout."

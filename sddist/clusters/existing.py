@@ -12,4 +12,5 @@ from sddist.spec.placement import Placement
 @contextmanager
 def start(spec: Placement) -> Iterator[Cluster]:
     address = spec.scheduler or dask.config.get("scheduler-address")
-    yield Cluster(address, spec.workers or 1, "Start workers, or see their logs.", is_ours=False)
+    is_ours = dask.config.get("sddist.own-cluster", False)  # as a DaskJob tells its runner
+    yield Cluster(address, spec.workers or 1, "Start workers, or see their logs.", is_ours)

@@ -31,8 +31,6 @@ def start(spec: Placement) -> Iterator[Cluster]:
     workers, worker_bytes = size(spec, available_bytes())
     settings = {
         "distributed.nanny.pre-spawn-environ": ENVIRONMENT,
-        # By default a worker that is slow to restart is given up for good.
-        "distributed.deploy.lost-worker-timeout": "1d",
         # Dask's timers share the cores with the work. These three feed a dashboard, not served.
         "distributed.worker.profile.enabled": False,
         "distributed.admin.tick.interval": "1s",

@@ -34,6 +34,7 @@ def dask_job(job: str, arguments: Sequence[str], spec: Placement, settings: Kube
     placement = ["--cluster=auto", f"--workers={workers}", f"--worker-timeout={spec.wait_seconds}"]
     command = ["sddist", *arguments, *placement]
     runner = _pod("runner", command, max(DRIVER_BYTES, worker_bytes), name, settings)
+    runner["containers"][0]["env"].append({"name": "DASK_SDDIST__OWN_CLUSTER", "value": "True"})
     runner["restartPolicy"] = "Never"
     runner["activeDeadlineSeconds"] = math.ceil(spec.job_seconds) + 60
     cluster = _cluster(name, spec, settings)

@@ -38,7 +38,9 @@ SCHEDULER_LOST = "Lost the Dask scheduler. See that it is running, then run agai
 def session(
     start: Callable[[Placement], AbstractContextManager[Cluster]], spec: Placement
 ) -> Iterator[Client]:
-    with silence_logging_cmgr(SILENT), start(spec) as cluster:
+    # By default a worker that takes over 15 s to restart is given up, and its Slurm job cancelled.
+    patient = {"distributed.deploy.lost-worker-timeout": "1d"}
+    with silence_logging_cmgr(SILENT), dask.config.set(patient), start(spec) as cluster:
         client = _dial(cluster.address, spec.wait_seconds)
         try:
             watch = Watch(client, spec.wait_seconds, cluster.remedy)

@@ -8,7 +8,7 @@ import shutil
 import subprocess
 import sys
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import dask.config
@@ -22,7 +22,12 @@ from sddist.spec.sections import Slurm
 log = logging.getLogger("sddist")
 
 COMMAND_SECONDS = 120
-ENDED = ("BOOT_FAIL", "CANCELLED", "DEADLINE", "NODE_FAIL", "OUT_OF_MEMORY", "PREEMPTED", "TIMEOUT")
+WAITING = ("PENDING", "CONFIGURING", "REQUEUED", "REQUEUE_HOLD", "REQUEUE_FED", "RESV_DEL_HOLD")
+ENDED = ("CANCELLED", "DEADLINE", "OUT_OF_MEMORY", "TIMEOUT")
+FORGOTTEN = "FORGOTTEN"  # not Slurm's word: neither squeue nor sacct knows the job
+# A job may yet come back from these, so they end the wait only when several answers repeat them.
+DOUBTFUL = ("BOOT_FAIL", "NODE_FAIL", "PREEMPTED", FORGOTTEN)
+DOUBTFUL_ANSWERS = 5
 
 
 @contextmanager
@@ -88,9 +93,11 @@ class SlurmBatch:
             cores, memory, cluster = 1, max(DRIVER_BYTES, worker_bytes), "slurm"
         self._name = f"sddist-{name}"
         self._id: str | None = None
+        self._doubts = 0
         self._directives = [
             f"--job-name={self._name}",
             f"--output={self._name}-%j.log",
+            "--open-mode=append",  # or a requeued job would erase its first log
             "--dependency=singleton",
             "--nodes=1",
             "--ntasks=1",
@@ -112,17 +119,19 @@ class SlurmBatch:
 
     def state(self) -> State:
         # `sbatch --wait` has no bound, and cannot tell a queue from a run.
-        state, _, status = _call(
-            "squeue", "--noheader", "--states=all", f"--jobs={self._id}", "--Format=State,exit_code"
-        ).partition(" ")
+        state, status = self._ask_queue() or self._ask_accounts() or (FORGOTTEN, "")
+        self._doubts = self._doubts + 1 if state in DOUBTFUL else 0
         if state == "COMPLETED":
             return 0
         if state == "FAILED":
-            return (int(status) >> 8) or 1  # a wait status: the low byte is a fatal signal
-        if state in ENDED:
-            log.error("Slurm ended the job: %s.", state)
+            return _exit_code(status) or 1
+        if state in ENDED or self._doubts >= DOUBTFUL_ANSWERS:
+            if state == FORGOTTEN:
+                log.error("Slurm no longer knows job %s, so its exit code is lost.", self._id)
+            else:
+                log.error("Slurm ended the job: %s.", state)
             return 1
-        return "pending" if state in ("PENDING", "CONFIGURING") else "running"
+        return "pending" if state in (*WAITING, *DOUBTFUL) else "running"
 
     def output(self) -> str:
         try:
@@ -133,6 +142,29 @@ class SlurmBatch:
     def remove(self) -> None:
         if self._id:
             _call("scancel", "--quiet", self._id)
+
+    def _ask_queue(self) -> tuple[str, str] | None:
+        asked = ["--noheader", "--states=all", f"--jobs={self._id}", "--Format=State,exit_code"]
+        return _state_and_status(_call("squeue", *asked, harmless="Invalid job id"))
+
+    def _ask_accounts(self) -> tuple[str, str] | None:
+        """squeue forgets a job some minutes after its end. Not every cluster keeps accounts."""
+        asked = ["--noheader", "--parsable2", "--allocations", "--format=State,ExitCode"]
+        with suppress(RunError):
+            return _state_and_status(_call("sacct", *asked, f"--jobs={self._id}"))
+        return None
+
+
+def _state_and_status(answer: str) -> tuple[str, str] | None:
+    """Read the last line of an answer, such as "FAILED 768" or "CANCELLED by 1000|0:15"."""
+    words = answer.strip().rpartition("\n")[2].replace("|", " ").split()
+    return (words[0], words[-1]) if words else None
+
+
+def _exit_code(status: str) -> int:
+    """sacct, and squeue from 23.02 on, print exit:signal. Earlier ones print a wait status."""
+    code, colon, _ = status.partition(":")
+    return int(code) if colon else int(code) >> 8
 
 
 def _directives(settings: Slurm, spec: Placement) -> list[str]:
@@ -147,7 +179,7 @@ def _jobqueue(setting: str) -> list[str]:
     return list(dask.config.get(f"jobqueue.slurm.{setting}", None) or ())
 
 
-def _call(*command: str, script: str = "") -> str:
+def _call(*command: str, script: str = "", harmless: str | None = None) -> str:
     if shutil.which(command[0]) is None:
         raise RunError(f"There is no {command[0]} here. Run this on a Slurm login node.")
     try:
@@ -156,7 +188,7 @@ def _call(*command: str, script: str = "") -> str:
         )
     except subprocess.TimeoutExpired as error:
         raise RunError(f"Slurm did not answer {command[0]} in {COMMAND_SECONDS} s.") from error
-    if done.returncode:
+    if done.returncode and not (harmless and harmless in done.stderr):
         raise RunError(
             f"Slurm refused {command[0]}: {' '.join(done.stderr.split())}. "
             "Check the [slurm] settings, --workers and --memory-limit."

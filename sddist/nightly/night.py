@@ -48,7 +48,9 @@ def run_job(job: Job, progress: Progress | None = None, force: bool = False) -> 
         checkpoints = StoredCheckpoints(out, str(work["key"]), lock)
         latest = runs.latest()
         previous = _read(runs, latest) if latest else None
-        if previous and not force and work.items() <= previous.run["nightly"].items():
+        is_done = previous and not force and work.items() <= previous.run["nightly"].items()
+        if previous and is_done and runs.is_intact(previous.id):
+            runs.point_at(previous.id, lock)
             # Its alerts are repeated, since that run may have died before it could raise them.
             said = f"The input and options are those of run {latest}, so nothing was computed."
             night = Night(None, [said], previous.run["nightly"]["alerts"])

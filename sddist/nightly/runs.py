@@ -1,5 +1,6 @@
 """The kept runs of a job: `runs/<id>/` for each, and `latest.json` pointing at the newest."""
 
+import hashlib
 import json
 import re
 from collections.abc import Mapping
@@ -33,7 +34,8 @@ class Runs:
             )
 
     def latest(self) -> str | None:
-        return latest_id(self._out)
+        """Follow `latest.json` or, if that is lost or damaged, take the newest whole run."""
+        return latest_id(self._out) or max(self.whole(), default=None)
 
     def ids(self) -> list[str]:
         """List the runs, oldest first, with any that were cut short."""
@@ -50,14 +52,25 @@ class Runs:
     def add(self, run_id: str, files: Mapping[str, bytes], lock: Lock) -> None:
         lock.confirm()
         try:
-            write_result(files, self.folder(run_id))
+            write_result(_with_checksums(files), self.folder(run_id))
         except BaseException:
             with suppress(RunError):
                 self._remove(run_id)
             raise
+        self.point_at(run_id, lock)
+
+    def point_at(self, run_id: str, lock: Lock) -> None:
         lock.confirm()
         pointer = {"run": f"runs/{run_id}"}
         self._out.write(LATEST, json.dumps(pointer).encode() + b"\n")
+
+    def is_intact(self, run_id: str) -> bool:
+        """Tell whether each of a run's files is still as it was written."""
+        folder = self.folder(run_id)
+        written = json.loads(folder.read(RUN) or b"{}").get("checksums", {})
+        return bool(written) and all(
+            _checksum(folder.read(name) or b"") == written[name] for name in written
+        )
 
     def whole(self) -> list[str]:
         return [run_id for run_id in self.ids() if RUN in self.folder(run_id).names()]
@@ -75,3 +88,13 @@ class Runs:
             if name in own or name.startswith(PARTIAL):
                 folder.remove(name)
         folder.remove_if_empty()
+
+
+def _with_checksums(files: Mapping[str, bytes]) -> dict[str, bytes]:
+    checksums = {name: _checksum(content) for name, content in files.items() if name != RUN}
+    record = json.loads(files[RUN]) | {"checksums": checksums}
+    return {**files, RUN: json.dumps(record, indent=2).encode()}
+
+
+def _checksum(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()

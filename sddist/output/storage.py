@@ -4,9 +4,10 @@ import errno
 import os
 import secrets
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
+from threading import RLock
 from typing import Any, Self
 
 from fsspec.core import url_to_fs
@@ -25,6 +26,8 @@ class Folder:
     fs: Any
     path: str
     label: str  # safe to print
+    # A lock is renewed from a thread of its own, and an SFTP or FTP connection serves one at a time.
+    turn: AbstractContextManager[Any]
 
     @classmethod
     def at(cls, where: str | os.PathLike[str]) -> Self:
@@ -33,17 +36,20 @@ class Folder:
             raise InputError("The name of the output folder is empty. Give one with --out.")
         label = redact(url)
         try:
-            # Listings must be fresh, since other runs write here too.
-            fs, path = url_to_fs(url, use_listings_cache=False)
+            fs, path = url_to_fs(url)
         except ImportError as error:
             remedy = "Install sddist's `s3` extra" if url.startswith("s3") else error
             raise InputError(f"Cannot open {label}. {remedy}.") from error
         except Exception as error:
-            raise InputError(f"Cannot open {label}: {redact(str(error))}.") from error
-        return cls(fs, path.rstrip("/"), label.rstrip("/"))
+            is_outage = isinstance(error, OSError | EOFError) and not _is_wrong_place(error)
+            message = f"Cannot open {label}: {redact(str(error)).rstrip('.')}."
+            raise (RunError if is_outage else InputError)(message) from error
+        return cls(
+            fs, path.rstrip("/"), label.rstrip("/"), nullcontext() if fs.async_impl else RLock()
+        )
 
     def __truediv__(self, name: str) -> Self:
-        return type(self)(self.fs, f"{self.path}/{name}", f"{self.label}/{name}")
+        return replace(self, path=f"{self.path}/{name}", label=f"{self.label}/{name}")
 
     def check_writable(self) -> None:
         """Refuse a folder that cannot be written to, and leave no trace in one that can."""
@@ -109,7 +115,7 @@ class Folder:
 
     def remove_if_empty(self) -> None:
         if not self._is_object_store:
-            with suppress(OSError):
+            with self.turn, suppress(OSError):
                 self.fs.rmdir(self.path)
 
     @property
@@ -125,7 +131,9 @@ class Folder:
     @contextmanager
     def _explaining(self, action: str) -> Iterator[None]:
         try:
-            yield
+            with self.turn:
+                self.fs.invalidate_cache(self.path)  # other runs write here too
+                yield
         except RunError:
             raise
         except Exception as error:  # each storage library has exceptions of its own

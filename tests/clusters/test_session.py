@@ -4,17 +4,19 @@ import subprocess
 import sys
 import threading
 import time
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager
 
 import dask
 import psutil
 import pytest
 from distributed import Client, LocalCluster, as_completed
 
-from sddist.clusters import connect, session
-from sddist.clusters.workers import ENVIRONMENT
+from sddist.clusters import connect, manifests, session
+from sddist.clusters.stalls import Trimmer
+from sddist.clusters.workers import ENVIRONMENT, Cluster
 from sddist.errors import InputError, RunError
 from sddist.spec.placement import Placement
+from sddist.spec.sections import Kubernetes
 from tests.nightly.jobs import environment, until
 
 
@@ -164,3 +166,22 @@ def test_an_absent_scheduler_and_a_malformed_address_are_told_apart():
     spec = Placement(scheduler="http://127.0.0.1:8787/status")
     with pytest.raises(InputError, match="tcp://HOST:8786"), connect(spec, 0):
         pass
+
+
+def test_any_cluster_that_sddist_starts_waits_for_a_restarting_worker(cluster):
+    @contextmanager
+    def start(_):
+        yield Cluster(cluster.scheduler_address, 1, "")
+
+    with session.session(start, Placement()):
+        assert dask.config.get("distributed.deploy.lost-worker-timeout") == "1d"
+
+
+def test_a_daskjobs_workers_are_trimmed_and_other_peoples_left_alone(cluster):
+    job = manifests.dask_job("job", [], Placement(), Kubernetes(image="sddist"))
+    (runner,) = job["spec"]["job"]["spec"]["containers"]
+    settings = dask.config.collect_env({each["name"]: each["value"] for each in runner["env"]})
+    with connect(at(cluster), 0):
+        assert Trimmer.name not in cluster.workers[0].plugins
+    with dask.config.set(sddist=settings["sddist"]), connect(at(cluster), 0):
+        assert Trimmer.name in cluster.workers[0].plugins

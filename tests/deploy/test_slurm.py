@@ -1,3 +1,5 @@
+import subprocess
+
 import pytest
 
 from tests.deploy.slurm import start_slurm
@@ -86,3 +88,18 @@ def test_sigterm_cancels_the_workers(slurm, folder):
     assert driver.wait() == 1
     assert "Stopped by SIGTERM" in slurm.log("driver")
     assert queue(slurm) == []
+
+
+def test_a_requeued_job_is_waited_for_beyond_the_wait_for_a_start(slurm, folder, local_ranking):
+    job = write_job(folder, worker_timeout="15s", **ON_SLURM)
+    launcher = slurm.start("launcher", *SDDIST, "submit", job, "--wait")
+    until(lambda: "The job is running" in slurm.log("launcher"), "the job to start")
+    number = slurm.output("squeue", "--noheader", "--format=%i").strip()
+    slurm.output("scontrol", "requeuehold", number)
+    with pytest.raises(subprocess.TimeoutExpired):
+        launcher.wait(20)
+    slurm.output("scontrol", "release", number)
+    slurm.output("scontrol", "update", f"JobId={number}", "StartTime=now")
+
+    assert launcher.wait() == 0, slurm.log("launcher")
+    assert_same_ranking(folder / "out", local_ranking)

@@ -1,5 +1,7 @@
 import json
+import os
 import shutil
+import subprocess
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -17,7 +19,7 @@ from sddist.nightly.night import run_job
 from sddist.output.files import render
 from sddist.output.folder import USUAL_FILES
 from sddist.progress import Progress
-from tests.nightly.jobs import ROLES, assert_same_ranking, registry, write_job
+from tests.nightly.jobs import ROLES, SDDIST, assert_same_ranking, registry, write_job
 
 
 class Nights:
@@ -223,3 +225,37 @@ def test_the_minneapolis_example_runs(tmp_path):
     assert done.exit_code == 0, done.output
     ranking = sddist.load(tmp_path / "results" / "minneapolis").ranking.set_index("location")
     assert ranking.loc["Downtown West", "adjusted_gap"] > 0
+
+
+@pytest.mark.parametrize("name", ["models.parquet", "ranking.csv", "report.html"])
+def test_any_damaged_file_of_the_latest_run_is_computed_again(nights, name):
+    nights.run()
+    path = nights.latest / name
+    path.write_bytes(path.read_bytes()[:-10])
+    assert "nothing was computed" not in nights.run().stdout
+    assert len(nights.runs) == 2
+    assert "nothing was computed" in nights.run().stdout
+
+
+@pytest.mark.parametrize("lose", [Path.unlink, lambda pointer: pointer.write_text('{"ru')])
+def test_a_lost_pointer_silences_no_alert_and_is_restored(nights, lose):
+    rules = "[alerts]\ngone_at_least = 1\n"
+    nights.run(tables=rules)
+    lose(nights.out / "latest.json")
+    nights.receive(registry(counties=7))
+    nights.run(tables=rules, code=3)
+    assert nights.changes.loc["007", "change"] == "gone"
+
+    lose(nights.out / "latest.json")
+    assert "nothing was computed" in nights.run(tables=rules, code=3).stdout
+    assert nights.latest == nights.runs[1]
+
+
+def test_closed_streams_leave_the_exit_code(nights):
+    nights.run(tables="[alerts]\nq_below = 0.05\n", code=3)
+    command = [*SDDIST, "run", nights.folder / "nightly.toml"]
+    reader, unread = os.pipe()
+    os.close(reader)
+    assert subprocess.call([*command, "--force"], stdout=unread, stderr=unread) == 3
+    os.close(unread)
+    assert subprocess.call(["sh", "-c", '"$@" >&- 2>&-', "sh", *command]) == 3

@@ -132,8 +132,8 @@ def _validated(given: Mapping[str, Any], folder: Path) -> dict[str, Any]:
             raise InputError(f"There is no key {name!r}.{suggestion(name, [*KEYS, *SECTIONS])}")
     if "input" in settings:
         settings["input"] = [_located("input", path, folder) for path in settings["input"]]
-    if "out" in settings:
-        settings["out"] = _located("out", settings["out"], folder)
+    for key in settings.keys() & {"out", "map"}:
+        settings[key] = _located(key, settings[key], folder)
     return settings
 
 

@@ -1,16 +1,24 @@
 """The kept runs of a job: `runs/<id>/` for each, and `latest.json` pointing at the newest."""
 
 import hashlib
+import io
 import json
+import logging
 import re
 from collections.abc import Mapping
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 
+import pandas as pd
+
 from sddist.errors import InputError, RunError
+from sddist.nightly.changes import Snapshot
+from sddist.output.contents import FORMAT_VERSION
 from sddist.output.folder import LATEST, RUN, USUAL_FILES, latest_id, listed_files, write_result
 from sddist.output.lock import Lock
 from sddist.output.storage import PARTIAL, Folder
+
+log = logging.getLogger("sddist")
 
 ID_FORMAT = "%Y%m%dT%H%M%SZ"
 ID = re.compile(r"\d{8}T\d{6}Z")
@@ -63,6 +71,20 @@ class Runs:
         lock.confirm()
         pointer = {"run": f"runs/{run_id}"}
         self._out.write(LATEST, json.dumps(pointer).encode() + b"\n")
+
+    def snapshot(self, run_id: str) -> Snapshot | None:
+        """Read as much of a run as a comparison needs, unless it is gone or damaged."""
+        folder = self.folder(run_id)
+        record = folder.read(RUN)
+        files = listed_files(record)
+        with suppress(ValueError, OSError):
+            if record and files and set(files) <= set(folder.names()):
+                ranking = pd.read_parquet(io.BytesIO(folder.read("ranking.parquet") or b""))
+                run = json.loads(record)
+                if "nightly" in run and run["format_version"] == FORMAT_VERSION:
+                    return Snapshot(run_id, run, ranking)
+        log.warning("Run %s is missing or unreadable, and is left out of the comparison.", run_id)
+        return None
 
     def is_intact(self, run_id: str) -> bool:
         """Tell whether each of a run's files is still as it was written."""

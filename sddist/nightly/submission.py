@@ -26,7 +26,7 @@ def prepare(job: Job, job_file: str, force: bool) -> Batch:
             'Say where to submit the job: cluster = "slurm" or "kubernetes" in the job file, or '
             "--cluster. To run it here, use `sddist run`."
         )
-    paths = [*job.inputs, job.out]
+    paths = [*job.inputs, job.out, *filter(None, [job.spec.map])]
     for path in paths:
         if (shown := without_url_secrets(path)) != path:
             raise InputError(

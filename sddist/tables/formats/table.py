@@ -30,6 +30,7 @@ class Table(ABC):
         self.header = list(header)
         self.coded = list(coded)  # columns that the format itself calls categorical
         self.constants: dict[str, str] = {}  # columns that are not stored, such as hive folders
+        self.value_labels: dict[str, dict[str, str]] = {}  # of each column: each code's label
         self.hints_decimal_comma = False
 
     @property

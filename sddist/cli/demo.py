@@ -1,10 +1,14 @@
 """`sddist demo`"""
 
+import json
+
 import click
 
 from sddist.cli.options import out_option
 from sddist.cli.supervision import supervised
 from sddist.spec import Spec
+
+MAP = "memory://sddist/synthetic-counties.geojson"
 
 
 @click.command()
@@ -17,14 +21,17 @@ def demo(out: str | None) -> None:
       sddist demo
       sddist demo --out demo-result
     """
+    import fsspec
+
     from sddist.cli.display import show_beside_truth
     from sddist.cli.work import compute
-    from sddist.demo import OPTIONS, registry
+    from sddist.demo import OPTIONS, county_map, registry
     from sddist.output.wording import DEMO_INPUT
     from sddist.tables import open_table
 
-    spec = Spec.build(OPTIONS)
+    spec = Spec.build(OPTIONS | {"map": MAP})
     with supervised(spec):
+        fsspec.filesystem("memory").pipe(MAP, json.dumps(county_map()).encode())
         patients, truth = registry()
         source = open_table(patients, spec)
         source.names = [DEMO_INPUT]

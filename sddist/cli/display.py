@@ -4,20 +4,23 @@ import sys
 from collections.abc import Iterable, Mapping, Sequence
 
 import pandas as pd
-from rich import box
 from rich.console import Console
 from rich.table import Table
 
 from sddist.credentials import redact
+from sddist.output import screen as blocks
 from sddist.output import wording
-from sddist.output.leaders import TOP, leaders, top_rows, with_interval
+from sddist.output.figures import MEASURES, probability, with_interval
+from sddist.output.findings import findings
 from sddist.output.suppression import Shown, suppress
 from sddist.progress import Progress
 from sddist.result import Result
 from sddist.spec import Spec
 
 NARROWEST, WIDEST = 80, 110
-NAMES = ("Location", "Driver", "Term", "Planted")  # these wrap; figures never do
+MOST_TERMS = 10
+# These columns wrap. Figures never do.
+NAMES = ("Location", "Driver", "Term", "Planted", "Compared", "Other group")
 
 
 def terminal_progress(spec: Spec) -> Progress:
@@ -30,30 +33,23 @@ def terminal_progress(spec: Spec) -> Progress:
 
 def show(result: Result, out: str | None = None) -> None:
     screen, shown = _Screen(), suppress(result)
-    tables, closing = leaders(shown, result.run)
-    for finding, lines in tables:
-        screen.finding(finding)
-        screen.table(lines)
-    for paragraph in closing:
-        screen.say(paragraph)
-        screen.say()
+    screen.show(blocks.summary(shown, findings(shown, result.run)))
     _close(screen, shown, out)
 
 
 def show_comparison(result: Result, out: str | None) -> None:
     screen, shown = _Screen(), suppress(result)
-    (finding,) = wording.findings(shown, result.run)
-    screen.finding(finding)
-    for row in top_rows(shown, finding.group, 1):
+    (finding,) = findings(shown, result.run)
+    screen.show(blocks.opening(finding))
+    score = MEASURES["sdd_calibrated"]._replace(decimals=3)
+    for row in finding.ordered.to_dict("records"):
         figures = {
             "The paper's distance (sdd)": f"{row['sdd']:.6f}",
-            "Calibrated score (95% interval)": with_interval(row, "sdd_calibrated", "{:.3f}"),
-            "p-value of no difference": wording.probability(row["p_value"]),
+            "Calibrated score (95% interval)": with_interval(row, "sdd_calibrated", score),
+            "p-value of no difference": probability(row["p_value"]),
         }
         if resamples := len(result.run.get("bootstrap", ())):
-            figures[f"p-value of sdd, by {resamples} resamples"] = wording.probability(
-                row["sdd_p_value"]
-            )
+            figures[f"p-value of sdd, by {resamples} resamples"] = probability(row["sdd_p_value"])
         screen.pairs(figures.items())
         screen.say()
         _differential_features(screen, result.differences)
@@ -62,37 +58,36 @@ def show_comparison(result: Result, out: str | None) -> None:
 
 def show_beside_truth(result: Result, truth: pd.DataFrame, out: str | None) -> None:
     screen, shown = _Screen(), suppress(result)
-    (finding,) = wording.findings(shown, result.run)
+    (finding,) = findings(shown, result.run)
     planted = truth.index[truth["score"] > 0]
     screen.say(wording.SYNTHETIC, style="bold")
     screen.say(f"Disparities were planted in {len(planted)} of its {len(truth)} counties.")
     screen.say()
-    screen.finding(finding)
-    rows = top_rows(shown, finding.group, max(TOP, len(planted)))
+    screen.show(blocks.opening(finding))
+    top = finding.ordered.head(len(planted))
     screen.table(
         [
             {
                 "Rank": str(row["rank"]),
-                "Location": row["location"],
-                "Score": with_interval(row, "sdd_calibrated", "{:.2f}"),
+                "Location": row["name"],
+                "Score": with_interval(row, "sdd_calibrated"),
                 "Truth": f"{truth.loc[row['location'], 'score']:.2f}",
-                "q": wording.probability(row["q_value"]),
+                "q": probability(row["q_value"]),
                 "Driver": row["top_driver"],
                 "Planted": str(truth.loc[row["location"], "driver"]),
             }
-            for row in rows[:TOP]
+            for row in top.to_dict("records")
         ]
     )
-    found = sum(row["location"] in planted for row in rows[: len(planted)])
+    found = top["location"].isin(planted).sum()
     screen.say(f"{found} of the {len(planted)} planted counties are in the top {len(planted)}.")
-    screen.say()
     _close(screen, shown, out)
     if out is None:
         screen.say("Add --out DIR to keep the result, with a report to open in a browser.")
 
 
 def _differential_features(screen: "_Screen", differences: pd.DataFrame) -> None:
-    largest = differences.sort_values("difference", key=abs, ascending=False).head(TOP)
+    largest = differences.sort_values("difference", key=abs, ascending=False).head(MOST_TERMS)
     screen.say(f"Differential features: the largest {len(largest)} of {len(differences)} terms.")
     weights = {"Reference": "reference_weight", "Other": "weight", "Difference": "difference"}
     screen.table(
@@ -105,11 +100,12 @@ def _differential_features(screen: "_Screen", differences: pd.DataFrame) -> None
 
 def _close(screen: "_Screen", shown: Shown, out: str | None) -> None:
     unranked = shown.ranking.loc[shown.ranking["status"] != "ok", "status"].value_counts()
-    reasons = [
-        (f"Comparisons not ranked: {str(status).replace('_', ' ')}", f"{count:,}")
-        for status, count in unranked.items()
+    ledger = {"Rows used": [wording.total(shown.used)]}
+    ledger["Left out"] = [f"{wording.total(n)} ({why})" for why, n in shown.left_out.items()]
+    ledger["Comparisons not ranked"] = [
+        f"{count:,} ({str(status).replace('_', ' ')})" for status, count in unranked.items()
     ]
-    screen.pairs([*wording.rows_ledger(shown), *reasons])
+    screen.say(" ".join(f"{what}: {', '.join(parts)}." for what, parts in ledger.items() if parts))
     if out is not None:
         screen.say(f"Report: {redact(out).rstrip('/')}/report.html", wrap=False)
 
@@ -124,10 +120,15 @@ class _Screen:
     def say(self, text: str = "", style: str | None = None, wrap: bool = True) -> None:
         self._console.print(self._plain(text), style=style, soft_wrap=not wrap)
 
-    def finding(self, finding: wording.Finding) -> None:
-        self.say(finding.title, style="bold")
-        self.say(" ".join(finding.sentences))
-        self.say()
+    def show(self, parts: Iterable[blocks.Block]) -> None:
+        for part in parts:
+            if isinstance(part, blocks.Heading):
+                self.say(part.text, style="bold")
+            elif isinstance(part, str):
+                self.say(part)
+                self.say()
+            else:
+                self.table(part)
 
     def pairs(self, pairs: Iterable[tuple[str, str]]) -> None:
         grid = Table.grid(padding=(0, 2))
@@ -138,9 +139,7 @@ class _Screen:
         self._console.print(grid)
 
     def table(self, lines: Sequence[Mapping[str, str]]) -> None:
-        if not lines:
-            return
-        table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=(0, 1, 0, 0))
+        table = Table(box=None, pad_edge=False, padding=(0, 1, 0, 0))
         for title in lines[0]:
             if title in NAMES:
                 table.add_column(title, overflow="fold")

@@ -1,18 +1,22 @@
 """What moved between two rankings, and whether the two can be compared at all."""
 
-import json
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from sddist.columns import interval, score_column, score_size
 from sddist.design.encoding import Encoding
+from sddist.notices import Notice
+from sddist.notices import nightly as notices
+from sddist.output import legacy
+from sddist.output.suppression import KEY, fewest
+from sddist.output.wording import distinct_names
 
-KEY = ["location", "group"]
 # These change what is shown, or the path to the same answer, but not what a score measures.
-HARMLESS_OPTIONS = ("suppress_below", "solver", "seed")
-NAMED = 5
+HARMLESS_OPTIONS = ("suppress_below", "map", "map_key", "solver", "seed")
 
 
 @dataclass(frozen=True)
@@ -23,9 +27,20 @@ class Snapshot:
     run: dict[str, Any]
     ranking: pd.DataFrame
 
-    @property
+    @cached_property
+    def options(self) -> dict[str, Any]:
+        return legacy.options_of(self.run)
+
+    @cached_property
     def ranked(self) -> pd.DataFrame:
-        return ranked(self.ranking, self.run["options"]["rank_by"])
+        """The ranked rows, with the `score` that ordered them, its `size` and its interval."""
+        rows = legacy.whole_ranking(self.ranking)
+        rows = rows.assign(location_name=distinct_names(rows)).dropna(subset="rank")
+        rank_by = self.options["rank_by"]
+        column = score_column(rank_by)
+        score, low, high = (rows.get(name, np.nan) for name in interval(column))
+        size = score_size(score, rank_by, self.options["direction"])
+        return rows.assign(score=score, low=low, high=high, size=size, fewest=fewest(rows, column))
 
     @property
     def features(self) -> dict[str, str]:
@@ -34,25 +49,17 @@ class Snapshot:
         return {name: "numeric" if name in numeric else "categorical" for name in encoding.features}
 
 
-def ranked(ranking: pd.DataFrame, rank_by: str) -> pd.DataFrame:
-    """Keep the ranked rows, with the score that ordered them and its interval, if it has one."""
-    rows = ranking[ranking["rank"].notna()]
-    scores = {"score": rank_by, "low": f"{rank_by}_low", "high": f"{rank_by}_high"}
-    numbers = rows.reindex(columns=list(scores.values())).astype(float)
-    return rows[[*KEY, "rank"]].join(numbers.set_axis(list(scores), axis="columns"))
-
-
 def compare(before: pd.DataFrame, now: pd.DataFrame, comparable: bool) -> pd.DataFrame:
     """Set two `ranked` frames side by side.
 
     A move is beyond uncertainty when the two intervals of the score do not overlap, and then the
-    score gives its direction. Otherwise the rank does.
+    score's size gives its direction. Otherwise the rank does.
     """
     both = now.merge(before, on=KEY, how="outer", suffixes=("", "_before"))
     rank, rank_before = both["rank"].astype(float), both["rank_before"].astype(float)
     apart = (both["low"] > both["high_before"]) | (both["high"] < both["low_before"])
     beyond = apart & comparable
-    rise = np.where(beyond, both["score"].abs() - both["score_before"].abs(), rank_before - rank)
+    rise = np.where(beyond, both["size"] - both["size_before"], rank_before - rank)
     change = np.select(
         [rank_before.isna(), rank.isna(), np.full(len(both), not comparable), rise > 0, rise < 0],
         ["new", "gone", "not_comparable", "risen", "fallen"],
@@ -65,53 +72,31 @@ def compare(before: pd.DataFrame, now: pd.DataFrame, comparable: bool) -> pd.Dat
         score_before=both["score_before"] if comparable else np.nan,
         score=both["score"],
         beyond_uncertainty=beyond,
+        location_name=both["location_name"].fillna(both["location_name_before"]),
+        fewest=both["fewest"],
+        fewest_before=both["fewest_before"],
     )
     return changes.sort_values(["rank", "rank_before", *KEY], ignore_index=True)
 
 
-def differences(before: Snapshot, now: Snapshot) -> list[str]:
+def differences(before: Snapshot, now: Snapshot) -> list[Notice]:
     """Say what changed that a score's meaning depends on. Runs are comparable if nothing did."""
-    old, new = before.run["options"], now.run["options"]
+    old, new = before.options, now.options
     found = [
-        f"The option {name} changed from {_spell(old[name])} to {_spell(new[name])}."
+        (notices.option_changed if name in before.run["options"] else notices.option_added)(
+            name, old.get(name), new[name]
+        )
         for name in new
-        if name not in HARMLESS_OPTIONS and old.get(name, new[name]) != new[name]
+        if name not in HARMLESS_OPTIONS and old.get(name) != new[name]
     ]
     old, new = before.features, now.features
     found += [
-        f"The feature {name!r} was {old.get(name, 'unused')}, and is now {new.get(name, 'unused')}."
+        notices.feature_changed(name, old.get(name, "unused"), new.get(name, "unused"))
         for name in sorted(old.keys() | new.keys())
         if old.get(name) != new.get(name)
     ]
     # By default the reference is the largest group, which can change with the data.
-    old, new = (each.ranking["reference"].iloc[0] for each in (before, now))
-    if old != new:
-        found.append(f"The reference group changed from {old!r} to {new!r}.")
+    was, reference = (each.ranking["reference"].iloc[0] for each in (before, now))
+    if was != reference:
+        found.append(notices.reference_changed(was, reference))
     return found
-
-
-def summary(changes: pd.DataFrame) -> list[str]:
-    lines = []
-    for change in ("new", "gone", "risen", "fallen"):
-        rows = changes[changes["change"] == change]
-        if rows.empty:
-            continue
-        if change in ("new", "gone"):
-            lines.append(f"  {len(rows)} {change}: {names(rows)}")
-        elif (clear := rows[rows["beyond_uncertainty"]]).empty:
-            lines.append(f"  {len(rows)} {change}, all within the uncertainty")
-        else:
-            lines.append(
-                f"  {len(rows)} {change}, {len(clear)} beyond the uncertainty: {names(clear)}"
-            )
-    return lines
-
-
-def names(rows: pd.DataFrame) -> str:
-    pairs = zip(rows["location"][:NAMED], rows["group"][:NAMED], strict=True)
-    listed = ", ".join(f"{location} ({group})" for location, group in pairs)
-    return listed + (f" and {len(rows) - NAMED} more" if len(rows) > NAMED else "")
-
-
-def _spell(value: Any) -> str:
-    return "its default" if value is None else json.dumps(value, ensure_ascii=False)

@@ -23,8 +23,8 @@ def render(
 ) -> dict[str, bytes]:
     files = {f"{name}.parquet": _parquet(getattr(contents, name)) for name in TABLES}
     shown = suppress(contents, changes, history)
-    files["ranking.csv"] = _csv(shown.ranking)
-    files["overall.csv"] = _csv(contents.overall[: 0 if shown.below else None])
+    files["ranking.csv"] = _csv(shown.ranking.drop(columns="hidden"))
+    files["overall.csv"] = _csv(shown.overall.drop(columns="hidden"))
     if shown.changes is not None:
         files["changes.csv"] = _csv(shown.changes)
     files["report.html"] = report.page(contents, shown).encode()

@@ -5,60 +5,72 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from sddist.columns import SIGNIFICANT
+from sddist.columns import SIGNIFICANT, interval
 from sddist.errors import InputError
 from sddist.output import wording
 from sddist.output.contents import Contents
+from sddist.output.figures import MEASURES
+from sddist.output.findings import Finding, findings
 from sddist.output.suppression import suppress
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-CLEAR, UNCLEAR = "#0b5fa5", "#6b7480"
+BLUE, GREY = "#0b5fa5", "#6b7480"
 # Between two dollar signs, matplotlib would read a name as a formula.
 PLAIN = {"parse_math": False, "usetex": False}
 
 
 def draw(contents: Contents, group: str | None, top: int, ax: "Axes | None") -> "Axes":
-    shown, rank_by = suppress(contents), contents.run["options"]["rank_by"]
-    finding = _chosen(wording.findings(shown, contents.run), group)
+    shown = suppress(contents)
+    finding = _chosen(findings(shown, contents.run), group)
     if not isinstance(top, int | np.integer) or top < 1:
         raise InputError(f"top must be a whole number of at least 1, not {top!r}.")
-    ranked = shown.ranked(finding.group)
-    if (rows := ranked.head(top)).empty:
+    if (rows := finding.ordered.head(top)).empty:
         raise InputError(
             f"There is no rank to draw for {finding.group!r}. The ranking's status column says "
             "why, unless suppress_below has hidden them all."
         )
     ax = ax or _new_axes(len(rows))
 
-    scale = 100 if rank_by == "adjusted_gap" else 1
-    value, place = scale * rows[rank_by].to_numpy(), np.arange(len(rows))
-    if rank_by != "sdd":
-        low, high = (scale * rows[f"{rank_by}_{end}"] for end in ("low", "high"))
-        ax.hlines(place, low, high, color=UNCLEAR, label="95% interval")
-    clear = (rows["q_value"] < SIGNIFICANT).to_numpy()
-    ax.plot(value[clear], place[clear], "o", color=CLEAR, label="Clear difference (q < 0.05)")
-    ax.plot(value[~clear], place[~clear], "o", color=UNCLEAR, mfc="white", label="Others")
-    ax.axvline(0, color="black", linewidth=0.8)
+    measure, place = MEASURES[shown.score], np.arange(len(rows))
+    value, low, high = measure.scale * rows.reindex(columns=interval(shown.score)).to_numpy().T
+    if shown.score != "sdd":
+        ax.hlines(place, low, high, color=GREY, label="95% interval")
+    clear = (rows["evidence"] < SIGNIFICANT).to_numpy()
+    ax.plot(value[clear], place[clear], "o", color=BLUE, label=wording.CLEAR)
+    ax.plot(value[~clear], place[~clear], "o", color=GREY, mfc="white", label="Others")
+    ax.axvline(1 if measure.ratio else 0, color="black", linewidth=0.8)
+    if measure.ratio:
+        _make_logarithmic(ax)
 
-    ax.set_yticks(place, rows["location"].tolist(), **PLAIN)
+    ax.set_yticks(place, rows["name"].tolist(), **PLAIN)
     ax.set_ylim(len(rows) - 0.5, -0.5)
-    ax.set_xlabel(wording.MEASURES[rank_by])
-    title = [textwrap.fill(finding.title, 60), f"Top {len(rows):,} of {finding.ranked:,} ranked"]
-    title += ["Those with small counts are hidden."] * (len(ranked) < finding.ranked)
-    title += ["These locations don't differ by more than noise."] * finding.order_is_noise
+    ax.set_xlabel(measure.title)
+    title = [finding.title, f"Top {len(rows):,} of {finding.ranked:,} ranked"]
+    title += ["Those with small counts are hidden."] * (len(finding.ordered) < finding.ranked)
+    title += [wording.NOISE] * finding.places.order_is_noise
     title += [wording.SYNTHETIC] * wording.is_synthetic(contents.run)
-    ax.set_title("\n".join(title), None, "left", fontsize="medium", **PLAIN)
+    wrapped = "\n".join(textwrap.fill(line, 62) for line in title)
+    ax.set_title(wrapped, None, "left", fontsize="medium", **PLAIN)
     # Below the axes, where it cannot cover an interval.
     ax.legend(loc="upper center", bbox_to_anchor=(0.5, 0), borderaxespad=3.5, ncols=3)
     return ax
 
 
-def _chosen(findings: list[wording.Finding], group: str | None) -> wording.Finding:
-    finding = next((each for each in findings if group in (None, each.group)), None)
+def _make_logarithmic(ax: "Axes") -> None:
+    from matplotlib.ticker import LogLocator, NullLocator
+
+    ax.set_xscale("log")
+    ax.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
+    ax.xaxis.set_minor_locator(NullLocator())
+    ax.xaxis.set_major_formatter("{x:g}")
+
+
+def _chosen(found: list[Finding], group: str | None) -> Finding:
+    finding = next((each for each in found if group in (None, each.group)), None)
     if finding is None:
-        groups = ", ".join(repr(each.group) for each in findings)
+        groups = ", ".join(repr(each.group) for each in found)
         raise InputError(f"{group!r} is not a compared group. Choose from {groups}.")
     return finding
 

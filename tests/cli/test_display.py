@@ -23,10 +23,11 @@ def test_a_ranking(printed):
     result = results.ranked()
     text, best = printed(display.show, result, "out/"), result.ranking.iloc[0]
 
+    assert text.startswith("<i>B</i> compared with A Overall, 'event = 1' is")
     assert f"{best['location']} {best['sdd_calibrated']:.2f} (" in text
     assert f"{100 * best['adjusted_gap']:+.1f} <0.001" in text
-    assert "Left out: missing outcome 44" in text
-    assert "Comparisons not ranked: too few rows 1" in text
+    assert "Left out: 44 (missing outcome)" in text
+    assert "1 (too few rows)" in text
     assert wording.CAVEAT in text
     assert text.endswith("Report: out/report.html")
 
@@ -40,20 +41,39 @@ def test_the_figure_that_gives_the_order_is_shown(printed, rank_by, form):
 
 def test_names_cannot_style_or_steer_the_terminal(printed):
     result = results.ranked()
-    ranking = result.ranking.replace({"location": {"=1+1": "[red]a\x1b[2J"}})
+    ranking = result.ranking.replace({"location_name": {"=1+1": "[red]a\x1b[2J"}})
     assert r"[red]a\x1b[2J" in printed(display.show, replace(result, ranking=ranking))
 
 
 def test_small_counts_are_hidden(printed):
     text = printed(display.show, results.ranked(suppress_below=11))
     assert "hidden hidden" in text
-    assert "Left out: missing outcome over 40" in text
+    assert "Left out: over 40 (missing outcome)" in text
 
 
 def test_several_groups_and_none_ranked(printed):
     text = printed(display.show, results.several())
-    assert text.count("compared with A") == 3
-    assert "Score" not in printed(display.show, results.ranked(min_rows=999))
+    assert text.startswith("C compared with A")
+    assert "Other group Overall gap Odds ratio Ranked Differ <i>B</i> +" in text
+    text = printed(display.show, results.ranked(min_rows=999))
+    assert "Same location" in text
+    assert "Score" not in text
+
+
+def test_an_order_by_odds_ratio_has_grades(printed):
+    result = results.ranked(direction="lower")
+    best = result.ranking.iloc[0]
+    text = printed(display.show, result)
+    assert f"{best['location']} {best['odds_ratio_shrunk']:#.2g} (" in text
+    assert "<0.001 1 lower" in text
+    assert f"largest in {best['location']} (less common for <i>B</i>)" in text
+
+
+@pytest.mark.parametrize("result", [results.ranked, results.several])
+def test_the_summary_fits_one_screen(result, capsys, monkeypatch):
+    monkeypatch.setenv("COLUMNS", "80")
+    display.show(result(), "out")
+    assert len(capsys.readouterr().out.splitlines()) <= 40
 
 
 def test_a_comparison(printed):

@@ -5,14 +5,22 @@ import json
 import re
 from dataclasses import replace
 from functools import cache
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import numpy as np
 import pandas as pd
 
 import sddist
-from sddist.nightly import changes
+from sddist.columns import interval, score_column
+from sddist.nightly.changes import Snapshot
+from sddist.nightly.review import review
 from sddist.output.files import render
+from sddist.output.maps import match_shapes, read_atlas
+from sddist.spec.presentation import Presentation
+from sddist.spec.sections import Alerts
 
+STORED = Path(__file__).with_name("format_1")
 AWKWARD = [
     "</script><b>bold</b>",
     '<a href="x.html">link</a>',
@@ -31,6 +39,7 @@ CELLS = {
     "few rows": (400, 120, 8, 3),
     "absent": (400, 120, 0, 0),
 }
+SMALL = ["few events", "few without", "few rows"]
 ROLES = {"location": "place", "group": "side", "outcome": "event", "reference": "A"}
 QUICK = {"penalty": 1, "folds": 2}
 
@@ -71,18 +80,51 @@ def with_run(result, **entries):
     return replace(result, run=result.run | entries)
 
 
-def second_night(result):
-    """Render a result after a night on which its best location was last and its second absent."""
-    now = changes.ranked(result.ranking, result.run["options"]["rank_by"])
-    before = now.drop(now.index[1])
-    before.loc[now.index[0], ["rank", "score", "low", "high"]] = [len(now), 0.02, 0.01, 0.03]
-    nights = [
-        rows.assign(run=f"night {day}", time=pd.Timestamp(2024, 1, day, tz="UTC"))
-        for day, rows in enumerate((before, now), start=1)
+def with_options(result, **options):
+    return with_run(result, options=result.run["options"] | options)
+
+
+def reviewed(result, **rules):
+    """Review a result after a night on which its best location was last and its second absent."""
+    ranking, before = result.ranking, result.ranking.drop(index=1)
+    score = score_column(result.run["options"]["rank_by"])
+    slight = 0.02 + (score == "odds_ratio_shrunk")
+    before.loc[0, ["rank", *interval(score)]] = [ranking["rank"].max(), slight, slight, slight]
+    previous = Snapshot("20240101T020000Z", result.run, before)
+    now = Snapshot("20240102T020000Z", result.run, ranking)
+    return review(Alerts(**rules), now, previous.id, previous, [previous])
+
+
+def second_night(result, **rules):
+    seen = reviewed(result, **(rules or {"risen_at_least": 1}))
+    return render(with_run(result, nightly=seen.record), seen.changes, seen.history)
+
+
+def squares(names, key="name", west=0):
+    """Return GeoJSON with a square of one degree for each name, sixty to a row."""
+    corners = np.array([[0, 0], [1, 0], [1, 1], [0, 1], [0, 0]])
+    rings = (corners + np.array([west + at % 60, at // 60]) for at in range(len(names)))
+    shapes = [{"type": "Polygon", "coordinates": [ring.tolist()]} for ring in rings]
+    features = [
+        {"type": "Feature", "properties": {key: name}, "geometry": shape}
+        for name, shape in zip(names, shapes, strict=True)
     ]
-    nightly = {"id": "night 2", "previous": "night 1", "notes": [], "alerts": ["<b>Rose</b>."]}
-    moves = changes.compare(before, now, comparable=True)
-    return render(with_run(result, nightly=nightly), moves, pd.concat(nights, ignore_index=True))
+    return {"type": "FeatureCollection", "features": features}
+
+
+def shapes_of(document, locations, names=None, **options):
+    with TemporaryDirectory() as folder:
+        path = Path(folder, "map [1].geojson")
+        path.write_bytes(document if isinstance(document, bytes) else json.dumps(document).encode())
+        atlas = read_atlas(Presentation(map=str(path), **options))
+    return match_shapes(atlas, locations, names)
+
+
+def mapped(result):
+    """Give every location but the absent one a shape, and add a shape that is no location."""
+    locations = result.ranking["location"].unique().tolist()
+    names = [*(name for name in locations if name != "absent"), "<b>elsewhere</b>"]
+    return replace(result, shapes=shapes_of(squares(names), locations))
 
 
 def read_csv(content):

@@ -2,22 +2,19 @@ import csv
 import io
 import json
 from dataclasses import replace
-from pathlib import Path
 
 import pandas as pd
 import pytest
 
 import sddist
-from sddist.output.contents import TABLES
+from sddist.output.contents import FIRST_TABLES, TABLES
 from sddist.output.files import parse, render
 from sddist.output.folder import USUAL_FILES
 from tests.output import results
 
-STORED = Path(__file__).with_name("format_1")
-
 
 def test_a_saved_result_loads_exact_and_whole_even_under_suppression(tmp_path):
-    result = results.ranked(suppress_below=11)
+    result = results.mapped(results.ranked(suppress_below=11))
     result.save(tmp_path)
     result.save(tmp_path)  # every file, the report included, is known as its own
     loaded = sddist.load(tmp_path)
@@ -25,17 +22,18 @@ def test_a_saved_result_loads_exact_and_whole_even_under_suppression(tmp_path):
     assert {path.name for path in tmp_path.iterdir()} == {"run.json", *USUAL_FILES}
     assert isinstance(loaded, sddist.Result)
     for name in TABLES:
+        assert len(getattr(loaded, name))
         pd.testing.assert_frame_equal(getattr(loaded, name), getattr(result, name))
     assert loaded.ranking.set_index("location").loc["few events", "events_group"] == 7
 
 
-def test_the_csv_has_the_rankings_figures():
-    ranking = results.ranked().ranking
-    written = results.read_csv(render(results.ranked())["ranking.csv"])
+@pytest.mark.parametrize("name", ["ranking", "overall"])
+def test_a_csv_has_its_tables_figures(name):
+    table = getattr(results.ranked(), name)
+    written = results.read_csv(render(results.ranked())[f"{name}.csv"])
 
-    assert list(written) == list(ranking)
-    assert (written["adjusted_gap"] < 0).any()
-    numbers = ranking.select_dtypes("number").astype(float)
+    assert list(written) == list(table)
+    numbers = table.select_dtypes("number").astype(float)
     pd.testing.assert_frame_equal(written[list(numbers)].astype(float), numbers)
 
 
@@ -48,7 +46,7 @@ def test_the_csv_has_the_rankings_figures():
 )
 def test_text_cannot_become_a_formula(name, is_guarded):
     result = results.compared()
-    texts = dict.fromkeys(("location", "reference", "note", "top_driver"), name)
+    texts = dict.fromkeys(("location", "reference", "note", "location_name"), name)
     content = render(replace(result, ranking=result.ranking.assign(**texts)))["ranking.csv"]
 
     (row,) = csv.DictReader(io.StringIO(content.decode(), newline=""))
@@ -68,13 +66,17 @@ def test_a_later_format_and_a_damaged_table_are_refused():
         parse(files | {"run.json": later})
     with pytest.raises(sddist.InputError, match=r"models\.parquet is missing or damaged"):
         parse(files | {"models.parquet": b"cut short"})
+    with pytest.raises(sddist.InputError, match=r"overall\.parquet is missing or damaged"):
+        parse({name: file for name, file in files.items() if name != "overall.parquet"})
 
 
 def test_a_stored_result_of_format_1_opens_whole(tmp_path):
     """The folder holds a synthetic result. Never regenerate it: it stands for users' old ones."""
-    stored, fresh = sddist.load(STORED), results.ranked()
+    stored, fresh = sddist.load(results.STORED), results.ranked()
 
-    for name in TABLES:
+    assert stored.overall.empty
+    assert stored.overall.dtypes.equals(fresh.overall.dtypes)
+    for name in FIRST_TABLES:
         old, new = getattr(stored, name), getattr(fresh, name)
         assert len(old)
         assert old.dtypes.to_dict().items() <= new.dtypes.to_dict().items()

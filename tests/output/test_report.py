@@ -5,6 +5,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+import sddist
 from sddist.output import wording
 from sddist.output.files import render
 from sddist.output.report import data
@@ -33,10 +34,12 @@ def text_of(result):
 
 
 def test_it_gives_the_finding_first_and_then_what_was_left_out_and_the_limits():
-    result = results.with_run(results.ranked(), warnings=["Mind the gap."])
+    later = {"code": "of_a_later_release", "fields": {}}
+    result = results.with_run(results.ranked(), warnings=["Mind the gap."], notices=[later])
     text = text_of(result)
     parts = [
-        f"is {100 * result.summary['adjusted_gap'].item():.1f} percentage points more common",
+        f"is {100 * result.overall['gap'].iloc[-1]:.1f} percentage points more common",
+        "Where is the gap largest?",
         "Warning: Mind the gap.",
         "The ranking",
         "A group has fewer than 30 rows 1 few rows",
@@ -49,11 +52,11 @@ def test_it_gives_the_finding_first_and_then_what_was_left_out_and_the_limits():
 
 
 def test_users_text_makes_no_tags():
-    content = results.second_night(results.ranked())["report.html"]
+    content = results.second_night(results.mapped(results.ranked()))["report.html"]
     page = Page(content)
 
     assert not {"b", "i", "u", "img"} & set(page.tags)
-    assert (page.tags.count("script"), page.tags.count("a")) == (3, 1)
+    assert page.tags.count("script") == 3
     assert results.AWKWARD[0] in page.text
     assert set(results.AWKWARD) <= set(
         results.embedded(content)["groups"][0]["columns"]["location"]
@@ -76,7 +79,9 @@ def test_a_nightly_run_has_changes_and_history():
 
     assert f"{ranking['location'][0]} {results.GROUP} Risen beyond the uncertainty 22 1" in text
     assert f"{ranking['location'][1]} {results.GROUP} Newly ranked \N{EN DASH} 2" in text
-    assert "Alert: <b>Rose</b>." in text
+    assert f"Alert: Rose beyond the uncertainty: {ranking['location'][0]} (<i>B</i>)." in text
+    assert "Against the run of 1 Jan 2024, 02:00 UTC" in text
+    assert "20240101" not in text
     first, second = results.embedded(content)["groups"][0]["columns"]["past_scores"][:2]
     assert first == pytest.approx([0.02, ranking["sdd_calibrated"][0]], abs=1e-4)
     assert second[0] is None
@@ -91,23 +96,55 @@ def test_compare_shows_the_differential_features():
     assert "The ranking" not in text
 
 
-def test_nothing_ranked_is_said_plainly():
-    assert "No location is ranked, so nothing" in text_of(results.ranked(min_rows=999))
-    assert "could not be compared" in text_of(results.compared("few rows"))
-    assert "No location is ranked for D," in text_of(results.several())
+def test_the_overall_answer_stands_where_nothing_is_ranked():
+    text = text_of(results.ranked(min_rows=999))
+    assert "percentage points more common for <i>B</i> than for A" in text
+    assert "No location has enough rows to be ranked." in text
 
 
-def test_a_very_large_result_keeps_its_best_rows_and_stays_under_10_mb():
+def test_the_limits_say_what_was_assumed():
+    losses = {"none": 0.61234, "linear": 0.5, "flexible": 0.45678}
+    result = results.with_run(results.ranked(), adjustment={"held_out_loss": losses})
+    text = text_of(result)
+    assert "No features0.6123 Straight lines0.5000 Any shape (used here)0.4568" in text
+    assert "Where the shape differs between locations" in text
+    assert "Rows are taken to be independent" in text
+
+    text = text_of(results.with_options(result, adjust="linear", unit="officer"))
+    assert "If risk is curved" in text
+    assert "in units of officer" in text
+    assert "How well each adjustment" not in text_of(sddist.load(results.STORED))
+
+
+def test_locations_that_share_a_name_are_told_apart():
+    result = results.ranked()
+    text = text_of(replace(result, ranking=result.ranking.assign(location_name="Washington")))
+    assert f"Washington ({result.ranking['location'][0]}): more common" in text
+
+
+def test_a_very_large_result_with_a_detailed_map_stays_under_12_mb():
     result, size = results.ranked(), 3 * data.MOST_ROWS
+    random = np.random.default_rng(0)
     ranking = result.ranking.iloc[np.repeat([0, -1], size // 2)].reset_index(drop=True)
-    names = pd.Series([f"Inventory tract {number:011}" for number in range(size)])
-    ranking = ranking.assign(location=names, rank=ranking["rank"] + ranking.index)
-    drivers = pd.DataFrame(
-        {"location": names[: size // 2].repeat(8), "group": results.GROUP, "share": 1 / 8}
-    ).assign(feature="age", term="age", direction=-1)
+    names = pd.Series([f"{number:011}" for number in range(size)])
+    ranking = ranking.assign(location=names, location_name="Census tract " + names)
+    ranking["rank"] += ranking.index
+    each = {"location": names[: size // 2].repeat(8), "group": results.GROUP, "feature": "age"}
+    drivers = pd.DataFrame(each).assign(share=1 / 8, term="age", direction=-1)
+    curves = pd.DataFrame(each).assign(level=None, value=np.tile(np.arange(8.0), size // 2))
+    curves[["rate_group", "rate_reference"]] = random.random((len(curves), 2))
+    counties = results.squares(names[:3200])
+    turn = np.linspace(0, 2 * np.pi, 300)
+    for county in counties["features"]:
+        rings = county["geometry"]["coordinates"]
+        ragged = np.column_stack([np.cos(turn), np.sin(turn)]) * random.uniform(0.4, 0.5, (300, 1))
+        rings[0] = (ragged + rings[0][0]).round(4).tolist()
+    shapes = results.shapes_of(counties, names.tolist())
 
-    content = render(replace(result, ranking=ranking, drivers=drivers))["report.html"]
+    large = replace(result, ranking=ranking, drivers=drivers, curves=curves, shapes=shapes)
+    content = render(large)["report.html"]
     (group,) = results.embedded(content)["groups"]
-    assert len(content) < 10_000_000
+    assert len(content) < 12_000_000
     assert group["locations"] == size
     assert group["columns"]["rank"] == [*range(1, data.MOST_ROWS + 1), *[None] * data.MOST_ROWS]
+    assert sum(value is not None for value in group["map"]) == 3200

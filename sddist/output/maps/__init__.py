@@ -66,7 +66,7 @@ def match_shapes(
 
 
 def _index(labels: Sequence[str], locations: Sequence[str]) -> dict[str, str | None]:
-    """Index locations by label, exactly and loosely. A label that two of them share is neither's."""
+    """Index locations by label, exactly and loosely. A label that two share is neither's."""
     index: dict[str, str | None] = {}
     for spellings in (map(_loose, labels), labels):  # the exact ones come last, and so win
         owners: dict[str, str | None] = {}

@@ -7,20 +7,21 @@ from pathlib import Path
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from sddist.errors import RunError
-from sddist.output import wording
+from sddist.notices.nightly import when
+from sddist.output import figures, screen, wording
 from sddist.output.contents import Contents
-from sddist.output.leaders import leaders
+from sddist.output.findings import findings
 from sddist.output.report.data import embedded
-from sddist.output.report.sections import sections
+from sddist.output.report.sections import address, sections
 from sddist.output.suppression import Shown, suppress
 
 
 def page(contents: Contents, shown: Shown) -> str:
     template = _templates().get_template("page.html")
-    findings = wording.findings(shown, contents.run)
+    found = findings(shown, contents.run)
     return template.render(
-        **sections(contents, shown, findings),
-        data=embedded(contents, shown, findings),
+        **sections(contents, shown, found),
+        data=embedded(contents, shown, found),
         plotly=_plotly(),
     )
 
@@ -31,7 +32,7 @@ def notebook_table(contents: Contents) -> str:
         _templates()
         .get_template("notebook.html")
         .render(
-            leaders=leaders(shown, contents.run),
+            blocks=screen.summary(shown, findings(shown, contents.run)),
             synthetic=wording.is_synthetic(contents.run),
             warnings=shown.warnings,
         )
@@ -52,8 +53,8 @@ def _templates() -> Environment:
         "allow_nan": False,
         "ensure_ascii": False,
     }
-    templates.filters["thousands"] = "{:,}".format
-    templates.globals |= {"wording": wording, "asset": _asset}
+    templates.filters |= {"thousands": "{:,}".format, "address": address, "when": when}
+    templates.globals |= {"wording": wording, "figures": figures, "asset": _asset}
     return templates
 
 

@@ -2,11 +2,15 @@
 
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
-from sddist.columns import LEVEL
+from sddist.columns import LEVEL, RISK, SIGNIFICANT
 from sddist.output import wording
 from sddist.output.contents import Contents
+from sddist.output.figures import HIDDEN, MEASURES, stated
+from sddist.output.findings import Finding
+from sddist.output.findings.overall import point_opposite_ways
 from sddist.output.suppression import KEY, Shown
 
 MOST_ROWS = 10_000  # of ranked comparisons, and again of unranked ones
@@ -14,57 +18,93 @@ MOST_DRIVERS = 5
 SMALLEST_SHARE = 0.01
 MOST_HISTORY = 90_000  # runs times comparisons
 DECIMALS = 6
-UNUSED = ["group", "reference", "status", "p_value", "top_driver", "sdd_p_value"]
+UNUSED = ["group", "reference", "status", "top_driver", "location_name", "rate_expected"]
+UNUSED += ["p_value", "q_value", "odds_ratio_p", "odds_ratio_q", "sdd_p_value"]
+REPEATED = ["note", "evidence_text", "versus_typical"]  # each distinct text is written once
 
 
-def embedded(contents: Contents, shown: Shown, findings: list[wording.Finding]) -> dict[str, Any]:
-    run, rows = contents.run, _kept(shown.ranking)
+def embedded(contents: Contents, shown: Shown, found: list[Finding]) -> dict[str, Any]:
+    run, is_pair = contents.run, wording.is_pair(contents.run)
+    signed = signed_measure(shown)
+    rows = _judged(_kept(found), "p" if is_pair else "q")
     history = _recent(shown.history, rows)
     terms, drivers = _drivers(contents.drivers, rows)
-    rows = rows.assign(drivers=drivers, **({} if history is None else _series(history, rows)))
+    axes, curves = _curves(shown.curves, rows, run)
+    rows = rows.assign(drivers=drivers, curve=curves)
+    if history is not None:
+        rows = rows.assign(past_scores=_series(history, rows))
     by_group = dict(list(rows.groupby("group")))
-    sizes = shown.ranking["group"].value_counts()
     return {
-        "rank_by": run["options"]["rank_by"],
-        "measures": wording.MEASURES,
+        "score": shown.score,
+        "signed": signed,
+        "measures": {name: measure._asdict() for name, measure in MEASURES.items()},
+        "words": {
+            "hidden": HIDDEN,
+            "clear": wording.CLEAR,
+            "unclear": wording.UNCLEAR,
+            "noise": wording.NOISE,
+            "opposite": wording.OPPOSITE_HERE,
+        },
         "event": wording.event(run),
-        "reference": shown.summary["reference"].iloc[0],
         "level": LEVEL,
+        "risk": RISK,
         "terms": terms,
-        "pair": wording.is_pair(run),
-        "weighted": run["options"]["weight"] is not None,
+        "axes": axes,
+        "pair": is_pair,
+        "weighted": any(shown.options.get(name) for name in ("weight", "time")),
         "times": [] if history is None else _times(history),
         "groups": [
             {
                 "name": finding.group,
                 "title": finding.title,
+                "sides": {"own": finding.subject.group, "reference": finding.subject.reference},
                 "ranked": finding.ranked,
-                "locations": int(sizes[finding.group]),
-                "order_is_noise": finding.order_is_noise,
+                "locations": len(finding.rows),
+                "order_is_noise": finding.places.order_is_noise,
+                "typical": _plain(finding.rows[["odds_ratio"]].median())[0],
+                "map": _map_values(finding.rows, contents.shapes, signed),
                 **_packed(by_group.get(finding.group, rows[:0])),
             }
-            for finding in findings
+            for finding in found
         ],
     }
 
 
-def _kept(ranking: pd.DataFrame) -> pd.DataFrame:
+def signed_measure(shown: Shown) -> str:
+    """Return the column that says which way a location's gap goes."""
+    return "odds_ratio_shrunk" if shown.has_odds_ratios else "adjusted_gap"
+
+
+def _kept(found: list[Finding]) -> pd.DataFrame:
     """Keep each group's best-ranked rows, and the largest unranked ones."""
-    ranked = ranking["status"] == "ok"
-    size = ranking[["n_group", "n_reference"]].fillna(0).min(axis="columns")
+    rows = pd.concat([finding.rows for finding in found], ignore_index=True)
+    ranked = rows["status"] == "ok"
+    size = rows[["n_group", "n_reference"]].fillna(0).min(axis="columns")
     largest = size[~ranked].sort_values(ascending=False, kind="stable").index[:MOST_ROWS]
-    kept = [ranking[ranked].head(MOST_ROWS), ranking.loc[largest.sort_values()]]
-    return pd.concat(kept, ignore_index=True)
+    best = rows[ranked].sort_values("rank", kind="stable").head(MOST_ROWS)
+    return pd.concat([best, rows.loc[largest.sort_values()]], ignore_index=True)
+
+
+def _judged(rows: pd.DataFrame, symbol: str) -> pd.DataFrame:
+    """Add every verdict, so that the scripts hold no threshold."""
+    pairs = zip(rows["adjusted_gap"], rows["odds_ratio_shrunk"], strict=True)
+    return rows.assign(
+        name=rows["name"].mask(rows["name"] == rows["location"]),
+        ranked=rows["status"] == "ok",
+        clear=rows["evidence"] < SIGNIFICANT,
+        evidence_text=rows["evidence"].map(lambda q: stated(symbol, q), na_action="ignore"),
+        opposite=[point_opposite_ways(*pair, MEASURES["adjusted_gap"]) for pair in pairs],
+    )
 
 
 def _packed(rows: pd.DataFrame) -> dict[str, Any]:
-    """Lay rows out by column, with each of the few distinct notes written once."""
-    note, notes = rows["note"].fillna("").factorize()
-    # q is left whole: rounding could carry it over the threshold.
-    rounded = rows.select_dtypes("float").drop(columns="q_value").round(DECIMALS)
-    columns = rows.assign(note=note, **rounded).drop(columns=UNUSED, errors="ignore")
+    """Lay rows out by column."""
+    coded = {name: rows[name].fillna("").factorize() for name in REPEATED}
+    flags = rows.select_dtypes("bool").astype(int)
+    columns = rows.assign(**flags, **{name: codes for name, (codes, _) in coded.items()})
+    columns = columns.drop(columns=UNUSED, errors="ignore").round(DECIMALS)
     return {
-        "notes": notes.tolist(),
+        "texts": {name: texts.tolist() for name, (_, texts) in coded.items()},
         "columns": {name: _plain(column) for name, column in columns.items()},
     }
 
@@ -73,6 +113,11 @@ def _plain(values: "pd.Series[Any] | pd.DataFrame") -> list[Any]:
     plain = values.to_numpy(object, copy=True)
     plain[values.isna().to_numpy()] = None
     return list(plain.tolist())
+
+
+def _map_values(rows: pd.DataFrame, shapes: pd.DataFrame, column: str) -> list[float | None]:
+    """Colour the map from the whole ranking, since the page may keep only its top."""
+    return _plain(shapes["location"].map(rows.set_index("location")[column]).round(DECIMALS))
 
 
 def _drivers(drivers: pd.DataFrame, rows: pd.DataFrame) -> tuple[list[Any], "pd.Series[Any]"]:
@@ -94,6 +139,23 @@ def _drivers(drivers: pd.DataFrame, rows: pd.DataFrame) -> tuple[list[Any], "pd.
     return list(terms), pd.Series(lists, dtype=object)
 
 
+def _curves(
+    curves: pd.DataFrame, rows: pd.DataFrame, run: dict[str, Any]
+) -> tuple[list[Any], "pd.Series[Any]"]:
+    """Return the distinct axes, and each row's curve as (axis, its rates, the reference's)."""
+    points = curves.merge(rows[KEY].reset_index(names="row"), on=KEY)
+    places = np.where(points["level"].isna(), points["value"].round(DECIMALS), points["level"])
+    rates = points[["rate_group", "rate_reference"]].to_numpy().round(4)
+    features, dates = points["feature"].to_numpy(), wording.date_features(run)
+    axes: dict[tuple[Any, ...], int] = {}
+    drawn = {}
+    for row, own in points.groupby("row").indices.items():
+        feature = features[own[0]]
+        axis = axes.setdefault((feature, feature in dates, tuple(places[own])), len(axes))
+        drawn[row] = (axis, *rates[own].T.tolist())
+    return list(axes), pd.Series(drawn, rows.index, dtype=object)
+
+
 def _recent(history: pd.DataFrame | None, rows: pd.DataFrame) -> pd.DataFrame | None:
     if history is None or history["run"].nunique() < 2:
         return None
@@ -105,10 +167,9 @@ def _times(history: pd.DataFrame) -> list[str]:
     return [f"{time:%Y-%m-%d %H:%M:%S}" for time in history.drop_duplicates("run")["time"]]
 
 
-def _series(history: pd.DataFrame, rows: pd.DataFrame) -> dict[str, "pd.Series[Any]"]:
-    """Give each ranked row its score in every run, or its rank if the scores are hidden."""
-    figure = "score" if history["score"].notna().any() else "rank"
+def _series(history: pd.DataFrame, rows: pd.DataFrame) -> "pd.Series[Any]":
+    """Give each row that has a rank its score in every run."""
     ranked = rows[rows["rank"].notna()]
-    wide = history.pivot(index=KEY, columns="run", values=figure).astype(float).round(4)
+    wide = history.pivot(index=KEY, columns="run", values="score").astype(float).round(4)
     wide = wide.reindex(pd.MultiIndex.from_frame(ranked[KEY]), columns=history["run"].unique())
-    return {f"past_{figure}s": pd.Series(_plain(wide), ranked.index, dtype=object)}
+    return pd.Series(_plain(wide), ranked.index, dtype=object)

@@ -1,78 +1,71 @@
 // One location in words: its standing, its gaps and its drivers.
 
-function showDetail(row, group) {
-  byId("detail").hidden = !row;
-  if (!row) return;
-  const sides = data.pair
-    ? { own: "the other data set", reference: "the reference" }
-    : { own: group.name, reference: data.reference };
-  const heading = data.pair
-    ? ["The difference in detail"]
-    : [row.location, element("span", { className: "group-title" }, group.title)];
-  byId("detail-name").replaceChildren(...heading);
-  say("detail-standing", ...standing(row, group));
-  say("detail-note", row.note);
-  say(
-    "detail-counts",
-    `Rows with “${data.event}”: ${tally(row.events_group, row.n_group)} for ${sides.own}, and`,
-    `${tally(row.events_reference, row.n_reference)} for ${sides.reference}.`,
-  );
+function showDetail(row, group, asked) {
+  byId("detail").hidden = !row && !asked;
+  const { sides } = group;
+  const title = element("span", { className: "group-title" }, group.title);
+  byId("detail-name").replaceChildren(...(data.pair ? ["The difference in detail"] : [row?.name ?? asked, title]));
+  say("detail-standing", ...(row ? standing(row, group) : ["This page does not hold that location. ranking.csv lists all that there are."]));
+  say("detail-note", row?.note);
+  say("detail-counts", row && counts(row, sides));
+  say("detail-gaps", ...(row?.ranked ? gaps(row, sides) : []));
 
-  byId("detail-figures").hidden = !isRanked(row);
-  if (!isRanked(row)) return;
-  say("detail-gaps", ...gapSentences(row, sides));
-  byId("gap-chart").hidden = row.raw_gap === null;
-  if (row.raw_gap !== null) drawGaps(row);
+  byId("detail-figures").hidden = !row?.ranked;
+  if (!row?.ranked) return;
+  byId("curve").hidden = !row.curve;
+  if (row.curve) {
+    const caution = !row.clear && "Without clear evidence, the distance between them may be noise.";
+    say("curve-caption", `The rate of “${data.event}” by each group's fitted model.`, caution);
+    drawCurve(row.curve, sides);
+  }
   say("drivers-caution", driversCaution(row));
   byId("drivers").replaceChildren(...row.drivers.map((driver) => driverItem(driver, sides)));
 }
 
 function standing(row, group) {
-  if (!isRanked(row)) return ["Not ranked, so nothing can be said about a disparity here."];
-  const scoreSentence = `The disparity score is ${withInterval(row, "sdd_calibrated")}.`;
-  if (data.pair) return [scoreSentence, evidenceSentence(row)];
-  const range = interval(row, "rank");
+  if (!row.ranked) return ["Not ranked, so nothing can be said about a disparity here."];
+  const score = `The disparity score is ${withInterval(row, "sdd_calibrated")}.`;
+  if (data.pair) return [score, evidence(row)];
+  const grade = row.grade === null ? "" : `, in grade ${row.grade}`;
+  const rank = hasRank(row) ? `Rank ${withInterval(row, "rank")} of ${count(group.ranked)}${grade}.` : "The rank is hidden.";
+  return [rank, group.order_is_noise && words.noise, score, evidence(row)];
+}
+
+function evidence(row) {
+  if (row.hidden) return "The strength of the evidence is hidden.";
+  const verdict = row.clear ? "clearly differ" : "differ by no more than noise could explain";
+  return `${data.pair ? "The data sets" : "On this location's own rows, the groups"} ${verdict} (${row.evidence_text}).`;
+}
+
+function counts(row, { own, reference }) {
+  const tally = (side) => {
+    const [events, rows, rate] = [row[`events_${side}`], row[`n_${side}`], row[`rate_${side}`]];
+    if (events === null) return rows === null ? "a hidden number" : `a hidden number of ${count(rows)}`;
+    if (rows === null) return `${count(events)} of a hidden number`;
+    const share = rate === null ? "" : ` (${figure("rate", rate)}%${data.weighted ? ", weighted" : ""})`;
+    return `${count(events)} of ${count(rows)}${share}`;
+  };
+  return `Rows with “${data.event}”: ${tally("group")} for ${own}, and ${tally("reference")} for ${reference}.`;
+}
+
+function gaps(row, { own, reference }) {
+  if (row.hidden) return ["The gaps are hidden, since they would reveal a small count."];
+  const drawn = data.pair ? "" : `, or ${withInterval(row, "odds_ratio_shrunk")} when drawn toward the other locations`;
   return [
-    hasRank(row)
-      ? `Rank ${count(row.rank)} of ${count(group.ranked)}${range && ` (95% interval ${range})`}.`
-      : "The rank is hidden.",
-    group.order_is_noise && "The order means little, since the locations don't differ by more than noise.",
-    scoreSentence,
-    evidenceSentence(row),
-  ];
-}
-
-function evidenceSentence(row) {
-  if (row.q_value === null) return "The strength of the evidence is hidden.";
-  return isClear(row)
-    ? `The outcome clearly works differently for the two ${data.pair ? "data sets" : "groups"} (${evidence(row)}).`
-    : `On these rows alone, the difference in how the outcome works could be noise (${evidence(row)}).`;
-}
-
-function tally(events, rows) {
-  if (rows === null) return "a hidden number";
-  if (events === null) return `a hidden number of ${count(rows)}`;
-  // Under weights, a rate from these counts would contradict the raw gap.
-  const rate = rows && !data.weighted ? ` (${((100 * events) / rows).toFixed(1)}%)` : "";
-  return `${count(events)} of ${count(rows)}${rate}`;
-}
-
-function gapSentences(row, { own, reference }) {
-  if (row.raw_gap === null) return ["The gaps are hidden, since they would reveal a small count."];
-  const direction = row.adjusted_gap > 0 ? "more" : "less";
-  const unclear = row.adjusted_gap_low <= 0 && row.adjusted_gap_high >= 0;
-  return [
-    `The raw gap, the ${data.weighted ? "weighted " : ""}rate for ${own} minus that for ${reference},`,
-    `is ${points(row.raw_gap)}. Adjusted for any features, it is ${withInterval(row, "adjusted_gap")}.`,
-    unclear
-      ? "The interval includes zero, so the direction is not established."
-      : `Taken alone, that points to the outcome being ${direction} common for ${own}.`,
+    `The raw gap is ${figure("adjusted_gap", row.raw_gap)} percentage points.`,
+    `Adjusted for any features it is ${withInterval(row, "adjusted_gap")},`,
+    row.adjusted_gap_low * row.adjusted_gap_high > 0
+      ? `which points to the outcome being ${row.adjusted_gap > 0 ? "more" : "less"} common for ${own}.`
+      : "which establishes no one direction.",
+    row.odds_ratio !== null && `The odds for ${own} are ${withInterval(row, "odds_ratio")} times those for ${reference}${drawn}.`,
+    isUnlike(row) && `That is clearly ${row.versus_typical} than in the typical location.`,
+    row.opposite && !data.pair && words.opposite,
   ];
 }
 
 function driversCaution(row) {
   const what = "Estimated shares of the score. They describe a pattern, not a cause.";
-  if (isClear(row)) return what;
+  if (row.clear) return what;
   const borrowed = data.pair ? "" : ", or reflect what other locations share";
   return `${what} Without clear evidence of a difference, they may be noise${borrowed}.`;
 }

@@ -1,0 +1,148 @@
+import json
+from dataclasses import replace
+
+import pandas as pd
+import pytest
+
+from sddist.columns import score_column
+from sddist.nightly import changes
+from sddist.nightly.changes import Snapshot
+from sddist.nightly.review import review
+from sddist.notices import Notice
+from sddist.spec.sections import Alerts
+
+ENCODING = {"numeric": [], "categorical": []}
+
+
+def ranking(rank_by="sdd_calibrated", direction="either", **locations):
+    """Each location is (rank, score); an interval reaches 0.1 to either side."""
+    score = score_column(rank_by)
+    rows = pd.DataFrame(locations, ["rank", score], dtype=float).T.reset_index(names="location")
+    if score != "sdd":
+        rows[f"{score}_low"], rows[f"{score}_high"] = rows[score] - 0.1, rows[score] + 0.1
+    counts = {"n_group": 99, "n_reference": 99, "events_group": 40, "events_reference": 40}
+    rows = rows.assign(group="B", reference="A", q_value=rows["rank"] / 100, **counts)
+    options = {"rank_by": rank_by, "direction": direction, "adjust": "flexible"}
+    run = {"options": options, "encoding": ENCODING, "versions": {"sddist": "9"}}
+    return Snapshot("20240101T020000Z", run, rows)
+
+
+def compared(before, now, comparable=True):
+    return changes.compare(before.ranked, now.ranked, comparable)
+
+
+def reviewed(before, now, **rules):
+    return review(Alerts.build(rules), now, before.id, before, [before])
+
+
+def with_options(night, options):
+    return replace(night, run=night.run | {"options": options})
+
+
+def verdicts(moves):
+    return {row.location: (row.change, row.beyond_uncertainty) for row in moves.itertuples()}
+
+
+UNRANKED = (None, None)
+BEFORE = ranking(top=(1, 0.9), a=(2, 0.5), b=(3, 0.45), c=(4, 0.4), d=(5, 0.1), e=UNRANKED)
+NOW = ranking(top=(1, 1.5), b=(2, 0.5), e=(3, 0.3), a=(4, 0.2), d=(5, 0.1), c=UNRANKED)
+
+
+def test_each_kind_of_change_is_named():
+    assert verdicts(compared(BEFORE, NOW)) == {
+        "top": ("risen", True),
+        "b": ("risen", False),
+        "e": ("new", False),
+        "a": ("fallen", True),
+        "d": ("unchanged", False),
+        "c": ("gone", False),
+    }
+    assert reviewed(BEFORE, NOW).summary[1:] == [
+        "  1 new: e (B)",
+        "  1 gone: c (B)",
+        "  2 risen, 1 beyond the uncertainty: top (B)",
+        "  1 fallen, 1 beyond the uncertainty: a (B)",
+    ]
+
+
+def test_scores_that_mean_different_things_are_not_set_side_by_side():
+    moves = compared(BEFORE, NOW, comparable=False)
+    assert set(moves["change"]) == {"new", "gone", "not_comparable"}
+    assert moves["score_before"].isna().all()
+    assert not moves["beyond_uncertainty"].any()
+
+
+def test_a_gap_rises_by_its_size():
+    gap = "adjusted_gap"
+    moves = compared(ranking(gap, a=(1, -0.1)), ranking(gap, a=(1, -0.5)))
+    assert verdicts(moves) == {"a": ("risen", True)}
+
+
+def test_a_score_without_an_interval_is_never_beyond_it():
+    before, now = ranking("sdd", a=(1, 1), b=(2, 0)), ranking("sdd", b=(1, 9), a=(2, 1))
+    assert verdicts(compared(before, now)) == {"b": ("risen", False), "a": ("fallen", False)}
+
+
+@pytest.mark.parametrize(
+    ("rules", "fired"),
+    [
+        ({}, []),
+        ({"score_above": 1.0}, ["The disparity score is above 1: top (B)."]),
+        ({"score_above": 1.5}, []),
+        (
+            {"q_below": 0.025},
+            ["The groups differ, at a false discovery rate under 0.025: top (B), b (B)."],
+        ),
+        ({"entered_top": 1}, []),
+        ({"entered_top": 3}, ["Entered the top 3: e (B)."]),
+        ({"risen_at_least": 1}, ["Rose beyond the uncertainty: top (B)."]),
+        ({"risen_at_least": 2}, []),
+        ({"gone_at_least": 1}, ["No longer ranked: c (B)."]),
+    ],
+)
+def test_each_rule_fires_on_its_own_condition(rules, fired):
+    record = reviewed(BEFORE, NOW, **rules).record
+    assert record["alerts"] == fired
+    stored = json.loads(json.dumps(record["notices"]["alerts"]))
+    assert [str(Notice(**each)) for each in stored] == fired
+
+
+@pytest.mark.parametrize(
+    ("direction", "change", "is_above"),
+    [("either", "risen", True), ("lower", "risen", True), ("higher", "fallen", False)],
+)
+def test_an_odds_ratios_size_follows_the_direction(direction, change, is_above):
+    before, now = (ranking("odds_ratio", direction, a=(1, odds)) for odds in (0.9, 0.25))
+    seen = reviewed(before, now, score_above=3)
+    assert verdicts(seen.changes) == {"a": (change, True)}
+    assert seen.changes["score"].item() == 0.25
+    assert bool(seen.record["alerts"]) == is_above
+
+
+def test_a_rule_that_cannot_be_checked_says_so():
+    def alerts(**rules):
+        return review(Alerts(**rules), NOW, BEFORE.id, None, []).record["alerts"]
+
+    assert "could not be checked" in alerts(risen_at_least=1)[0]
+    assert alerts(score_above=9) == []
+
+
+def test_the_first_night_after_the_upgrade_is_not_comparable():
+    released = with_options(BEFORE, {"rank_by": "sdd_calibrated"})
+    seen = reviewed(released, NOW, risen_at_least=1)
+
+    assert 'adjust changed from "linear", which is how sddist behaved' in seen.summary[0]
+    assert "not comparable" in seen.summary[1]
+    assert set(seen.changes["change"]) == {"new", "gone", "not_comparable"}
+    assert [each["code"] for each in seen.record["notices"]["alerts"]] == ["changes_unchecked"]
+    assert len(seen.history) == len(NOW.ranked)
+
+
+@pytest.mark.parametrize(
+    ("options", "is_comparable"),
+    [({}, True), ({"map": "a.geojson", "na": []}, True), ({"unit": "officer"}, False)],
+)
+def test_an_option_that_was_not_recorded_counts_as_it_behaved(options, is_comparable):
+    released = with_options(BEFORE, {"rank_by": "sdd_calibrated"})
+    now = with_options(NOW, NOW.run["options"] | {"adjust": "linear"} | options)
+    assert (not changes.differences(released, now)) == is_comparable

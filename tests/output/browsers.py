@@ -1,0 +1,150 @@
+"""Chromium and Firefox behind the few actions that the report's tests need.
+
+Playwright drives Chromium. It cannot drive Debian's Firefox, which speaks WebDriver BiDi itself.
+"""
+
+import itertools
+import json
+import re
+import shutil
+import subprocess
+import time
+from contextlib import contextmanager
+
+
+class Tab:
+    """`trouble` gathers whatever the page logs, throws or requests."""
+
+    def all(self, selector, of="textContent"):
+        return self.js(f"[...document.querySelectorAll({selector!r})].map((each) => each.{of})")
+
+    def text(self, selector):
+        return " ".join(" ".join(self.all(selector, "innerText")).split())
+
+    def shows(self, selector):
+        return any(self.all(selector, "checkVisibility()"))
+
+    def on(self, selector, action):
+        return self.js(f"((it) => {action})(document.querySelector({selector!r}))")
+
+    def click(self, selector):
+        self.on(selector, "it.scrollIntoView({ block: 'center' })")
+        box = self.on(selector, "it.getBoundingClientRect().toJSON()")
+        self.click_at(round(box["x"] + box["width"] / 2), round(box["y"] + box["height"] / 2))
+
+    def enter(self, selector):
+        self.on(selector, "it.focus()")
+        self.keys("\n")
+
+    def search(self, text):
+        self.on("#search", "(it.focus(), it.select())")
+        self.keys(text or "\b")
+
+    def choose(self, selector, index):
+        self.on(selector, f"(it.selectedIndex = {index}, it.dispatchEvent(new Event('change')))")
+
+    def travel(self, steps):
+        """Go Back or Forward, and wait until the page has heard of it."""
+        heard = "addEventListener('hashchange', () => setTimeout(done), { once: true })"
+        self.js("new Promise((done) => setTimeout(done, 50))")  # for earlier changes' events
+        self.js(f"new Promise((done) => {{ {heard}; history.go({steps}); }})")
+
+    def until(self, condition):
+        give_up = time.monotonic() + 30
+        while not self.js(condition):
+            assert time.monotonic() < give_up, condition
+
+
+class Chromium(Tab):
+    def __init__(self, page):
+        self.page, self.trouble = page, []
+        page.on("console", lambda message: self.trouble.append(message.text))
+        page.on("pageerror", self.trouble.append)
+        page.on("request", lambda to: to.is_navigation_request() or self.trouble.append(to.url))
+
+    def open(self, url, width):
+        self.page.goto("about:blank")
+        self.page.set_viewport_size({"width": width, "height": 800})
+        self.page.goto(url)
+
+    def js(self, expression):
+        return self.page.evaluate(expression)
+
+    def click_at(self, x, y):
+        self.page.mouse.click(x, y)
+
+    def keys(self, text):
+        self.page.keyboard.press("Backspace") if text == "\b" else self.page.keyboard.type(text)
+
+
+class Firefox(Tab):
+    def __init__(self, socket):
+        self._socket, self._ids, self.trouble = socket, itertools.count(), []
+        self._send("session.new", capabilities={})
+        self._context = self._send("browsingContext.create", type="tab")["context"]
+        events = ["log.entryAdded", "network.beforeRequestSent"]
+        self._send("session.subscribe", events=events, contexts=[self._context])
+
+    def open(self, url, width):
+        size = {"width": width, "height": 800}
+        self._send("browsingContext.setViewport", context=self._context, viewport=size)
+        for each in ("about:blank", url):
+            self._send("browsingContext.navigate", context=self._context, url=each, wait="complete")
+
+    def js(self, expression):
+        answer = self._send(
+            "script.evaluate",
+            expression=f"Promise.resolve({expression}).then((it) => JSON.stringify(it ?? null))",
+            target={"context": self._context},
+            awaitPromise=True,
+        )
+        assert answer["type"] == "success", answer
+        return json.loads(answer["result"]["value"])
+
+    def click_at(self, x, y):
+        presses = [{"type": kind, "button": 0} for kind in ("pointerDown", "pointerUp")]
+        self._act("pointer", [{"type": "pointerMove", "x": x, "y": y}, *presses])
+
+    def keys(self, text):
+        keys = text.translate({ord("\n"): "\ue007", ord("\b"): "\ue003"})
+        self._act("key", [{"type": t, "value": key} for key in keys for t in ("keyDown", "keyUp")])
+
+    def _act(self, device, actions):
+        source = {"type": device, "id": device, "actions": actions}
+        self._send("input.performActions", context=self._context, actions=[source])
+
+    def _send(self, method, **params):
+        self._socket.send(json.dumps({"id": next(self._ids), "method": method, "params": params}))
+        while (message := json.loads(self._socket.recv()))["type"] == "event":
+            event = message["params"]
+            said = event.get("text") or event["request"]["url"]
+            if not (event.get("navigation") or said.startswith("data:")):
+                self.trouble.append(said)
+        assert message["type"] == "success", message
+        return message["result"]
+
+
+@contextmanager
+def chromium(_):
+    from playwright.sync_api import sync_playwright
+
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
+        yield Chromium(browser.new_page())
+
+
+@contextmanager
+def firefox(profile):
+    from websocket import create_connection
+
+    command = ["firefox-esr", "--headless", "--profile", profile, "--remote-debugging-port=0"]
+    log = profile / "log"
+    with log.open("w") as errors, subprocess.Popen(command, stderr=errors) as process:
+        try:
+            while not (address := re.search(r"ws://\S+(?=\n)", log.read_text())):
+                assert process.poll() is None, log.read_text()
+                time.sleep(0.1)
+            socket = create_connection(f"{address[0]}/session", 120, suppress_origin=True)
+            yield Firefox(socket)
+        finally:
+            process.terminate()

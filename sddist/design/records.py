@@ -25,6 +25,7 @@ class NumericFeature:
     missing: int
     date_format: str | None = None  # "dmy", "mdy" or "ymd"; dates count as days since 1970
     decimal: str = "."  # the mark with which its text was read
+    unit_word: str | None = None  # that followed the numbers, or "time of day" for hours
 
 
 @dataclass(frozen=True)

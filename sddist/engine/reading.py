@@ -1,8 +1,9 @@
 """The two passes over a table, as Dask graphs. Only their summaries reach the client."""
 
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
+from functools import partial
 from operator import attrgetter
 from typing import Any
 
@@ -15,10 +16,12 @@ from sddist.errors import InputError
 from sddist.progress import Progress
 from sddist.spec.reading import Reading
 from sddist.tables import Source
+from sddist.tables.batch import RowBatch
 from sddist.tables.formats.delimited import SplitError
 from sddist.tables.pieces import Bundle, Piece
-from sddist.tables.profile.columns import Profile, add_profiles, profile
 from sddist.tables.profile.decisions import Codebook, decide
+from sddist.tables.profile.inputs import decide_types, profile_inputs
+from sddist.tables.profile.table import Profile, add_profiles, profile
 from sddist.tables.records.coding import CodedPiece, code_piece
 from sddist.tables.records.decoding import changed
 from sddist.tables.records.inventory import settle_groups, take_inventory
@@ -26,6 +29,7 @@ from sddist.tables.records.tally import Counts, Tally, add_tallies
 from sddist.tables.records.units import UnitSets, union
 from sddist.tables.study.selection import Study
 
+Look = Callable[[Iterable[RowBatch]], Profile]
 PIECES_A_SHARE = 16  # a task that counts units holds about as many as these pieces have rows
 
 
@@ -41,7 +45,7 @@ def read(
             tally, units, records = _code_all(pieces, study, book, runner, progress, keep)
             if tally.stored_rows != sum(piece.stop - piece.start for piece in pieces):
                 raise changed(source.name)
-            inventory = take_inventory(tally, units, book, spec, source)
+            inventory = take_inventory(tally, units, study, book, spec, source)
             # The profile chose the reference by the rows of the files. Rarely, the tally differs.
             compared = settle_groups(inventory, tally, book, spec)
             if compared == book.compared:
@@ -54,14 +58,18 @@ def _settle(
     source: Source, spec: Reading, runner: Runner, progress: Progress
 ) -> tuple[Study, Codebook, list[Piece]]:
     """Profile the table and decide how to read it, without a short cut that gets in the way."""
+    roles, hint = source.roles, source.hints_decimal_comma
     split = merge = True
     while True:
         bundles = source.bundles(split, merge)
         try:
-            study = Study(source.roles)
-            found, pieces = _profile_all(bundles, study, runner, progress)
-            book = decide(found, source.roles, spec, source.name, source.hints_decimal_comma)
-            return study, book, pieces
+            study = Study(roles)
+            if roles.expressions.inputs():
+                look = partial(profile_inputs, roles=roles)
+                found, _ = _profile_all(bundles, look, runner, progress)
+                study = Study(roles, decide_types(found, roles, spec, hint))
+            found, pieces = _profile_all(bundles, partial(_profile_study, study), runner, progress)
+            return study, decide(found, roles, spec, source.name, hint), pieces
         except SplitError:
             split = False
         except InputError:
@@ -71,12 +79,12 @@ def _settle(
 
 
 def _profile_all(
-    bundles: Sequence[Bundle], study: Study, runner: Runner, progress: Progress
+    bundles: Sequence[Bundle], look: Look, runner: Runner, progress: Progress
 ) -> tuple[Profile, list[Piece]]:
     profiles = []
     for whole in bundles:
         bundle, partition = whole.detach()
-        profiles.append(task(_profile, *partition, bundle=bundle, study=study))
+        profiles.append(task(_profile, *partition, bundle=bundle, look=look))
     sizes = [task(_size, one, number=number) for number, one in enumerate(profiles)]
     rows: dict[int, int] = {}
     total: list[Profile] = []
@@ -92,8 +100,12 @@ def _profile_all(
     return total[0], [piece for i, bundle in enumerate(bundles) for piece in bundle.pieces(rows[i])]
 
 
-def _profile(*partition: Any, bundle: Bundle, study: Study) -> Profile:
-    return profile(map(study.select, bundle.batches(*partition)), study.roles)
+def _profile(*partition: Any, bundle: Bundle, look: Look) -> Profile:
+    return look(bundle.batches(*partition))
+
+
+def _profile_study(study: Study, batches: Iterable[RowBatch]) -> Profile:
+    return profile(map(study.select, batches), study.roles)
 
 
 def _size(found: Profile, number: int) -> tuple[int, int]:

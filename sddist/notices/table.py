@@ -22,6 +22,10 @@ def _each(found: Values, counts: Mapping[str, int], show: Callable[[Any], str]) 
     return ". ".join(f"In {name!r}: {listed(name)}" for name in found)
 
 
+def _some(values: Sequence[str], count: int) -> str:
+    return quoted(values, NAMED) + (f" and {count - NAMED:,} more" if count > NAMED else "")
+
+
 def _na_options(found: Values) -> str:
     return " ".join(na_option(name, value) for name in found for value in found[name])
 
@@ -31,10 +35,10 @@ def _features(names: Iterable[str], one: str, many: str) -> str:
     return f"Features {quoted(names, NAMED)} {many}" if names[1:] else f"Feature {names[0]!r} {one}"
 
 
-def _shares(group: str, share: float | None, reference: str, usual: float | None) -> str:
-    if share is None or usual is None:
+def _shares(group: str, reference: str, share: Any) -> str:
+    if not share:
         return f"{group!r} against {reference!r}"
-    return f"{share:.0%} of {group!r} against {usual:.0%} of {reference!r}"
+    return f"{share[0]:.0%} of {group!r} against {share[1]:.0%} of {reference!r}"
 
 
 @notice
@@ -123,11 +127,49 @@ def far_values(found: Values, usual: Values) -> str:
 
 
 @notice
+def labels_read_as_missing(found: Values) -> str:
+    labels = "; ".join(f"{quoted(labels)} in {name!r}" for name, labels in found.items())
+    return f"Some numbers were read as missing, because of their labels: {labels}."
+
+
+@notice
+def labels_read_as_numbers(found: Values) -> str:
+    labels = "; ".join(f"{quoted(labels)} in {name!r}" for name, labels in found.items())
+    return (
+        f"Most values have no label, so the codes of these were read as numbers too: {labels}. "
+        f"If they mark missing values, add {_na_options(found)}. For levels, use --categorical."
+    )
+
+
+@notice
+def weights_like_counts(column: str) -> str:
+    return (
+        f"The weights in {column!r} look like counts of rows. A weight adds no precision, so if "
+        f"they are, give {option('--count', column)} in its place."
+    )
+
+
+@notice
+def replicate_weights(columns: Sequence[str], count: int) -> str:
+    return (
+        f"These look like replicate weights, and are not used: {_some(columns, count)}. Name "
+        "any that are features in --features. A survey's design goes in --strata and --unit."
+    )
+
+
+@notice
+def location_in_two_places(location: str, place: str, locations: Sequence[str], count: int) -> str:
+    return (
+        f"Each location has one {place!r}, but for {_some(locations, count)}. If different places "
+        f"share a name, tell them apart with {option('--location', f'{place},{location}')}."
+    )
+
+
+@notice
 def strata_of_one_unit(strata: Sequence[str], count: int) -> str:
-    named = quoted(strata, NAMED) + (f" and {count - len(strata):,} more" if count > NAMED else "")
     return (
         f"A stratum with one unit has no variance of its own, and is centred on the grand mean: "
-        f"{named}. Merging each with a similar stratum gives better intervals."
+        f"{_some(strata, count)}. Merging each with a similar stratum gives better intervals."
     )
 
 
@@ -141,16 +183,21 @@ def few_followed(horizon: float, groups: Sequence[str], limit: float) -> str:
 
 
 @notice
-def rows_left_out_unevenly(
-    group: str, share: float | None, reference: str, reference_share: float | None
-) -> str:
-    shares = _shares(group, share, reference, reference_share)
+def rows_left_out_unevenly(group: str, reference: str, share: Sequence[float] | None) -> str:
+    shares = _shares(group, reference, share)
     return f"Rows were left out unevenly, which can bias the ranking: {shares}."
 
 
 @notice
-def feature_missing_unevenly(
-    feature: str, group: str, share: float | None, reference: str, reference_share: float | None
+def features_missing_unevenly(
+    groups: Mapping[str, str], reference: str, share: Mapping[str, Sequence[float]] | None
 ) -> str:
-    shares = _shares(group, share, reference, reference_share)
-    return f"Feature {feature!r} is missing unevenly, which can bias the ranking: {shares}."
+    """For each feature: the group that differs most, and its share and the reference's."""
+    shares = (
+        _shares(group, reference, share and share[name]) + (f" in {name!r}" * (len(groups) > 1))
+        for name, group in list(groups.items())[:NAMED]
+    )
+    return (
+        f"{_features(groups, 'is', 'are')} missing unevenly, which can bias the ranking: "
+        f"{'; '.join(shares)}."
+    )

@@ -33,6 +33,16 @@ class Reading:
         None, "Column of the groups to compare, or several: A,B.", several=True, metavar="COLUMN"
     )
     outcome: str = option(None, "Column of the binary outcome.", metavar="COLUMN")
+    where: tuple[str, ...] = option(
+        (), "Keep the rows for which this SQL is true; repeatable.", many=True, metavar="EXPR"
+    )
+    derive: tuple[str, ...] = option(
+        (),
+        "A column computed by SQL from its own row; repeatable, in order.",
+        many=True,
+        named=True,
+        metavar="NAME=EXPR",
+    )
     positive: tuple[str, ...] = option((), "Outcome value that is an event; repeatable.", **VALUES)
     negative: tuple[str, ...] = option(
         (),
@@ -100,6 +110,10 @@ class Reading:
     @property
     def delimiter(self) -> str | None:
         return SEPARATOR_NAMES.get(self.separator or "", self.separator)
+
+    def derivations(self) -> list[tuple[str, str]]:
+        """Return the name and the expression of each derived column."""
+        return [(name, text) for name, _, text in (given.partition("=") for given in self.derive)]
 
     def roles(self, is_column: Callable[[str], bool]) -> dict[str, tuple[str, ...]]:
         """Return the columns named for each role. "A,B" is two, unless one has that whole name."""

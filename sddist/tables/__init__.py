@@ -1,8 +1,8 @@
-"""Reading tables as people have them, in two passes.
+"""Reading tables as people have them. A row travels one way: bytes, typed batch, records.
 
-`source` opens the input through `files` and `formats`, gives columns their `roles` and divides the
-rows into `pieces`. The first pass is a `profile`, from which `decisions` makes one codebook for the
-whole table. The second, `coding`, yields records and a `tally`, which becomes the `inventory`.
+`source` opens the input through `files` and `formats`, and divides its rows into `pieces` that
+yield batches. The `study` derives, filters and crosses their columns. A first pass makes the
+`profile`, and from it one codebook for the whole table. A second makes the `records`.
 """
 
 from sddist.tables.records.new_rows import read_new_rows

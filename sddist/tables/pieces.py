@@ -1,6 +1,6 @@
 """The units of reading: what one task profiles, and what one task turns into records."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from itertools import groupby
 from typing import Any, Self
@@ -15,6 +15,8 @@ from sddist.tables.files import blame
 from sddist.tables.formats.table import Stretch, Table
 from sddist.tables.parsing.cells import concatenate, plain
 from sddist.tables.parsing.labels import key
+from sddist.tables.study.roles import Roles
+from sddist.tables.study.value_labels import Scheme, labelled
 
 
 @dataclass(frozen=True)
@@ -25,6 +27,7 @@ class Part:
     stretch: Stretch
     stored: list[str]
     constants: dict[str, str]
+    value_labels: dict[str, Scheme]
 
     def batches(self, rows: int, *partition: Any) -> Iterator[RowBatch]:
         with blame(self.file):
@@ -35,6 +38,8 @@ class Part:
                     for name, value in self.constants.items():
                         zeros = np.zeros(size, np.int32)
                         columns[name] = pa.DictionaryArray.from_arrays(zeros, [value])
+                    for name, scheme in self.value_labels.items():
+                        columns[name] = labelled(columns[name], scheme)
                     yield RowBatch(self.file, columns, size)
 
     def _plain(self, name: str, column: pa.Array) -> pa.Array:
@@ -47,14 +52,16 @@ class Part:
             ) from None
 
 
-def parts_of(table: Table, used: Sequence[str], rows: int | None) -> list[Part]:
+def parts_of(table: Table, roles: Roles, rows: int | None) -> list[Part]:
+    used, labels = roles.stored, roles.value_labels.in_file(table.name)
     places = {key(name): place for place, name in enumerate(table.header)}
     fixed = {key(name): value for name, value in table.constants.items()}
     stored = [name for name in used if key(name) not in fixed]
     constants = {name: fixed[key(name)] for name in used if key(name) in fixed}
     positions = [places[key(name)] for name in stored] or [0]  # some column must count the rows
     with blame(table.name):
-        return [Part(table.name, s, stored, constants) for s in table.stretches(positions, rows)]
+        stretches = table.stretches(positions, rows)
+    return [Part(table.name, stretch, stored, constants, labels) for stretch in stretches]
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,7 @@
 """An opened input: its columns' roles and its parts, known before any row is read in earnest."""
 
 import hashlib
+from collections.abc import Mapping
 from contextlib import suppress
 from functools import cached_property
 from itertools import islice
@@ -11,15 +12,18 @@ from dask.tokenize import tokenize
 from sddist.errors import InputError
 from sddist.spec import PAIR, REQUIRED
 from sddist.spec.reading import Reading
+from sddist.tables.batch import RowBatch
 from sddist.tables.formats.delimited import SplitError
 from sddist.tables.formats.frames import Slice
 from sddist.tables.opening import Opened
 from sddist.tables.parsing.labels import key
 from sddist.tables.pieces import Bundle, Part, bundle, parts_of
-from sddist.tables.profile.columns import profile
 from sddist.tables.profile.decisions import refuse_early
+from sddist.tables.profile.table import profile
+from sddist.tables.study.expressions import names_in
 from sddist.tables.study.roles import Roles, assign_roles, check_columns
 from sddist.tables.study.selection import Study
+from sddist.tables.study.types import ColumnType
 
 PIECE_ROWS = 1 << 18
 PIECE_BYTES = 25_000_000
@@ -34,8 +38,13 @@ class Source:
         self.roles: Roles = assign_roles(self.tables, spec)
         check_columns(self.tables, self.roles.stored)
         self.hints_decimal_comma = any(table.hints_decimal_comma for table in self.tables)
-        row_bytes = LABEL_BYTES + 8 * (len(self.roles.stored) - len(REQUIRED))  # if all are numbers
-        self.piece_rows = min(PIECE_ROWS, PIECE_BYTES // row_bytes)
+        # As if every further column were a number.
+        row_bytes = LABEL_BYTES + 8 * (
+            len(self.roles.named) + len(self.roles.features) - len(REQUIRED)
+        )
+        self.piece_rows = min(
+            PIECE_ROWS, PIECE_BYTES // (row_bytes + 8 * len(self.roles.expressions.inputs()))
+        )
         self.parts = self._parts(self.piece_rows)
         self.memory_bytes = row_bytes * sum(part.stretch.rows for part in self.parts)
         self._try_sample(spec)
@@ -62,18 +71,25 @@ class Source:
                 stamps.append(tokenize(part.stretch.needs.key))
         return hashlib.sha256("\n".join(stamps).encode(errors="replace")).hexdigest()[:16]
 
+    def first_kept(self, types: Mapping[str, Any]) -> RowBatch:
+        """Return the first rows that the filters keep, with every derived column."""
+        study = Study(self.roles, {name: ColumnType.from_json(t) for name, t in types.items()})
+        batches = (batch for part in self._parts(None) for batch in part.batches(self.piece_rows))
+        kept = (study.derive_and_filter(b, self.roles.expressions.derived)[0] for b in batches)
+        return next(filter(len, kept))
+
     def bundles(self, split: bool = True, merge: bool = True) -> list[Bundle]:
         return bundle(self.parts if split else self._parts(None), self.piece_rows, merge)
 
     def _parts(self, rows: int | None) -> list[Part]:
-        return [part for table in self.tables for part in parts_of(table, self.roles.stored, rows)]
+        return [part for table in self.tables for part in parts_of(table, self.roles, rows)]
 
     def _try_sample(self, spec: Reading) -> None:
         """Refuse what the first rows already prove, before a cluster is started for it."""
         if not self.parts:
             raise InputError(f"{self.name} has a header but no usable rows.")
         first = self.parts[0]
-        if first.stretch.needs is None:
+        if first.stretch.needs is None and not self.roles.expressions:  # their types need all rows
             with suppress(SplitError):
                 sample = [b.slice(0, SAMPLE_ROWS) for b in islice(first.batches(SAMPLE_ROWS), 1)]
                 found = profile(map(Study(self.roles).select, sample), self.roles)
@@ -83,7 +99,7 @@ class Source:
 def open_table(data: Any, spec: Reading) -> Source:
     """Open paths or a table, and refuse what its headers and first rows show to be wrong."""
     opened = Opened()
-    opened.add(data, _wanted(spec), spec, "the table")
+    opened.add(data, wanted_names(spec), spec, "the table")
     return Source(opened, spec)
 
 
@@ -91,13 +107,13 @@ def open_pair(reference: Any, other: Any, spec: Reading) -> Source:
     """Stack two inputs as the two groups of one location."""
     opened = Opened()
     for group, data in (("reference", reference), ("other", other)):
-        for table in opened.add(data, _wanted(spec), spec, f"the {group} table"):
+        for table in opened.add(data, wanted_names(spec), spec, f"the {group} table"):
             table.constants |= {PAIR["location"]: "all", PAIR["group"]: group}
     return Source(opened, spec)
 
 
-def _wanted(spec: Reading) -> set[str]:
+def wanted_names(spec: Reading) -> set[str]:
     """Return the names that the options give, by which the header is found."""
     roles = (*spec.roles(lambda _: True).values(), *spec.roles(lambda _: False).values())
-    named = (*roles, spec.features or (), spec.exclude, spec.categorical)
+    named = (*roles, spec.features or (), spec.exclude, spec.categorical, names_in(spec))
     return {key(name) for names in named for name in names if name}

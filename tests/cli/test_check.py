@@ -21,7 +21,7 @@ def test_check_shows_the_ledger(tmp_path):
     assert f"age feature numeric {frame['age'].isna().sum()} 20 to 89" in shown
     assert "stage feature categorical 0 3: 'I', 'II', 'III'" in shown
     assert "Not used: 'note'" in shown
-    assert "Rows used 797\nLeft out: missing outcome 3" in shown
+    assert "Rows read 800\nLeft out: missing outcome 3 leaves 797\nRows used 797" in shown
     assert "4 of 5 locations can be ranked (1 too_few_rows)" in shown
     assert "[red]" in shown and "\x1b" not in shown
 
@@ -30,3 +30,21 @@ def test_bad_input_exits_2_with_the_remedy(tmp_path):
     done = check(saved(clean(), tmp_path, na_rep="refused"))
     assert (done.returncode, done.stdout) == (2, "")
     assert "--na age=refused" in done.stderr and "Traceback" not in done.stderr
+
+
+def test_check_shows_the_flow_of_a_study(tmp_path):
+    frame = clean().assign(days=lambda f: f.index % 10 * 100)
+    options = ["--derive", "decade=age // 10", "--where", "decade >= 3", "--where", "stage <> 'I'"]
+    done = check(saved(frame, tmp_path), *options, "--time", "days", "--horizon", 150)
+    shown = re.sub(" +", " ", done.stdout)
+    adults = frame[frame["age"] >= 30]
+    kept = adults[adults["stage"] != "I"]
+    lost = kept[(kept["died"] == 0) & (kept["days"] < 150)]
+    assert (
+        f"Left out: --where decade >= 3 {800 - len(adults)} leaves {len(adults)}\n"
+        f"Left out: --where stage <> 'I' {len(adults) - len(kept)} leaves {len(kept)}\n"
+        f"Left out: lost before the horizon {len(lost)} leaves {len(kept) - len(lost)}\n"
+    ) in shown
+    assert "Expressions see 'age' as integer, 'stage' as text." in shown
+    assert "decade " + ", ".join(f"{d:.0f}" for d in (kept["age"] // 10).unique()[:4]) in shown
+    assert re.search(rf"\nBlack \d+ \d+ \d+ {(lost['race'] == 'Black').sum()} ", shown)

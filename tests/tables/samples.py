@@ -38,6 +38,10 @@ def clean(rows=800):
     )
 
 
+def with_column(values, rows=800):
+    return clean(rows).assign(x=np.resize(np.array(values, object), rows))
+
+
 def saved(frame, folder, name="table.csv", **how):
     path = folder / name
     path.parent.mkdir(parents=True, exist_ok=True)
@@ -62,8 +66,8 @@ def clean_ranking():
     return expected
 
 
-def assert_ranks_as(data, expected=None, **options):
-    expected = clean_ranking() if expected is None else ranking(expected)
+def assert_ranks_as(data, expected=None, expected_options=(), **options):
+    expected = clean_ranking() if expected is None else ranking(expected, **dict(expected_options))
     pd.testing.assert_frame_equal(ranking(data, **options), expected, atol=1e-6, rtol=0)
 
 
@@ -84,6 +88,10 @@ census_of = inventory_of
 
 def column_of(records, name):
     return np.concatenate([getattr(piece, name) for piece in records])
+
+
+def notices_of(data, **options):
+    return {notice.code: notice for notice in inventory_of(data, **options).warnings}
 
 
 def warnings_of(data, **options):

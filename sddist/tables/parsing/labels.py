@@ -19,6 +19,11 @@ USUAL_MARKERS = frozenset(
     {"", "na", "n/a", "#n/a", "<na>", ".", "?", "-", "null", "nan", "nat", "none", "\\n"}
 )
 
+_SAYS_UNKNOWN = re.compile(
+    r"\b(?:unknown|unk|missing|refused|declined|undetermined|unspecified|unreported|undisclosed"
+    r"|unavailable|no (?:answer|response|data|information)|prefer not|don.?t know|not (?:available"
+    r"|applicable|reported|provided|stated|specified|known|recorded|given|evaluated|asked))\b"
+)
 _WHOLE = re.compile(r"-?(?:0|[1-9]\d*)[.,]0")
 _INVISIBLE = dict.fromkeys(map(ord, "\ufeff\u200b"))
 
@@ -37,6 +42,10 @@ def key(spelling: str) -> str:
     if not spelling.isascii():
         spelling = unicodedata.normalize("NFKC", spelling)  # full-width letters, ligatures
     return tidy(spelling).casefold()
+
+
+def says_unknown(label: str) -> bool:
+    return key(label) in USUAL_MARKERS - {"none"} or bool(_SAYS_UNKNOWN.search(key(label)))
 
 
 @dataclass(frozen=True)

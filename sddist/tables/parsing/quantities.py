@@ -1,7 +1,7 @@
 """A column of numbers or dates, typed or spelled, as floats."""
 
-from collections.abc import Collection
-from dataclasses import dataclass
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field
 
 import numpy as np
 import pyarrow as pa
@@ -10,7 +10,8 @@ from numpy.typing import NDArray
 
 from sddist.tables.parsing.cells import Cells, is_moment, is_number, is_varied
 from sddist.tables.parsing.dates import days, parse_dates, without_days
-from sddist.tables.parsing.labels import USUAL_MARKERS
+from sddist.tables.parsing.labels import USUAL_MARKERS, key
+from sddist.tables.parsing.measures import TIME_OF_DAY, parse_hours, split_units
 from sddist.tables.parsing.numbers import floats, parse_numbers, without_markers
 
 
@@ -20,10 +21,17 @@ class Quantity:
 
     decimal: str = "."
     date_order: str | None = None
+    unit_word: str | None = None
+    codes: dict[str, str] = field(default_factory=dict)  # the number behind each value label
 
     def parse(self, text: pa.Array) -> NDArray[np.float64]:
         if self.date_order:
             return parse_dates(text, self.date_order)
+        if self.unit_word == TIME_OF_DAY:
+            return parse_hours(text)
+        if self.unit_word:
+            number, unit = split_units(text)
+            text = pc.if_else(pc.equal(unit, self.unit_word).fill_null(False), number, text)
         return parse_numbers(text, self.decimal)
 
     def read(
@@ -35,16 +43,19 @@ class Quantity:
         if is_number(column.type):
             return without_markers(floats(column), markers), None
         cells = Cells.unmerged(column) if is_varied(column) else Cells.of(column)
-        text = present(cells.values, markers)
+        text = present(cells.values, markers, self.codes)
         values = self.parse(text)
         unread = text.filter(np.isnan(values) & (cells.counts() > 0)).drop_null()
         values = (without_days if self.date_order else without_markers)(values, markers)
         return np.append(values, np.nan)[cells.index], unread[0].as_py() if len(unread) else None
 
 
-def present(text: pa.Array, markers: Collection[str]) -> pa.Array:
-    """Trim the text of a numeric column, and blank what marks a missing value."""
+def present(text: pa.Array, markers: Collection[str], codes: Mapping[str, str]) -> pa.Array:
+    """Trim the text of a numeric column, put codes for labels, and blank what marks a gap."""
     text = pc.utf8_trim_whitespace(text)
+    if codes := {label: code for label, code in codes.items() if key(label) not in markers}:
+        place = pc.index_in(text, pa.array(codes.keys(), text.type))
+        text = pc.coalesce(pa.array(codes.values(), text.type).take(place), text)
     known = pa.array([*USUAL_MARKERS, *markers], text.type)
     lower = pc.ascii_lower if all(map(str.isascii, markers)) else pc.utf8_lower
     absent = pc.is_in(lower(text), known)

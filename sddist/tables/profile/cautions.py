@@ -6,23 +6,15 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 
 from sddist.notices import Notice, table
-from sddist.tables.parsing.labels import USUAL_MARKERS, Labels, key
-from sddist.tables.profile.columns import Profile
+from sddist.tables.parsing.labels import USUAL_MARKERS, Labels, key, says_unknown
+from sddist.tables.profile.table import Profile
 from sddist.tables.study.roles import Roles
-
-_SAYS_UNKNOWN = re.compile(
-    r"\b(?:unknown|unk|missing|refused|declined|undetermined|unspecified|unreported|undisclosed"
-    r"|unavailable|no (?:answer|response|data|information)|prefer not|don.?t know|not (?:available"
-    r"|applicable|reported|provided|stated|specified|known|recorded|given|evaluated|asked))\b"
-)
-
-
-def says_unknown(label: str) -> bool:
-    return key(label) in USUAL_MARKERS - {"none"} or bool(_SAYS_UNKNOWN.search(key(label)))
 
 
 def cautions(labelled: Mapping[str, Labels], profile: Profile, roles: Roles) -> Iterator[Notice]:
     """Give one warning for each kind of trouble, whichever columns have it."""
+    if replicates := roles.replicate_weights:
+        yield table.replicate_weights(list(replicates[: table.NAMED]), len(replicates))
     merges, markers, twins, removed = {}, {}, {}, {}
     for name, labels in labelled.items():
         merges[name] = [[one, *many] for one, many in labels.merges.items()]
@@ -30,9 +22,9 @@ def cautions(labelled: Mapping[str, Labels], profile: Profile, roles: Roles) -> 
         if name != roles.outcome:
             markers[name] = [n for n in labels.names if key(n) in USUAL_MARKERS - {"none"}]
     for name in (roles.location, roles.group):
-        for part in roles.crossed.get(name, [name]):
+        for part in roles.parts(name):
             found = Labels.counted(profile.columns[part].spellings or {}, frozenset({""}))
-            meant = (n for n in found.names if key(n) in roles.markers.shared)
+            meant = (n for n in found.names if key(n) in roles.markers.shared_in(part))
             # NA may be the code of a place, but not the name of a group.
             removed[part] = [
                 n

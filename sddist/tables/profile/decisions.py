@@ -10,17 +10,18 @@ from numpy.typing import NDArray
 
 from sddist.errors import InputError, suggestion
 from sddist.notices import Notice
-from sddist.notices.quoting import na_option, option, quoted
+from sddist.notices.quoting import na_option, quoted
 from sddist.spec import PAIR
 from sddist.spec.reading import Reading
 from sddist.tables import limits
 from sddist.tables.parsing.labels import Labels, key, tidy
 from sddist.tables.parsing.quantities import Quantity
 from sddist.tables.profile.cautions import cautions
-from sddist.tables.profile.columns import ColumnProfile, Profile
+from sddist.tables.profile.columns import ColumnProfile
 from sddist.tables.profile.features import FeatureJudge, refuse_features_early
 from sddist.tables.profile.notation import Notation
 from sddist.tables.profile.outcome import Outcome, decide_outcome
+from sddist.tables.profile.table import Profile
 from sddist.tables.study.roles import Roles
 
 
@@ -78,7 +79,7 @@ def decide(
     profile: Profile, roles: Roles, spec: Reading, source: str, hints_decimal_comma: bool
 ) -> Codebook:
     _refuse_empty(profile, roles, source)
-    columns = profile.columns
+    columns = {name: column.settled() for name, column in profile.columns.items()}
     locations = _labels(columns[roles.location], roles, "location", limits.LOCATIONS)
     groups = _labels(columns[roles.group], roles, "group", limits.GROUPS)
     strata = _labels(profile.strata, roles, "strata", limits.LOCATIONS) if roles.strata else None
@@ -100,7 +101,8 @@ def decide(
     notation = Notation.of([columns[name] for name in measured], spec, hints_decimal_comma)
     quantities = {}
     for role, name in roles.measured.items():
-        quantities[name] = notation.quantity(name, columns[name], f"another --{role}")
+        codes = roles.value_labels.codes(name)
+        quantities[name] = notation.quantity(name, columns[name], codes, f"another --{role}")
         _check_measure(role, name, columns[name])
     judge = FeatureJudge(roles, notation, are_named=spec.features is not None)
     features = judge.features(columns)
@@ -130,7 +132,7 @@ def _refuse_empty(profile: Profile, roles: Roles, source: str) -> None:
     if dropping := [place for place, rows in profile.filtered.items() if rows]:
         rows = profile.filtered[max(dropping)]
         raise InputError(
-            f"{source}: {option('--where', roles.filters[max(dropping)])} keeps none of {rows:,} "
+            f"{source}: {roles.expressions.filters[max(dropping)].given} keeps none of {rows:,} "
             "rows. Text must match in letter case too; sddist check shows each column's values."
         )
     raise InputError(f"{source} has a header but no usable rows.")
@@ -181,7 +183,8 @@ def choose_groups(
     """Return the codes of the reference, by default the group with most rows, and the others."""
     name = roles.group
 
-    def find(option: str, label: str) -> int:
+    def find(option: str, given: str) -> int:
+        label = roles.value_labels.meaning(name, given)
         if groups.code(label) < 0:
             raise InputError(
                 f"{source}: column {name!r} has no group {label!r} for {option}."

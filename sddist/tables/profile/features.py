@@ -12,13 +12,12 @@ from sddist.notices.quoting import option, quoted
 from sddist.tables import limits
 from sddist.tables.parsing.labels import USUAL_MARKERS, Labels, key
 from sddist.tables.parsing.quantities import Quantity
-from sddist.tables.profile.columns import ColumnProfile
+from sddist.tables.profile.columns import FEW, ColumnProfile
 from sddist.tables.profile.notation import Notation, refuse_infinite
 from sddist.tables.study.roles import Roles
 
 _NAMES_AN_IDENTIFIER = re.compile(r"(?i:(?:^|[\W_])(?:id|uid|mrn|ssn|identifier)$)|[a-z](?:Id|ID)$")
 Verdict = TypeVar("Verdict")
-_FEW = 20  # this many distinct values prove nothing about a column
 
 
 @dataclass
@@ -39,19 +38,27 @@ class FeatureJudge:
         return (warn(found) for warn, found in self.doubts.items())
 
     def _feature(self, name: str, column: ColumnProfile) -> Quantity | Labels:
-        is_coded, examples = name in self.roles.categorical, column.examples
-        if not is_coded and is_measured(column):
-            quantity = self.notation.quantity(name, column, "--categorical or --exclude")
+        roles, examples = self.roles, column.examples
+        markers = {"", *roles.markers.of(name)}
+        is_labelled = roles.value_labels.cover(name, column.spellings, markers)
+        is_coded = is_labelled or name in roles.categorical
+        if not is_coded and _is_measured(column):
+            codes = roles.value_labels.codes(name)
+            quantity = self.notation.quantity(name, column, codes, "--categorical or --exclude")
             if "short year" in examples:
                 self.doubts[table.short_years][name] = [examples["short year"].value]
             self._check_numbering(name, column)
+            self._check_labels(
+                name, column, {t: c for t, c in codes.items() if key(t) not in markers}
+            )
             return quantity
-        markers = {"", *self.roles.markers.of(name)} | (set() if column.texts else USUAL_MARKERS)
+        if not column.texts and not is_labelled:
+            markers |= USUAL_MARKERS
         labels = Labels.counted(column.spellings or {}, frozenset(markers))
         levels = len(labels.names)
         if column.spellings is None or levels > limits.LEVELS:
             raise _too_many_levels(name, column)
-        if not is_coded and levels > max(_FEW, sum(labels.counts) / 2):
+        if not is_coded and levels > max(FEW, sum(labels.counts) / 2):
             raise InputError(
                 f"{examples['text'].cite(name)} and {levels - 1:,} other values in "
                 f"{sum(labels.counts):,} rows, like an identifier or free text. Leave it out with "
@@ -63,10 +70,19 @@ class FeatureJudge:
             self.doubts[table.numbers_mixed_with_text][name] = both
         return labels
 
+    def _check_labels(self, name: str, column: ColumnProfile, codes: dict[str, str]) -> None:
+        """Say what became of the few labelled values of a number. "90 or older" needs no word."""
+        for label, code in codes.items():
+            if (column.spellings is None or label in column.spellings) and not (
+                code and code in label
+            ):
+                doubt = table.labels_read_as_numbers if code else table.labels_read_as_missing
+                self.doubts[doubt].setdefault(name, []).append(label)
+
     def _check_numbering(self, name: str, column: ColumnProfile) -> None:
         """Refuse whole numbers that only number the rows, unless they were asked for by name."""
         rows = column.numbers
-        if "fraction" in column.examples or rows <= _FEW:
+        if "fraction" in column.examples or rows <= FEW:
             return
         distinct = rows if column.spellings is None else len(column.spellings.keys() - {""})
         span = column.high - column.low + 1
@@ -75,7 +91,7 @@ class FeatureJudge:
             counts_up = span == rows and abs(column.total - rows * middle) < 0.5
         else:
             counts_up = rows <= distinct and span <= 1.1 * rows
-        is_named = bool(_NAMES_AN_IDENTIFIER.search(name)) and distinct > max(_FEW, rows / 10)
+        is_named = bool(_NAMES_AN_IDENTIFIER.search(name)) and distinct > max(FEW, rows / 10)
         if counts_up or is_named:
             if not self.are_named:
                 raise InputError(
@@ -88,7 +104,7 @@ class FeatureJudge:
             self.doubts[table.leading_zeros][name] = [column.examples["leading zero"].value]
 
 
-def is_measured(column: ColumnProfile) -> bool:
+def _is_measured(column: ColumnProfile) -> bool:
     """Tell measurements from levels, even where a marker such as "not done" outnumbers them."""
     measured = column.numbers + column.dates
     if column.texts <= measured:
@@ -96,12 +112,12 @@ def is_measured(column: ColumnProfile) -> bool:
     if column.spellings is None:
         return measured > max(limits.SPELLINGS, column.texts / 100)
     numbers = sum(bool(re.fullmatch(r"[-+\d., /:]+", text)) for text in column.spellings)
-    return measured >= numbers > max(_FEW, 0.8 * len(column.spellings))
+    return measured >= numbers > max(FEW, 0.8 * len(column.spellings))
 
 
 def refuse_features_early(sample: Mapping[str, ColumnProfile], roles: Roles) -> None:
     def check(name: str) -> None:
-        column = sample[name]
+        column = sample[name].settled()
         if not column.numbers + column.dates:
             most = limits.LEVELS + 1 + len(roles.markers.of(name))
             if column.spellings is None or len(set(map(key, column.spellings))) > most:

@@ -7,9 +7,10 @@ from typing import Self
 from sddist.errors import InputError
 from sddist.notices.quoting import na_option, quoted
 from sddist.spec.reading import DATE_ORDERS, Reading
+from sddist.tables.parsing.measures import TIME_OF_DAY
 from sddist.tables.parsing.numbers import MARKS
 from sddist.tables.parsing.quantities import Quantity
-from sddist.tables.profile.columns import STRAYS, ColumnProfile
+from sddist.tables.profile.columns import STRAYS, ColumnProfile, Example
 
 _SAYS_NOTHING = re.compile(r"\D*|\d+[-/.]\d+[-/.]\d+")  # words, or a date that cannot be
 
@@ -27,22 +28,24 @@ class Notation:
         marks = [m for m in MARKS if not any(f"not {m}" in column.examples for column in numeric)]
         return cls(spec, marks[0] if len(marks) == 1 else None, hints_decimal_comma)
 
-    def quantity(self, name: str, column: ColumnProfile, way_out: str) -> Quantity:
-        examples = column.examples
-        kind = "date" if column.dates > column.numbers else "number"
-        _refuse_strays(name, column, kind, way_out)
-        if kind == "date":
-            return Quantity(date_order=self._date_order(name, column))
+    def quantity(
+        self, name: str, column: ColumnProfile, codes: dict[str, str], way_out: str
+    ) -> Quantity:
+        """Return how to read a column that must be numbers or dates, or refuse it."""
+        _refuse_strays(name, column, "date" if column.dates > column.numbers else "number", way_out)
         refuse_infinite(name, column)
-        units = sorted(example for what, example in examples.items() if what.startswith("unit"))
-        if "unit %" in examples and "no unit" in examples:  # is 0.5 a half, or half a per cent?
-            units.append(examples["no unit"])
-        if len(units) > 1:
+        if len(units := _units(column)) > 1:
             raise InputError(
                 f"{units[0].cite(name)} and also {quoted([units[1].value])}, in another unit. "
-                f"Convert them to one unit, or use {way_out}."
+                f"Convert them to one unit with --derive, or use {way_out}."
             )
-        return Quantity(decimal=self._decimal_mark(name, column))
+        return self.spelling(name, column, codes)
+
+    def spelling(self, name: str, column: ColumnProfile, codes: dict[str, str]) -> Quantity:
+        if column.dates:
+            return Quantity(date_order=self._date_order(name, column), codes=codes)
+        word = next(iter(column.noted("word")), None)
+        return Quantity(self._decimal_mark(name, column), unit_word=word, codes=codes)
 
     def _decimal_mark(self, name: str, column: ColumnProfile) -> str:
         examples, given = column.examples, self.spec.decimal
@@ -84,6 +87,22 @@ class Notation:
             )
         # Of orders that agree, ymd guesses least about the dates of rows to predict for.
         return given if given in possible else possible[-1]
+
+
+def is_uniform(column: ColumnProfile) -> bool:
+    """Tell whether every value is a number, or every value a date, in one notation and unit."""
+    refuted = column.noted("not").keys()
+    is_readable = not any(refuted >= set(ways) for ways in (MARKS, DATE_ORDERS))
+    is_mixed = column.texts or (column.numbers and column.dates) or len(_units(column)) > 1
+    return is_readable and not is_mixed
+
+
+def _units(column: ColumnProfile) -> list[Example]:
+    units = column.noted("unit") | column.noted("word")
+    # A bare 64 is in years too. But is 0.5 a half, or half a per cent? Is 930 half past nine?
+    if units.keys() & {"%", TIME_OF_DAY} and "no unit" in column.examples:
+        units[""] = column.examples["no unit"]
+    return sorted(units.values())
 
 
 def _unrefuted(name: str, column: ColumnProfile, ways: tuple[str, ...], option: str) -> list[str]:

@@ -39,7 +39,11 @@ def decide_outcome(roles: Roles, column: ColumnProfile, spec: Reading, complete:
             f"{column.examples['any'].cite(name)} and thousands of other values, so it is not a "
             f"binary outcome. Name another column with --outcome.{_TRIALS_ADVICE}"
         )
-    positive, negative = set(map(_value, spec.positive)), set(map(_value, spec.negative))
+
+    def meant(given: tuple[str, ...]) -> set[str]:
+        return {_value(roles.value_labels.meaning(name, value)) for value in given}
+
+    positive, negative = meant(spec.positive), meant(spec.negative)
     if positive & negative:
         raise InputError(f"--positive and --negative both name {quoted(positive & negative)}.")
     markers = (_MARKERS | set(roles.markers.of(name))) - (positive | negative)
@@ -53,7 +57,7 @@ def decide_outcome(roles: Roles, column: ColumnProfile, spec: Reading, complete:
 
     if complete and values:
         for option, given in (("--positive", spec.positive), ("--negative", spec.negative)):
-            if given and not set(map(_value, given)) & set(values):
+            if given and not meant(given) & set(values):
                 raise InputError(
                     f"{files[key(by_count[0])]}: column {name!r} has no value {quoted(given)} for "
                     f"{option}.{suggestion(given[0], labels.names)} It has {quoted(by_count)}."

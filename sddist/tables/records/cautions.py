@@ -1,6 +1,7 @@
 """Warnings that the counts of a whole table give reason for."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
+from itertools import compress
 
 import numpy as np
 
@@ -9,10 +10,11 @@ from sddist.notices import Notice, table
 from sddist.spec.reading import Reading
 from sddist.tables.parsing.cells import spell
 from sddist.tables.parsing.dates import spell_day
-from sddist.tables.profile.cautions import says_unknown
+from sddist.tables.parsing.labels import says_unknown
 from sddist.tables.profile.decisions import Codebook
 from sddist.tables.records.extremes import far_values
-from sddist.tables.records.tally import Counts, Tally
+from sddist.tables.records.habits import NAMES_A_PLACE
+from sddist.tables.records.tally import LOST_REASON, Counts, Tally
 
 MARKED_GAP = 0.05  # between two groups' shares of missing values
 MARKED_Z = 4.0
@@ -24,27 +26,47 @@ def cautions(inventory: Inventory, tally: Tally, book: Codebook, spec: Reading) 
         sizes = zip(tally.group_rows.tolist(), book.groups.names, strict=True)
         if real := [(rows, name) for rows, name in sizes if not says_unknown(name)]:
             yield table.reference_says_unknown(inventory.groups[0], max(real)[1])
-    yield from _far_values(inventory, tally, book)
+    for find in (_far_values, _misnamed_roles, _thin_designs, _uneven_losses):
+        yield from find(inventory, tally, book)
+
+
+def _misnamed_roles(inventory: Inventory, tally: Tally, book: Codebook) -> Iterator[Notice]:
+    roles = book.roles
+    if roles.weight and tally.repeats and tally.repeats.suggest_counts(roles.weight):
+        yield table.weights_like_counts(roles.weight)
+    for name in sorted(tally.spans, key=lambda name: not NAMES_A_PLACE.search(name)):
+        split = tally.spans[name].split_locations(inventory.rows.sum(1))
+        if len(split):
+            named = [inventory.locations[i] for i in split[: table.NAMED]]
+            yield table.location_in_two_places(roles.location, name, named, len(split))
+            return  # a state's code and its name would say the same
+
+
+def _thin_designs(inventory: Inventory, tally: Tally, book: Codebook) -> Iterator[Notice]:
     if book.strata and inventory.stratum_units is not None:
         lone = [book.strata.names[i] for i in np.flatnonzero(inventory.stratum_units == 1)]
         if lone:
             yield table.strata_of_one_unit(lone[: table.NAMED], len(lone))
+    if book.horizon is not None and LOST_REASON in inventory.left_out:
+        followed = (inventory.rows - inventory.events).sum(0)
+        few = followed < FEW_FOLLOWED * (followed + inventory.left_out[LOST_REASON].sum(0))
+        if groups := list(compress(inventory.groups, few)):
+            yield table.few_followed(book.horizon, groups, FEW_FOLLOWED)
 
-    used = inventory.rows.sum(0)
+
+def _uneven_losses(inventory: Inventory, tally: Tally, book: Codebook) -> Iterator[Notice]:
+    names, used = inventory.groups, inventory.rows.sum(0)
     left_out = {reason: counts.sum(0) for reason, counts in inventory.left_out.items()}
-    lost = left_out.pop("lost before the horizon", 0)  # their weights make up for these
-    followed = used - inventory.events.sum(0)
-    few = followed < FEW_FOLLOWED * (followed + lost)
-    if book.horizon is not None and few.any():
-        groups = [name for name, has_few in zip(inventory.groups, few, strict=True) if has_few]
-        yield table.few_followed(book.horizon, groups, FEW_FOLLOWED)
+    lost = left_out.pop(LOST_REASON, 0)  # the weights of those followed make up for these
     dropped = sum(left_out.values(), np.zeros_like(used))
-    if uneven := _uneven(dropped, used + lost + dropped, inventory.groups):
-        yield table.rows_left_out_unevenly(*uneven)
+    if uneven := _uneven(dropped, used + lost + dropped):
+        yield table.rows_left_out_unevenly(names[uneven[0]], names[0], uneven[1])
     eligible = used + left_out.get("missing feature", 0)
-    for name in book.roles.features:
-        if uneven := _uneven(tally.gaps[name], eligible, inventory.groups):
-            yield table.feature_missing_unevenly(name, *uneven)
+    gaps = {name: _uneven(tally.gaps[name], eligible) for name in book.roles.features}
+    if found := {name: uneven for name, uneven in gaps.items() if uneven}:
+        groups = {name: names[group] for name, (group, _) in found.items()}
+        shares = {name: share for name, (_, share) in found.items()}
+        yield table.features_missing_unevenly(groups, names[0], shares)
 
 
 def _far_values(inventory: Inventory, tally: Tally, book: Codebook) -> Iterator[Notice]:
@@ -57,9 +79,7 @@ def _far_values(inventory: Inventory, tally: Tally, book: Codebook) -> Iterator[
         yield table.far_values(values, ranges)
 
 
-def _uneven(
-    missing: Counts, rows: Counts, names: Sequence[str]
-) -> tuple[str, float, str, float] | None:
+def _uneven(missing: Counts, rows: Counts) -> tuple[int, list[float]] | None:
     """Find the group whose share is furthest from the reference's, if that is no accident."""
     sizes = np.maximum(rows, 1)
     share, pooled = missing / sizes, (missing + missing[0]) / (sizes + sizes[0])
@@ -69,4 +89,4 @@ def _uneven(
     if not gap.any():
         return None
     worst = int(gap.argmax())
-    return names[worst], float(share[worst]), names[0], float(share[0])
+    return worst, share[[worst, 0]].tolist()

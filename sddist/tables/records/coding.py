@@ -14,7 +14,7 @@ from sddist.tables.parsing.labels import MISSING
 from sddist.tables.profile.decisions import Codebook
 from sddist.tables.profile.outcome import OTHER
 from sddist.tables.records.decoding import Decoded, decode, decode_dropped
-from sddist.tables.records.tally import EVENT, FIRST_REASON, NON_EVENT, REASONS, Tally
+from sddist.tables.records.tally import EVENT, FIRST_REASON, LOST_REASON, NON_EVENT, REASONS, Tally
 from sddist.tables.records.units import NO_UNIT, UnitSets
 from sddist.tables.study.selection import Selection
 
@@ -28,7 +28,7 @@ class CodedPiece(NamedTuple):
 def code_piece(selections: Iterable[Selection], book: Codebook, number: int) -> CodedPiece:
     roles = book.roles
     batches, dropped = [], []
-    stored_rows, filtered = 0, np.zeros(len(roles.filters), np.int64)
+    stored_rows, filtered = 0, np.zeros(len(roles.expressions.filters), np.int64)
     for selection in selections:
         stored_rows += selection.stored_rows
         batches.append(decode(selection.kept, book))
@@ -74,7 +74,7 @@ def _fates(rows: Decoded, group: NDArray[np.int16], book: Codebook) -> NDArray[n
     if book.drops_missing and lacking:
         applies["missing feature"] = np.logical_or.reduce(lacking)
     if book.horizon is not None:
-        applies["lost before the horizon"] = (fate == NON_EVENT) & (role["time"] < book.horizon)
+        applies[LOST_REASON] = (fate == NON_EVENT) & (role["time"] < book.horizon)
         fate[(fate == EVENT) & (role["time"] > book.horizon)] = NON_EVENT
     for reason in sorted(applies, key=REASONS.__getitem__, reverse=True):
         fate[applies[reason]] = REASONS[reason]
@@ -84,7 +84,7 @@ def _fates(rows: Decoded, group: NDArray[np.int16], book: Codebook) -> NDArray[n
 def _records(
     rows: Decoded, group: NDArray[np.int16], fate: NDArray[np.uint8], book: Codebook
 ) -> Records:
-    is_lost = fate == REASONS["lost before the horizon"]
+    is_lost = fate == REASONS[LOST_REASON]
     role = rows.role | {"group": group, "outcome": np.where(is_lost, LOST, fate)}
     kept = Decoded(role, rows.feature).take((fate < FIRST_REASON) | is_lost)
     role, feature = kept.role, kept.feature

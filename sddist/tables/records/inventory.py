@@ -19,6 +19,7 @@ from sddist.tables.records.tally import (
     EVENT,
     FATES,
     FIRST_REASON,
+    LOST_REASON,
     REASONS,
     Counts,
     Distribution,
@@ -26,10 +27,16 @@ from sddist.tables.records.tally import (
 )
 from sddist.tables.records.units import comparison_units
 from sddist.tables.source import Source
+from sddist.tables.study.selection import Study
 
 
 def take_inventory(
-    tally: Tally, stratum_units: Counts | None, book: Codebook, spec: Reading, source: Source
+    tally: Tally,
+    stratum_units: Counts | None,
+    study: Study,
+    book: Codebook,
+    spec: Reading,
+    source: Source,
 ) -> Inventory:
     locations, groups, fates = len(book.locations.names), len(book.compared), tally.fates
     cell, fate = np.divmod(fates.places, FATES)
@@ -45,7 +52,9 @@ def take_inventory(
     rows, events = by_cell(usable), by_cell(fate == EVENT)
     used = int(rows.sum())
     reasons = {reason: fate == code for reason, code in REASONS.items() if code in fate}
-    totals = dict(zip(map(filter_reason, book.roles.filters), tally.filtered.tolist(), strict=True))
+    totals: dict[str, int] = {}
+    for condition, dropped in zip(study.roles.expressions.filters, tally.filtered, strict=True):
+        totals.setdefault(f"--where {condition.text}", int(dropped))  # a repeat drops nothing
     totals |= {reason: int(fates.rows[is_it].sum()) for reason, is_it in reasons.items()}
     _refuse_unusable(rows, int(events.sum()), totals, book, source.name)
 
@@ -91,6 +100,7 @@ def take_inventory(
                 "positive": book.outcome.named(POSITIVE),
                 "negative": book.outcome.named(NEGATIVE),
             },
+            "expression_types": {name: kind.to_json() for name, kind in study.types.items()},
         },
         warnings=(),
     )
@@ -108,10 +118,6 @@ def settle_groups(
     return choose_groups(book.groups, rows.tolist(), book.roles, spec, "")
 
 
-def filter_reason(expression: str) -> str:
-    return f"--where {expression}"
-
-
 def _numeric(name: str, quantity: Quantity, found: Distribution, used: int) -> NumericFeature:
     low, high, _ = found.histogram
     least, most = (float(low[0]), float(high[-1])) if found.rows else (0.0, 0.0)
@@ -125,6 +131,7 @@ def _numeric(name: str, quantity: Quantity, found: Distribution, used: int) -> N
         missing=used - int(found.rows),
         date_format=quantity.date_order,
         decimal=quantity.decimal,
+        unit_word=quantity.unit_word,
     )
 
 
@@ -158,7 +165,7 @@ def _refuse_unusable(
     why = f" Rows left out: {reasons}." if reasons else ""
     if "missing feature" in left_out:
         why += " --missing indicator keeps rows that lack a feature."
-    if "lost before the horizon" in left_out:
+    if LOST_REASON in left_out:
         why += " An earlier --horizon keeps more."
     if not rows.any():
         raise InputError(f"{source} has no usable rows.{why}")

@@ -12,10 +12,12 @@ from sddist.tables.parsing.labels import MISSING
 from sddist.tables.profile.decisions import Codebook
 from sddist.tables.records.decoding import Decoded
 from sddist.tables.records.extremes import Histogram
+from sddist.tables.records.habits import Repeats, Span
 from sddist.tables.records.units import UnitSets, union
 
 # A row's fate is its outcome, or the first of these reasons that applies to it.
 NON_EVENT, EVENT, FIRST_REASON = 0, 1, 2
+LOST_REASON = "lost before the horizon"
 _REASONS = (
     "empty row or footnote",
     "missing location",
@@ -30,7 +32,7 @@ _REASONS = (
     "missing weight",
     "zero weight",
     "missing feature",
-    "lost before the horizon",
+    LOST_REASON,
 )
 REASONS = {reason: fate for fate, reason in enumerate(_REASONS, FIRST_REASON)}
 FATES = FIRST_REASON + len(REASONS)
@@ -130,6 +132,8 @@ class Tally:
     blank_features: dict[str, int]
     gaps: dict[str, Counts]  # of each feature, by group: missing cells in otherwise usable rows
     cell_units: CellUnits | None
+    spans: dict[str, Span]
+    repeats: Repeats | None  # where there are weights, and no counts
     stored_rows: int = 0  # of the files, which may be counts
     filtered: Counts = field(default_factory=lambda: np.zeros(0, np.int64))  # by each filter
     stratum_rows: Counts | None = None
@@ -176,6 +180,8 @@ class Tally:
             blank_features={name: rows.total(blank[name]) for name in blank},
             gaps={name: by_group(blank[name] & eligible) for name in blank},
             cell_units=cell_units,
+            spans=Span.of_features(usable, book),
+            repeats=Repeats.of(usable) if book.roles.weight and not book.roles.size else None,
         )
 
 

@@ -1,10 +1,11 @@
 """The markers of missing values that --na gives, to every column or to one."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Self
 
 from sddist.tables.parsing.labels import key
+from sddist.tables.study.value_labels import ValueLabels
 
 
 @dataclass(frozen=True)
@@ -13,6 +14,7 @@ class Markers:
 
     shared: tuple[str, ...]
     own: dict[str, tuple[str, ...]]
+    value_labels: ValueLabels = field(default_factory=ValueLabels)
 
     @classmethod
     def parse(cls, given: Iterable[str], columns: Iterable[str]) -> Self:
@@ -30,4 +32,11 @@ class Markers:
         return cls(tuple(shared), own)
 
     def of(self, column: str) -> tuple[str, ...]:
-        return self.shared + self.own.get(key(column), ())
+        return self._meant(column, self.shared + self.own.get(key(column), ()))
+
+    def shared_in(self, column: str) -> tuple[str, ...]:
+        return self._meant(column, self.shared)
+
+    def _meant(self, column: str, markers: tuple[str, ...]) -> tuple[str, ...]:
+        """Add the label of each marker that is a labelled code."""
+        return (*markers, *(key(self.value_labels.meaning(column, marker)) for marker in markers))

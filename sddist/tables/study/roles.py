@@ -2,8 +2,9 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, Self
 
 from sddist.errors import InputError, suggestion
 from sddist.notices.quoting import quoted
@@ -11,9 +12,13 @@ from sddist.spec.reading import Reading, check_roles
 from sddist.tables import limits
 from sddist.tables.formats.table import Table
 from sddist.tables.parsing.labels import USUAL_MARKERS, key, tidy
+from sddist.tables.study.expressions import Expressions
 from sddist.tables.study.markers import Markers
+from sddist.tables.study.value_labels import ValueLabels
 
 _UNNAMED = re.compile(r"|Unnamed: \d+|__index_level_\d+__|__null_dask_index__")
+_NAMES_REPLICATES = re.compile(r"rep.*w|w.*rep|wgt|brr|jk|fay|fstr|bsw|^rw$|wt$")
+FEWEST_REPLICATES = 10
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -33,10 +38,28 @@ class Roles:
     named: dict[str, str]  # those of the above that have a column
     crossed: dict[str, tuple[str, ...]]  # the parts of a location or group of several columns
     features: tuple[str, ...]  # sorted, so that the order of columns changes nothing
-    categorical: frozenset[str]
-    unused: tuple[str, ...]
     markers: Markers
-    filters: tuple[str, ...] = ()
+    expressions: Expressions
+    categorical: frozenset[str] = frozenset()
+    unused: tuple[str, ...] = ()
+    replicate_weights: tuple[str, ...] = ()  # among the unused
+    value_labels: ValueLabels = field(default_factory=ValueLabels)
+
+    @classmethod
+    def of(cls, playing: Mapping[str, tuple[str, ...]], **others: Any) -> Self:
+        named: dict[str, Any] = {role: ",".join(names) for role, names in playing.items()}
+        crossed = {named[role]: names for role, names in playing.items() if names[1:]}
+        return cls(**named | others, named=named, crossed=crossed)
+
+    def with_value_labels(self, tables: Sequence[Table]) -> Self:
+        identities = (*self.parts(self.location), self.unit or "", self.strata or "")
+        labels = ValueLabels.of(tables, self.stored, identities)
+        return replace(
+            self, value_labels=labels, markers=replace(self.markers, value_labels=labels)
+        )
+
+    def parts(self, name: str) -> tuple[str, ...]:
+        return self.crossed.get(name, (name,))
 
     @property
     def used(self) -> tuple[str, ...]:
@@ -46,7 +69,9 @@ class Roles:
     @property
     def stored(self) -> tuple[str, ...]:
         """The columns to read from the input."""
-        return tuple(name for name in self.used if name not in self.crossed)
+        made = {*self.crossed, *self.expressions.derived}
+        kept = (name for name in self.used if name not in made)
+        return tuple(dict.fromkeys((*kept, *self.expressions.inputs())))
 
     @property
     def measured(self) -> dict[str, str]:
@@ -66,7 +91,7 @@ class Roles:
 
     def absent(self, name: str) -> frozenset[str]:
         """Return what marks a missing unit, stratum or name. NA can be the code of a place."""
-        places = (*self.crossed.get(self.location, [self.location]), self.group)
+        places = (*self.parts(self.location), *self.parts(self.group))
         return frozenset({"", *self.markers.of(name), *(() if name in places else USUAL_MARKERS)})
 
 
@@ -74,6 +99,8 @@ def assign_roles(tables: Sequence[Table], spec: Reading) -> Roles:
     first = tables[0]
     everywhere = [name for table in tables for name in table.names]
     spelled = {key(name): tidy(name) for name in reversed(dict.fromkeys(everywhere))}
+    expressions = Expressions.bind(spec, spelled)
+    spelled |= {key(name): name for name in expressions.derived}
 
     def find(option: str, name: str) -> str:
         if not key(name) or key(name) not in spelled:
@@ -85,30 +112,50 @@ def assign_roles(tables: Sequence[Table], spec: Reading) -> Roles:
         for role, names in spec.roles(lambda name: key(name) in spelled).items()
     }
     check_roles(playing | {"features": spec.features or ()})
-    named = {role: ",".join(names) for role, names in playing.items()}
     taken = {name for names in playing.values() for name in names}
+    excluded = {find("--exclude", name) for name in spec.exclude}
+    replicates: list[str] = []
     if spec.features is None:
         # A column without a name is a row index, or the trace of a trailing separator.
-        features = {name for name in spelled.values() if not _UNNAMED.fullmatch(name)} - taken
+        features = {name for name in spelled.values() if not _UNNAMED.fullmatch(name)}
+        features -= taken | excluded | expressions.behind(playing["outcome"] + playing["group"])
+        replicates = _replicate_weights(features, spec.weight)
+        features -= set(replicates)
     else:
-        features = {find("--features", name) for name in spec.features}
-    features -= {find("--exclude", name) for name in spec.exclude}
+        features = {find("--features", name) for name in spec.features} - excluded
     if len(features) >= limits.TERMS:
         raise InputError(
             f"{first.name} has {len(features):,} feature columns, and a model is limited to "
             f"{limits.TERMS} terms. Choose some with --features."
         )
-    coded = {find("--categorical", name) for name in spec.categorical}
-    coded |= {spelled[key(name)] for table in tables for name in table.coded}
-    return Roles(
-        **named,
-        named=named,
-        crossed={named[role]: names for role, names in playing.items() if names[1:]},
+    coded = {spelled[key(name)] for table in tables for name in table.coded}
+    coded -= expressions.derived.keys()
+    coded |= {find("--categorical", name) for name in spec.categorical}
+    return Roles.of(
+        playing,
         features=tuple(sorted(features, key=key)),
+        markers=Markers.parse(spec.na, spelled),
+        expressions=expressions,
         categorical=frozenset(coded & features),
         unused=tuple(sorted(set(spelled.values()) - features - taken - {""}, key=key)),
-        markers=Markers.parse(spec.na, spelled),
-    )
+        replicate_weights=tuple(replicates),
+    ).with_value_labels(tables)
+
+
+def _replicate_weights(names: Collection[str], weight: str | None) -> list[str]:
+    """Find a survey's numbered copies of its weight, such as repwtp1 to repwtp80."""
+
+    def stem(name: str) -> str:
+        return re.sub(r"[\W_]*\d*$", "", key(name))
+
+    numbered = sorted((name for name in names if name[-1].isdigit()), key=lambda n: (len(n), n))
+    sizes = Counter(map(stem, numbered))
+    return [
+        name
+        for name in numbered
+        if sizes[stem(name)] >= FEWEST_REPLICATES
+        and (_NAMES_REPLICATES.search(stem(name)) or (weight and stem(weight) in stem(name)))
+    ]
 
 
 def check_columns(tables: Sequence[Table], used: Sequence[str]) -> None:

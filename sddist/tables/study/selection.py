@@ -1,14 +1,22 @@
-"""From a batch as it is stored to the rows and columns of the study. Both passes start here."""
+"""From a batch as it is stored to the rows and columns of the study: type, derive, filter, cross.
 
-from dataclasses import dataclass
+Both passes start here, so they see the same rows.
+"""
+
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field
 
 import numpy as np
 from numpy.typing import NDArray
 
 from sddist.tables.batch import RowBatch
+from sddist.tables.parsing.cells import plain
+from sddist.tables.parsing.numbers import MARKS
 from sddist.tables.parsing.quantities import Quantity
 from sddist.tables.study.crossing import crossed
+from sddist.tables.study.expressions import Evaluation
 from sddist.tables.study.roles import Roles
+from sddist.tables.study.types import ColumnType
 
 
 @dataclass(frozen=True)
@@ -21,9 +29,11 @@ class Selection:
 @dataclass(frozen=True)
 class Study:
     roles: Roles
+    types: Mapping[str, ColumnType] = field(default_factory=dict)  # of the expressions' inputs
 
     def select(self, stored: RowBatch) -> Selection:
-        roles, batch, dropped = self.roles, stored, []
+        roles = self.roles
+        batch, dropped = self.derive_and_filter(stored, roles.used)
         for name, parts in roles.crossed.items():
             columns = [batch.columns[part] for part in parts]
             batch = batch.assign({name: crossed(columns, list(map(roles.markers.of, parts)))})
@@ -33,8 +43,28 @@ class Study:
             batch = batch.filter((size != 0) | (events > 0))  # events in no trials are refused
         return Selection(len(stored), batch.select(roles.used), dropped)
 
+    def derive_and_filter(
+        self, batch: RowBatch, wanted: Collection[str]
+    ) -> tuple[RowBatch, list[RowBatch]]:
+        """Return the rows that the filters keep, with the wanted columns, and those they drop."""
+        roles, expressions = self.roles, self.roles.expressions
+        typed = {n: kind.read(batch, n, roles.markers.of(n)) for n, kind in self.types.items()}
+        evaluation = Evaluation(RowBatch(batch.file, typed, len(batch)))
+
+        def with_derived(batch: RowBatch, names: Collection[str]) -> RowBatch:
+            derived = {name: e for name, e in expressions.derived.items() if name in names}
+            return batch.assign({name: plain(evaluation.value(e)) for name, e in derived.items()})
+
+        dropped = []
+        for condition in expressions.filters:
+            sampling = with_derived(batch, roles.sampling).select(roles.sampling)
+            holds = evaluation.keep(condition).to_numpy(zero_copy_only=False)
+            dropped.append(sampling.filter(~holds))
+            batch = batch.filter(holds)
+        return with_derived(batch, wanted), dropped
+
 
 def _numbers(batch: RowBatch, name: str) -> NDArray[np.float64]:
     """Read a column whose decimal mark is not yet known."""
-    point, comma = (Quantity(mark).read(batch.columns[name], ())[0] for mark in ".,")
+    point, comma = (Quantity(mark).read(batch.columns[name], ())[0] for mark in MARKS)
     return np.where(np.isnan(point), comma, point)

@@ -14,11 +14,8 @@ from tests.tables.samples import (
     inventory_of,
     saved,
     values_of,
+    with_column,
 )
-
-
-def with_column(values, rows=800):
-    return clean(rows).assign(x=np.resize(np.array(values, object), rows))
 
 
 @pytest.mark.parametrize("marker", ["NA", "N/A", ".", "?", "null", "", " ", "NaN", "#N/A"])

@@ -1,0 +1,136 @@
+"""Stata, SPSS and SAS: codes and their labels."""
+
+import numpy as np
+import pytest
+
+import sddist
+from sddist.tables import source
+from sddist.tables.formats import statistical
+from tests.tables.samples import (
+    COUNTIES,
+    ROLES,
+    advised,
+    assert_ranks_as,
+    assert_refused,
+    clean,
+    inventory_of,
+    notices_of,
+    values_of,
+)
+
+LABELS = {
+    "county": dict(enumerate(COUNTIES, 1)),
+    "race": {1: "White", 2: "Black"},
+    "died": {1: "Alive", 2: "Dead"},
+    "stage": {1: "I", 2: "II", 3: "III"},
+}
+
+
+def coded():
+    frame = clean().assign(died=lambda f: np.where(f["died"], "Dead", "Alive"))
+    codes = {name: {text: code for code, text in LABELS[name].items()} for name in LABELS}
+    return frame.assign(**{name: frame[name].map(codes[name]) for name in codes})
+
+
+@pytest.fixture(params=[114, 117, 118, "sav"])
+def save(request, tmp_path):
+    def write(frame, name="t", **labels):
+        labels = {column: scheme for column, scheme in (LABELS | labels).items() if scheme}
+        if request.param == "sav":
+            path = tmp_path / f"{name}.sav"
+            pytest.importorskip("pyreadstat").write_sav(frame, path, variable_value_labels=labels)
+        else:
+            path = tmp_path / f"{name}.dta"
+            frame.to_stata(path, write_index=False, value_labels=labels, version=request.param)
+        return path
+
+    return write
+
+
+def test_options_take_codes_as_well_as_labels(save):
+    frame = coded().fillna({"age": 999})
+    path = save(frame, age={999: "Other"})
+    assert_ranks_as(path, positive=2, reference=1, versus=2, na="age=999")
+    assert inventory_of(path, positive="dead", na="other").numeric[0].maximum == 89
+    assert notices_of(path, negative=1, na=3)["marker_removes_labels"].fields["found"] == {
+        "county": ["1001"]
+    }
+
+
+def test_codes_with_one_label_are_two_locations_but_one_group(save):
+    frame = coded()
+    frame.loc[frame.index[frame["race"] == 1][::3], "race"] = 3
+    names = {1: "Lincoln", 2: "York", 3: "Knox", 4: "Lincoln"}
+    inventory = inventory_of(
+        save(frame, county=names, race=LABELS["race"] | {3: "White"}), positive=2
+    )
+    assert inventory.locations == ("Knox", "Lincoln (1)", "Lincoln (4)", "York")
+    assert inventory.groups == ("White", "Black")
+
+
+def test_a_partly_labelled_number_stays_one(save):
+    path = save(coded().fillna({"age": 0}), age={89: "89 or older", 0: "None"})
+    np.testing.assert_array_equal(values_of(path, "age", positive=2), clean()["age"].fillna(0))
+    warning = notices_of(path, positive=2)["labels_read_as_numbers"]
+    assert advised(warning, "--na") == ["age=None"]
+    assert values_of(path, "age", positive=2, na="age=None", where="age < 89").min() == 20
+
+
+def test_a_number_labelled_as_unknown_is_missing(save):
+    path = save(coded().fillna({"age": 99}), age={99: "Refused"})
+    assert "labels_read_as_missing" in notices_of(path, positive=2)
+    result = sddist.rank(path, positive=2, **ROLES)
+    expected = sddist.rank(clean(), **ROLES).predict_proba(clean())
+    np.testing.assert_allclose(result.predict_proba(path), expected, atol=1e-6)
+
+
+def test_levels_with_a_stray_code_stay_levels(save):
+    frame = coded()
+    frame.loc[:3, "stage"] = 9
+    path = save(frame, stage={1: "None", 2: "Some", 3: "Unknown", 4: "Much"})
+    assert inventory_of(path, positive=2).categorical[0].levels == ("9", "None", "Some", "Unknown")
+    assert inventory_of(path, positive=2, where="stage = 'None'").rows.sum() == sum(
+        frame["stage"] == 1
+    )
+
+
+def test_a_file_without_labels_takes_those_of_the_others(save, tmp_path):
+    save(coded()[:400], "a")
+    save(coded()[400:], "b", **dict.fromkeys(LABELS))
+    assert_ranks_as(tmp_path, positive="Dead")
+
+
+def test_files_that_number_their_labels_differently(save, tmp_path):
+    save(coded()[:400], "a")
+    swapped = coded()[400:].assign(race=lambda f: 3 - f["race"])
+    save(swapped, "b", race={2: "White", 1: "Black"})
+    assert inventory_of(tmp_path, positive=2).rows.tolist() == inventory_of(clean()).rows.tolist()
+    assert_refused(tmp_path, "no group '1'", positive=2, reference=1)
+    save(swapped, "c", race=None)
+    assert_refused(tmp_path, "c.", "b.", "'race'", positive=2)
+
+
+@pytest.mark.parametrize(("encoding", "text"), [("cp1251", "Юг"), ("utf-8", "Юг"), (None, "Doña")])
+def test_the_encoding_of_an_old_stata_file(tmp_path, encoding, text):
+    stored = text.encode(encoding or "latin-1").decode("latin-1")
+    frame = coded().assign(stage=np.resize([stored, "x"], 800))
+    labels = {"county": {1: stored}}
+    frame.to_stata(tmp_path / "t.dta", write_index=False, value_labels=labels, version=114)
+    inventory = inventory_of(tmp_path / "t.dta", positive=2, encoding=encoding)
+    assert text in inventory.locations and text in inventory.categorical[0].levels
+
+
+@pytest.mark.parametrize("name", ["t.sav", "t.xpt"])
+def test_a_file_is_gone_through_a_bounded_number_of_times(tmp_path, monkeypatch, name):
+    library = pytest.importorskip("pyreadstat")
+    (library.write_sav if name == "t.sav" else library.write_xport)(clean(), tmp_path / name)
+    offsets, read = [], statistical._readstat
+
+    def counting(*arguments, **options):
+        offsets.append(options.get("row_offset", 0))
+        return read(*arguments, **options)
+
+    monkeypatch.setattr(source, "PIECE_ROWS", 10)
+    monkeypatch.setattr(statistical, "_readstat", counting)
+    np.testing.assert_array_equal(values_of(tmp_path / name, "age"), clean()["age"])
+    assert sum(offsets) <= 2 * statistical.READS * 800

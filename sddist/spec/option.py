@@ -30,7 +30,7 @@ class Option:
         if not self.many:
             return self._parse_one(name, value)
         if self.named and isinstance(value, Mapping):
-            value = [f"{key}={self._parse_one(name, text)}" for key, text in value.items()]
+            value = [f"{key}={Option(self.help).parse(name, text)}" for key, text in value.items()]
         if isinstance(value, str) and self.commas:
             value = [part.strip() for part in value.split(",") if part.strip()]
         elif isinstance(value, str | Mapping) or not isinstance(value, Iterable):
@@ -45,7 +45,7 @@ class Option:
         text = str(value)
         if self.named:
             parts = [part.strip() for part in text.split("=", 1)]
-            if len(parts) < 2 or not all(parts):
+            if len(parts) < 2 or not all(parts) or parts[0][-1] in "<>!":  # as in "age >= 18"
                 raise InputError(f"{flag(name)} takes {self.metavar}, not {text!r}.")
             return "=".join(parts)
         if self.choices and text not in self.choices:

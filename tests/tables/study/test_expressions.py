@@ -181,7 +181,7 @@ def test_refusals(expression, words):
 
 
 def test_a_derived_column_needs_a_name_and_one_value():
-    assert_refused(clean(), "NAME=EXPR", derive="age + 1")
+    assert_refused(clean(), "NAME=EXPR", derive="age >= 18")
     assert_refused(clean(), "neither a number", derive="x=[age]")
 
 

@@ -1,68 +1,74 @@
-"""Projected Newton: the step that minimises the quadratic model exactly, within the box.
+"""Projected Newton: the step s that minimises the quadratic model exactly, within the box.
+
+    minimise  g's + s'Hs / 2   subject to   lower <= s <= upper
 
 That is Newton's step projected onto the box in the Hessian's own metric. An active-set method
-finds it: solve for the free terms, stop at the first bound in the way, and release a held term
-once its slope points into the box.
+finds it. A sweep of coordinate descent settles which terms rest on a bound; Newton's step for the
+others goes as far as the first bound in its way. Both lower the model, and they alternate until
+the step meets no bound and no resting term's slope points into the box.
 """
 
-from sddist.numerics.cholesky import solve_among
-from sddist.numerics.jit import routine
-from sddist.numerics.rows import Floats
+import numpy as np
+
+from sddist.numerics.cholesky import factorise
+from sddist.numerics.kernels.systems import solve, sweep
+from sddist.numerics.rows import Flags, Floats, Integers, times
+
+ROUNDS_PER_TERM = 10  # far more than either box solver needs
 
 
-@routine
 def projected_step(
-    hessian: Floats, slope: Floats, room: Floats, systems: Floats, work: Floats, step: Floats
-) -> float:
-    """Fill in the step, given `room` below and above each weight. Return its largest entry."""
-    terms = len(step)
-    free, move, nothing = work[0], work[1], work[2]
-    # In a narrow box most terms end on a bound. One sweep of coordinate descent puts them there.
-    for j in range(terms):
-        step[j] = min(max(-slope[j] / max(hessian[j, j], 1e-100), room[0, j]), room[1, j])
-        free[j], nothing[j] = room[0, j] < step[j] < room[1, j], 0.0
-        for k in range(terms):
-            slope[k] += step[j] * hessian[j, k]
+    hessian: Floats, slope: Floats, lower: Floats, upper: Floats
+) -> tuple[Floats, Floats]:
+    """Return s and its largest entry. hessian: (fits, terms, terms); the others (fits, terms)."""
+    steps, step = np.zeros((2, *slope.shape))
+    left, arrived = np.arange(len(step)), np.ones(len(step), bool)
+    for _ in range(ROUNDS_PER_TERM * step.shape[1]):
+        # After a blocked step a sweep could free the same term again, and so zigzag.
+        fixed = ~arrived[:, None]
+        sweep(hessian, np.where(fixed, step, lower), np.where(fixed, step, upper), slope, step)
 
-    for _ in range(10 * terms):
-        solve_among(hessian, nothing, slope, free, systems, move)
-        length, blocked = first_bound(step, move, room)
-        if length >= 1.0:
-            length, blocked = 1.0, -1
-        for j in range(terms):
-            if free[j]:
-                step[j] += length * move[j]
-                for k in range(terms):
-                    slope[k] += length * move[j] * hessian[j, k]
-        if blocked >= 0:
-            step[blocked], free[blocked] = room[int(move[blocked] > 0), blocked], 0.0
-            continue
-        steepest, released = 0.0, -1
-        for j in range(terms):
-            inward = step[j] < room[1, j] if slope[j] < 0 else step[j] > room[0, j]
-            if not free[j] and inward and abs(slope[j]) > steepest:
-                steepest, released = abs(slope[j]), j
-        if released < 0:
+        move = newton_among(hessian, slope, (lower < step) & (step < upper))
+        length, blocking = first_bound(step, move, lower, upper)
+        arrived = length >= 1
+        blocked = np.flatnonzero(~arrived), blocking[~arrived]
+        bound = np.where(move > 0, upper, lower)[blocked]
+        move *= np.minimum(length, 1)[:, None]
+        step += move
+        step[blocked] = bound  # exactly, whatever the rounding
+        slope += times(hessian, move)
+        steps[left] = step
+
+        resting = (step <= lower) | (step >= upper)
+        inward = np.where(slope < 0, step < upper, (slope > 0) & (step > lower))
+        going = ~arrived | (resting & inward).any(1)
+        if not going.any():
             break
-        free[released] = 1.0
-    return largest_entry(step)
+        left, arrived, hessian, slope, step, lower, upper = (
+            array[going] for array in (left, arrived, hessian, slope, step, lower, upper)
+        )
+    return steps, np.abs(steps).max(1)
 
 
-@routine
-def largest_entry(vector: Floats) -> float:
-    largest = 0.0
-    for value in vector:
-        largest = max(largest, abs(value))
-    return largest
+def newton_among(hessian: Floats, slope: Floats, free: Flags) -> Floats:
+    """Solve H move = -slope for the free terms. The others stay at zero."""
+    # Most terms rest on a bound, so gather the free ones, padded to one size with zeros.
+    fit, size = np.arange(len(free))[:, None], free.sum(1).max()
+    term = np.argsort(~free, axis=1, kind="stable")[:, :size]
+    real = free[fit, term]
+    matrices = hessian[fit[..., None], term[..., None], term[:, None]]
+    matrices *= real[..., None] & real[:, None]
+    solution, move = np.where(real, -slope[fit, term], 0.0), np.zeros_like(slope)
+    factorise(matrices, fit.ravel(), np.zeros(len(fit)), np.zeros((size, size)))
+    solve(matrices, fit.ravel(), solution)
+    move[fit, term] = solution
+    return move
 
 
-@routine
-def first_bound(step: Floats, move: Floats, room: Floats) -> tuple[float, int]:
+def first_bound(
+    step: Floats, move: Floats, lower: Floats, upper: Floats
+) -> tuple[Floats, Integers]:
     """Return how many times `move` fits between the step and the box, and which term limits it."""
-    length, blocked = 1e300, -1
-    for j in range(len(step)):
-        if move[j] != 0:
-            fits = max((room[int(move[j] > 0), j] - step[j]) / move[j], 0.0)
-            if fits < length:
-                length, blocked = fits, j
-    return length, blocked
+    room = np.where(move > 0, upper, lower) - step
+    lengths = np.divide(room, move, out=np.full_like(room, np.inf), where=np.abs(move) > 1e-200)
+    return lengths.min(1).clip(0), lengths.argmin(1)

@@ -15,6 +15,9 @@ HESSIAN = 1  # w p (1 - p)
 EXPECTED_VARIANCE = 2  # w^2 p (1 - p): the gradient's variance, if the model holds
 OBSERVED_VARIANCE = 3  # w^2 (y - p)^2: the same, from the residuals
 
+# A linear predictor that is zero but for rounding predicts "no event", however it was rounded.
+BOUNDARY = 1e-9
+
 
 class Rows(NamedTuple):
     """Encoded rows. Term 0 is the intercept, the numeric terms follow, then the 0/1 terms."""
@@ -33,40 +36,21 @@ class Queries(NamedTuple):
 
     cell: Integers  # which set of rows
     fold: Integers  # 0: every fold; f: fold f alone; -f: all but fold f
-    matrix: Integers
-    coefficients: Floats
-
-
-MASS, LOSS, CORRECT, GRADIENT = range(4)
-SPARE = 3  # the kernel writes four terms at a time
+    matrix: Integers  # which kind, as above
+    coefficients: Floats  # (queries, terms)
 
 
 class Sums(NamedTuple):
-    """Weighted sums over rows, for each query, without any penalty. Padded as the kernel needs."""
+    """Sums over rows for each query, without any penalty.
 
-    totals: Floats  # the columns above; the gradient has one for each term, and the spare ones
-    squares: Floats  # only for the queries that asked for a matrix, in their order
+    A row has terms x, outcome y, sample weight w, and the fitted chance p = expit(x'b).
+    """
 
-    @property
-    def mass(self) -> Floats:
-        return self.totals[:, MASS]
-
-    @property
-    def loss(self) -> Floats:
-        return self.totals[:, LOSS]
-
-    @property
-    def correct(self) -> Floats:
-        return self.totals[:, CORRECT]
-
-    @property
-    def gradient(self) -> Floats:
-        return self.totals[:, GRADIENT:-SPARE]
-
-    @property
-    def matrix(self) -> Floats:
-        terms = self.totals.shape[1] - GRADIENT - SPARE
-        return self.squares[:, :terms, :terms]
+    mass: Floats  # (queries,): w
+    loss: Floats  # (queries,): -w log(the chance of y)
+    correct: Floats  # (queries,): w, where y is the likelier outcome
+    gradient: Floats  # (queries, terms): w (p - y) x
+    matrix: Floats  # (queries that asked for one, terms, terms), in their order: c x x'
 
 
 class Evaluate(Protocol):
@@ -89,4 +73,15 @@ def ask(
 
 def take(sums: Sums, index: Integers) -> Sums:
     """Pick some of the answers to queries that all asked for a matrix."""
-    return Sums(sums.totals.take(index, 0), sums.squares.take(index, 0))
+    return Sums._make(field[index] for field in sums)
+
+
+def dot(left: Floats, right: Floats) -> Floats:
+    """Return the dot product of each pair of rows."""
+    products: Floats = np.einsum("ij,ij->i", left, right)
+    return products
+
+
+def times(matrices: Floats, vectors: Floats) -> Floats:
+    """Return each matrix times its own vector."""
+    return (matrices @ vectors[..., None])[..., 0]

@@ -1,50 +1,102 @@
-"""The free fit of each cell, with its penalty chosen by cross-validation, AIC or BIC.
+"""The free fit of each cell (Eq. 8), with its penalty C chosen by cross-validation (section 4).
+
+    W = argmin  loss(w) + C / 2 (w_1^2 + ... + w_l^2)
 
 Every fold starts from the whole cell's fit at the same penalty. One pass there, summed fold by
 fold, gives all the training sets their gradients and Hessians by subtraction.
 """
 
-from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
 
-from sddist.numerics.newton import EXACT, Fits, minimise
+from sddist.numerics.newton import EXACT, minimise
 from sddist.numerics.problems import Problems, ridge_problems
 from sddist.numerics.rows import (
-    CORRECT,
     HESSIAN,
-    LOSS,
     NO_MATRIX,
     Evaluate,
     Flags,
     Floats,
     Integers,
+    Queries,
     Sums,
     ask,
     take,
 )
+from sddist.numerics.steps import MANY_TERMS
 
 PENALTIES = 10.0 ** np.arange(-3, 4)
-TIE = 1e-11  # scores this close, relatively, differ by rounding alone
+TIE = 1e-11  # values this close, relatively, differ by rounding alone
 START_TOLERANCE = 3e-2  # the folds move further than this from their start anyway
-FOLD_TOLERANCE = 1e-5  # these fits are only scored, and their scores have settled by then
+FOLD_TOLERANCE = 1e-5  # these fits only predict held-out rows, whose sides have settled by then
 
 
 class Cells(NamedTuple):
-    cell: Integers
+    cell: Integers  # as in Queries
     rows: Integers
 
 
 class FreeFits(NamedTuple):
-    coefficients: Floats
+    coefficients: Floats  # (cells, terms)
     penalty: Floats
-    cv_accuracy: Floats
-    accuracy: Floats
+    cv_accuracy: Floats  # the paper's Acc
+    accuracy: Floats  # on the rows that it was fitted to
     converged: Flags
 
 
 def fit_free(
+    evaluate: Evaluate,
+    cells: Cells,
+    start: Floats,
+    at_start: Sums,
+    penalties: Floats,
+    folds: int,
+    select: str,
+) -> FreeFits:
+    """Choose each cell's penalty by `select`, and fit all of its rows with it.
+
+    start: (cells, terms). at_start: the sums there, with Hessians.
+    """
+    terms = start.shape[1]
+    # A level that no row has is held at zero by its penalty, so it needs no fitting.
+    present = at_start.matrix.diagonal(0, 1, 2).any(0) | (np.arange(terms) == 0)
+    if present.all():
+        return _fit_free(evaluate, cells, start, at_start, penalties, folds, select)
+    kept = np.flatnonzero(present)
+
+    def widen(coefficients: Floats) -> Floats:
+        wide = np.zeros((len(coefficients), terms))
+        wide[:, kept] = coefficients
+        return wide
+
+    def narrow(sums: Sums) -> Sums:
+        return sums._replace(
+            gradient=sums.gradient[:, kept], matrix=sums.matrix[:, kept[:, None], kept]
+        )
+
+    def among_present(queries: Queries) -> Sums:
+        return narrow(evaluate(queries._replace(coefficients=widen(queries.coefficients))))
+
+    fits = _fit_free(
+        among_present, cells, start[:, kept], narrow(at_start), penalties, folds, select
+    )
+    return fits._replace(coefficients=widen(fits.coefficients))
+
+
+def grid(*shape: int) -> Integers:
+    """Return every combination of indices, a row for each axis. The last changes fastest."""
+    return np.indices(shape, np.int64).reshape(len(shape), -1)
+
+
+def first_least(values: Floats) -> Integers:
+    """Return the column of each row's smallest value, the first on a tie."""
+    least = values.min(1, keepdims=True)
+    first: Integers = (values <= least + TIE * np.abs(least)).argmax(1)
+    return first
+
+
+def _fit_free(
     evaluate: Evaluate,
     cells: Cells,
     start: Floats,
@@ -66,17 +118,15 @@ def fit_free(
         cost = np.log(cells.rows[each]) if select == "bic" else 2.0
         criterion = _information_criterion(evaluate, path, coefficients, cost).reshape(count, -1)
         chosen = np.arange(count) * len(penalties) + first_least(criterion)
-        path, coefficients = (
-            ridge_problems(cells.cell, path.penalty[chosen], terms),
-            coefficients[chosen],
-        )
+        path = ridge_problems(cells.cell, path.penalty[chosen], terms)
+        coefficients = coefficients[chosen]
     correct, loss, settled, whole = _cross_validate(evaluate, path, coefficients, count, folds)
-    if select == "accuracy":
+    if select == "accuracy":  # the loss only breaks ties
         loss = np.where(correct >= correct.max(1, keepdims=True) * (1 - TIE), loss, np.inf)
     chosen = np.arange(count) * loss.shape[1] + first_least(loss)
 
     final = ridge_problems(cells.cell, path.penalty[chosen], terms)
-    fits: Fits = minimise(evaluate, final, coefficients[chosen], take(whole, chosen))
+    fits = minimise(evaluate, final, coefficients[chosen], take(whole, chosen))
     return FreeFits(
         fits.coefficients,
         final.penalty,
@@ -86,46 +136,47 @@ def fit_free(
     )
 
 
-@lru_cache(16)
-def grid(*shape: int) -> tuple[Integers, ...]:
-    """Return every combination of indices, a list for each axis. The last changes fastest."""
-    return tuple(np.indices(shape, np.int64).reshape(len(shape), -1))
-
-
-def first_least(scores: Floats) -> Integers:
-    """Return the column of each row's smallest score, the first on a tie."""
-    least = scores.min(1, keepdims=True)
-    first: Integers = (scores <= least + TIE * np.abs(least)).argmax(1)
-    return first
-
-
 def _cross_validate(
     evaluate: Evaluate, path: Problems, coefficients: Floats, cells: int, folds: int
 ) -> tuple[Floats, Floats, Flags, Sums]:
-    """Return held-out accuracy and loss, cells by penalties, and the whole cells' sums."""
+    """Fit all but one fold, and predict that one, for each fold and each fit of the path.
+
+    Return the held-out weight predicted correctly and loss, each (cells, penalties); whether a
+    cell's fits all converged; and the whole cells' sums along the path.
+    """
     shape = cells, folds, len(coefficients) // cells
     own, fold, which = grid(*shape)
-    each, fold = own * shape[2] + which, fold + 1
+    each, fold, terms = own * shape[2] + which, fold + 1, coefficients.shape[1]
     cell, start = path.cell[each], coefficients.take(each, 0)
-    training = evaluate(ask(cell, start, HESSIAN, fold))
-    whole = []
-    for field in training:
-        by_fold = field.reshape(*shape, -1)
-        total = by_fold.sum(1, keepdims=True)
-        np.subtract(total, by_fold, out=by_fold)
-        whole.append(total.reshape(-1, *field.shape[1:]))
 
-    problems = ridge_problems(cell, path.penalty[each], coefficients.shape[1], -fold)
-    fits = minimise(evaluate, problems, start, training, tolerance=FOLD_TOLERANCE)
+    if terms <= MANY_TERMS:
+        by_fold = evaluate(ask(cell, start, HESSIAN, fold))
+        totals, rests = zip(*(_total_and_rest(field, shape) for field in by_fold), strict=True)
+        whole, training, shared = Sums(*totals), Sums(*rests), None
+    else:  # the whole cell's Hessian, scaled, is near enough, and is factorised once for all folds
+        by_fold = evaluate(ask(cell, start, NO_MATRIX, fold))
+        whole, shared = evaluate(ask(path.cell, coefficients, HESSIAN)), each
+        parts = (_total_and_rest(field, shape)[1] for field in by_fold[:-1])
+        training = Sums._make([*parts, whole.matrix * (1 - 1 / folds)])
+
+    problems = ridge_problems(cell, path.penalty[each], terms, -fold)
+    fits = minimise(evaluate, problems, start, training, tolerance=FOLD_TOLERANCE, shared=shared)
     held_out = evaluate(ask(cell, fits.coefficients, NO_MATRIX, fold))
-    scores = held_out.totals.reshape(*shape, -1).sum(1)
-    settled = fits.converged.reshape(cells, -1).min(1)
-    return scores[..., CORRECT], scores[..., LOSS], settled, Sums(*whole)
+    correct, loss = (field.reshape(shape).sum(1) for field in (held_out.correct, held_out.loss))
+    return correct, loss, fits.converged.reshape(cells, -1).min(1), whole
+
+
+def _total_and_rest(sums: Floats, shape: tuple[int, int, int]) -> tuple[Floats, Floats]:
+    """Return the sum over all folds, and over all but each. shape: (cells, folds, penalties)."""
+    by_fold = np.ascontiguousarray(sums).reshape(*shape, -1)
+    total = by_fold.sum(1, keepdims=True)
+    return total.reshape(-1, *sums.shape[1:]), (total - by_fold).reshape(sums.shape)
 
 
 def _information_criterion(
     evaluate: Evaluate, path: Problems, coefficients: Floats, cost: Floats | float
 ) -> Floats:
+    """Return 2 loss + cost trace((H + C I)^-1 H). The trace is the effective degrees of freedom."""
     sums = evaluate(ask(path.cell, coefficients, HESSIAN))
     penalised = sums.matrix + path.penalty[:, None, None] * path.metric
     freedom = np.trace(np.linalg.solve(penalised, sums.matrix), axis1=1, axis2=2)

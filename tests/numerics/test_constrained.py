@@ -3,7 +3,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 from sddist.numerics.constrained import fit_constrained
-from sddist.numerics.problems import SOLVERS
+from sddist.numerics.steps import SOLVERS
 from tests import oracles
 from tests.numerics.problems import problem
 

@@ -6,19 +6,24 @@ from tests import oracles
 from tests.numerics.problems import problem
 from tests.oracles import PENALTIES
 
+FEW = 2, 3, 6
+
 
 @pytest.mark.parametrize(
-    ("seed", "trouble", "weighted"),
+    ("seed", "trouble", "weighted", "levels"),
     [
-        (0, "none", False),
-        (1, "none", True),
-        (2, "separated", False),
-        (3, "rare", False),
-        (4, "collinear", False),
+        (0, "none", False, FEW),
+        (1, "none", True, FEW),
+        (2, "separated", False, FEW),
+        (3, "rare", False, FEW),
+        (4, "collinear", False, FEW),
+        (5, "absent level", False, FEW),
+        (6, "none", True, (2, 3, 20, 30)),
+        (7, "none", False, (2, 3, 150)),
     ],
 )
-def test_cross_validation_picks_what_scikit_learn_would(seed, trouble, weighted):
-    case = problem(seed, size=200, trouble=trouble, weighted=weighted)
+def test_cross_validation_picks_what_scikit_learn_would(seed, trouble, weighted, levels):
+    case = problem(seed, size=200, trouble=trouble, weighted=weighted, levels=levels)
     weight = case.rows.sample_weight if weighted else None
     accuracy, loss = oracles.cross_validation(case.x, case.y, case.rows.fold, weight)
     by_accuracy = np.lexsort((loss, -accuracy.round(12)))[0]

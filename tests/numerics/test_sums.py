@@ -1,20 +1,21 @@
-from functools import partial
-
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 from scipy.special import expit
 
+from sddist.numerics import plain
+from sddist.numerics.kernels.sums import compiled_sums
+from sddist.numerics.plain import plain_sums
 from sddist.numerics.rows import Queries, add, ask
 from sddist.numerics.sums import InMemory
 from tests.numerics.problems import ONE, problem
 
 
-@pytest.mark.parametrize("seed", range(40))
-def test_every_sum_matches_numpy(seed):
+def awkward_case(seed):
+    """Sizes round a tile's, every mix of dense and coded terms, and extreme coefficients."""
     random = np.random.default_rng(seed)
-    levels = tuple(sorted(random.integers(2, 9, random.integers(4))))
-    x, y, _, rows = case = problem(
+    levels = tuple(sorted(random.integers(2, 9, random.integers(6))))
+    case = problem(
         seed,
         size=int(random.choice([5, 8, 127, 128, 129, 700])),
         numeric=int(random.integers(12)),
@@ -22,25 +23,42 @@ def test_every_sum_matches_numpy(seed):
         dense=int(random.integers(len(levels) + 1)),
         weighted=seed % 2,
     )
+    if seed % 3:
+        case.rows.fold.sort()
     fold, kind = random.integers(-10, 11, 12), np.arange(12) % 4
-    weights = random.normal(size=(12, x.shape[1])) * random.choice([0.1, 1, 300], (12, 1))
-    found = case.evaluate(Queries(ONE.repeat(12), fold, kind, weights))
+    coefficients = random.normal(size=(12, len(case.truth))) * random.choice([0.1, 1, 300], (12, 1))
+    return case, Queries(ONE.repeat(12), fold, kind, coefficients)
 
-    matrices = iter(found.matrix)
-    for q in range(12):
-        w = ((rows.fold == abs(fold[q])) == (fold[q] > 0)) * (
-            rows.sample_weight if seed % 2 else 1.0
-        )
-        score = x @ weights[q]
-        residual, variance = expit(score) - y, expit(score) * expit(-score)
-        close = partial(assert_allclose, rtol=1e-11, atol=1e-11)
-        close(found.mass[q], w.sum())
-        close(found.loss[q], w @ np.logaddexp(0, (1 - 2 * y) * score))
-        close(found.correct[q], w @ ((score > 0) == y))
-        close(found.gradient[q], x.T @ (w * residual))
-        if kind[q]:
-            factor = [w * variance, w**2 * variance, (w * residual) ** 2][kind[q] - 1]
-            close(next(matrices), x.T @ (x * factor[:, None]))
+
+@pytest.mark.parametrize("seed", range(8))
+def test_the_plain_sums_are_the_textbooks(seed, monkeypatch):
+    monkeypatch.setattr(plain, "CHUNK", 100)
+    (x, y, _, rows), queries = awkward_case(seed)
+    found = plain_sums(rows, np.array([[[0, len(y)]]]), queries)
+
+    matrices, close = iter(found.matrix), {"rtol": 1e-11, "atol": 1e-11}
+    for q, (_, fold, kind, coefficients) in enumerate(zip(*queries, strict=True)):
+        w = ((rows.fold == abs(fold)) == (fold > 0)) * (rows.sample_weight if seed % 2 else 1.0)
+        z = x @ coefficients
+        residual, variance = expit(z) - y, expit(z) * expit(-z)
+        assert_allclose(found.mass[q], w.sum(), **close)
+        assert_allclose(found.loss[q], w @ (np.logaddexp(0, z) - y * z), **close)
+        assert_allclose(found.correct[q], w @ ((z > 0) == y), **close)
+        assert_allclose(found.gradient[q], x.T @ (w * residual), **close)
+        if kind:
+            factor = [w * variance, w**2 * variance, (w * residual) ** 2][kind - 1]
+            assert_allclose(next(matrices), np.einsum("i,ij,ik", factor, x, x), **close)
+
+
+@pytest.mark.parametrize("seed", range(60))
+def test_the_kernel_agrees_with_its_twin(seed):
+    case, queries = awkward_case(seed)
+    size = len(case.y)
+    spans = np.array([[[0, size], [0, 0]], [[size // 2, size], [1, size // 3]], [[2, 2], [3, 3]]])
+    queries = queries._replace(cell=np.repeat([1, 0, 2, 0], 3))
+    both = (sums(case.rows, spans, queries) for sums in (compiled_sums, plain_sums))
+    for found, expected in zip(*both, strict=True):
+        assert_allclose(found, expected, rtol=1e-11, atol=1e-11)
 
 
 def test_sums_of_parts_add_up_to_the_whole():

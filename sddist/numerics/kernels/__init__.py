@@ -1,1 +1,1 @@
-"""All that Numba compiles. Import a module from here only where it is about to be used."""
+"""All that Numba compiles: the pass over the rows, and the loops of small linear systems."""

@@ -1,9 +1,13 @@
 """How kernels are compiled: without the GIL, and cached on disk where a folder can be written."""
 
+import threading
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
 import numba
+from numba.core import event
+
+from sddist.progress import log
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -25,3 +29,19 @@ def kernel(function: Function, **options: bool) -> Function:
         return cast(Function, numba.njit(cache=True, **options, **OPTIONS)(function))
     except RuntimeError:  # no folder for the cache: a read-only install, and no home
         return cast(Function, numba.njit(**options, **OPTIONS)(function))
+
+
+class _CompileNotice(event.Listener):  # type: ignore[misc]
+    def __init__(self) -> None:
+        self._given = threading.Lock()
+
+    def on_start(self, compilation: Any) -> None:
+        ours = compilation.data["dispatcher"].py_func.__module__.startswith("sddist.")
+        if ours and self._given.acquire(blocking=False):
+            log.info("Compiling the numerical kernels. Later runs reuse them and start at once.")
+
+    def on_end(self, compilation: Any) -> None:
+        pass
+
+
+event.register("numba:compile", _CompileNotice())

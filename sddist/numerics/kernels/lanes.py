@@ -3,33 +3,44 @@
 Cells are often a hundred rows. LLVM's own vectoriser spends such short loops in scalar tails, and
 cannot vectorise `exp`. These vectors are plain LLVM, which maps them onto any processor's
 registers. Loads and stores check no bounds: arrays are padded to a multiple of WIDTH.
+
+This file alone holds LLVM and Numba's private options. Only `kernels/sums.py` uses it, and that is
+tested against its twin in NumPy, `numerics/plain.py`.
 """
 
 import operator
-from collections.abc import Callable, Iterable
-from typing import Any
+import zlib
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, cast
 
-import numpy as np
+import numba
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
-from sddist.numerics.jit import shared
-from sddist.numerics.rows import Floats
+from sddist.numerics import rows
+from sddist.numerics.kernels.jit import OPTIONS, Function, kernel
 
 WIDTH = 8
 _FLOATS = ir.VectorType(ir.DoubleType(), WIDTH)
 _INTEGERS = ir.VectorType(ir.IntType(64), WIDTH)
+_LEAN = {"_nrt": False}  # allocates nothing, so counts no references
 
 
-@shared
-def aligned_zeros(blocks: int, lines: int, width: int) -> Floats:
-    """Zeros that start on a cache line, so that no load straddles two."""
-    size = blocks * lines * width
-    buffer = np.zeros(size + WIDTH)
-    skip = -np.int64(buffer.ctypes.data) // 8 % WIDTH
-    return buffer[skip : skip + size].reshape(blocks, lines, width)
+def lanes_kernel(function: Function) -> Function:
+    """Compile a function that Python calls, and that uses lanes."""
+    # Numba watches only the kernel's own file. The digest retires its cache when these change too.
+    sources = b"".join(Path(name).read_bytes() for name in (__file__, rows.__file__))
+    function.__qualname__ += f"_{zlib.crc32(sources):08x}"
+    return kernel(function, **_LEAN)
+
+
+def routine(function: Function) -> Function:
+    """Compile a function that only kernels call."""
+    compiler = numba.njit(no_cpython_wrapper=True, forceinline=True, **_LEAN, **OPTIONS)
+    return cast(Function, compiler(function))
 
 
 class _Lanes(types.Type):  # type: ignore[misc]
@@ -108,31 +119,16 @@ def _store(_: Any, matrix: Any, row: Any, column: Any, lanes: Any) -> Any:
     return types.void(matrix, types.intp, types.intp, _LANES), emit
 
 
-def _gather(context: Any, builder: Any, signature: Any, places: Iterable[Any]) -> Any:
-    lanes = ir.Constant(_FLOATS, None)
-    for lane, place in enumerate(places):
-        value = builder.load(_element(context, builder, signature, place))
-        lanes = builder.insert_element(lanes, value, ir.IntType(32)(lane))
-    return lanes
-
-
 def _load_down(_: Any, matrix: Any, row: Any, column: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        rows = (builder.add(values[1], values[1].type(lane)) for lane in range(WIDTH))
-        return _gather(context, builder, signature, ((values[0], i, values[2]) for i in rows))
+        lanes = ir.Constant(_FLOATS, None)
+        for lane in range(WIDTH):
+            place = values[0], builder.add(values[1], values[1].type(lane)), values[2]
+            value = builder.load(_element(context, builder, signature, place))
+            lanes = builder.insert_element(lanes, value, ir.IntType(32)(lane))
+        return lanes
 
     return _LANES(matrix, types.intp, types.intp), emit
-
-
-def _load_across(_: Any, matrices: Any, which: Any, row: Any, column: Any) -> Any:
-    """Load the same entry of eight matrices, each lane from the one that it names."""
-
-    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        indices = builder.fptosi(values[1], _INTEGERS)
-        each = (builder.extract_element(indices, ir.IntType(32)(lane)) for lane in range(WIDTH))
-        return _gather(context, builder, signature, ((values[0], i, *values[2:]) for i in each))
-
-    return _LANES(matrices, _LANES, types.intp, types.intp), emit
 
 
 def _prefetch(_: Any, matrix: Any, row: Any, column: Any) -> Any:
@@ -218,7 +214,6 @@ def _polynomial(_: Any, coefficients: Any, lanes: Any) -> Any:
 
 load = intrinsic(_load)
 load_down = intrinsic(_load_down)
-load_across = intrinsic(_load_across)
 store = intrinsic(_store)
 prefetch = intrinsic(_prefetch)  # may point past an array's end
 filled = intrinsic(_filled)

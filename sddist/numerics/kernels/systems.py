@@ -1,0 +1,67 @@
+"""Loops over batches of small systems, which take less time than a call to LAPACK does."""
+
+from sddist.numerics.kernels.jit import kernel
+from sddist.numerics.rows import Floats, Integers
+
+
+@kernel
+def eliminate(
+    matrices: Floats, slots: Integers, penalty: Floats, metric: Floats, floor: Floats
+) -> None:
+    """Factorise A = matrices[slot] + penalty * metric in place: L below the diagonal, 1 / D on it.
+
+    matrices: (any, terms, terms). slots, penalty: (systems,). floor: (terms,), to work in.
+    """
+    terms = len(metric)
+    for system in range(len(slots)):
+        a = matrices[slots[system]]
+        for j in range(terms):
+            for k in range(j + 1):
+                a[j, k] += penalty[system] * metric[j, k]
+            floor[j] = 1e-15 * abs(a[j, j]) + 1e-100
+        for done in range(terms):
+            j = max(terms - 1 - done, 0)  # seeing that it is not negative, LLVM vectorises
+            # A pivot lost to rounding is raised, which only shortens the step.
+            a[j, j] = inverse = 1.0 / max(a[j, j], floor[j])
+            for k in range(j):
+                multiple = a[j, k] * inverse
+                if multiple != 0:
+                    for i in range(k + 1):
+                        a[k, i] -= multiple * a[j, i]
+            for k in range(j):
+                a[j, k] *= inverse
+
+
+@kernel
+def solve(factors: Floats, slots: Integers, vectors: Floats) -> None:
+    """Replace each vector b with the solution of A x = b. vectors: (systems, terms)."""
+    terms = vectors.shape[1]
+    for system in range(len(slots)):
+        a, x = factors[slots[system]], vectors[system]
+        for done in range(terms):
+            j = max(terms - 1 - done, 0)
+            known = x[j]
+            for k in range(j):
+                x[k] -= a[j, k] * known
+        for j in range(terms):
+            value = x[j] * a[j, j]
+            for k in range(j):
+                value -= a[j, k] * x[k]
+            x[j] = value
+
+
+@kernel
+def sweep(hessians: Floats, lower: Floats, upper: Floats, slopes: Floats, steps: Floats) -> None:
+    """Minimise each quadratic along each term in turn, within its box. Update slopes and steps.
+
+    hessians: (systems, terms, terms). The others: (systems, terms).
+    """
+    count, terms = steps.shape
+    for m in range(count):
+        for j in range(terms):
+            best = steps[m, j] - slopes[m, j] / max(hessians[m, j, j], 1e-100)
+            best = min(max(best, lower[m, j]), upper[m, j])
+            move, steps[m, j] = best - steps[m, j], best
+            if move != 0:
+                for k in range(terms):
+                    slopes[m, k] += move * hessians[m, j, k]

@@ -139,7 +139,9 @@ class _Screen:
         self._console.print(grid)
 
     def table(self, lines: Sequence[Mapping[str, str]]) -> None:
-        table = Table(box=None, pad_edge=False, padding=(0, 1, 0, 0))
+        widths = [max(len(title), *(len(line[title]) for line in lines)) for title in lines[0]]
+        has_room = sum(widths) + 2 * (len(widths) - 1) <= self._console.width
+        table = Table(box=None, pad_edge=False, padding=(0, 2 if has_room else 1, 0, 0))
         for title in lines[0]:
             if title in NAMES:
                 table.add_column(title, overflow="fold")

@@ -10,8 +10,8 @@ from sddist.columns import CURVES, OVERALL, TEXT, typed
 FORMAT_VERSION = 1
 FIRST_TABLES = ("ranking", "models", "drivers", "summary", "exclusions")  # every result has these
 TABLES = (*FIRST_TABLES, "overall", "curves", "shapes")
-# The report's map: an SVG path for each shape, whose location is null if it matched none.
-SHAPES = {"location": TEXT, "outline": TEXT}
+# The report's map: an SVG path for each shape, and the location that its property `key` named.
+SHAPES = {"location": TEXT, "key": TEXT, "outline": TEXT}
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -45,7 +45,7 @@ def parse(files: Mapping[str, bytes]) -> Contents:
 
 def _csv(frame: pd.DataFrame) -> bytes:
     texts = {
-        str(name): column.map(_inert, na_action="ignore")
+        str(name): column.map({text: _inert(text) for text in column.dropna().unique()})
         for name, column in frame.items()
         if column.dtype.kind == "O"
     }

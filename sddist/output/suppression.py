@@ -131,6 +131,8 @@ def _small_outcome(events: Any, rows: Any, below: int | None) -> Any:
 
 
 def _hide(frame: pd.DataFrame, columns: list[str], where: Any) -> pd.DataFrame:
+    if not where.any():
+        return frame
     present = frame.filter(columns)
     present = present.astype(dict.fromkeys(present.select_dtypes("integer").columns, "Int64"))
     return frame.assign(**{str(name): column.mask(where) for name, column in present.items()})

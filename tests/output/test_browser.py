@@ -97,8 +97,8 @@ def test_sorting_paging_and_opening_keep_the_keyboards_focus(show):
     assert f"The odds for <i>B</i> are {row['odds_ratio']:.2f} (" in detail
     curve = results.ranked().curves.query("location == 'Évora'")
     drawn = page.on("#curve-chart", "it.data.map((trace) => trace.y)")
-    assert drawn[0] == pytest.approx(curve["rate_group"].tolist(), abs=1e-4)
-    assert drawn[1] == pytest.approx(curve["rate_reference"].tolist(), abs=1e-4)
+    assert drawn[0] == pytest.approx(curve["rate_group"].tolist(), abs=1e-3)
+    assert drawn[1] == pytest.approx(curve["rate_reference"].tolist(), abs=1e-3)
 
 
 def test_an_unranked_location_says_which_group_is_short(show):
@@ -230,7 +230,7 @@ def test_the_map(show):
     red, _, blue = colour("place 0")
     assert blue >= red
     assert [colour("few rows"), colour("few events")] == ["hatched", "hatched"]
-    assert page.text("#shapeless") == "No shape was found for 1 location: absent."
+    assert page.text("#matching").endswith("No shape was found for 1 location: absent.")
 
     page.click("[data-location='Évora']")
     assert page.text("#detail-name").startswith("Évora")

@@ -122,6 +122,12 @@ def test_locations_that_share_a_name_are_told_apart():
     assert f"Washington ({result.ranking['location'][0]}): more common" in text
 
 
+def test_a_location_with_several_shapes_is_named():
+    result = results.ranked()
+    shapes = results.shapes_of(results.squares(["Évora", "Evora"]), result.ranking["location"])
+    assert "were found for 1 location: Évora." in text_of(replace(result, shapes=shapes))
+
+
 def test_a_very_large_result_with_a_detailed_map_stays_under_12_mb():
     result, size = results.ranked(), 3 * data.MOST_ROWS
     random = np.random.default_rng(0)

@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import pandas as pd
@@ -47,44 +47,33 @@ def match_shapes(
     """Return a result's `shapes`, by the property that matches most locations' codes or names."""
     if atlas is None:
         return typed(pd.DataFrame(), SHAPES)
-    indexes = [_index(labels, locations) for labels in (locations, names) if labels is not None]
-    columns = [
-        [feature.properties.get(key, "") for feature in atlas.features] for key in atlas.keys
-    ]
-    candidates = [_match(column, index) for index in indexes for column in columns]
+    finders = [_finder(labels, locations) for labels in (locations, names) if labels is not None]
+    columns = {key: [each.properties.get(key, "") for each in atlas.features] for key in atlas.keys}
+    candidates = [(key, list(map(find, columns[key]))) for find in finders for key in columns]
     # Between equals, the property that gives fewest shapes to one location: a code, not a name.
-    matched = max(candidates, key=lambda each: (len(set(each) - {None}), each.count(None)))
+    key, matched = max(candidates, key=lambda each: (len({*each[1]} - {None}), each[1].count(None)))
     if not any(matched):
-        examples = (f"{key} {column[0]!r}" for key, column in zip(atlas.keys, columns, strict=True))
+        examples = (f"{key} {column[0]!r}" for key, column in columns.items())
         raise InputError(
             f"{atlas.label} matches no location. The first location is {locations[0]!r}, and the "
             f"first shape has {', '.join(examples)}. Give --map shapes that hold the locations' "
             "codes or names, and name that property with --map-key."
         )
     paths = outlines(atlas.features, framed=[location is not None for location in matched])
-    return typed(pd.DataFrame({"location": matched, "outline": paths}), SHAPES)
+    return typed(pd.DataFrame({"location": matched, "key": key, "outline": paths}), SHAPES)
 
 
-def _index(labels: Sequence[str], locations: Sequence[str]) -> dict[str, str | None]:
-    """Index locations by label, exactly and loosely. A label that two share is neither's."""
-    index: dict[str, str | None] = {}
-    for spellings in (map(_loose, labels), labels):  # the exact ones come last, and so win
-        owners: dict[str, str | None] = {}
-        for spelling, location in zip(spellings, locations, strict=True):
-            owners[spelling] = None if spelling in owners else location
-        index |= owners
-    return index
-
-
-def _match(values: list[str], index: dict[str, str | None]) -> list[str | None]:
-    return [index.get(value) or index.get(_loose(value)) if value else None for value in values]
+def _finder(labels: Sequence[str], locations: Sequence[str]) -> Callable[[str], str | None]:
+    """Look a label's location up exactly, then loosely. A label that two share is neither's."""
+    exact: dict[str, str | None] = {}
+    loose: dict[str, str | None] = {}
+    for label, location in zip(labels, locations, strict=True):
+        for index, spelling in ((exact, label), (loose, _loose(label))):
+            index[spelling] = None if spelling in index else location
+    return lambda value: exact.get(value) or loose.get(_loose(value))
 
 
 def _loose(label: str) -> str:
     """Drop what files spell differently: case, accents, punctuation and leading zeros."""
-    words = re.findall(r"[^\W_]+", re.sub("[\u0300-\u036f'\u2019]", "", _decomposed(label)))
-    return " ".join(word.lstrip("0") or "0" for word in words) or label
-
-
-def _decomposed(label: str) -> str:
-    return unicodedata.normalize("NFKD", label).casefold()
+    plain = re.sub("[\u0300-\u036f'\u2019]", "", unicodedata.normalize("NFKD", label).casefold())
+    return " ".join(word.lstrip("0") or "0" for word in re.findall(r"[^\W_]+", plain)) or label

@@ -43,7 +43,8 @@ def read_features(path: str, label: str) -> list[Feature]:
 
 
 def _properties(feature: dict[str, Any]) -> dict[str, str]:
-    given = {"id": feature.get("id"), **(feature.get("properties") or {})}
+    given = dict(feature.get("properties") or {})
+    given.setdefault("id", feature.get("id"))
     return {
         name: str(int(value) if isinstance(value, float) and value.is_integer() else value)
         for name, value in given.items()

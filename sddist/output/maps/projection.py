@@ -11,7 +11,7 @@ Points = NDArray[np.float64]  # (points, 2)
 
 FINEST_GRID = 8000  # steps across the frame
 COARSEST_GRID = 250
-MOST_POINTS = 400_000  # about 2 MB of paths
+MOST_POINTS = 250_000  # about 1.5 MB of paths
 DOT = 1 / 120  # a Point's radius, as a share of the frame
 
 

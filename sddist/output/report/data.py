@@ -145,7 +145,7 @@ def _curves(
     """Return the distinct axes, and each row's curve as (axis, its rates, the reference's)."""
     points = curves.merge(rows[KEY].reset_index(names="row"), on=KEY)
     places = np.where(points["level"].isna(), points["value"].round(DECIMALS), points["level"])
-    rates = points[["rate_group", "rate_reference"]].to_numpy().round(4)
+    rates = points[["rate_group", "rate_reference"]].to_numpy().round(3)
     features, dates = points["feature"].to_numpy(), wording.date_features(run)
     axes: dict[tuple[Any, ...], int] = {}
     drawn = {}

@@ -21,7 +21,6 @@ from sddist.output.suppression import Alert, Shown
 
 MOST_LINES = 25
 MOST_EXCLUSIONS = 10
-MOST_SHAPELESS = 500
 NAMED = 8
 REASONS = {
     "group_absent": "One of the two groups has no usable rows",
@@ -80,11 +79,13 @@ def _bars(finding: Finding) -> list[dict[str, float] | None]:
 
 def _map(shapes: pd.DataFrame, names: "pd.Series[str]") -> dict[str, Any]:
     shapeless = names[~names.index.isin(shapes["location"])].sort_values()
+    repeated = shapes.loc[shapes["location"].duplicated(), "location"]
     named = shapes.assign(name=shapes["location"].map(names)).fillna("")
     return {
         "shapes": named.to_dict("records"),
-        "shapeless": shapeless.head(MOST_SHAPELESS).tolist(),
-        "total": len(shapeless),
+        "key": shapes["key"].iloc[0],
+        "shapeless": shapeless.tolist(),
+        "repeated": names[names.index.isin(repeated)].sort_values().tolist(),
     }
 
 

@@ -17,7 +17,7 @@ from sddist.version import __version__
 
 log = logging.getLogger("sddist")
 
-COMMANDS = ("demo", "check", "rank", "compare", "run", "submit")
+COMMANDS = ("demo", "check", "rank", "compare", "report", "run", "submit")
 FAILED, BAD_INPUT = 1, 2
 
 

@@ -36,10 +36,10 @@ def run_job(job: Job, progress: Progress | None = None, force: bool = False) -> 
     out = Folder.at(job.out)
     runs = Runs(out)
     runs.check_writable()
-    source = open_table(job.inputs, job.spec)
-    work = {"key": _key(source.fingerprint, job.spec), "rules": asdict(job.alerts)}
-
     with Lock(out) as lock, job.cluster_settings():
+        runs.remove_broken()  # first, since `out` may lie within the input
+        source = open_table(job.inputs, job.spec)
+        work = {"key": _key(source.fingerprint, job.spec), "rules": asdict(job.alerts)}
         checkpoints = StoredCheckpoints(out, str(work["key"]), lock)
         latest = runs.latest()
         previous = runs.snapshot(latest) if latest else None

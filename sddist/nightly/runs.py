@@ -97,9 +97,13 @@ class Runs:
     def whole(self) -> list[str]:
         return [run_id for run_id in self.ids() if RUN in self.folder(run_id).names()]
 
+    def remove_broken(self) -> None:
+        """Remove the remains of runs that were cut short."""
+        for run_id in set(self.ids()) - set(self.whole()):
+            self._remove(run_id)
+
     def prune(self, keep: int) -> None:
-        """Remove all but the newest whole runs, and the remains of those that were cut short."""
-        for run_id in set(self.ids()) - {*self.whole()[-keep:], self.latest()}:
+        for run_id in set(self.whole()[:-keep]) - {self.latest()}:
             self._remove(run_id)
 
     def _remove(self, run_id: str) -> None:

@@ -2,14 +2,17 @@ import json
 import sys
 from pathlib import Path
 
+import deltalake
 import pandas as pd
 import pytest
 
+from tests.deploy.network import kill
 from tests.nightly.jobs import ROLE_FLAGS, SDDIST, assert_same_ranking, registry, until
 
 pytestmark = pytest.mark.servers
 
 JOB = Path(__file__).parents[2] / "jobs" / "s3.toml"
+FLAKY = Path(__file__).with_name("flaky.py")
 CREDENTIALS = {"AWS_ACCESS_KEY_ID": "dummy-key-id", "AWS_SECRET_ACCESS_KEY": "dummy-secret-key"}
 
 
@@ -60,3 +63,29 @@ def test_a_missing_bucket_is_refused_and_not_created(s3, folder):
     done = s3.run(*SDDIST, "rank", folder / "registry.csv", *ROLE_FLAGS, "--out=s3://absent/a")
     assert done.returncode == 2
     assert "s3://absent/a: The specified bucket does not exist" in done.stderr
+
+
+def test_a_delta_table_in_a_bucket(s3, tmp_path, local_ranking):
+    for table in registry(seed=1), registry():
+        deltalake.write_deltalake(tmp_path / "t", table, mode="overwrite", partition_by=["stage"])
+    s3fs(s3, f"put('{tmp_path}/t', 'your-bucket/lake', recursive=True)")
+    pattern, region = "s3://your-bucket/lake/*/*.parquet", {"AWS_REGION": "us-east-1"}
+    s3.output(*SDDIST, "rank", pattern, *ROLE_FLAGS, f"--out={tmp_path}/out", env=region)
+    assert_same_ranking(tmp_path / "out", local_ranking)
+
+
+@pytest.mark.parametrize("fault", ["500", "503", "drop"])
+def test_a_passing_fault_is_retried_and_a_lasting_one_exits_1(s3, tmp_path, local_ranking, fault):
+    registry().to_parquet(tmp_path / "t.parquet")
+    s3fs(s3, f"put_file('{tmp_path}/t.parquet', 'your-bucket/t.parquet')")
+    rank = [*SDDIST, "rank", "s3://your-bucket/t.parquet", *ROLE_FLAGS, f"--out={tmp_path}/out"]
+    env = {"AWS_ENDPOINT_URL": "http://127.0.0.1:5001", "AWS_MAX_ATTEMPTS": "2"}
+    for failures, code in ("1", 0), ("1000", 1):
+        proxy = s3.start("proxy", sys.executable, FLAKY, "5001", "5000", fault, failures)
+        until(lambda: "ready" in s3.log("proxy"), "the proxy")
+        done = s3.run(*rank, env=env)
+        kill(proxy)
+        assert done.returncode == code, done.stderr
+        assert "failed one" in s3.log("proxy")
+    assert "Cannot reach s3://your-bucket/t.parquet" in done.stderr
+    assert_same_ranking(tmp_path / "out", local_ranking)

@@ -259,3 +259,16 @@ def test_closed_streams_leave_the_exit_code(nights):
     assert subprocess.call([*command, "--force"], stdout=unread, stderr=unread) == 3
     os.close(unread)
     assert subprocess.call(["sh", "-c", '"$@" >&- 2>&-', "sh", *command]) == 3
+
+
+def test_out_may_lie_in_the_input_folder_of_a_job_with_brackets(tmp_path):
+    (tmp_path / "data [1]").mkdir()
+    nights = Nights(tmp_path / "data [1]")
+    nights.run(input="**/*.csv")
+    broken = shutil.copytree(nights.latest, nights.out / "runs/20200101T000000Z")
+    (broken / "run.json").unlink()
+    assert "nothing was computed" in nights.run(input="**/*.csv").stdout
+    assert "No location has moved" in nights.run("--force", input=".").stdout
+    assert sddist.load(nights.out).run["warnings"] == [
+        "Files of no known format were not read: 'nightly.toml'."
+    ]

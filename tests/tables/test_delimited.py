@@ -4,6 +4,7 @@ import csv
 import gzip
 
 import numpy as np
+import pandas as pd
 import pytest
 
 from sddist.spec import Spec
@@ -154,3 +155,17 @@ def test_faults_deep_in_a_large_file(tmp_path, large, name):
 )
 def test_an_open_quote_is_seen(block, is_whole):
     assert Dialect(",", ["x", "y"], "").is_whole(block) == is_whole
+
+
+@pytest.mark.parametrize("name", ["t.csv", "t.csv.gz"])
+@pytest.mark.parametrize(("columns", "length"), [(1, 400_000), (2_000, 200)])
+def test_a_very_long_header(tmp_path, name, columns, length):
+    questions = {f"{number}".ljust(length, "é"): 1 for number in range(columns)}
+    frame = pd.DataFrame(questions, index=range(800)).join(clean())
+    assert_ranks_as(saved(frame, tmp_path, name), features="age,income,stage")
+
+
+def test_very_long_rows(tmp_path, monkeypatch):
+    monkeypatch.setattr("sddist.tables.source.PIECE_ROWS", 20)
+    frame = clean(100).assign(notes="a, b " * 60_000)
+    assert_ranks_as(saved(frame, tmp_path), clean(100), exclude="notes")

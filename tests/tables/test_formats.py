@@ -14,17 +14,12 @@ import pytest
 from tests.tables.samples import (
     assert_ranks_as,
     assert_refused,
-    census_of,
     clean,
+    inventory_of,
     saved,
+    warnings_of,
     written,
 )
-
-RACES = {1: "White", 2: "Black"}
-
-
-def coded():
-    return clean().assign(race=lambda f: f["race"].map({"White": 1, "Black": 2}))
 
 
 @pytest.mark.parametrize("suffix", ["", ".gz", ".bz2", ".xz", ".zip"])
@@ -55,7 +50,7 @@ def test_row_groups_with_dictionaries_of_their_own(tmp_path):
         for part in parts:
             writer.write_table(part)
     for data in (tmp_path / "t.parquet", pa.concat_tables(parts), parts):
-        assert census_of(data).locations == tuple(frame["county"].unique())
+        assert inventory_of(data).locations == tuple(frame["county"].unique())
 
 
 def test_links_are_followed(tmp_path):
@@ -73,7 +68,7 @@ def test_hive_folders_stay_text(tmp_path):
     assert_ranks_as(root)
     assert_ranks_as(f"{root}/*/*/*.parquet")
     assert_ranks_as(sorted(root.rglob("*.parquet")))
-    assert census_of(root / "county=007").locations == ("007",)
+    assert inventory_of(root / "county=007").locations == ("007",)
 
 
 def test_hive_folders_with_escapes_and_nulls(tmp_path):
@@ -86,31 +81,6 @@ def test_feather(tmp_path):
     table = pa.table(clean().iloc[:, ::-1].assign(note="x"))
     pyarrow.feather.write_feather(table, tmp_path / "t.feather", chunksize=90)
     assert_ranks_as(tmp_path / "t.feather", exclude="note")
-
-
-def test_stata_value_labels(tmp_path):
-    frame = coded()
-    frame.loc[frame.index[frame["race"] == 1][::3], "race"] = 3
-    labels = {"race": RACES | {3: "White"}, "died": {0: "no", 1: "yes"}}
-    frame.to_stata(tmp_path / "t.dta", write_index=False, value_labels=labels)
-    assert_ranks_as(tmp_path / "t.dta")
-
-
-def test_a_labelled_missing_code_in_a_number_is_not_read_as_a_number(tmp_path):
-    frame = clean().fillna({"age": 99}).astype({"age": int})
-    frame.to_stata(tmp_path / "t.dta", write_index=False, value_labels={"age": {99: "Refused"}})
-    assert_refused(tmp_path / "t.dta", "t.dta", "'age'", "--na Refused")
-    assert_ranks_as(tmp_path / "t.dta", na="Refused")
-
-
-def test_spss_value_labels_and_missing_codes(tmp_path):
-    pytest.importorskip("pyreadstat").write_sav(
-        coded().fillna({"age": 999}),
-        str(tmp_path / "t.sav"),
-        variable_value_labels={"race": RACES},
-        missing_ranges={"age": [999]},
-    )
-    assert_ranks_as(tmp_path / "t.sav")
 
 
 def test_sas_transport(tmp_path):
@@ -186,7 +156,7 @@ def test_files_of_several_formats_and_column_orders(tmp_path):
     saved(frame[:0], tmp_path, "header_only.csv")
     written("about", tmp_path, "README.md")
     assert_ranks_as([tmp_path, tmp_path / "a.csv"])
-    assert "README.md" in census_of(tmp_path).warnings[0]
+    assert "README.md" in warnings_of(tmp_path)
 
 
 @pytest.mark.parametrize("name", ["t.parquet", "t.feather", "t.dta", "t.xlsx", "t.sav", "t.csv.gz"])

@@ -1,45 +1,34 @@
 """One module for each family of formats. They yield Arrow columns, and judge no value."""
 
-import posixpath
 from collections.abc import Collection
-from concurrent.futures import ThreadPoolExecutor
-from functools import partial
 from typing import Any
 
 import pyarrow as pa
 
 from sddist.errors import InputError
 from sddist.spec.reading import Reading
-from sddist.tables.files import FORMATS, File, blame, hive_columns
+from sddist.tables.files import FORMATS, SIGNATURES, File, blame
 from sddist.tables.formats.arrow import Feather, Parquet
 from sddist.tables.formats.delimited import Delimited
+from sddist.tables.formats.delta import DeltaFile, Entry
 from sddist.tables.formats.excel import Excel
 from sddist.tables.formats.frames import DaskFrame, InMemory
 from sddist.tables.formats.statistical import Statistical
 from sddist.tables.formats.table import Table
-from sddist.tables.parsing.labels import key
+
+LARGEST_EMPTY_FILE = 100  # nothing, compressed, still takes some bytes
+BLANK = b" \t\r\n\xef\xbb\xbf"  # with UTF-8's byte-order mark
 
 
-def open_files(files: list[File], wanted: Collection[str], spec: Reading) -> list[Table]:
-    """Read each file's header, and add the columns that its folders name."""
-    opener = partial(_open_file, wanted=wanted, spec=spec)
-    with ThreadPoolExecutor(1 if files[0].is_local else 16) as pool:
-        tables = list(pool.map(opener, files))
-    folders = [posixpath.dirname(file.path) for file in files]
-    shared = hive_columns(posixpath.commonpath([folder.lstrip("/") for folder in folders]))
-    for table, folder in zip(tables, folders, strict=True):
-        stored = set(map(key, table.header))
-        table.constants = {
-            name: value
-            for name, value in hive_columns(folder).items()
-            # A folder above all the files is where they are kept, unless an option names it.
-            if key(name) not in stored and (name not in shared or key(name) in wanted)
-        }
-    return tables
-
-
-def _open_file(file: File, wanted: Collection[str], spec: Reading) -> Table:
+def open_file(
+    file: File, entry: Entry | None, wanted: Collection[str], spec: Reading
+) -> Table | None:
+    """Read a file's header. An empty one, as a task of Spark or Hive may leave, has none."""
     with blame(file.name):
+        if entry is not None:
+            return DeltaFile(file, entry)
+        if file.size <= LARGEST_EMPTY_FILE and _is_blank(file):
+            return None
         match family := FORMATS.get(file.suffix) or _format_by_content(file):
             case "parquet":
                 return Parquet(file)
@@ -53,13 +42,19 @@ def _open_file(file: File, wanted: Collection[str], spec: Reading) -> Table:
                 return Delimited(file, wanted, spec)
 
 
+def _is_blank(file: File) -> bool:
+    with file.stream() as raw:
+        head = raw.read(LARGEST_EMPTY_FILE + 1)
+    return len(head) <= LARGEST_EMPTY_FILE and not head.strip(BLANK)
+
+
 def _format_by_content(file: File) -> str:
     if file.suffix in (".xls", ".xlsb", ".ods", ".json", ".jsonl", ".rds", ".rdata", ".orc"):
         raise InputError(
             f"{file.name}: {file.suffix} files are not read. Save it as CSV, Parquet or xlsx."
         )
-    with file.open() as raw:
-        return {b"PAR1": "parquet", b"ARRO": "feather"}.get(raw.read(4), "delimited")
+    with file.stream() as raw:
+        return SIGNATURES.get(raw.read(4), "delimited")
 
 
 def open_frame(data: Any, name: str) -> Table:

@@ -27,7 +27,7 @@ class Parquet(Table):
         runs: list[list[int]] = []
         sizes: list[int] = []
         for group, size in enumerate(self.row_groups):
-            if not runs or (rows and sizes[-1] + size > rows):
+            if not runs or (rows and self.file.can_seek and sizes[-1] + size > rows):
                 runs.append([])
                 sizes.append(0)
             runs[-1].append(group)
@@ -43,7 +43,14 @@ def _read_parquet(
 ) -> Iterator[Columns]:
     with file.open_for_arrow() as raw:
         # A buffer, where Arrow would load whole column chunks, bounds a huge row group's memory.
-        parquet = pq.ParquetFile(raw, read_dictionary=texts, buffer_size=1 << 18, pre_buffer=False)
+        parquet = pq.ParquetFile(
+            raw,
+            read_dictionary=texts,
+            buffer_size=1 << 18,
+            pre_buffer=False,
+            # Spark's INT96 times. In nanoseconds, those past 2262 or before 1677 wrap around.
+            coerce_int96_timestamp_unit="us",
+        )
         if sum(parquet.metadata.row_group(group).num_rows for group in groups) <= rows:
             # Arrow merges the row groups' dictionaries faster than their labels can be looked up.
             yield columns_of(
@@ -51,7 +58,7 @@ def _read_parquet(
             )
             return
         for batch in parquet.iter_batches(rows, groups, names, use_threads=False):
-            yield [batch[name] for name in names]
+            yield columns_of(pa.table(batch).select(names))
 
 
 class Feather(Table):
@@ -64,7 +71,7 @@ class Feather(Table):
         self.file = file
 
     def stretches(self, positions: list[int], rows: int | None) -> list[Stretch]:
-        step = max(rows // self.batch_rows if rows else self.batches, 1)
+        step = max(rows // self.batch_rows if rows and self.file.can_seek else self.batches, 1)
         runs = [range(self.batches)[i : i + step] for i in range(0, self.batches, step)]
         return [
             Stretch(len(run) * self.batch_rows, partial(_read_feather, self.file, positions, run))
@@ -80,4 +87,4 @@ def _read_feather(file: File, positions: list[int], run: range, rows: int) -> It
         for number in run:
             batch = reader.get_batch(number).select([stored.index(p) for p in positions])
             for start in range(0, batch.num_rows, rows):
-                yield batch.slice(start, rows).columns
+                yield columns_of(pa.table(batch.slice(start, rows)))

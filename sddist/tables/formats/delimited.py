@@ -10,11 +10,11 @@ import pyarrow as pa
 from pyarrow import csv
 
 from sddist.errors import InputError
+from sddist.notices.quoting import quoted
 from sddist.spec.reading import Reading
 from sddist.tables.files import File
-from sddist.tables.formats.dialect import WINDOW, Dialect, sniff
+from sddist.tables.formats.dialect import LONGEST_HEAD, WINDOW, Dialect, sniff, window_for
 from sddist.tables.formats.table import Columns, Stretch, Table, columns_of
-from sddist.tables.parsing.labels import quoted
 
 LARGEST_BLOCK = 16 << 20
 
@@ -28,8 +28,7 @@ class Delimited(Table):
 
     def __init__(self, file: File, wanted: Collection[str], spec: Reading) -> None:
         encoding = codecs.lookup(spec.encoding).name.removesuffix("-sig")
-        with file.open() as raw:
-            head = codecs.getincrementaldecoder(encoding)().decode(raw.read(2 * WINDOW))
+        head = _head(file, encoding)
         if "\0" in head[:1000]:
             raise UnicodeError
         dialect = sniff(head, wanted, spec)
@@ -44,16 +43,26 @@ class Delimited(Table):
     def stretches(self, positions: list[int], rows: int | None) -> list[Stretch]:
         text, file = self.text, self.text.file
         size = file.content_size
-        can_seek = not file.compression and "\n".encode(text.encoding) == b"\n"
+        can_seek = file.can_seek and "\n".encode(text.encoding) == b"\n"
         if not rows or not can_seek or size <= text.block_bytes(rows):
             return [Stretch(size // text.row_bytes + 1, partial(text.read_all, positions))]
         first, step = len(text.dialect.preamble.encode(text.encoding)), text.block_bytes(rows)
         # The last range takes the remainder, so that it holds all the footnotes.
-        starts = list(range(first, max(size - WINDOW, first + 1), step))
+        starts = list(range(first, max(size - text.dialect.window, first + 1), step))
         return [
             Stretch(step // text.row_bytes, partial(text.read_range, positions, start, stop))
             for start, stop in zip(starts, [*starts[1:], None], strict=True)
         ]
+
+
+def _head(file: File, encoding: str) -> str:
+    """Return the start of a file: enough to hold several of its lines, however long they are."""
+    decoder = codecs.getincrementaldecoder(encoding)()
+    with file.stream() as raw:
+        head = decoder.decode(raw.read(2 * WINDOW))
+        while len(head) < min(window_for(head), LONGEST_HEAD) and (more := raw.read(len(head))):
+            head += decoder.decode(more)
+    return head
 
 
 @dataclass(frozen=True)
@@ -64,14 +73,15 @@ class Text:
     row_bytes: int
 
     def block_bytes(self, rows: int) -> int:
-        return max(min(rows * self.row_bytes, LARGEST_BLOCK), WINDOW)
+        return max(min(rows * self.row_bytes, LARGEST_BLOCK), self.dialect.window)
 
     def read_all(self, positions: list[int], rows: int) -> Iterator[Columns]:
         size, line = self.block_bytes(rows), len(self.dialect.preamble.splitlines())
         decoder = codecs.getincrementaldecoder(self.encoding)()
-        with self.file.open() as raw:
-            chunks = iter(partial(raw.read, size + 2 * WINDOW), b"")
-            held = decoder.decode(next(chunks, b""))[len(self.dialect.preamble) :].encode()
+        with self.file.stream() as raw:
+            chunks = iter(partial(raw.read, size + 2 * self.dialect.window), b"")
+            head = raw.read(len(self.dialect.preamble.encode(self.encoding))) + next(chunks, b"")
+            held = decoder.decode(head)[len(self.dialect.preamble) :].encode()
             for chunk in chunks:
                 if block := self.dialect.whole_records(held):
                     yield self._parse(block, positions, line)
@@ -93,7 +103,7 @@ class Text:
         The first range starts at a true record, and a range that closes its quotes ends at one.
         So if no range complains, every guessed boundary was right.
         """
-        with self.file.open() as raw:
+        with self.file.stream() as raw:
             if start > len(self.dialect.preamble.encode(self.encoding)):
                 start = self._boundary(raw, start)
             size = -1 if stop is None else self._boundary(raw, stop) - start
@@ -114,7 +124,7 @@ class Text:
 
     def _boundary(self, raw: IO[bytes], offset: int) -> int:
         raw.seek(offset)
-        return offset + self.dialect.record_start(raw.read(WINDOW))
+        return offset + self.dialect.record_start(raw.read(self.dialect.window))
 
     def _parse_last(self, block: bytes, positions: list[int], line: int) -> Iterator[Columns]:
         block, notes = self.dialect.split_notes(block)

@@ -15,7 +15,9 @@ from sddist.spec.reading import Reading
 from sddist.tables.formats.header import SEARCHED_ROWS, find_header, find_notes
 
 SEPARATORS = (",", ";", "\t", "|")
-WINDOW = 1 << 17  # characters looked at to find a boundary; also the csv module's longest field
+WINDOW = 1 << 17  # characters looked at to find a boundary, unless lines are long
+WINDOW_LINES = 8
+LONGEST_HEAD = 1 << 25
 _QUOTED_LINE_END = re.compile(rb'"[^"\r\n]*(?:\r\n|\n|\r(?=.))')
 
 
@@ -24,6 +26,7 @@ class Dialect:
     separator: str
     header: list[str]
     preamble: str  # the text up to the first row of data
+    window: int = WINDOW
 
     def record_start(self, window: bytes) -> int:
         """Guess the first start of a record in bytes cut from anywhere. `is_whole` checks it."""
@@ -51,7 +54,7 @@ class Dialect:
 
     def whole_records(self, text: bytes) -> bytes:
         """Return most of text that starts at a record, up to the end of one; or none of it."""
-        cut = max(len(text) - WINDOW, 0)
+        cut = max(len(text) - self.window, 0)
         cut += self.record_start(text[cut:])
         for _ in range(8):
             if text.endswith((b"\n", b"\r"), 0, cut) and self.is_whole(text[:cut]):
@@ -64,7 +67,7 @@ class Dialect:
 
     def split_notes(self, block: bytes) -> tuple[bytes, int]:
         """Return a file's last block without its footnotes, and how many those were."""
-        start = max(len(block) - WINDOW // 4, 0)
+        start = max(len(block) - self.window // 4, 0)
         start += self.record_start(block[start:]) if start else 0
         rows, ends = _records(block[start:].decode(errors="replace"), self.separator, None)
         first = find_notes(rows)
@@ -75,16 +78,21 @@ class Dialect:
         return block[:start] + kept.encode(), notes
 
 
+def window_for(head: str) -> int:
+    return max(WINDOW, WINDOW_LINES * max(map(len, re.split("[\r\n]", head))))
+
+
 def sniff(head: str, wanted: Collection[str], spec: Reading) -> Dialect:
     """Choose the separator and the header line under which the named columns appear."""
     skipped = "".join(islice(io.StringIO(head, newline=""), spec.skip_rows or 0))
     start = len(skipped) or int(head.startswith("\ufeff"))
-    choices = []
+    window, choices = window_for(head), []
+    csv.field_size_limit(max(csv.field_size_limit(), window))  # one name may be most of a header
     for separator in (spec.delimiter,) if spec.delimiter else SEPARATORS:
         rows, ends = _records(head[start:], separator, SEARCHED_ROWS)
         found, width, place = find_header(rows, wanted, spec.skip_rows is not None)
         header, end = (rows[place], ends[place]) if width else ([], 0)
-        choices.append(((found, width), Dialect(separator, header, head[: start + end])))
+        choices.append(((found, width), Dialect(separator, header, head[: start + end], window)))
     return max(choices, key=lambda choice: choice[0])[1]
 
 

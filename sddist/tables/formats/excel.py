@@ -1,41 +1,42 @@
 """Excel workbooks."""
 
+import io
 import re
 import warnings
 from collections.abc import Collection, Iterator
-from contextlib import closing, contextmanager
-from functools import partial
+from functools import cached_property
 from itertools import islice
 from typing import Any
 
 import pyarrow as pa
 
 from sddist.errors import InputError, suggestion
+from sddist.notices.quoting import quoted
 from sddist.spec.reading import Reading
 from sddist.tables.files import File
+from sddist.tables.formats.formulas import uncomputed
+from sddist.tables.formats.frames import Slice
 from sddist.tables.formats.header import SEARCHED_ROWS, find_header, find_notes
-from sddist.tables.formats.table import Columns, Stretch, Table, from_extra
+from sddist.tables.formats.table import Stretch, Table, from_extra
 from sddist.tables.parsing.cells import spell
-from sddist.tables.parsing.labels import key, quoted
+from sddist.tables.parsing.labels import key
 
-CELL_BYTES_GUESS = 4
+BATCH_ROWS = 1 << 15
 
 
 class Excel(Table):
+    """A sheet is slow to parse and has at most a million rows, so it is parsed once and kept."""
+
     header_advice = " If that is not the header, set --sheet or --skip-rows."
 
     def __init__(self, file: File, wanted: Collection[str], spec: Reading) -> None:
+        self._reader = _read_workbook(file)
+        sheets = {sheet.title: sheet for sheet in self._reader.wb.worksheets}
         skipped = spec.skip_rows or 0
-        with _workbook(file) as book:
-            sheets = _candidates(
-                file, {sheet.title: sheet for sheet in book.worksheets}, spec.sheet
-            )
-            heads = {
-                title: [
-                    list(map(spell, row)) for row in islice(_rows(sheet, skipped), SEARCHED_ROWS)
-                ]
-                for title, sheet in sheets.items()
-            }
+        heads = {
+            title: [list(map(spell, row)) for row in islice(_rows(sheet, skipped), SEARCHED_ROWS)]
+            for title, sheet in _candidates(file, sheets, spec.sheet).items()
+        }
         headers = {
             t: find_header(rows, wanted, spec.skip_rows is not None) for t, rows in heads.items()
         }
@@ -50,14 +51,35 @@ class Excel(Table):
                 f"{file.name} has several sheets that could be meant: {quoted(fitting, 20)}. "
                 "Choose one with --sheet."
             )
-        title = fitting[0]
-        place = headers[title].place
-        super().__init__(f"{file.name} (sheet {title!r})", heads[title][place])
-        self.rows = file.content_size // (CELL_BYTES_GUESS * len(self.header)) + 1
-        self.read = partial(_read, file, title, skipped + place + 1, spec.decimal or ".")
+        self._title, self._mark = fitting[0], spec.decimal or "."
+        place = headers[self._title].place
+        super().__init__(f"{file.name} (sheet {self._title!r})", heads[self._title][place])
+        self._above = skipped + place + 1
 
     def stretches(self, positions: list[int], rows: int | None) -> list[Stretch]:
-        return [Stretch(self.rows, partial(self.read, positions))]
+        batches, formulas = self._parsed
+        if lacking := sorted(formulas.keys() & positions):
+            raise InputError(
+                f"{self.name} has formulas without a saved value, such as cell "
+                f"{formulas[lacking[0]]}, in {quoted(self.header[p] for p in lacking)}. Open the "
+                "workbook in a spreadsheet and save it, or leave those columns out with --exclude."
+            )
+        return [Stretch(len(batch), Slice(batch.select(positions))) for batch in batches]
+
+    @cached_property
+    def _parsed(self) -> tuple[list[pa.Table], dict[int, str]]:
+        """The rows, and a cell of each column whose formulas were never computed."""
+        from openpyxl.utils import column_index_from_string
+
+        reader, self._reader = self._reader, None  # so that its bytes and strings are freed
+        paths = {sheet.name: link.target for sheet, link in reader.parser.find_sheets()}
+        parts = reader.parser.workbook_part_name, paths[self._title]
+        formulas = uncomputed(reader.archive, *parts, first_row=self._above + 1)
+        batches = [
+            pa.table([_column(cells, self._mark) for cells in zip(*rows, strict=True)], self.header)
+            for rows in _batches(reader.wb[self._title], self._above, len(self.header))
+        ]
+        return batches, {column_index_from_string(c) - 1: cell for c, cell in formulas.items()}
 
 
 def _candidates(file: File, sheets: dict[str, Any], given: str | None) -> dict[str, Any]:
@@ -71,15 +93,15 @@ def _candidates(file: File, sheets: dict[str, Any], given: str | None) -> dict[s
     )
 
 
-@contextmanager
-def _workbook(file: File) -> Iterator[Any]:
-    openpyxl = from_extra("openpyxl", "excel")
+def _read_workbook(file: File) -> Any:
+    from_extra("openpyxl", "excel")
+    from openpyxl.reader.excel import ExcelReader
+
     warnings.filterwarnings("ignore", module="openpyxl")  # about styles, which are not read
-    with (
-        file.open() as raw,
-        closing(openpyxl.load_workbook(raw, read_only=True, data_only=True)) as book,
-    ):
-        yield book
+    with file.stream() as raw:
+        reader = ExcelReader(io.BytesIO(raw.read()), read_only=True, data_only=True)
+    reader.read()
+    return reader
 
 
 def _rows(sheet: Any, skipped: int) -> Iterator[list[Any]]:
@@ -95,26 +117,23 @@ def _value(cell: Any) -> Any:
     return cell.value
 
 
-def _read(
-    file: File, title: str, skipped: int, mark: str, positions: list[int], rows: int
-) -> Iterator[Columns]:
+def _batches(sheet: Any, skipped: int, width: int) -> Iterator[list[list[Any]]]:
     held: list[list[Any]] = []
     tail: list[list[str]] = []  # the last rows with at most a first cell, which may be footnotes
-    with _workbook(file) as book:
-        for row in _rows(book[title], skipped):
-            if any(value is not None for value in row):
-                held.append([row[p] if p < len(row) else None for p in positions])
-            if any(value is not None for value in row[1:]):
-                tail = []
-            else:
-                tail.append([spell(value) for value in row[:1] if value is not None])
-            if len(held) >= rows and not tail:
-                yield [_column(values, mark) for values in zip(*held, strict=True)]
-                held = []
+    for row in _rows(sheet, skipped):
+        if any(value is not None for value in row):
+            held.append(row[:width] + [None] * (width - len(row)))
+        if any(value is not None for value in row[1:]):
+            tail = []
+        else:
+            tail.append([spell(value) for value in row[:1] if value is not None])
+        if len(held) >= BATCH_ROWS and not tail:
+            yield held
+            held = []
     notes = sum(map(bool, tail[find_notes(tail) :]))
-    held[len(held) - notes :] = [[None] * len(positions)] * notes  # counted, as empty rows
+    held[len(held) - notes :] = [[None] * width] * notes  # counted, as empty rows
     if held:
-        yield [_column(values, mark) for values in zip(*held, strict=True)]
+        yield held
 
 
 def _column(values: tuple[Any, ...], mark: str) -> pa.Array:

@@ -43,7 +43,18 @@ class Table(ABC):
 
 
 def columns_of(table: pa.Table) -> Columns:
-    return [concatenate(column.chunks or [column.combine_chunks()]) for column in table.columns]
+    return [
+        concatenate([_without_views(chunk) for chunk in column.chunks or [column.combine_chunks()]])
+        for column in table.columns
+    ]
+
+
+def _without_views(column: pa.Array) -> pa.Array:
+    """Polars keeps text as views, for which Arrow lacks most of its functions."""
+    if pa.types.is_dictionary(column.type) and pa.types.is_string_view(column.type.value_type):
+        codes, labels = column.indices.cast(pa.int32()), column.dictionary.cast(pa.string())
+        return pa.DictionaryArray.from_arrays(codes, labels)
+    return column.cast(pa.string()) if pa.types.is_string_view(column.type) else column
 
 
 def coded_in(schema: pa.Schema) -> list[str]:

@@ -1,0 +1,130 @@
+"""Delta tables. `deltalake` reads the log, and the files that it lists are read as Parquet."""
+
+import posixpath
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import partial
+from itertools import accumulate
+from pathlib import Path
+from typing import Any
+from urllib.parse import unquote
+
+import numpy as np
+import pyarrow as pa
+from fsspec.implementations.local import LocalFileSystem
+from numpy.typing import NDArray
+
+from sddist.errors import InputError
+from sddist.tables.files import File, name_of
+from sddist.tables.formats.arrow import Parquet
+from sddist.tables.formats.table import Columns, Stretch, Table, from_extra
+from sddist.tables.parsing.cells import spell
+from sddist.tables.storage import reaching
+
+# What a table may ask of its readers. The first two are honoured here; the rest change no value.
+READER_FEATURES = {
+    *("columnMapping", "deletionVectors", "timestampNtz", "typeWidening", "typeWidening-preview"),
+    *("v2Checkpoint", "vacuumProtocolCheck", "variantType", "variantType-preview"),
+}
+NO_ROWS = np.zeros(0, np.int64)
+
+
+@dataclass(frozen=True)
+class Entry:
+    """What the log says of one file."""
+
+    root: str
+    version: str  # of the whole table
+    columns: dict[str, str]  # the name under which each is stored, which a renaming leaves
+    partition: dict[str, str]
+    deleted: NDArray[np.int64]  # the numbers of rows that are still in the file, ascending
+
+
+def read_log(system: Any, root: str) -> dict[str, Entry]:
+    """Return the files of a table's current version, by their paths."""
+    name = f"the Delta table {name_of(system, root)}"
+    is_local = isinstance(system, LocalFileSystem)
+    with reaching(name):
+        deltalake = from_extra("deltalake", "delta")
+        try:
+            # Plain HTTP is used only where AWS_ENDPOINT_URL asks for it.
+            table = deltalake.DeltaTable(
+                Path(root).as_uri() if is_local else system.unstrip_protocol(root),
+                storage_options={"allow_http": "true"},
+            )
+            _refuse_unknown_features(table, name)
+            return _entries(table, system, root)
+        except deltalake.exceptions.DeltaError as error:
+            raise InputError(f"Cannot read {name}: {error}. Export it to Parquet.") from None
+
+
+def _refuse_unknown_features(table: Any, name: str) -> None:
+    unknown = set(table.protocol().reader_features or ()) - READER_FEATURES
+    if table.metadata().configuration.get("delta.columnMapping.mode") == "id":
+        unknown.add("column mapping by id")
+    if unknown:
+        raise InputError(f"Cannot read {name}: it uses {min(unknown)}. Export it to Parquet.")
+
+
+def _entries(table: Any, system: Any, root: str) -> dict[str, Entry]:
+    metadata = table.metadata()
+    version = f"{metadata.id} version {table.version()}"
+    columns = {
+        field.name: field.metadata.get("delta.columnMapping.physicalName", field.name)
+        for field in table.schema().fields
+        if field.name not in metadata.partition_columns
+    }
+
+    def located(uri: str) -> str:
+        path = unquote(uri).removeprefix(unquote(table.table_uri)).lstrip("/")
+        return str(system._strip_protocol(path)) if ":/" in path else posixpath.join(root, path)
+
+    deleted = {}
+    if "deletionVectors" in (table.protocol().reader_features or ()):
+        for batch in pa.RecordBatchReader.from_stream(table.deletion_vectors()):
+            for uri, kept in zip(batch["filepath"], batch["selection_vector"], strict=True):
+                deleted[located(uri.as_py())] = np.flatnonzero(~np.asarray(kept.values))
+    entries = {}
+    for action in pa.table(table.get_add_actions(flatten=True)).to_pylist():
+        path = located(action["path"])
+        partition = {n: spell(action[f"partition.{n}"]) for n in metadata.partition_columns}
+        entries[path] = Entry(root, version, columns, partition, deleted.pop(path, NO_ROWS))
+    assert not deleted, "rows are deleted from files that the log does not list"
+    return dict(sorted(entries.items()))
+
+
+class DeltaFile(Table):
+    def __init__(self, file: File, entry: Entry) -> None:
+        super().__init__(file.name, list(entry.columns))
+        self.constants = dict(entry.partition)
+        self._parquet, self.entry = Parquet(file), entry
+
+    def stretches(self, positions: list[int], rows: int | None) -> list[Stretch]:
+        places = {name: place for place, name in enumerate(self._parquet.header)}
+        # A file that was written before a column was added has no place for it.
+        wanted = [places.get(self.entry.columns[self.header[p]]) for p in positions]
+        stored = [place for place in wanted if place is not None] or [0]
+        order = [None if place is None else stored.index(place) for place in wanted]
+        whole = self._parquet.stretches(stored, rows)
+        starts = accumulate((stretch.rows for stretch in whole), initial=0)
+        return [
+            Stretch(stretch.rows, partial(_read, stretch.read, order, self.entry.deleted - start))
+            for stretch, start in zip(whole, starts, strict=False)
+        ]
+
+
+def _read(
+    read: Callable[[int], Iterator[Columns]],
+    order: list[int | None],
+    deleted: NDArray[np.int64],
+    rows: int,
+) -> Iterator[Columns]:
+    start = 0
+    for stored in read(rows):
+        size = len(stored[0])
+        columns = [pa.nulls(size, pa.string()) if i is None else stored[i] for i in order]
+        if len(deleted):
+            kept = pa.array(~np.isin(np.arange(start, start + size), deleted))
+            columns = [column.filter(kept) for column in columns]
+        start += size
+        yield columns

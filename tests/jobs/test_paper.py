@@ -1,22 +1,32 @@
 """The reproduction of the paper's experiments, at a fiftieth of their size."""
 
+import runpy
 import sys
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pytest
 
 from tests.nightly.jobs import run
 from tests.shared import shared
 
-JOB = [sys.executable, Path(__file__).parents[1] / "jobs" / "paper"]
+FOLDER = Path(__file__).parents[2] / "jobs" / "paper"
+JOB = [sys.executable, FOLDER]
+DATA = runpy.run_path(str(FOLDER / "data.py"))
 QUICK = ["--scale=0.02", "--trials=2", "--bootstrap=9", "--draws=1"]
 
 
 @pytest.fixture(scope="module")
 def out(tmp_path_factory):
-    out = tmp_path_factory.mktemp("paper")
-    done = run(*JOB, shared("data/paper"), "--out", out, *QUICK)
+    """Run every experiment, with synthetic files in the form of the five UCI sets."""
+    uci, out = tmp_path_factory.mktemp("uci"), tmp_path_factory.mktemp("paper")
+    random, weights = np.random.default_rng(0), pd.Series({"a": 1.0, "b": -0.5, "c": 0.3})
+    for name, (column, event) in DATA["UCI"].items():
+        table = DATA["gaussian"](300, weights, random)
+        table[column] = table.pop(DATA["OUTCOME"]).map({True: event, False: 0})
+        table.to_csv(uci / f"{name}.csv", index=False)
+    done = run(*JOB, uci, "--out", out, *QUICK)
     assert done.returncode == 0, done.stderr
     return out
 
@@ -46,6 +56,12 @@ def test_only_the_whole_set_is_at_no_distance_from_itself(out, figure, sets):
     assert (table.loc[100] < 1e-9).all()
     assert (table.loc[:90] > 1e-6).all(axis=None)
     assert (out / f"{figure}.png").read_bytes().startswith(b"\x89PNG")
+
+
+def test_the_real_uci_sets_are_read_whole():
+    sets = {name: DATA["uci"](shared("data/paper"), name) for name in DATA["UCI"]}
+    assert [len(table) for table in sets.values()] == [748, 345, 768, 19_020, 267]
+    assert all(0.2 < table[DATA["OUTCOME"]].mean() < 0.8 for table in sets.values())
 
 
 @pytest.mark.parametrize(("blood", "message"), [(None, "blood.csv"), ("a,b\n1,2\n", "'donated'")])

@@ -10,6 +10,7 @@ from typing import Any
 
 import click
 
+from sddist.cli.help import Grouped
 from sddist.cli.streams import Forgiving
 from sddist.cli.supervision import Stopped, log_as
 from sddist.errors import InputError, RunError
@@ -36,7 +37,7 @@ class Commands(click.Group):
         for parameter in command.params:
             if parameter.name == "log_format":
                 parameter.callback = _log_from_the_start
-        return command
+        return Grouped.of(command)
 
     def invoke(self, ctx: click.Context) -> Any:
         log_as("text")

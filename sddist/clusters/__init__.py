@@ -7,9 +7,11 @@ import logging
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from functools import partial
 from importlib import import_module
 from typing import TYPE_CHECKING
 
+from sddist.clusters.memory import fits_in_one_process
 from sddist.spec.placement import Placement
 
 if TYPE_CHECKING:
@@ -19,39 +21,46 @@ log = logging.getLogger("sddist")
 
 
 @contextmanager
-def connect(spec: Placement, memory_bytes: int) -> Iterator["Client | None"]:
+def connect(spec: Placement, row_bytes: int, fit_bytes: int = 0) -> Iterator["Client | None"]:
     """Yield a client whose workers are ready, or None for Dask's threads.
 
-    `memory_bytes` is the size of the table's compact rows. What is started here is stopped here.
+    The sizes are those of the table's compact rows, and of what the driver will hold of the fits.
+    What is started here is stopped here.
     """
     if spec.cluster == "auto" and spec.scheduler is None and (client := _active_client()):
         from sddist.clusters.session import borrowed
 
         with borrowed(client, spec):
             yield client
-    elif (kind := choose(spec, memory_bytes)) == "threads":
+    elif (kind := choose(spec, row_bytes, fit_bytes)) == "threads":
         yield None
     else:
         from sddist.clusters.session import session
 
-        with session(import_module(f"{__name__}.{kind}").start, spec) as client:
+        start = import_module(f"{__name__}.{kind}").start
+        if kind == "local":  # whose workers share the machine with the driver
+            start = partial(start, driver_bytes=fit_bytes)
+        with session(start, spec) as client:
             yield client
 
 
-def choose(spec: Placement, memory_bytes: int) -> str:
+def choose(spec: Placement, row_bytes: int, fit_bytes: int = 0) -> str:
     """Return "threads", or the name of the module that starts the cluster."""
     import dask.config
-
-    from sddist.clusters.memory import fits_in_one_process
 
     if spec.cluster != "auto":
         return spec.cluster
     if spec.scheduler is not None or dask.config.get("scheduler-address", None):
         return "existing"
-    if fits_in_one_process(spec, memory_bytes):
+    if fits_in_one_process(spec, row_bytes, fit_bytes):
         return "threads"
-    log.info("The table may not fit in memory: using worker processes, which can spill to disk.")
+    log.info("The job may not fit in memory: using worker processes, which can spill to disk.")
     return "local"
+
+
+def outgrows_threads(spec: Placement, row_bytes: int, fit_bytes: int) -> bool:
+    """Judge `--cluster auto` again, once threads hold the rows and the fits' size is known."""
+    return spec.cluster == "auto" and not fits_in_one_process(spec, row_bytes, fit_bytes, row_bytes)
 
 
 def _active_client() -> "Client | None":

@@ -27,8 +27,8 @@ def size(spec: Placement, available: int) -> tuple[int, int]:
 
 
 @contextmanager
-def start(spec: Placement) -> Iterator[Cluster]:
-    workers, worker_bytes = size(spec, available_bytes())
+def start(spec: Placement, driver_bytes: int) -> Iterator[Cluster]:
+    workers, worker_bytes = size(spec, available_bytes() - driver_bytes)
     settings = {
         "distributed.nanny.pre-spawn-environ": ENVIRONMENT,
         # Dask's timers share the cores with the work. These three feed a dashboard, not served.

@@ -1,4 +1,4 @@
-"""How much memory this process can really have."""
+"""How much memory a run needs, and how much this process can really have."""
 
 from collections.abc import Iterator
 from contextlib import suppress
@@ -10,6 +10,9 @@ from sddist.spec.placement import Placement
 
 PROCESS_BYTES = 500_000_000  # the interpreter, its libraries and the kernels
 COPIES_AT_PEAK = 3  # rows as read, as sliced by location, and as gathered
+# What the driver holds at its peak, as measured; docs/operations.md has the figures.
+BYTES_PER_TERM_PAIR = 32  # of a comparison: four copies of a terms x terms matrix
+BYTES_PER_TERM = 600  # of a cell: its two rows of `models`, as frames and as files
 
 # For each version of cgroups: where it is mounted, its limit files, and the line of memory.stat
 # that counts what cannot be reclaimed. The "current" counters include the page cache, which can.
@@ -17,11 +20,18 @@ CGROUP_V2 = ("sys/fs/cgroup", ("memory.max", "memory.high"), "anon")
 CGROUP_V1 = ("sys/fs/cgroup/memory", ("memory.limit_in_bytes",), "total_rss")
 
 
-def fits_in_one_process(spec: Placement, memory_bytes: int) -> bool:
-    budget = available_bytes()
+def bytes_of_fits(terms: int, locations: int, groups: int) -> int:
+    """Workers can spill the rows to disk, but every location's fits end up in the driver."""
+    per_location = (groups - 1) * terms**2 * BYTES_PER_TERM_PAIR + groups * terms * BYTES_PER_TERM
+    return locations * per_location
+
+
+def fits_in_one_process(spec: Placement, row_bytes: int, fit_bytes: int, held: int = 0) -> bool:
+    """`held` is the part that this process has taken already."""
+    budget = available_bytes() + held
     if spec.worker_bytes is not None:
         budget = min(budget, spec.worker_bytes * (spec.workers or 1))
-    return COPIES_AT_PEAK * memory_bytes + PROCESS_BYTES <= budget
+    return COPIES_AT_PEAK * row_bytes + fit_bytes + PROCESS_BYTES <= budget
 
 
 def available_bytes(root: Path = Path("/")) -> int:

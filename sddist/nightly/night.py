@@ -6,6 +6,8 @@ import logging
 from dataclasses import asdict
 from typing import NamedTuple
 
+from fsspec import url_to_fs
+
 from sddist import pipeline
 from sddist.errors import RunError
 from sddist.nightly.changes import Snapshot
@@ -21,6 +23,8 @@ from sddist.result import Result
 from sddist.spec import Spec
 from sddist.spec.placement import Placement
 from sddist.tables import open_table
+from sddist.tables.files import File
+from sddist.tables.storage import reaching
 from sddist.version import __version__
 
 log = logging.getLogger("sddist")
@@ -69,5 +73,9 @@ def run_job(job: Job, progress: Progress | None = None, force: bool = False) -> 
 
 def _key(fingerprint: str, spec: Spec) -> str:
     options = {name: value for name, value in asdict(spec).items() if not hasattr(Placement, name)}
-    identity = json.dumps([__version__, fingerprint, options], sort_keys=True)
+    shapes = None
+    if spec.map:
+        with reaching(spec.map):
+            shapes = File.at(*url_to_fs(spec.map)).stamp
+    identity = json.dumps([__version__, fingerprint, options, shapes], sort_keys=True)
     return hashlib.sha256(identity.encode()).hexdigest()[:32]

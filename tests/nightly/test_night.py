@@ -272,3 +272,15 @@ def test_out_may_lie_in_the_input_folder_of_a_job_with_brackets(tmp_path):
     assert sddist.load(nights.out).run["warnings"] == [
         "Files of no known format were not read: 'nightly.toml'."
     ]
+
+
+def test_a_new_map_is_drawn_and_changes_no_method(nights):
+    ring = [[0, 0], [0, 1], [1, 1], [0, 0]]
+    shape = {"type": "Feature", "geometry": {"type": "Polygon", "coordinates": [ring]}}
+    nights.run()
+    for county in "001", "002":
+        features = [shape | {"properties": {"code": county}}]
+        shapes = json.dumps({"type": "FeatureCollection", "features": features})
+        (nights.folder / "shapes.json").write_text(shapes)
+        assert "No location has moved" in nights.run(map="shapes.json").stdout
+    assert "nothing was computed" in nights.run(map="shapes.json").stdout

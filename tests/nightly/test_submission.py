@@ -94,3 +94,32 @@ def test_a_missing_extra_is_named(tmp_path):
     done = run(sys.executable, "-c", script, "submit", job, "--wait")
     assert done.returncode == 2
     assert "`kubernetes` extra" in done.stderr
+
+
+STUDY = {
+    "location": ["state", "county, name"],
+    "where": [f"note <> '{AWKWARD}'", "age >= 18"],
+    "na": ["age=999"],
+    "negative": [""],
+    "time": "days",
+    "horizon": 365,
+    "direction": "higher",
+    "map": "shapes/$counties.geojson",
+}
+DERIVED = "[derive]\nz = \"replace(price, '$', '')\"\n\"a b\" = 'z * 2'\n"
+
+
+@pytest.mark.parametrize("cluster", ["slurm", "kubernetes"])
+def test_a_study_survives_as_text_and_in_order(tmp_path, cluster):
+    job = write_job(tmp_path, IMAGE + DERIVED, cluster=cluster, **STUDY)
+    text = submit(job).stdout
+    if cluster == "slurm":
+        command = shlex.split(text.splitlines()[-1])
+    else:
+        command = yaml.safe_load(text)["spec"]["job"]["spec"]["containers"][0]["command"]
+    spec = job_in(command).spec
+
+    assert spec == Job.read(job, {}).spec
+    assert spec.derivations() == [("z", "replace(price, '$', '')"), ("a b", "z * 2")]
+    assert (spec.location, spec.where[0]) == (("state", "county, name"), STUDY["where"][0])
+    assert spec.map == str(tmp_path / STUDY["map"])

@@ -8,10 +8,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from sddist.spec import OPTIONS
 from tests.released.cases import CASES, STORED, compute, predict
 
-LINEAR = {"adjust": "linear"} if "adjust" in OPTIONS else {}
 FREE = {"p_value", "q_value", "discoveries", "heterogeneity_p", "locations_differ", "note"}
 COUNTS = ["status", "n_group", "n_reference", "events_group", "events_reference"]
 KEYS = ["location", "group", "kind", "feature", "reason"]
@@ -38,7 +36,7 @@ def assert_golden_paper(result, case):
 
 @pytest.mark.parametrize("case", CASES)
 def test_linear_adjustment_gives_the_released_figures(case):
-    result = compute(case, **LINEAR)
+    result = compute(case, adjust="linear")
     assert_golden_paper(result, case)
     if case == "weights":
         assert_golden(result, case, "ranking", ["adjusted_gap"])

@@ -11,7 +11,6 @@ from click.testing import CliRunner
 import sddist
 from sddist.cli.main import main
 from tests.released.cases import CASES, STORED, predict, table
-from tests.released.test_golden import LINEAR
 
 FRAMES = ("ranking", "models", "drivers", "summary", "exclusions")
 NIGHTS = sorted(path.name for path in (STORED / "nights/runs").iterdir())
@@ -49,7 +48,7 @@ def test_the_history_carries_on(tmp_path):
     job = shutil.copy(STORED / "nightly.toml", tmp_path)
     table().query("place != '08'").to_parquet(tmp_path / "tonight.parquet")
 
-    night = CliRunner().invoke(main, ["run", job, *(f"--{k}={v}" for k, v in LINEAR.items())])
+    night = CliRunner().invoke(main, ["run", job, "--adjust=linear"])
 
     assert night.exit_code == 3, night.output
     nightly = sddist.load(tmp_path / "nights").run["nightly"]

@@ -1,0 +1,38 @@
+"""A command's help, with its options grouped by purpose."""
+
+from dataclasses import fields
+from typing import Self
+
+import click
+
+from sddist.spec.placement import Placement
+
+PURPOSES = {
+    "The question": "location group outcome positive negative reference versus",
+    "Rows and features": "where derive features exclude categorical missing na",
+    "How the data was collected": "weight unit strata count trials time horizon",
+    "Ranking": "adjust rank_by direction min_rows min_events seed",
+    "What is shown": "label map map_key suppress_below",
+    "File formats": "separator decimal date_order skip_rows encoding sheet",
+    "The paper's score": "base tolerance penalty folds select solver",
+    "Where it runs": " ".join(field.name for field in fields(Placement)),
+}
+
+
+class Grouped(click.Command):
+    @classmethod
+    def of(cls, plain: click.Command) -> Self:
+        return cls(plain.name, callback=plain.callback, params=plain.params, help=plain.help)
+
+    def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        """List the command's own options first, and then the shared ones."""
+        options = (each for each in self.get_params(ctx) if isinstance(each, click.Option))
+        own = {each.name: line for each in options if (line := each.get_help_record(ctx))}
+        shared = {
+            purpose: [own.pop(name) for name in names.split() if name in own]
+            for purpose, names in PURPOSES.items()
+        }
+        for title, lines in {"Options": list(own.values()), **shared}.items():
+            if lines:
+                with formatter.section(title):
+                    formatter.write_dl(lines, col_max=24)

@@ -1,0 +1,31 @@
+import re
+
+import pytest
+from click.testing import CliRunner
+
+from sddist.cli.help import PURPOSES
+from sddist.cli.main import COMMANDS, main
+from sddist.spec import OPTIONS
+
+
+def help_of(*command):
+    return CliRunner().invoke(main, [*command, "--help"]).stdout
+
+
+def test_each_shared_option_has_one_purpose():
+    assert sorted(" ".join(PURPOSES.values()).split()) == sorted(OPTIONS)
+
+
+@pytest.mark.parametrize("command", COMMANDS)
+def test_the_help_lists_each_option_once(command):
+    listed = re.findall(r"^  (--[a-z-]+)", help_of(command).partition("Options:")[2], re.MULTILINE)
+    parameters = main.get_command(None, command).params
+    flags = [p.opts[0] for p in parameters if p.param_type_name == "option" and not p.hidden]
+    assert sorted(listed) == sorted(flags)
+
+
+def test_the_first_example_needs_three_columns_and_the_groups_follow():
+    text = help_of("rank")
+    example = re.search(r"^ +sddist rank .*", text, re.MULTILINE)[0]
+    assert re.findall(r"--\w+", example) == ["--location", "--group", "--outcome", "--out"]
+    assert re.findall(r"^(\w.*):$", text, re.MULTILINE) == ["Options", *PURPOSES]

@@ -108,7 +108,7 @@ def test_the_cli_page_lists_every_command():
 def test_the_cli_page_gives_each_command_its_real_options(command):
     own = table_rows("docs/cli.md", "Options of some commands")
     listed = {first_word(option) for option, commands, _ in own if command in commands.split(", ")}
-    if command != "demo":
+    if command not in ("demo", "report"):
         listed |= {first_word(row[0]) for row in table_rows("docs/cli.md", "Shared options")}
     if lacking := re.search(rf"`{command}` has no (.*)", page("docs/cli.md")):
         listed -= set(quoted(lacking[1]))

@@ -45,16 +45,15 @@ def parse(files: Mapping[str, bytes]) -> Contents:
 
 def _csv(frame: pd.DataFrame) -> bytes:
     texts = {
-        str(name): column.map({text: _inert(text) for text in column.dropna().unique()})
-        for name, column in frame.items()
-        if column.dtype.kind == "O"
+        str(name): _inert(column) for name, column in frame.items() if column.dtype.kind == "O"
     }
     # With any other line ending, a carriage return within a name would go unquoted.
     return frame.assign(**texts).to_csv(index=False, lineterminator="\r\n").encode()
 
 
-def _inert(text: str) -> str:
-    return f"'{text}" if FORMULA.match(text) else text
+def _inert(texts: "pd.Series[str]") -> "pd.Series[str]":
+    formulas = list(filter(FORMULA.match, texts.dropna().unique().tolist()))
+    return texts.mask(texts.isin(formulas), "'" + texts) if formulas else texts
 
 
 def _parquet(frame: pd.DataFrame) -> bytes:

@@ -28,7 +28,10 @@ def options_of(run: dict[str, Any]) -> dict[str, Any]:
 
 def whole_ranking(ranking: pd.DataFrame) -> pd.DataFrame:
     """Return a ranking with every column of today's, and any others that it has."""
-    whole = typed(ranking, RANKING).join(ranking.drop(columns=list(RANKING), errors="ignore"))
+    lacking = {name: kind for name, kind in RANKING.items() if name not in ranking}
+    whole = (
+        ranking.join(typed(ranking[[]], lacking).set_axis(ranking.index)) if lacking else ranking
+    )
     return whole.assign(location_name=whole["location_name"].fillna(whole["location"]))
 
 

@@ -47,6 +47,7 @@ def _templates() -> Environment:
         undefined=StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
+        optimized=False,  # each is rendered once, so compiling is most of its cost
     )
     templates.policies["json.dumps_kwargs"] = {
         "separators": (",", ":"),

@@ -31,11 +31,10 @@ class Finding(NamedTuple):
     @property
     def cells(self) -> dict[str, str]:
         """The finding as one line of a table of groups."""
-        last = self.overall.steps[-1].cells if self.overall.steps else {}
         differ = "not clearly" if self.places.order_is_noise else "yes"
         return {
-            "Overall gap": last.get("Gap", ""),
-            "Odds ratio": last.get("Odds ratio", ""),
+            "Overall gap": self.overall.cells.get("Gap", ""),
+            "Odds ratio": self.overall.cells.get("Odds ratio", ""),
             "Ranked": f"{self.ranked:,}",
             "Differ": differ if self.ranked > 1 else "",
         }

@@ -32,11 +32,12 @@ class Overall(NamedTuple):
     lead: str
     remarks: list[str]
     steps: list[Step]
+    cells: dict[str, str]  # the figures that the lead rests on
 
 
 def describe_overall(overall: pd.DataFrame, summary: Row, subject: Subject) -> Overall:
     if overall.empty:
-        return Overall(_from_summary(summary, subject), [], [])
+        return _from_summary(summary, subject)
     # A hidden step keeps its line. One that could not be computed has none.
     known = overall[overall["gap"].notna() | overall["hidden"]]
     rows = {row["step"]: row for row in known.to_dict("records")}
@@ -46,7 +47,7 @@ def describe_overall(overall: pd.DataFrame, summary: Row, subject: Subject) -> O
     if subject.has_features:
         titles["adjusted"] = "Same features" if subject.is_pair else "Same features too"
     if not (kept := [step for step in titles if step in rows]):
-        return Overall("There are no usable rows to compare.", [], [])
+        return Overall("There are no usable rows to compare.", [], [], {})
     last = rows[kept[-1]]
     points = points_for(last["gap_low"], last["gap_high"])
     steps = [Step(titles[step], rows[step], points) for step in kept]
@@ -56,7 +57,7 @@ def describe_overall(overall: pd.DataFrame, summary: Row, subject: Subject) -> O
     if point_opposite_ways(last["gap"], last["odds_ratio"], points):
         remarks.append(wording.OPPOSITE)
     gap = [last[name] for name in interval("gap")]
-    return Overall(_lead(gap, subject, _alike(kept)), remarks, steps)
+    return Overall(_lead(gap, subject, _alike(kept)), remarks, steps, steps[-1].cells)
 
 
 def point_opposite_ways(gap: float, odds_ratio: float, points: Measure) -> bool:
@@ -65,13 +66,14 @@ def point_opposite_ways(gap: float, odds_ratio: float, points: Measure) -> bool:
     return round(points.scale * gap, points.decimals) * (ratio - 1) < 0
 
 
-def _from_summary(summary: Row, subject: Subject) -> str:
+def _from_summary(summary: Row, subject: Subject) -> Overall:
     """Word what a result without `overall` has: the gap in its larger locations."""
     if not summary["ranked"]:
-        return "There is no overall figure."
+        return Overall("There is no overall figure.", [], [], {})
     steps = ["within_location"] * (not subject.is_pair) + ["adjusted"] * subject.has_features
     lead = _lead([summary[name] for name in interval("adjusted_gap")], subject, _alike(steps))
-    return lead if subject.is_pair else f"{lead} The smallest locations are not counted in that."
+    remarks = ["The smallest locations are not counted in that."] * (not subject.is_pair)
+    return Overall(lead, remarks, [], {"Gap": with_interval(summary, "adjusted_gap")})
 
 
 def _alike(steps: list[str]) -> str:

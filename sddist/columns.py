@@ -1,5 +1,6 @@
 """The columns of a result's tables, and how the score that orders a ranking is read."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -58,6 +59,11 @@ RISK = "(risk)"  # the probability of an event that the pooled model predicts
 def typed(frame: pd.DataFrame, columns: Columns) -> pd.DataFrame:
     """Return exactly these columns, in their order and types. An absent one is null."""
     return frame.reindex(columns=list(columns)).astype(columns).reset_index(drop=True)
+
+
+def labelled(labels: Sequence[str], index: Any) -> Any:
+    """Look labels up by number. -1 is missing."""
+    return pd.array(list(labels), dtype=TEXT).take(np.asarray(index), allow_fill=True)
 
 
 def score_column(rank_by: str) -> str:

@@ -8,9 +8,9 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from sddist.design.encoding import Encoding
-from sddist.model.prediction import differences, predict
 from sddist.output import files, folder, plot, report
 from sddist.output.contents import Contents
+from sddist.paper.prediction import differences, predict
 from sddist.spec import Spec
 from sddist.tables import read_new_rows
 
@@ -41,7 +41,7 @@ class Result(Contents):
         locations, groups = (tuple(fitted[role].unique()) for role in ("location", "group"))
         spec = Spec.build(self.run["options"])
         records = read_new_rows(
-            rows, spec, encoding.numeric, encoding.categorical, locations, groups
+            rows, spec, encoding.numeric, encoding.categorical, locations, groups, self.run
         )
         return predict(records, encoding, fitted, locations, groups)
 

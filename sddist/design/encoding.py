@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from sddist.design.records import CategoricalFeature, NumericFeature, Records
+from sddist.design.records import CategoricalFeature, Inventory, NumericFeature, Records
 from sddist.numerics.rows import Floats
 
 INTERCEPT = "(intercept)"
@@ -29,6 +29,12 @@ class Coded(NamedTuple):
 class Encoding:
     numeric: tuple[NumericFeature, ...]
     categorical: tuple[CategoricalFeature, ...]
+    # A feature that is missing in all of these has no term. Not known of a result from 0.1.
+    rows: int | None = None
+
+    @classmethod
+    def of(cls, inventory: Inventory) -> Self:
+        return cls(inventory.numeric, inventory.categorical, int(inventory.rows.sum()))
 
     @cached_property
     def varying(self) -> list[int]:
@@ -40,10 +46,13 @@ class Encoding:
         columns = [
             Coded(feature.name, j, True, (1,), (MISSING,))
             for j, feature in enumerate(self.numeric)
-            if feature.missing and feature.maximum >= feature.minimum
+            if 0 < feature.missing != self.rows
         ]
         for j, feature in enumerate(self.categorical):
-            names, counts = (*feature.levels, MISSING), (*feature.counts, feature.missing)
+            missing = MISSING
+            while missing in feature.levels:  # a real level keeps its name
+                missing = f"({missing})"
+            names, counts = (*feature.levels, missing), (*feature.counts, feature.missing)
             _, *levels = sorted(np.flatnonzero(counts).tolist(), key=lambda k: -counts[k])
             if levels:
                 named = tuple(names[k] for k in levels)
@@ -108,4 +117,5 @@ class Encoding:
         return cls(
             tuple(NumericFeature(**feature) for feature in stored["numeric"]),
             tuple(CategoricalFeature(**feature) for feature in stored["categorical"]),
+            stored.get("rows"),
         )

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from sddist.design.records import Inventory
+from sddist.design.records import FEWEST_UNITS, Inventory
 from sddist.spec.method import Method
 
 
@@ -15,8 +15,11 @@ def statuses(inventory: Inventory, method: Method) -> NDArray[np.str_]:
 
     rows = scarcer(inventory.rows)
     events = scarcer(np.minimum(inventory.events, inventory.rows - inventory.events))
-    return np.select(
-        [rows == 0, rows < method.min_rows, events < max(method.min_events, 1)],
-        ["group_absent", "too_few_rows", "too_few_events"],
-        "ok",
-    )
+    units = np.full_like(rows, FEWEST_UNITS) if inventory.units is None else inventory.units
+    faults = {
+        "group_absent": rows == 0,
+        "too_few_rows": rows < method.min_rows,
+        "too_few_units": units < FEWEST_UNITS,
+        "too_few_events": events < max(method.min_events, 1),
+    }
+    return np.select(list(faults.values()), list(faults), "ok")

@@ -1,7 +1,10 @@
 """Coordinates in which a gap's length is its root-mean-square log-odds over the population.
 
-Coordinate 0 is the level, the gap's mean. The others are slopes along uncorrelated directions of
-unit variance, so no choice of units or of omitted level changes a length.
+    B' M B = I,    M = mean of x x',    coefficients = B coordinates
+
+Coordinate 0 is the level, the gap's mean. The next are slopes along uncorrelated directions of unit
+variance, so no choice of units or of omitted level changes a length. The risk score, if there is
+one, comes last: the groups share its coefficient, so it is no part of a gap.
 """
 
 from typing import NamedTuple
@@ -14,9 +17,10 @@ COLLINEAR = 1e-9  # a term with less of its mean square to itself adds no direct
 
 
 class Whitening(NamedTuple):
-    moments: Floats  # the mean of x x'
-    basis: Floats  # terms by coordinates: coefficients = basis @ coordinates
-    metric: Floats  # squared length, plus a hold on terms that repeat others
+    moments: Floats  # (terms, terms): M
+    basis: Floats  # (terms, coordinates): B
+    metric: Floats  # (terms, terms): squared length, plus a hold on terms that repeat others
+    gap_size: int  # the first so many coordinates make up a gap
 
     def of_gradient(self, gradient: Floats) -> Floats:
         return gradient @ self.basis
@@ -27,18 +31,25 @@ class Whitening(NamedTuple):
     def of_coefficients(self, coefficients: Floats) -> Floats:
         return coefficients @ (self.moments @ self.basis)
 
+    def without(self, risk_term: int | None) -> "Whitening":
+        """Keep the user's own terms, and the coordinates of a gap."""
+        own = np.flatnonzero(np.arange(len(self.moments)) != risk_term)
+        square, basis = np.ix_(own, own), self.basis[own, : self.gap_size]
+        return Whitening(self.moments[square], basis, self.metric[square], self.gap_size)
 
-def whiten(moments: Floats) -> Whitening:
+
+def whiten(moments: Floats, risk_term: int | None = None) -> Whitening:
     """Gram-Schmidt in term order, which unlike eigenvectors is continuous in the moments."""
     terms = len(moments)
-    basis, repeated = np.zeros((terms, 0)), np.zeros(terms)
-    for j in range(terms):
-        direction = np.eye(1, terms, j)[0]
+    directions, repeated, size, gap_size = np.zeros((terms, terms)), np.zeros(terms), 0, 0
+    for j in sorted(range(terms), key=lambda j: j == risk_term):
+        direction, earlier = np.eye(1, terms, j)[0], directions[:size]
         for _ in range(2):  # the second round removes what rounding left of the first
-            direction -= basis @ (basis.T @ (moments @ direction))
+            direction -= (earlier @ (moments @ direction)) @ earlier
         own = direction @ moments @ direction
         if own > COLLINEAR * moments[j, j]:
-            basis = np.column_stack([basis, direction / np.sqrt(own)])
+            directions[size] = direction / np.sqrt(own)
+            size, gap_size = size + 1, gap_size + (j != risk_term)
         else:
             repeated[j] = 1.0
-    return Whitening(moments, basis, moments + np.diag(repeated))
+    return Whitening(moments, directions[:size].T.copy(), moments + np.diag(repeated), gap_size)

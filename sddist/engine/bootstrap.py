@@ -6,9 +6,8 @@ from sddist.design.block import Block, join
 from sddist.design.records import Inventory
 from sddist.engine.graph import Lazy, task
 from sddist.engine.runner import Runner
-from sddist.model.base import Pooled
-from sddist.model.resampling import null_sdd
-from sddist.numerics.rows import Rows
+from sddist.numerics.rows import Floats, Rows
+from sddist.paper.bootstrap import null_sdd
 from sddist.progress import Progress
 from sddist.spec.method import Method
 
@@ -16,7 +15,7 @@ from sddist.spec.method import Method
 def null_distances(
     blocks: Sequence[Lazy],
     inventory: Inventory,
-    pooled: Pooled,
+    start: Floats,
     method: Method,
     replicates: int,
     runner: Runner,
@@ -29,7 +28,7 @@ def null_distances(
         distances.append(distance)
         progress.advanced(len(distances), replicates)
 
-    constants = {"sizes": inventory.rows[0], "start": pooled.anchor, "method": method}
+    constants = {"sizes": inventory.rows[0], "start": start, "method": method}
     runner.each(
         [task(null_sdd, pool, replicate=i, **constants) for i in range(replicates)], receive
     )

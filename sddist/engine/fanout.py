@@ -1,88 +1,93 @@
 """The fan-out: locations packed into tasks by cost, and large ones fitted across their blocks."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from functools import partial
 from threading import Lock
 
 import numpy as np
 
-from sddist.design.block import Block
-from sddist.design.records import Inventory
-from sddist.engine.graph import Lazy, constant, task
+from sddist.checkpoints import Checkpoints
+from sddist.design.arrays import Fields, concatenate, from_arrays, pick, to_arrays
+from sddist.design.block import Block, Rowset, cell_number
+from sddist.design.locations import Locations, Outcomes, fit_each
+from sddist.engine.graph import constant, task
 from sddist.engine.layout import Layout, pack
-from sddist.engine.runner import Runner
-from sddist.engine.spread import across
-from sddist.model.base import Pooled
-from sddist.model.checkpoints import Checkpoints
-from sddist.model.locations import Batch, Harvest, as_arrays, examine
+from sddist.engine.spread import Spread
 from sddist.numerics.rows import Integers
 from sddist.progress import Progress
-from sddist.spec.method import Method
 
-STAGE = "locations"
 # Cost is rows times terms. A cell's small solves cost as much as this many rows a term.
 CELL_ROWS_PER_TERM = 30
 LEAST_COST, MOST_COST = 4e5, 8e6  # of a task: about 0.1 s and 2 s
 TASKS_PER_THREAD = 12
 SPREAD_AT_ONCE = 8
 
+Fit = Callable[[Rowset, Locations], Fields]
+Fitted = tuple[Locations, Outcomes[Fields]]
 
-def fan_out(
-    blocks: Sequence[Lazy],
-    layout: Layout,
-    inventory: Inventory,
-    pooled: Pooled,
-    method: Method,
-    runner: Runner,
-    progress: Progress,
-    checkpoints: Checkpoints,
-) -> Harvest:
-    everything = Batch.of(inventory, method)
-    harvest, lock = Harvest(), Lock()
-    for saved in checkpoints.load(STAGE):
-        harvest.restore(saved)
-    waiting = everything.informative.sum(1) > 0
-    total = int(waiting.sum())
-    for findings in harvest.findings:
-        waiting[findings.comparisons.location] = False
 
-    def receive(more: Harvest) -> None:
-        for findings in more.findings:
-            checkpoints.save(STAGE, as_arrays(findings))
-        with lock:
-            harvest.add(more)
-            for findings in more.findings:
-                waiting[findings.comparisons.location] = False
-            progress.advanced(total - int(waiting.sum()), total)
+@dataclass(frozen=True)
+class FanOut:
+    layout: Layout
+    records: Integers  # of each location
+    progress: Progress
+    checkpoints: Checkpoints
 
-    def examine_spread(location: int) -> None:
-        own = blocks[layout.first_block[location] : layout.last_block[location] + 1]
-        alone = everything.part(slice(location, location + 1))
-        receive(examine(across(own, runner), alone, pooled, method))
+    def out(
+        self,
+        stage: str,
+        fit: Fit[Fields],
+        kind: type[Fields],
+        rows: Spread,
+        locations: Locations,
+        terms: int,
+    ) -> Outcomes[Fields]:
+        """Fit each informative location that no checkpoint of this stage holds."""
+        outcomes, lock, layout = Outcomes[Fields](), Lock(), self.layout
+        waiting = locations.informative.sum(1) > 0
+        total = int(waiting.sum())
+        for saved in self.checkpoints.load(stage):
+            outcomes.fits.append(from_arrays(kind, saved))
+            waiting[saved["fitted"]] = False
 
-    shared = constant(pooled)
-    small = everything.part(np.flatnonzero(waiting & ~layout.spread))
-    tasks = [
-        task(_examine, blocks[block], shared, batch=batch, method=method)
-        for block, batch in batches(small, layout.first_block, len(pooled.anchor), runner.threads)
-    ]
-    # A large location's solver runs here and mostly waits for its sums, so several run at once.
-    drivers = ThreadPoolExecutor(SPREAD_AT_ONCE)
-    try:
-        large = drivers.map(examine_spread, np.flatnonzero(waiting & layout.spread).tolist())
-        runner.each(tasks, receive)
-        list(large)
-    finally:
-        drivers.shutdown(wait=False, cancel_futures=True)
-    return harvest
+        def receive(fitted: Fitted[Fields]) -> None:
+            batch, more = fitted
+            for fits in more.fits:
+                done = np.setdiff1d(batch.location, list(more.failures))
+                self.checkpoints.save(stage, {**to_arrays(fits), "fitted": done})
+            with lock:
+                outcomes.fits += more.fits
+                outcomes.failures |= more.failures
+                waiting[batch.location] = False
+                self.progress.advanced(total - int(waiting.sum()), total)
+
+        def fit_spread(location: int) -> None:
+            own = rows.blocks[layout.first_block[location] : layout.last_block[location] + 1]
+            alone = pick(locations, slice(location, location + 1))
+            receive((alone, fit_each(partial(fit, Spread(own, rows.runner)), alone, terms)))
+
+        shared, small = constant(fit), pick(locations, waiting & ~layout.spread)
+        packed = batches(small, self.records, layout.first_block, terms, rows.runner.threads)
+        tasks = [task(_fit, shared, rows.blocks[i], batch=some, terms=terms) for i, some in packed]
+        # A large location's solver runs here and mostly waits for its sums, so several run at once.
+        drivers = ThreadPoolExecutor(SPREAD_AT_ONCE)
+        try:
+            large = drivers.map(fit_spread, np.flatnonzero(waiting & layout.spread).tolist())
+            rows.runner.each(tasks, receive)
+            list(large)
+        finally:
+            drivers.shutdown(wait=False, cancel_futures=True)
+        return outcomes
 
 
 def batches(
-    locations: Batch, block_of: Integers, terms: int, threads: int
-) -> Iterator[tuple[int, Batch]]:
+    locations: Locations, records: Integers, block_of: Integers, terms: int, threads: int
+) -> Iterator[tuple[int, Locations]]:
     """Yield tasks' worth of locations, each within one block."""
-    fitted = np.column_stack([locations.informative.any(1), locations.informative])
-    costs = (fitted * (locations.rows + CELL_ROWS_PER_TERM * terms)).sum(1) * terms
+    cells = 1 + locations.informative.sum(1)
+    costs = (records[locations.location] + CELL_ROWS_PER_TERM * terms * cells) * terms
     target = np.clip(costs.sum() / (TASKS_PER_THREAD * threads), LEAST_COST, MOST_COST)
     block = block_of[locations.location]
     for index in np.unique(block).tolist():
@@ -90,11 +95,15 @@ def batches(
         even = costs[own].sum() / np.ceil(costs[own].sum() / target)
         bins = pack(costs[own], even, np.ones_like(own))
         for members in np.split(own, np.flatnonzero(np.diff(bins)) + 1):
-            yield index, locations.part(members)
+            yield index, pick(locations, members)
 
 
-def _examine(block: Block, pooled: Pooled, batch: Batch, method: Method) -> Harvest:
-    # Copies, since arrays that crossed the network may be read-only.
-    metric = pooled.whitening.metric.copy()
-    pooled = pooled._replace(whitening=pooled.whitening._replace(metric=metric))
-    return examine(block.select, batch, pooled, method)
+def _fit(fit: Fit[Fields], block: Block, batch: Locations, terms: int) -> Fitted[Fields]:
+    def fit_some(some: Locations) -> Fields:
+        first, end = cell_number(some.location[[0, -1]] + [0, 1], 0, some.rows.shape[1])
+        return fit(block.between(first, end - 1), some)
+
+    outcomes = fit_each(fit_some, batch, terms)
+    if outcomes.fits:
+        outcomes.fits = [concatenate(outcomes.fits)]
+    return batch, outcomes

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from sddist.design.folds import SHARD_ROWS, shard_counts
 from sddist.design.records import Inventory
 from sddist.numerics.rows import Flags, Integers
+from sddist.paper.folds import SHARD_ROWS, shard_counts
 
 BLOCK_BYTES = 24e6  # small enough that a worker with 1 GB handles several at once
 FEWEST_BLOCK_ROWS = 20_000
@@ -30,7 +30,7 @@ class Layout:
 
 
 def plan(inventory: Inventory, pieces: int, threads: int) -> Layout:
-    sizes = inventory.rows.sum(1)
+    sizes = inventory.records
     shards = shard_counts(sizes)
     row_bytes = 8 * len(inventory.numeric) + 2 * len(inventory.categorical) + 8
     shards_per_block = max(int(BLOCK_BYTES / row_bytes / SHARD_ROWS), 1)

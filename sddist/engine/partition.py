@@ -5,17 +5,18 @@ stages instead, each to one of a few ranges of blocks, and the count grows as n 
 """
 
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 from operator import itemgetter
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from sddist.design.block import Arranger, Block
+from sddist.design.block import Block
 from sddist.design.records import Records
+from sddist.design.sample import each_field, join
+from sddist.engine.arranger import Arranger
 from sddist.engine.graph import Lazy, constant, task
 from sddist.engine.layout import Layout
 from sddist.numerics.rows import Integers
@@ -38,6 +39,7 @@ class _Parcel(NamedTuple):
 
 
 def partition(pieces: Sequence[Lazy], layout: Layout, arranger: Arranger) -> list[Lazy]:
+    """Return a task for each block, which gives it in the paper's terms and in the adjusted ones."""
     router = constant(_Router(arranger, layout.block_of_shard))
     parcels = [
         _Parcel(piece, first, last + 1)
@@ -79,25 +81,15 @@ def _route(
 
 
 def _cut(router: _Router, *parts: Records, edges: Integers) -> list[Records]:
-    records = _join(parts)
+    records = join(parts)
     way_of_shard = (np.searchsorted(edges, router.block_of_shard, "right") - 1).astype(np.int16)
     way = way_of_shard[router.arranger.shard(records)]
     ends = np.cumsum(np.bincount(way, minlength=len(edges) - 1))
     return [
-        _each_field(lambda field, rows=rows: field.take(rows, axis=0), [records])
+        each_field(lambda field, rows=rows: field.take(rows, axis=0), [records])
         for rows in np.split(np.argsort(way, kind="stable"), ends[:-1])
     ]
 
 
-def _arrange(router: _Router, *parts: Records) -> Block:
-    return router.arranger.arrange(_join(parts))
-
-
-def _join(parts: Sequence[Records]) -> Records:
-    return _each_field(lambda *fields: np.concatenate(fields), parts) if parts[1:] else parts[0]
-
-
-def _each_field(function: Callable[..., NDArray[Any]], parts: Sequence[Records]) -> Records:
-    same: Any = zip(*(vars(part).values() for part in parts), strict=True)
-    fields: list[Any] = [None if each[0] is None else function(*each) for each in same]
-    return Records(*fields)
+def _arrange(router: _Router, *parts: Records) -> tuple[Block, Block]:
+    return router.arranger.arrange(join(parts))

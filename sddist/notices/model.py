@@ -1,1 +1,135 @@
-"""Notices about the fits and the ranking."""
+"""Notices about the fits and the ranking. A location's note never holds a count."""
+
+from sddist.notices import notice
+
+NAMED = 3
+
+
+def _features(names: list[str]) -> str:
+    *first, last = map(repr, names)
+    return f"features {', '.join(first)} and {last}" if first else f"feature {last}"
+
+
+def _verb(names: list[str], singular: str, plural: str) -> str:
+    return plural if names[1:] else singular
+
+
+@notice
+def constant_features(names: list[str]) -> str:
+    verb = _verb(names, "is", "are")
+    return f"The {_features(names)} {verb} constant, and {verb} left out."
+
+
+@notice
+def feature_determines(names: list[str], role: str) -> str:
+    consequence = {
+        "outcome": "What is known only after the outcome hides any disparity",
+        "group": "The groups then have few comparable rows, and adjusted figures extrapolate",
+    }[role]
+    return (
+        f"The {_features(names)} all but {_verb(names, 'determines', 'determine')} the {role}. "
+        f"{consequence}: consider leaving {_verb(names, 'it', 'them')} out with --exclude."
+    )
+
+
+@notice
+def absence_tells_outcome(names: list[str]) -> str:
+    return (
+        f"The {_features(names)} {_verb(names, 'gives', 'give')} the outcome away by being "
+        "missing. What is known only after the outcome hides any disparity: consider leaving "
+        f"{_verb(names, 'it', 'them')} out with --exclude."
+    )
+
+
+@notice
+def lines_misfit(names: list[str]) -> str:
+    return (
+        f"Straight lines plainly misfit the risk, above all in the {_features(names)}. Where the "
+        "groups' case mixes differ, that makes false gaps. Use --adjust flexible."
+    )
+
+
+@notice
+def nothing_ranked(for_lack_of_units: bool) -> str:
+    if for_lack_of_units:
+        return "No location has enough units to be ranked. Use larger locations, or check --unit."
+    return (
+        "No location has enough rows of both groups and both outcomes to be ranked. "
+        "Use larger locations, or lower --min-rows and --min-events."
+    )
+
+
+@notice
+def fits_failed(comparisons: int) -> str:
+    return f"The fits failed for {comparisons:,} of the rows. Their notes say why."
+
+
+@notice
+def papers_fits_failed(comparisons: int) -> str:
+    return (
+        f"The paper's fits did not converge for {comparisons:,} of the rows, which have no sdd. "
+        "Look for features with extreme values (sddist check shows their ranges), or fix a larger "
+        "--penalty."
+    )
+
+
+@notice
+def little_overlap(locations: int, first: list[str], feature: str) -> str:
+    return (
+        f"The groups' features hardly overlap in {locations:,} of the locations "
+        f"({', '.join(first)}{', ...' * (locations > len(first))}), most often in {feature!r}. "
+        "Scores and adjusted gaps there extrapolate."
+    )
+
+
+@notice
+def first_band(percent: int) -> str:
+    return (
+        f"{percent}% of the cells stopped in Algorithm 1's first band, where noise alone reaches "
+        "the largest possible sdd. This order says little: use --rank-by sdd_calibrated, or a "
+        "smaller --tolerance."
+    )
+
+
+def _groups(names: list[str]) -> str:
+    return f"{' and '.join(names)} {_verb(names, 'has', 'each have')}"
+
+
+@notice
+def group_absent(groups: list[str]) -> str:
+    return f"{_groups(groups)} no usable rows here."
+
+
+@notice
+def too_few_rows(groups: list[str], least: int) -> str:
+    return f"{_groups(groups)} fewer than {least} rows."
+
+
+@notice
+def too_few_events(groups: list[str], least: int) -> str:
+    return f"{_groups(groups)} under {least} rows of one outcome."
+
+
+@notice
+def too_few_units(least: int) -> str:
+    return f"The two groups' rows lie in fewer than {least} units."
+
+
+@notice
+def failed(error: str | None) -> str:
+    return error or "A fit did not converge."
+
+
+@notice
+def apart(feature: str) -> str:
+    return f"The groups hardly overlap, above all in {feature!r}."
+
+
+@notice
+def widest_box() -> str:
+    return "No box met the tolerance, so sdd uses the widest, a = 5."
+
+
+@notice
+def no_sdd() -> str:
+    return "The paper's fit did not converge, so there is no sdd."

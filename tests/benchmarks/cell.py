@@ -5,11 +5,11 @@ from functools import partial
 
 import numpy as np
 from scipy import optimize
+from sddist.model.paper import fit_cells
 from sklearn.linear_model import LogisticRegressionCV
 from sklearn.model_selection import PredefinedSplit
 from threadpoolctl import threadpool_limits
 
-from sddist.model.paper import fit_cells
 from sddist.spec.method import Method
 from tests import oracles
 from tests.benchmarks.timing import best_of

@@ -6,6 +6,7 @@ from contextlib import closing
 import numpy as np
 import pandas as pd
 from scipy import sparse
+from sddist.model.base import FIRST
 from sklearn.linear_model import LogisticRegression
 from threadpoolctl import threadpool_limits
 
@@ -17,7 +18,6 @@ from sddist.engine.pooled import rough_start
 from sddist.engine.reading import read
 from sddist.engine.runner import Runner
 from sddist.engine.spread import across
-from sddist.model.base import FIRST
 from sddist.numerics.newton import minimise
 from sddist.numerics.problems import ridge_problems
 from sddist.progress import Progress

@@ -5,18 +5,22 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
+from sddist.design.locations import Locations
 from sddist.engine.fanout import batches
 from sddist.engine.graph import collect, constant
 from sddist.engine.layout import plan
 from sddist.engine.partition import partition
-from sddist.model.locations import Batch
 
 
 def inventory(sizes, first_piece, last_piece):
     first, last = (np.broadcast_to(piece, len(sizes)) for piece in (first_piece, last_piece))
     rows = np.outer(sizes, [1, 1]) // 2
     return SimpleNamespace(
-        rows=rows, numeric=[0] * 5, categorical=[0] * 2, first_piece=first, last_piece=last
+        records=rows.sum(1),
+        numeric=[0] * 5,
+        categorical=[0] * 2,
+        first_piece=first,
+        last_piece=last,
     )
 
 
@@ -42,8 +46,12 @@ def test_input_that_is_partitioned_by_location_is_not_shuffled():
 )
 def test_locations_are_packed_into_few_and_even_tasks(sizes):
     counts, everywhere = inventory(sizes, 0, 9), np.ones((len(sizes), 1), bool)
-    locations = Batch(np.arange(len(sizes)), counts.rows, everywhere, everywhere)
-    tasks = [batch for _, batch in batches(locations, plan(counts, 10, 8).first_block, 10, 8)]
+    locations = Locations(
+        np.arange(len(sizes)), np.outer(sizes, [1, 1]) // 2, everywhere, everywhere
+    )
+    tasks = [
+        batch for _, batch in batches(locations, sizes, plan(counts, 10, 8).first_block, 10, 8)
+    ]
     assert sorted(np.concatenate([batch.location for batch in tasks])) == list(locations.location)
     assert 4 * 8 <= len(tasks) <= 200
     assert max(batch.rows.sum() for batch in tasks) < sizes.sum() / 8 / 4

@@ -4,10 +4,11 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from sddist.model.findings import BASE, CONSTRAINED, FREE, Models, concatenate
+from sddist.design.arrays import concatenate
 from sddist.numerics.constrained import fit_constrained
 from sddist.numerics.rows import HESSIAN, Evaluate, Flags, Floats, Integers, Sums, ask
 from sddist.numerics.selection import PENALTIES, Cells, FreeFits, fit_free
+from sddist.paper.models import BASE, CONSTRAINED, FREE, Models
 from sddist.spec.method import Method
 
 CACHE_BYTES = 8e6  # cells are fitted together for as long as their Hessians fit in this

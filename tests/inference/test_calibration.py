@@ -3,10 +3,10 @@
 import numpy as np
 import pytest
 from scipy import stats
-
-from sddist.model import calibration
 from sddist.model.findings import Gaps
 from sddist.model.posterior import SCALES, Priors
+
+from sddist.model import calibration
 from tests.synthetic import judge, plant, ranked, varied_sizes
 
 QUICK = {"penalty": 1, "folds": 2}  # these touch only the paper's score

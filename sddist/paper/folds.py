@@ -11,10 +11,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sddist.design.encoding import Encoding
+from sddist.design.hashing import Hashes, hash_columns
 from sddist.numerics.rows import Floats, Integers
 
 SHARD_ROWS = 2**16
-Hashes = NDArray[np.uint64]
 
 
 def shard_counts(location_rows: Integers) -> Integers:
@@ -31,13 +31,8 @@ def content_hash(
         for j in encoding.varying
         for feature in [encoding.numeric[j]]
     )
-    hashes = np.full(len(numeric), np.random.SeedSequence(seed).generate_state(1, np.uint64)[0])
-    for column in (*(np.fmin(spread, 2).view(np.uint32) for spread in spreads), *codes.T):
-        hashes ^= column
-        hashes *= np.uint64(0x9E3779B97F4A7C15)
-        hashes ^= hashes >> np.uint64(29)
-    hashes *= np.uint64(0xBF58476D1CE4E5B9)
-    return hashes
+    columns = (*(np.fmin(spread, 2).view(np.uint32) for spread in spreads), *codes.T)
+    return hash_columns(columns, len(numeric), seed)
 
 
 def shard_within(hashes: Hashes, shards: Integers) -> Integers:

@@ -9,15 +9,14 @@ from typing import NamedTuple
 
 import numpy as np
 
+from sddist.columns import LEVEL
 from sddist.design.encoding import INTERCEPT, Encoding
 from sddist.design.whitening import Whitening
 from sddist.numerics.rows import Floats, Integers
 
-LEVEL = "(level)"
-
 
 class Drivers(NamedTuple):
-    """Gaps by drivers."""
+    """Each is (n, 1 + features), with the level first."""
 
     share: Floats
     term: Integers  # the driver's term that follows its part of the gap most closely
@@ -29,6 +28,12 @@ def driver_names(encoding: Encoding) -> list[str]:
 
 
 def attribute(gaps: Floats, whitening: Whitening, encoding: Encoding) -> Drivers:
+    """Split each gap, (n, d), by Lowdin's (1950) symmetric orthogonalisation.
+
+        share_f = |S_f (sum over features of S' S)^(-1/2) delta|^2 / |delta|^2
+
+    The rows of S_f are an orthonormal basis of feature f's terms, less their means.
+    """
     loadings = whitening.moments @ whitening.basis
     loadings[1:, 0] = 0.0  # what is left of a term once the level has taken its mean
     loadings /= np.linalg.norm(loadings, axis=1, keepdims=True) + 1e-300

@@ -4,8 +4,8 @@ import numpy as np
 import pandas as pd
 
 from sddist.design.block import WHOLE_TABLE, Block, each_column, join, one_range_each
-from sddist.model import paper
 from sddist.numerics.rows import Floats, Integers, Rows
+from sddist.paper import fits
 from sddist.spec.method import Method
 
 
@@ -15,9 +15,9 @@ def null_sdd(pool: Rows, sizes: Integers, start: Floats, method: Method, replica
     sets = [_resample(pool, size, random) for size in sizes]
     both = np.arange(2)
     block = Block(join(*sets), both, np.cumsum([0, *(len(rows.outcome) for rows in sets)]))
-    base = paper.fit_bases(block.select(WHOLE_TABLE), both[:1], sizes.sum()[None], start, method)
+    base = fits.fit_bases(block.select(WHOLE_TABLE), both[:1], sizes.sum()[None], start, method)
     evaluate = block.select(one_range_each(both))
-    _, kept, _ = paper.fit_cells(evaluate, both, both, sizes, base.coefficients[[0, 0]], method)
+    _, kept, _ = fits.fit_cells(evaluate, both, both, sizes, base.coefficients[[0, 0]], method)
     return float(np.linalg.norm(kept.coefficients[0] - kept.coefficients[1]))
 
 

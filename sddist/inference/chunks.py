@@ -3,18 +3,11 @@
 from collections.abc import Callable, Iterable
 from typing import Any
 
-from sddist.model.findings import Gaps
-
 CHUNK_NUMBERS = 2e5  # in the arrays that are worked on together
 
 Map = Callable[..., Iterable[Any]]  # like `map`; it may use threads
 
 
-def chunks(gaps: Gaps) -> list[slice]:
-    count, size = gaps.score.shape
-    return slices(count, size**2)
-
-
-def slices(count: int, numbers_each: int) -> list[slice]:
+def chunks(count: int, numbers_each: int) -> list[slice]:
     step = int(CHUNK_NUMBERS / numbers_each) + 1
     return [slice(first, first + step) for first in range(0, count, step)]

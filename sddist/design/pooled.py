@@ -1,4 +1,4 @@
-"""The fits on the pooled rows, which every location shares."""
+"""The fit on the pooled rows, from which every location's fits start."""
 
 from typing import NamedTuple
 
@@ -6,13 +6,9 @@ import numpy as np
 
 from sddist.design.block import WHOLE_TABLE, Block
 from sddist.design.whitening import Whitening, whiten
-from sddist.errors import RunError
-from sddist.model.findings import Models
-from sddist.model.paper import fit_bases
 from sddist.numerics.newton import minimise
 from sddist.numerics.problems import Problems, ridge_problems
 from sddist.numerics.rows import HESSIAN, Evaluate, Floats, Rows, ask, take
-from sddist.spec.method import Method
 
 FIRST = np.zeros(1, np.int64)
 
@@ -22,7 +18,7 @@ class Pooled(NamedTuple):
     # The calibrated score's centre. The paper's base will not do: its penalty, and so its
     # coefficients, change with the features' coding.
     anchor: Floats
-    base: Models  # the paper's R; empty where each location has its own
+    converged: bool
 
 
 def sample_stride(rows: int, terms: int) -> int:
@@ -30,7 +26,7 @@ def sample_stride(rows: int, terms: int) -> int:
 
 
 def rough_fit(sample: Rows, terms: int) -> tuple[Floats, Floats]:
-    """Fit a sample, to save passes over the whole table. Return its coefficients and Hessian."""
+    """Fit a sample, to save passes over the whole table. Return coefficients and mean Hessian."""
     problem = ridge_problems(FIRST, np.ones(1), terms)._replace(metric=np.eye(terms))
     evaluate = Block.whole(sample).select(WHOLE_TABLE)
     coefficients = minimise(evaluate, problem, np.zeros((1, terms)), tolerance=3e-2).coefficients
@@ -46,17 +42,16 @@ def polish(evaluate: Evaluate, coefficients: Floats, mean_hessian: Floats) -> Fl
     return polished
 
 
-def fit_pooled(evaluate: Evaluate, rows: int, start: Floats, method: Method) -> Pooled:
+def fit_pooled(evaluate: Evaluate, start: Floats, risk_term: int | None) -> Pooled:
+    """Return the terms' second moments M, whitened, and the anchor.
+
+        anchor = argmin  loss(b) + b' M b / 2
+
+    The ridge is worth a few rows, and keeps a separated level finite. start: (1, terms).
+    """
     zero = np.zeros_like(start)
     sums = evaluate(ask(FIRST.repeat(2), np.vstack([start, zero]), HESSIAN))
-    whitening = whiten(sums.matrix[1] / sums.matrix[1, 0, 0])
+    whitening = whiten(sums.matrix[1] / sums.matrix[1, 0, 0], risk_term)
     weak = Problems(FIRST, FIRST, np.ones(1), whitening.metric, zero)
     anchor = minimise(evaluate, weak, start, take(sums, FIRST))
-    fitted = FIRST if method.base == "pooled" else FIRST[:0]
-    base = fit_bases(evaluate, fitted - 1, fitted + rows, anchor.coefficients[0], method)
-    if not (anchor.converged.all() and base.converged.all()):
-        raise RunError(
-            "The pooled model did not converge. Look for features with extreme values "
-            "(sddist check shows their ranges), or fix a larger --penalty."
-        )
-    return Pooled(whitening, anchor.coefficients[0], base)
+    return Pooled(whitening, anchor.coefficients[0], bool(anchor.converged[0]))

@@ -1,0 +1,56 @@
+"""Batches of locations, and fitting them so that one location's trouble spares the others."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Generic, NamedTuple, Self
+
+import numpy as np
+
+from sddist.design.arrays import Fields, pick
+from sddist.design.records import Inventory
+from sddist.design.status import statuses
+from sddist.numerics.rows import Flags, Integers
+from sddist.spec.method import Method
+
+WORKING_BYTES = 3e7
+MATRICES = 60  # that a comparison holds at once
+
+
+class Locations(NamedTuple):
+    location: Integers  # ascending
+    rows: Integers  # (locations, groups)
+    rankable: Flags  # (locations, compared groups)
+    # A pair that is unranked for lack of events still informs the prior. Leaving it out would keep
+    # a small group only where it happened to have many events, and so invent a shared disparity.
+    informative: Flags
+
+    @classmethod
+    def of(cls, inventory: Inventory, method: Method) -> Self:
+        status = statuses(inventory, method)
+        rows, events = (n[:, :1] + n[:, 1:] for n in (inventory.rows, inventory.events))
+        rankable = status == "ok"
+        scarce = (status == "too_few_events") & (events > 0) & (events < rows) & rankable.any(0)
+        return cls(np.arange(len(status)), inventory.rows, rankable, rankable | scarce)
+
+
+@dataclass
+class Outcomes(Generic[Fields]):
+    fits: list[Fields] = field(default_factory=list)
+    failures: dict[int, str] = field(default_factory=dict)  # the error, by location
+
+
+def fit_each(fit: Callable[[Locations], Fields], batch: Locations, terms: int) -> Outcomes[Fields]:
+    """Fit a batch, narrowing a numerical failure down to its location. Any other error is a bug."""
+    outcomes = Outcomes[Fields]()
+    size = max(int(WORKING_BYTES / (8 * MATRICES * terms**2 * batch.rankable.shape[1])), 1)
+    waiting = [pick(batch, slice(at, at + size)) for at in range(0, len(batch.location), size)]
+    while waiting:
+        some = waiting.pop()
+        try:
+            outcomes.fits.append(fit(some))
+        except (np.linalg.LinAlgError, FloatingPointError) as error:
+            if half := len(some.location) // 2:
+                waiting += pick(some, slice(half)), pick(some, slice(half, None))
+            else:
+                outcomes.failures[int(some.location[0])] = f"{type(error).__name__}: {error}"
+    return outcomes

@@ -1,0 +1,99 @@
+"""Regression trees on binned features, for gradient boosting (Friedman 2001).
+
+With G and H the sums of the rows' residuals w (y - p) and curvatures w p (1 - p), a leaf predicts
+Newton's step G / (H + ridge), and a split is chosen for the largest
+
+    gain = G_left^2 / (H_left + ridge) + G_right^2 / (H_right + ridge) - G^2 / (H + ridge)
+
+as in Chen and Guestrin (2016). The usual libraries need an OpenMP runtime that pip does not bring,
+or cannot start from an offset, and take longer to import than a small job takes to run.
+"""
+
+from collections.abc import Sequence
+from typing import NamedTuple, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from sddist.numerics.rows import Floats, Integers
+
+BINS = 256
+DEPTH = 5  # so that a tree's leaves are the bits of one 32-bit word
+LEAVES = 2**DEPTH
+RIDGE = 20.0  # in units of H, of which a row has at most a quarter
+LEAST_GAIN = 8.0  # a chi-square on one degree of freedom, where the split is noise
+
+Bins = NDArray[np.uint8]  # (features, rows)
+
+
+class Tree(NamedTuple):
+    """Nodes are numbered from 1, and the children of n are 2n and 2n + 1."""
+
+    feature: Integers  # (LEAVES,)
+    threshold: Integers  # a row goes right if its bin is above this; BINS where nothing splits
+    leaf: Floats  # (LEAVES,)
+
+
+def grow(bins: Bins, residual: Floats, curvature: Floats) -> tuple[Tree, Floats]:
+    """Grow a tree level by level. Return it, and its prediction for these rows."""
+    feature, threshold = np.zeros(LEAVES, np.int64), np.full(LEAVES, BINS)
+    node, rows = np.zeros(len(residual), np.int64), np.arange(len(residual))
+    both = residual + 1j * curvature  # one pass then sums the two
+    for depth in range(DEPTH):
+        nodes, first = 2**depth, node * BINS
+        histograms = np.zeros((len(bins), nodes * BINS), complex)
+        for histogram, column in zip(histograms, bins, strict=True):
+            np.add.at(histogram, first + column, both)
+        left = histograms.reshape(len(bins), nodes, BINS).transpose(1, 0, 2).cumsum(2)
+        whole = left[:, :, -1:]
+        gain = _fall(left) + _fall(whole - left) - _fall(whole)
+        # Rounded, so that splits that are equal but for rounding fall to the first.
+        gain = gain.reshape(nodes, -1).round(4)
+        own = slice(nodes, 2 * nodes)
+        feature[own], threshold[own] = np.divmod(gain.argmax(1), BINS)
+        threshold[own][gain.max(1) < LEAST_GAIN] = BINS
+        if (threshold[own] == BINS).all():
+            node <<= DEPTH - depth
+            break
+        node = 2 * node + (
+            bins.take((feature[own] * len(rows))[node] + rows) > threshold[own][node]
+        )
+    leaf = np.bincount(node, residual, LEAVES) / (np.bincount(node, curvature, LEAVES) + RIDGE)
+    return Tree(feature, threshold, leaf), leaf[node]
+
+
+def _fall(sums: NDArray[np.complex128]) -> Floats:
+    """Twice the fall in loss that Newton's step promises."""
+    return sums.real**2 / (sums.imag + RIDGE)
+
+
+class Forest(NamedTuple):
+    """Trees laid out to be evaluated all at once (QuickScorer: Lucchese et al. 2015).
+
+    Going right at a node rules out the leaves on its left. The leftmost that remains is the row's.
+    """
+
+    features: list[int]  # those that some tree splits on
+    possible: NDArray[np.uint32]  # (those features, BINS, trees): a bit for each leaf
+    leaves: Floats  # (trees, LEAVES)
+
+    @classmethod
+    def of(cls, trees: Sequence[Tree]) -> Self:
+        features = sorted({int(f) for tree in trees for f in tree.feature[tree.threshold < BINS]})
+        possible = np.full((len(features), BINS, len(trees)), 2**LEAVES - 1, np.uint32)
+        for t, tree in enumerate(trees):
+            for node in np.flatnonzero(tree.threshold < BINS).tolist():
+                width = LEAVES >> node.bit_length()  # leaves under each child
+                left = np.uint32((1 << width) - 1) << np.uint32(2 * node * width - LEAVES)
+                own = features.index(tree.feature[node])
+                possible[own, tree.threshold[node] + 1 :, t] &= ~left
+        return cls(features, possible, np.array([tree.leaf for tree in trees]).reshape(-1, LEAVES))
+
+    def predict(self, bins: Sequence[NDArray[np.uint8]], rows: int) -> Floats:
+        """bins: a column for each of `features`."""
+        alive = np.full((rows, len(self.leaves)), 2**LEAVES - 1, np.uint32)
+        for possible, column in zip(self.possible, bins, strict=True):
+            alive &= possible.take(column, axis=0)
+        leftmost = np.bitwise_count(~alive & (alive - np.uint32(1)))
+        each = self.leaves.take(leftmost + LEAVES * np.arange(len(self.leaves)))
+        return each @ np.ones(len(self.leaves))

@@ -1,0 +1,110 @@
+"""The stages that need the rows, from the records to every location's fits."""
+
+from functools import partial
+from operator import itemgetter
+from typing import NamedTuple
+
+import numpy as np
+
+from sddist.checkpoints import Checkpoints
+from sddist.design.encoding import Encoding
+from sddist.design.locations import Locations, Outcomes
+from sddist.design.pooled import Pooled
+from sddist.design.records import Inventory
+from sddist.engine import paper
+from sddist.engine.arranger import Arranger
+from sddist.engine.bootstrap import null_distances
+from sddist.engine.fanout import FanOut
+from sddist.engine.graph import Lazy, task
+from sddist.engine.layout import plan
+from sddist.engine.partition import partition
+from sddist.engine.pooled import fit_pooled
+from sddist.engine.preparation import Prepared, prepare, weight_for_censoring
+from sddist.engine.runner import Runner
+from sddist.engine.spread import Spread
+from sddist.errors import RunError
+from sddist.inference.comparisons import Comparisons, fit_comparisons
+from sddist.inference.overall import Overall, estimate_overall
+from sddist.inference.pairs import Sampling
+from sddist.paper.distance import PaperFits
+from sddist.paper.models import Models
+from sddist.progress import Progress
+from sddist.spec import Spec
+
+
+class Fitted(NamedTuple):
+    prepared: Prepared
+    base: Models
+    papers: Outcomes[PaperFits]
+    null_distances: list[float]
+    pooled: Pooled  # in the adjusted terms
+    comparisons: Outcomes[Comparisons]
+    overall: list[Overall]
+
+
+def fit_all(
+    pieces: list[Lazy],
+    inventory: Inventory,
+    spec: Spec,
+    runner: Runner,
+    progress: Progress,
+    checkpoints: Checkpoints,
+    bootstrap: int,
+) -> Fitted:
+    """Fit everything. `pieces` is emptied, so that Dask frees each one once it is cut."""
+    encoding, locations = Encoding.of(inventory), Locations.of(inventory, spec)
+    terms, records = len(encoding.terms), int(inventory.records.sum())
+    if spec.time is not None:
+        with progress.stage("follow-up"):
+            inventory, pieces[:] = weight_for_censoring(pieces, inventory, encoding, spec, runner)
+    with progress.stage("adjustment"):
+        prepared = prepare(pieces, inventory, encoding, spec, runner)
+
+    with progress.stage("partition"):
+        layout = plan(inventory, len(pieces), runner.threads)
+        both = partition(
+            pieces, layout, Arranger.of(inventory, encoding, spec, prepared.adjustment)
+        )
+        pieces.clear()
+        kinds = (0, 1) if prepared.adjustment else (0,)
+        blocks = runner.persist([task(itemgetter(kind), pair) for kind in kinds for pair in both])
+        del both
+        runner.wait(blocks, progress.advanced)
+    plain, adjusted = (
+        Spread(blocks[: layout.blocks], runner),
+        Spread(blocks[-layout.blocks :], runner),
+    )
+    fan = FanOut(layout, inventory.records, progress, checkpoints)
+
+    with progress.stage("base model"):
+        pooled = fit_pooled(plain, records, terms, checkpoints)
+        base = paper.fit_base(plain, int(inventory.rows.sum()), pooled.anchor, spec, fan)
+    with progress.stage("locations"):
+        papers = paper.fit_locations(plain, locations, pooled.anchor, base, spec, fan)
+    null: list[float] = []
+    if bootstrap and papers.fits:
+        with progress.stage("bootstrap"):
+            null = null_distances(
+                plain.blocks, inventory, pooled.anchor, spec, bootstrap, runner, progress
+            )
+    del blocks, plain
+
+    is_weighted = spec.weight is not None or spec.time is not None
+    sampling = Sampling(is_weighted, spec.unit is not None or spec.strata is not None, None)
+    if spec.strata is not None:
+        sampling = sampling._replace(strata=inventory.stratum_units)
+    with progress.stage("gaps"):
+        if prepared.adjustment:
+            risk = prepared.adjustment.risk_term
+            terms += risk is not None
+            pooled = fit_pooled(adjusted, records, terms, checkpoints, "adjusted", risk)
+        if not pooled.converged:
+            raise RunError(
+                "The pooled model did not converge. Look for features with extreme values: "
+                "sddist check shows their ranges."
+            )
+        fit = partial(fit_comparisons, pooled=pooled, sampling=sampling)
+        comparisons = fan.out("gaps", fit, Comparisons, adjusted, locations, terms)
+    with progress.stage("overall"):
+        overall = estimate_overall(adjusted, inventory, pooled.anchor, sampling)
+    return Fitted(prepared, base, papers, null, pooled, comparisons, overall)

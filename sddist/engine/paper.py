@@ -1,0 +1,36 @@
+"""The paper's stages: the base model on the pooled rows, then each location's cells."""
+
+from functools import partial
+
+import numpy as np
+
+from sddist.design.arrays import from_arrays, to_arrays
+from sddist.design.block import WHOLE_TABLE
+from sddist.design.locations import Locations, Outcomes
+from sddist.engine.fanout import FanOut
+from sddist.engine.spread import Spread
+from sddist.numerics.rows import Floats
+from sddist.paper.distance import PaperFits, fit_distances
+from sddist.paper.fits import fit_bases
+from sddist.paper.models import Models
+from sddist.spec.method import Method
+
+STAGE = "base"
+
+
+def fit_base(rows: Spread, count: int, start: Floats, method: Method, fan: FanOut) -> Models:
+    """Return the paper's R, fitted on `count` rows; no model where each location has its own."""
+    for saved in fan.checkpoints.load(STAGE):
+        return from_arrays(Models, saved)
+    sizes = np.array([count] if method.base == "pooled" else [], np.int64)
+    base = fit_bases(rows.select(WHOLE_TABLE), np.full_like(sizes, -1), sizes, start, method)
+    fan.checkpoints.save(STAGE, to_arrays(base))
+    return base
+
+
+def fit_locations(
+    rows: Spread, locations: Locations, start: Floats, base: Models, method: Method, fan: FanOut
+) -> Outcomes[PaperFits]:
+    ranked = locations._replace(informative=locations.rankable)
+    fit = partial(fit_distances, start=start, pooled=base, method=method)
+    return fan.out("locations", fit, PaperFits, rows, ranked, terms=len(start))

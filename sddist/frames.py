@@ -1,0 +1,242 @@
+"""The tables of a result: a row for every location, whatever became of it."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from sddist import columns
+from sddist.columns import SIGNIFICANT, labelled, typed
+from sddist.design.arrays import concatenate, pick
+from sddist.design.encoding import Encoding
+from sddist.design.records import FEWEST_UNITS, Inventory
+from sddist.design.status import statuses
+from sddist.engine.fitting import Fitted
+from sddist.errors import RunError
+from sddist.inference.chunks import Map
+from sddist.inference.curves import Curves
+from sddist.inference.overall import Overall
+from sddist.inference.ranking import GroupRanking, Ranker
+from sddist.inference.significance import benjamini_hochberg
+from sddist.notices import Notice
+from sddist.notices import model as notices
+from sddist.paper.distance import Distances, PaperFits, first_band_share
+from sddist.paper.models import KINDS, Models
+from sddist.spec.method import Method
+
+MOST_CELLS = 0.9
+Ranked = dict[int, GroupRanking]  # by compared group
+
+
+def tabulate(
+    fitted: Fitted, inventory: Inventory, method: Method, each: Map
+) -> tuple[dict[str, pd.DataFrame], list[Notice]]:
+    """Rank each compared group. Return the tables by name, and all the run's warnings."""
+    encoding, nothing = Encoding.of(inventory), np.zeros(0, np.int64)
+    none = PaperFits(fitted.base, Distances(nothing, nothing, np.zeros(0), nothing > 0))
+    fits, distances = concatenate([none, *fitted.papers.fits])
+    ranked = _rank_groups(fitted, distances, encoding, method, each)
+    rows = _every_comparison(ranked, distances, fitted.comparisons.failures, inventory, method)
+    if not ranked and len(failed := rows[rows["status"] == "failed"]):
+        raise RunError(f"No location could be fitted. {failed['note'].iloc[0]}")
+
+    warnings = [*inventory.warnings, *fitted.prepared.warnings, *_warnings(rows)]
+    if encoding.constant:
+        warnings.append(notices.constant_features(encoding.constant))
+    if method.rank_by == "sdd" and (early := first_band_share(fits)) >= MOST_CELLS:
+        warnings.append(notices.first_band(round(100 * early)))
+    tables = {
+        "ranking": typed(rows, columns.RANKING),
+        "models": _models(fits, inventory, encoding.terms),
+        "drivers": _by_location(
+            {g: r.drivers for g, r in ranked.items()}, inventory, columns.DRIVERS
+        ),
+        "curves": _by_location({g: r.curves for g, r in ranked.items()}, inventory, columns.CURVES),
+        "summary": _summary(ranked, rows, inventory),
+        "overall": _overall(fitted.overall, inventory),
+        "exclusions": _exclusions(inventory),
+    }
+    return tables, warnings
+
+
+def _rank_groups(
+    fitted: Fitted, distances: Distances, encoding: Encoding, method: Method, each: Map
+) -> Ranked:
+    if not fitted.comparisons.fits:
+        return {}
+    found, pooled, prepared = concatenate(fitted.comparisons.fits), fitted.pooled, fitted.prepared
+    fitted.comparisons.fits.clear()  # they are the run's largest arrays
+    curves = Curves(*prepared.first_rows(encoding), encoding, pooled)
+    whitening = pooled.whitening.without(prepared.adjustment and prepared.adjustment.risk_term)
+    ranker, order = Ranker(whitening, encoding, curves, method, each), np.argsort(found.location)
+    groups = np.unique(found.group[found.converged & found.ranked]).tolist()
+    own = {g: pick(found, order[((found.group == g) & found.converged)[order]]) for g in groups}
+    del found
+    sdd = pd.Series(distances.sdd, distances.location)
+    return {
+        g: ranker.rank(own.pop(g), sdd[distances.group == g], fitted.overall[g - 1].crossing)
+        for g in groups
+    }
+
+
+def _every_comparison(
+    ranked: Ranked,
+    distances: Distances,
+    failures: dict[int, str],
+    inventory: Inventory,
+    method: Method,
+) -> pd.DataFrame:
+    """Return the ranking, still with the columns that its notes and warnings come from."""
+    parts = []
+    for group, status in enumerate(statuses(inventory, method).T, start=1):
+        counts = pd.DataFrame(
+            {
+                "location": inventory.locations,
+                "location_name": inventory.location_names or inventory.locations,
+                "group": inventory.groups[group],
+                "reference": inventory.groups[0],
+                "status": status,
+                "n_group": inventory.rows[:, group],
+                "n_reference": inventory.rows[:, 0],
+                "events_group": inventory.events[:, group],
+                "events_reference": inventory.events[:, 0],
+                "widest": False,
+            }
+        )
+        counts.loc[distances.location[distances.widest & (distances.group == group)], "widest"] = (
+            True
+        )
+        parts.append(counts.join(ranked[group].scores) if group in ranked else counts)
+    more = "apart_in", "widest", "from_median", "median_p"
+    rows = pd.concat(parts).reindex(columns=[*columns.RANKING, *more])
+    scored = rows["sdd_calibrated"].notna().to_numpy()
+    rows.loc[(rows["status"] == "ok").to_numpy() & ~scored, "status"] = "failed"
+
+    def q_values(name: str) -> Any:
+        q = np.full(len(rows), np.nan)
+        q[scored] = benjamini_hochberg(rows[name].to_numpy(float)[scored])
+        return q
+
+    verdict = np.where(q_values("median_p") < SIGNIFICANT, rows["from_median"] > 0, 2)
+    return rows.assign(
+        q_value=q_values("p_value"),
+        odds_ratio_q=q_values("odds_ratio_p"),
+        versus_typical=labelled(("lower", "higher", "unclear"), np.where(scored, verdict, -1)),
+        note=_notes(rows, failures, method),
+    ).sort_values("rank", kind="stable")
+
+
+def _notes(rows: pd.DataFrame, failures: dict[int, str], method: Method) -> list[str]:
+    """Say why a row is unranked, or what to bear in mind."""
+    least = max(method.min_events, 1)
+
+    def of_row(row: Any) -> Iterator[Notice]:
+        sides = {
+            row.group: (row.n_group, row.events_group),
+            row.reference: (row.n_reference, row.events_reference),
+        }
+        match row.status:
+            case "group_absent":
+                yield notices.group_absent([g for g, (n, _) in sides.items() if not n])
+            case "too_few_rows":
+                short = [g for g, (n, _) in sides.items() if n < method.min_rows]
+                yield notices.too_few_rows(short, method.min_rows)
+            case "too_few_events":
+                short = [g for g, (n, events) in sides.items() if min(events, n - events) < least]
+                yield notices.too_few_events(short, least)
+            case "too_few_units":
+                yield notices.too_few_units(FEWEST_UNITS)
+            case "failed":
+                yield notices.failed(failures.get(row.Index))
+            case _:
+                if isinstance(row.apart_in, str):
+                    yield notices.apart(row.apart_in)
+                if np.isnan(row.sdd):
+                    yield notices.no_sdd()
+                elif row.widest:
+                    yield notices.widest_box()
+
+    used = rows.filter(regex="^(status|group|reference|n_.*|events_.*|apart_in|sdd|widest)$")
+    return [" ".join(map(str, of_row(row))) for row in used.itertuples()]
+
+
+def _warnings(rows: pd.DataFrame) -> Iterator[Notice]:
+    is_ranked = rows["status"] == "ok"
+    if not is_ranked.any():
+        yield notices.nothing_ranked(bool((rows["status"] == "too_few_units").any()))
+    if failed := int((rows["status"] == "failed").sum()):
+        yield notices.fits_failed(failed)
+    if failed := int((is_ranked & rows["sdd"].isna()).sum()):
+        yield notices.papers_fits_failed(failed)
+    if len(apart := rows.dropna(subset="apart_in")):
+        places = apart.drop_duplicates("location")["location_name"].tolist()
+        feature = str(apart["apart_in"].mode()[0])
+        yield notices.little_overlap(len(places), places[: notices.NAMED], feature)
+
+
+def _by_location(
+    parts: dict[int, pd.DataFrame], inventory: Inventory, kinds: columns.Columns
+) -> pd.DataFrame:
+    """Join the compared groups' frames, whose locations are numbers."""
+    named = [
+        part.assign(
+            location=labelled(inventory.locations, part["location"]), group=inventory.groups[group]
+        )
+        for group, part in parts.items()
+    ]
+    return typed(pd.concat(named or [pd.DataFrame()]), kinds)
+
+
+def _summary(ranked: Ranked, rows: pd.DataFrame, inventory: Inventory) -> pd.DataFrame:
+    lines = [
+        {
+            "group": name,
+            "reference": inventory.groups[0],
+            "ranked": (q_values := rows.loc[rows["group"] == name, "q_value"]).count(),
+            "discoveries": (q_values < SIGNIFICANT).sum(),
+            **(ranked[group].summary if group in ranked else {"locations_differ": False}),
+        }
+        for group, name in enumerate(inventory.groups[1:], start=1)
+    ]
+    return typed(pd.DataFrame(lines), columns.SUMMARY)
+
+
+def _overall(groups: Sequence[Overall], inventory: Inventory) -> pd.DataFrame:
+    lines = [
+        {"group": name, "reference": inventory.groups[0], **step}
+        for name, group in zip(inventory.groups[1:], groups, strict=True)
+        for step in group.steps
+    ]
+    return typed(pd.DataFrame(lines), columns.OVERALL)
+
+
+def _models(fits: Models, inventory: Inventory, terms: Sequence[str]) -> pd.DataFrame:
+    fits = pick(fits, np.lexsort((fits.kind, fits.group, fits.location)))
+    each = np.arange(len(fits.kind)).repeat(len(terms))
+    figures = ("penalty", "cv_accuracy", "accuracy", "width", "converged")
+    return pd.DataFrame(
+        {
+            "kind": labelled(KINDS, fits.kind[each]),
+            "location": labelled(inventory.locations, fits.location[each]),
+            "group": labelled(inventory.groups, fits.group[each]),
+            "term": labelled(terms, np.tile(np.arange(len(terms)), len(fits.kind))),
+            "weight": fits.coefficients.ravel(),
+            **{name: getattr(fits, name)[each] for name in figures},
+        },
+        copy=False,
+    )
+
+
+def _exclusions(inventory: Inventory) -> pd.DataFrame:
+    counts = np.array(list(inventory.left_out.values()), np.int64)
+    counts = counts.reshape(-1, *inventory.rows.shape)
+    location, group, reason = np.nonzero(counts.transpose(1, 2, 0))
+    return pd.DataFrame(
+        {
+            "location": labelled(inventory.locations, location),
+            "group": labelled(inventory.groups, group),
+            "reason": labelled(list(inventory.left_out), reason),
+            "rows": counts[reason, location, group],
+        }
+    )

@@ -1,0 +1,180 @@
+"""The odds ratio that all places share, by Mantel and Haenszel's (1959) equation with features.
+
+    logit mu = level[place] + gamma g + x' beta,    g = 1 in the group and 0 in the reference
+
+An intercept for each tiny place would bias gamma. So each event is set against each non-event of
+its place, with weights that are blind to which of the two it was. With z = (g, x), pi = mu at
+g = 0, and sums within a place:
+
+    a = w (1 - pi) exp(-gamma g / 2) for events,    b = w pi exp(gamma g / 2) for non-events
+    U = sum over places of (sum b  sum a z - sum a  sum b z) / N,    N = sum w pi (1 - pi)
+
+U has mean zero whatever the levels are, so rough ones do. In large places it is the score of the
+logistic model with an intercept each. Without features it is Mantel and Haenszel's exactly.
+
+Arrays of (places, 2, 2) run over g, and then the outcome.
+"""
+
+from dataclasses import dataclass
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from sddist.design.algebra import gram, sums_by, times
+from sddist.design.block import Block, Rowset, renumber
+from sddist.inference.constants import PLACE_RIDGE, SLOPE_RIDGE
+from sddist.numerics.rows import Floats, Integers
+
+SIGN = np.array([-1.0, 1.0])  # of non-events and events
+MOST_ROUNDS = 30
+FAR = 0.1  # a step of this much log-odds calls for a new Jacobian
+
+
+class Terms(NamedTuple):
+    """A block's rows of the two groups, and what the model makes of each."""
+
+    block: Block
+    label: Integers  # index into (places, 2, 2)
+    paired: Floats  # w |y - pi|
+    variance: Floats  # w pi (1 - pi)
+    residual: Floats  # w (y - mu)
+    curvature: Floats  # w mu (1 - mu)
+
+
+@dataclass(frozen=True)
+class Model:
+    group: int
+    groups: int
+    place: Integers  # of each location; -1 if it is left out
+    levels: Floats  # (places,)
+    parameters: Floats  # (terms,): gamma, in the intercept's position, and then beta
+
+    def terms(self, block: Block) -> Terms:
+        location, group = np.divmod(block.cells, self.groups)
+        chosen = np.isin(group, (0, self.group)) & (self.place[location] >= 0)
+        block = (block if len(self.parameters) > 1 else block.without_features()).only(chosen)
+        place, g, sizes = self.place[location[chosen]], group[chosen] > 0, np.diff(block.bounds)
+        log_odds = times(block.rows, np.r_[0, self.parameters[1:]])
+        log_odds += self.levels[place].repeat(sizes)
+        odds = np.exp(log_odds.clip(-30, 30, out=log_odds), out=log_odds)
+        with_gap = odds * np.exp(self.parameters[0] * g).repeat(sizes)
+        pi, mu = odds / (1 + odds), with_gap / (1 + with_gap)
+        y, w = block.rows.outcome, block.weight
+        label = (4 * place + 2 * g).repeat(sizes) + y
+        return Terms(
+            block, label, w * abs(y - pi), w * pi * (1 - pi), w * (y - mu), w * mu * (1 - mu)
+        )
+
+
+class Totals(NamedTuple):
+    """Sums of `Terms` by label."""
+
+    paired: Floats  # (places, 2, 2, terms): times x
+    variance: Floats  # (places, 2, 2), like the next two
+    residual: Floats
+    curvature: Floats
+
+    def factors(self, gamma: float) -> Floats:
+        """Return what turns `paired` into a / N for events, and b / N for non-events."""
+        return np.exp(-np.outer([0, 1], SIGN) * gamma / 2) / _by_place(self.variance)[:, None, None]
+
+    def a_and_b(self, gamma: float) -> tuple[Floats, Floats]:
+        """Return the sums of b and a over N, (places, 2), and of b z and a z, (places, 2, terms)."""
+        scaled = self.paired * self.factors(gamma)[..., None]
+        with_z = scaled.sum(1)
+        plain, with_z[..., 0] = with_z[..., 0].copy(), scaled[:, 1, :, 0]
+        return plain, with_z * _by_place(self.variance)[:, None, None]
+
+
+class Solution(NamedTuple):
+    model: Model
+    totals: Totals  # at the model
+    inverse_jacobian: Floats  # (terms, terms)
+    step: Floats  # (terms,): the last, which is yet to be added to the model's parameters
+
+
+def solve(rows: Rowset, model: Model, tolerance: float) -> Solution:
+    """Find U = 0 by Newton's method, improving the levels on the way.
+
+    Steps end under `tolerance` squared standard errors. The starting values are also the centres of
+    weak ridges on the slopes and on the levels, whose centre is their mean.
+    """
+    start, centre, moved = model.parameters, model.levels.mean(), np.inf
+    ridge = np.r_[1e-12, np.full(len(start) - 1, SLOPE_RIDGE)]
+    for rounds_left in reversed(range(MOST_ROUNDS)):
+        totals = _totals(rows, model)
+        if moved > FAR or len(start) == 1:
+            inverse = np.linalg.inv(_jacobian(rows, model, totals) + np.diag(ridge))
+        score = place_scores(totals, model.parameters[0]).sum(0) - ridge * (
+            model.parameters - start
+        )
+        step = inverse @ score
+        precision = _by_place(totals.curvature) + PLACE_RIDGE
+        own = (_by_place(totals.residual) - PLACE_RIDGE * (model.levels - centre)) / precision
+        if max(step @ score, np.mean(own**2 * precision)) < tolerance or not rounds_left:
+            break
+        moved = max(np.abs(step).max(), np.sqrt(np.average(own**2, weights=precision)))
+        step /= max(np.abs(step).max() / 2, 1)
+        # A step in the parameters moves each place's mean log-odds, which its level takes back.
+        shift = totals.paired.sum((1, 2))[:, 1:] @ step[1:] / _by_place(totals.paired[..., 0])
+        shift += step[0] * totals.curvature[:, 1].sum(1) / precision
+        levels = model.levels + (own - shift).clip(-2, 2)
+        model = Model(model.group, model.groups, model.place, levels, model.parameters + step)
+    return Solution(model, totals, inverse, step)
+
+
+def place_scores(totals: Totals, gamma: float) -> Floats:
+    """Return each place's part of U: (places, terms)."""
+    plain, with_z = totals.a_and_b(gamma)
+    scores: Floats = SIGN @ (plain[:, ::-1, None] * with_z)
+    return scores
+
+
+def row_factors(totals: Totals, gamma: float) -> Floats:
+    """Return t / paired, (places, 2, 2), where U is the sum over rows of SIGN t z."""
+    plain, _ = totals.a_and_b(gamma)
+    return totals.factors(gamma) * (plain[:, ::-1] * _by_place(totals.variance)[:, None])[:, None]
+
+
+def _jacobian(rows: Rowset, model: Model, totals: Totals) -> Floats:
+    """J = -E(dU) = (sum over rows of t z z' - sum over places of (A B' + B A') / N) / 2.
+
+    A and B are a place's sums of a z and of b z.
+    """
+    factors, size = row_factors(totals, model.parameters[0]), len(model.parameters)
+    squares = np.zeros((size, size))
+    if size > 1:
+        squares += np.sum(rows.each(partial(_gram, model, factors)), 0)
+    squares[0] = squares[:, 0] = (factors[:, 1, :, None] * totals.paired[:, 1]).sum((0, 1))
+    _, with_z = totals.a_and_b(model.parameters[0])
+    crossed = (with_z[:, 0] / _by_place(totals.variance)[:, None]).T @ with_z[:, 1]
+    jacobian: Floats = (squares - crossed - crossed.T) / 2
+    return jacobian
+
+
+def _gram(model: Model, factors: Floats, block: Block) -> Floats:
+    terms = model.terms(block)
+    return gram(terms.block.rows, terms.paired * factors.take(terms.label), len(model.parameters))
+
+
+def _totals(rows: Rowset, model: Model) -> Totals:
+    size = len(model.parameters)
+    totals = np.zeros((4 * len(model.levels), size + 3))
+    for labels, sums in rows.each(partial(_sums, model)):
+        totals[labels] += sums
+    totals = totals.reshape(-1, 2, 2, size + 3)
+    return Totals(totals[..., :size], *np.moveaxis(totals[..., size:], 3, 0))
+
+
+def _sums(model: Model, block: Block) -> tuple[Integers, Floats]:
+    terms = model.terms(block)
+    labels, label = renumber(terms.label)
+    paired = sums_by(terms.block.rows, terms.paired, label, len(labels), len(model.parameters))
+    others = terms.variance, terms.residual, terms.curvature
+    return labels, np.column_stack([paired, *(np.bincount(label, values) for values in others)])
+
+
+def _by_place(values: Floats) -> Floats:
+    sums: Floats = values.sum((1, 2))
+    return sums

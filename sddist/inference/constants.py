@@ -1,0 +1,46 @@
+"""The fixed numbers of the inference, each with its reason."""
+
+import numpy as np
+
+Z_95 = 1.959963984540054
+
+# Ridges are precisions on whitened coordinates. A row's information is at most 1/4, so a ridge of
+# 4 is worth 16 rows or more. Under sampling weights they are multiplied by the weight scale.
+LOCATION_RIDGE = 4.0  # toward the anchor: keeps a small location's model finite
+# Toward the location's model. A gap's likelihood is expanded there, so best near a plausible gap.
+CELL_LEVEL_RIDGE, CELL_SLOPE_RIDGE = 8.0, 32.0
+PREDICTION_RIDGE = 1.0  # on the reference's slopes: weak, so that the adjusted gap is little biased
+FREE_RIDGE = 1e-7  # on a level that is meant to be free: finite even without events
+ODDS_RATIO_RIDGE = 0.05  # a prior of +/- 9 on the log: finite under separation, and else unseen
+
+# Fewer directions estimate the slopes' design effect as well, and bound the memory of unit sums.
+DESIGN_DIRECTIONS = 24
+LEAST_DESIGN_EFFECT = 0.05  # perfectly matched units would otherwise give a variance of zero
+
+# Root-mean-square sizes, in log-odds, of the level's and the slopes' part of a gap: from none to
+# past any real one, in steps fine enough that the mixture is smooth.
+SCALES = np.r_[0.0, 0.02, 0.04, 0.08 * 2 ** (np.arange(10) / 2), 2.8, 5.0]
+# Rounds are fixed, so that the result is continuous in the data.
+PRIOR_ROUNDS, MIXTURE_STEPS, SHARED_STEPS = 6, 40, 10
+BROAD_LOCATIONS = 4.0  # the broad prior counts as this many, so that a few cannot overrule it
+SHARED_LEVEL_VARIANCE = 1.0  # a shared odds ratio from 1/7 to 7
+# The prior is learned from 1e7 / terms^2 locations, within these. More would not sharpen it.
+PRIOR_LOCATIONS, PRIOR_NUMBERS = (200, 4000), 1e7
+# Draws for each location: 1e7 / locations, within these, which bounds their memory.
+DRAWS, DRAW_NUMBERS = (250, 1000), 1e7
+
+FAINT = 1.0  # in Cochran's Q, directions with less information than this count for less
+# With few events, noise runs up to 7% over its normal approximation. Many locations would turn that
+# into a finding, so they must vary by a tenth more than noise. Below that, an order means little.
+ALLOWANCE = 1.1
+# With less information than this in the average direction, a whole gap is far from normal.
+LEAST_INFORMATION = 1.0
+
+SURE_ORDER = 0.8  # grades part a pair when its order is this likely (Kline, Rose and Walters 2024)
+APART = 3.0  # two normal populations this many deviations apart overlap by 13%
+
+# In the overall figures: a place's level is within about 1 of the others', which keeps a tiny one
+# finite; and the slopes' ridge, toward the anchor, does the same for a separated level.
+PLACE_RIDGE, SLOPE_RIDGE = 1.0, 1.0
+# How far two groups' mean mu (1 - mu) in one place is trusted to differ. One row can set it.
+MOST_VARIANCE_RATIO = 2.0

@@ -1,0 +1,110 @@
+"""The two cells of each comparison in a batch, and their log loss round any coefficients.
+
+In this package, an array's leading axis of length 2 is the side: GROUP, then REFERENCE. n counts
+comparisons, p terms, and d whitened coordinates. w is a row's sampling weight, and mu its
+probability of an event.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from sddist.design.block import Block, Rowset, one_range_each
+from sddist.design.pooled import Pooled
+from sddist.numerics.newton import Fits, minimise
+from sddist.numerics.problems import Problems
+from sddist.numerics.rows import (
+    EXPECTED_VARIANCE,
+    HESSIAN,
+    OBSERVED_VARIANCE,
+    Evaluate,
+    Floats,
+    Integers,
+    Sums,
+    ask,
+)
+
+GROUP, REFERENCE = 0, 1
+
+
+class Sampling(NamedTuple):
+    """How the rows were collected."""
+
+    is_weighted: bool
+    has_units: bool
+    strata: Integers | None  # the units that a survey drew in each
+
+    @property
+    def drawn(self) -> Integers:
+        return np.ones(1, np.int64) if self.strata is None else self.strata
+
+
+class Expansion(NamedTuple):
+    """Each cell's loss to second order, whitened."""
+
+    gradient: Floats  # (2, n, d): g = sum of w (mu - y) x
+    hessian: Floats  # (2, n, d, d): H = sum of w mu (1 - mu) x x'
+    variance: Floats  # (2, n, d, d): V = sum of w^2 mu (1 - mu) x x', which is g's under the model
+    sums: Sums  # as the solver wants them
+
+
+class Pairs:
+    def __init__(self, rows: Rowset, cells: Integers, pooled: Pooled, sampling: Sampling) -> None:
+        """cells: (2, n)."""
+        self.rows, self.cells, self.sampling = rows, cells, sampling
+        self.whitening, self.anchor, self.count = pooled.whitening, pooled.anchor, cells.shape[1]
+        self._ranges = one_range_each(cells.ravel())
+        self.each_cell = rows.select(self._ranges)
+        self.both_cells = rows.select(one_range_each(cells.T))
+        self._squared = rows.select(self._ranges, _squares_to_w2)
+
+        self.at_zero = self.expand(np.zeros((self.count, len(self.anchor))))
+        self.weight = self.at_zero.sums.mass.reshape(2, -1)
+        self.rate = 0.5 - self.at_zero.gradient[..., 0] / self.weight
+        # The weight that is worth one row, sum w^2 / sum w. Ridges are counted in rows by it.
+        self.weight_scale = self.at_zero.variance[..., 0, 0] / self.at_zero.hessian[..., 0, 0]
+        self.joint_scale = (self.weight_scale * self.weight).sum(0) / self.weight.sum(0)
+
+    def expand(self, coefficients: Floats) -> Expansion:
+        """coefficients: (2, n, p), or (n, p) for both sides alike."""
+        sums = self._ask(self.each_cell, coefficients, HESSIAN)
+        hessian = variance = self._whitened(sums)
+        if self.sampling.is_weighted:
+            variance = self._whitened(self._ask(self._squared, coefficients, EXPECTED_VARIANCE))
+        gradient = self.whitening.of_gradient(sums.gradient).reshape(hessian.shape[:-1])
+        return Expansion(gradient, hessian, variance, sums)
+
+    def squared_residuals(self, coefficients: Floats, power: int = 2) -> Floats:
+        """Return the sum of w^power (y - mu)^2 x x': (2, n, d, d)."""
+        rows = self._squared if power == 2 else self.rows.select(self._ranges, _squares_to_w)
+        return self._whitened(self._ask(rows, coefficients, OBSERVED_VARIANCE))
+
+    def _ask(self, evaluate: Evaluate, coefficients: Floats, kind: int) -> Sums:
+        each = np.broadcast_to(coefficients, (2, self.count, len(self.anchor)))
+        return evaluate(ask(np.arange(2 * self.count), np.concatenate(each), kind))
+
+    def _whitened(self, sums: Sums) -> Floats:
+        matrices = self.whitening.of_matrix(sums.matrix)
+        return matrices.reshape(2, self.count, *matrices.shape[1:])
+
+
+def fit_ridge(
+    evaluate: Evaluate,
+    cell: Integers,
+    ridge: Floats,
+    metric: Floats,
+    centre: Floats,
+    at_centre: Sums | None = None,
+) -> Fits:
+    """Minimise loss(b) + ridge (b - centre)' metric (b - centre) / 2 on each of these cells."""
+    problems = Problems(cell, np.zeros_like(cell), ridge, metric, centre)
+    return minimise(evaluate, problems, centre, at_centre)
+
+
+# The kernel squares a record's weight, c w for a count of c. These give c w^2 and c w instead.
+def _squares_to_w2(block: Block) -> Floats:
+    return block.rows.sample_weight if block.count is None else block.weight / np.sqrt(block.count)
+
+
+def _squares_to_w(block: Block) -> Floats:
+    return np.sqrt(block.weight)

@@ -1,0 +1,79 @@
+"""The two figures that are drawn toward the other locations, with their intervals."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from sddist.design.arrays import pick
+from sddist.inference.chunks import Map, chunks
+from sddist.inference.comparisons import Comparisons
+from sddist.inference.constants import DRAW_NUMBERS, DRAWS
+from sddist.inference.likelihood import GapLikelihood
+from sddist.inference.posterior import Posterior, Priors, draw_posterior
+from sddist.inference.prior import broad_shares, learn_prior
+from sddist.numerics.rows import Floats
+
+LIVE_DRAWS = 3  # arrays of draws in use at once
+
+
+class Shrunken(NamedTuple):
+    interval: Floats  # (3, n): the posterior mean, and the central 95%
+    gap: Floats  # (n, d): the gap's posterior mean
+    draws: Floats  # (n, draws), sorted; (n, 0) unless they were asked for
+
+
+def draw_count(locations: int) -> int:
+    return int(np.clip(DRAW_NUMBERS / locations, *DRAWS))
+
+
+def calibrated_score(
+    gaps: GapLikelihood, priors: Priors, seed: int, keep_draws: bool, each: Map
+) -> Shrunken:
+    """sdd_calibrated = E(|delta| given the rows): the root-mean-square gap in log-odds."""
+
+    def length(posterior: Posterior) -> Floats:
+        return np.sqrt(posterior.level**2 + posterior.squared_slopes)
+
+    return _summarise(length, gaps, priors, seed, keep_draws, each)
+
+
+def shrunken_log_odds_ratio(found: Comparisons, seed: int, keep_draws: bool, each: Map) -> Shrunken:
+    """Treat each ranked log odds ratio as a gap of one term: I = 1 / variance, b = I gamma."""
+    # With few events an estimate says little but its sign, so there the gap's likelihood stands in.
+    students = 1 / (1 - 2 / found.freedom.clip(3))
+    own = 1 / (found.log_odds_ratio_variance * students)
+    information = np.where(found.ranked, own, found.likelihood.diagonal[:, 0])
+    vector = np.where(
+        found.ranked, own * found.log_odds_ratio, found.likelihood.information_vector[:, 0]
+    )
+    levels = GapLikelihood.of(vector[:, None], information[:, None, None])
+    priors, _ = learn_prior(levels, broad_shares().sum(0, keepdims=True), each)
+    ranked = pick(levels, found.ranked), pick(priors, found.ranked)
+    return _summarise(lambda posterior: posterior.level, *ranked, seed, keep_draws, each)
+
+
+def _summarise(
+    figure: Callable[[Posterior], Floats],
+    gaps: GapLikelihood,
+    priors: Priors,
+    seed: int,
+    keep_draws: bool,
+    each: Map,
+) -> Shrunken:
+    count = len(gaps.diagonal)
+    size = draw_count(count)
+    kept = np.empty((count, size * keep_draws))
+    result, tail = Shrunken(np.empty((3, count)), np.empty_like(gaps.diagonal), kept), size // 40
+
+    def fill(some: slice) -> None:
+        posterior = draw_posterior(pick(gaps, some), pick(priors, some), size, seed)
+        draws = np.sort(figure(posterior), axis=1)
+        mean = draws.mean(1)
+        # A mean can lie outside the quantiles when a small chance of a large gap dominates it.
+        low, high = np.minimum(draws[:, tail], mean), np.maximum(draws[:, -1 - tail], mean)
+        result.interval[:, some], result.gap[some] = (mean, low, high), posterior.mean
+        kept[some] = draws[:, : kept.shape[1]]
+
+    list(each(fill, chunks(count, size * LIVE_DRAWS)))
+    return result

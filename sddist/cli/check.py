@@ -43,14 +43,16 @@ def check(inputs: tuple[str, ...], **options: Any) -> None:
         from sddist.clusters import connect
         from sddist.engine.reading import read
         from sddist.engine.runner import Runner
+        from sddist.output.maps import match_shapes, read_atlas
         from sddist.tables import open_table
 
-        source = open_table(list(inputs), spec)
+        atlas, source = read_atlas(spec), open_table(list(inputs), spec)
         with (
             connect(spec, source.memory_bytes) as client,
             closing(Runner(client, spec.workers)) as runner,
         ):
             inventory, _ = read(source, spec, runner, terminal_progress(spec), keep=False)
+        match_shapes(atlas, inventory.locations, inventory.location_names)
     sections = (
         _columns(inventory),
         _derived(source, inventory),

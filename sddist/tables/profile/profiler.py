@@ -67,7 +67,7 @@ class _Profiler:
             self.note("any", max(spell_all(column[:10_000].drop_null()[:8]), default=""))
             first = column[: 2 * limits.SPELLINGS].drop_null()
             self.found.has_repeats = len(first.unique()) < len(first)
-            values, counts = column, np.ones(len(column), np.int64)
+            values, counts = column, np.broadcast_to(np.int64(1), len(column))
         else:
             cells = Cells.of(column)
             counts = self.labels(cells, limits.SPELLINGS)
@@ -85,15 +85,17 @@ class _Profiler:
         self, source: pa.Array, values: NDArray[np.float64], counts: NDArray[np.int64]
     ) -> None:
         values = without_markers(values, self.markers)
-        # An infinity does not count as a number, since INF may be a level among others.
-        valid = np.abs(values) <= limits.MAGNITUDE
-        if not valid.all():
+        low, high = values.min(initial=np.inf), values.max(initial=-np.inf)
+        if not -limits.MAGNITUDE <= low <= high <= limits.MAGNITUDE:
+            # An infinity does not count as a number, since INF may be a level among others.
+            valid = np.abs(values) <= limits.MAGNITUDE
             self.note_first("infinite", source, ~valid & ~np.isnan(values))
+            if not valid.any():
+                return
             source, values, counts = source.filter(valid), values[valid], counts[valid]
-        if not len(values):
-            return
+            low, high = values.min(), values.max()
         found = self.found
-        found.numbers, found.low, found.high = int(counts.sum()), values.min(), values.max()
+        found.numbers, found.low, found.high = int(counts.sum()), low, high
         self.note("number", spell(source[0].as_py()))
         self.note("no unit", spell(source[0].as_py()))
         if found.low < 0:

@@ -58,8 +58,7 @@ def code_piece(selections: Iterable[Selection], book: Codebook, number: int) -> 
 def _fates(rows: Decoded, group: NDArray[np.int16], book: Codebook) -> NDArray[np.uint8]:
     """Return each row's outcome, or the first reason to leave it out."""
     role, outcome = rows.role, book.outcome
-    blank = {name: rows.is_blank(values) for name, values in role.items()}
-    lacking = [rows.is_blank(values) for values in rows.feature.values()]
+    blank, lacking = rows.blank_role, list(rows.blank_feature.values())
     fate = np.array([*outcome.kinds, OTHER], np.uint8)[role["outcome"]]
     # A blank outcome may have a meaning, and units without strata are given one.
     stored = blank.keys() - {"strata", *(["outcome"] if "" in outcome.labels.names else [])}
@@ -85,7 +84,10 @@ def _records(
     rows: Decoded, group: NDArray[np.int16], fate: NDArray[np.uint8], book: Codebook
 ) -> Records:
     is_lost = fate == REASONS[LOST_REASON]
-    role = rows.role | {"group": group, "outcome": np.where(is_lost, LOST, fate)}
+    role = rows.role | {
+        "group": group,
+        "outcome": np.where(is_lost, LOST, fate) if is_lost.any() else fate,
+    }
     kept = Decoded(role, rows.feature).take((fate < FIRST_REASON) | is_lost)
     role, feature = kept.role, kept.feature
     levels = [

@@ -38,11 +38,13 @@ class Decoded:
             return some[0]
         return Decoded(stacked([one.role for one in some]), stacked([one.feature for one in some]))
 
-    @staticmethod
-    def is_blank(values: NDArray[Any]) -> NDArray[np.bool_]:
-        if values.dtype.kind == "f":
-            return np.asarray(np.isnan(values))
-        return np.asarray(values == (NO_UNIT if values.dtype == np.uint64 else MISSING))
+    @cached_property
+    def blank_role(self) -> Arrays:
+        return {role: _is_blank(values) for role, values in self.role.items()}
+
+    @cached_property
+    def blank_feature(self) -> Arrays:
+        return {name: _is_blank(values) for name, values in self.feature.items()}
 
     @cached_property
     def count(self) -> NDArray[np.float64] | None:
@@ -57,12 +59,19 @@ class Decoded:
 
     def total(self, chosen: NDArray[np.bool_] | None = None) -> int:
         """Count the rows, or the chosen ones, of the table written out in full."""
-        chosen = np.ones(len(self), bool) if chosen is None else chosen
-        return int(np.count_nonzero(chosen) if self.count is None else self.count[chosen].sum())
+        if self.count is None:
+            return len(self) if chosen is None else int(np.count_nonzero(chosen))
+        return int(self.count.sum(where=True if chosen is None else chosen))
 
     def tabulate(self, codes: NDArray[Any], size: int) -> NDArray[np.int64]:
         """Count those rows by their codes."""
         return np.bincount(codes, self.count, size).astype(np.int64)
+
+
+def _is_blank(values: NDArray[Any]) -> Any:
+    if values.dtype.kind == "f":
+        return np.isnan(values)
+    return values == (NO_UNIT if values.dtype == np.uint64 else MISSING)
 
 
 def decode(batch: RowBatch, book: Codebook) -> Decoded:

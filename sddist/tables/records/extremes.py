@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 from sddist.tables.parsing.cells import spell
 
+Floats = NDArray[np.float64]
 DROPPED_BITS = 48  # of a float's 64, which leaves 16 bins to each doubling
 FAR = 3.0  # widths of the rest
 MOST_FAR = 0.1  # a larger share of varied values, or of zeros, is a mode of its own
@@ -26,34 +27,28 @@ class Histogram(NamedTuple):
     A value's bin is the top bits of its float, so histograms merge exactly.
     """
 
-    low: NDArray[np.float64]
-    high: NDArray[np.float64]
-    rows: NDArray[np.float64]
+    low: Floats
+    high: Floats
+    rows: Floats
 
     @classmethod
-    def of(cls, values: NDArray[np.float64], counts: NDArray[np.float64] | None) -> Self:
-        if counts is not None:
-            return cls(values, values, counts)._merged()
-        values = np.sort(values)
-        edges = _edges(values)
-        return cls(values[edges[:-1]], values[edges[1:] - 1], np.diff(edges).astype(float))
+    def of(cls, values: Floats, counts: Floats | None) -> Self:
+        return cls._binned(values, values, counts)
 
-    def __add__(self, other: Self) -> "Histogram":  # type: ignore[override]
-        return Histogram(*map(np.concatenate, zip(self, other, strict=True)))._merged()
+    def __add__(self, other: Self) -> Self:  # type: ignore[override]
+        return self._binned(*map(np.concatenate, zip(self, other, strict=True)))
 
-    def _merged(self) -> Self:
-        order = np.argsort(self.low)
-        low, high, rows = (column[order] for column in self)
-        at = _edges(low)[:-1]
-        return type(self)(low[at], np.maximum.reduceat(high, at), np.add.reduceat(rows, at))
-
-
-def _edges(ordered: NDArray[np.float64]) -> NDArray[np.intp]:
-    """Return where each bin starts, and where the last one ends."""
-    ordered[slice(*np.searchsorted(ordered, [0, np.nextafter(0, 1)]))] = 0  # -0.0 has other bits
-    bins = ordered.view(np.int64) >> DROPPED_BITS
-    changes = np.flatnonzero(bins[1:] != bins[:-1]) + 1
-    return np.r_[0, changes, len(bins)] if len(bins) else np.zeros(1, np.intp)
+    @classmethod
+    def _binned(cls, least: Floats, most: Floats, counts: Floats | None) -> Self:
+        bins = (least + 0.0).view(np.int64)  # adding zero takes the sign off -0.0
+        bins.view(np.uint64)[:] >>= np.uint64(DROPPED_BITS)
+        rows = np.bincount(bins, counts)
+        low, high = np.full(len(rows), np.inf), np.full(len(rows), -np.inf)
+        np.minimum.at(low, bins, least)
+        np.maximum.at(high, bins, most)
+        held = np.flatnonzero(rows)
+        held = held[np.argsort(low[held])]
+        return cls(low[held], high[held], rows[held].astype(float))
 
 
 def usual_range(histogram: Histogram) -> tuple[float, float] | None:
@@ -102,5 +97,5 @@ def _is_code(value: float) -> bool:
     return bool(CODE.fullmatch(spell(float(value))))
 
 
-def _quantile_bin(rows: NDArray[np.float64], share: float) -> int:
+def _quantile_bin(rows: Floats, share: float) -> int:
     return int(np.searchsorted(rows.cumsum(), share * rows.sum()))

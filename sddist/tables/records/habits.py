@@ -7,7 +7,6 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from sddist.tables.parsing.labels import MISSING
 from sddist.tables.profile.decisions import Codebook
 from sddist.tables.records.decoding import Decoded
 
@@ -65,7 +64,7 @@ class Span:
         spans, location = {}, usable.role["location"].astype(np.intp)
         for name in (*book.categorical, *filter(NAMES_A_PLACE.search, book.numeric)):
             values = usable.feature[name].astype(np.float32)
-            has_value = ~np.isnan(values) if name in book.numeric else values != MISSING
+            has_value = ~usable.blank_feature[name]
             rows = slice(None) if has_value.all() else has_value
             low = np.full(len(book.locations.names), np.inf, np.float32)
             high = -low

@@ -57,8 +57,9 @@ class Distribution:
         if not (rows := float(histogram.rows.sum())):
             return cls(0, 0, 0, histogram)
         mean = float(np.average(values, weights=count))
-        squares = np.square(values - mean)
-        return cls(rows, mean, np.sum(squares if count is None else count * squares), histogram)
+        squares = values - mean
+        squares *= squares if count is None else count * squares
+        return cls(rows, mean, squares.sum(), histogram)
 
     def __add__(self, other: "Distribution") -> "Distribution":
         """Merge by Chan's formula, which loses nothing when the mean dwarfs the spread."""
@@ -153,10 +154,11 @@ class Tally:
         places += fate
         usable = rows.take(fate < FIRST_REASON)
         eligible = (fate < FIRST_REASON) | (fate == REASONS["missing feature"])
-        blank = {name: rows.is_blank(values) for name, values in rows.feature.items()}
+        blank = rows.blank_feature
 
         def by_group(chosen: NDArray[np.bool_]) -> Counts:
-            return Decoded(rows.role, {}).take(chosen).tabulate(group[chosen], groups)
+            some = np.flatnonzero(chosen)
+            return Decoded(rows.role, {}).take(some).tabulate(group[some], groups)
 
         weight, cell_units = float(usable.total()), None
         if book.roles.weight:
@@ -176,7 +178,7 @@ class Tally:
                 name: usable.tabulate(usable.feature[name] - MISSING, len(labels.names) + 1)
                 for name, labels in book.categorical.items()
             },
-            blank_roles={role: rows.total(rows.is_blank(v)) for role, v in rows.role.items()},
+            blank_roles={role: rows.total(cells) for role, cells in rows.blank_role.items()},
             blank_features={name: rows.total(blank[name]) for name in blank},
             gaps={name: by_group(blank[name] & eligible) for name in blank},
             cell_units=cell_units,

@@ -1,17 +1,29 @@
 import platform
+import time
 
 import click
 
-from tests.benchmarks import cell, job, kernel, pooled, quality, scale
+from tests.benchmarks import cell, job, kernel, pooled, quality, release, scale, study
+from tests.benchmarks.tables import Skipped
 
 BENCHMARKS = {
+    "national": release.national,
+    "curved": release.curved,
+    "levels": release.many_levels,
+    "terms": release.many_terms,
+    "demo": release.first_demo,
     "job": job.against_the_script,
-    "pooled": pooled.against_glum_and_scikit_learn,
+    "pooled": pooled.one_fit,
+    "stage": pooled.whole_stage,
     "cell": cell.against_scikit_learn_and_scipy,
     "kernel": kernel.against_the_machine,
+    "limits": scale.at_the_limits,
+    "locations": scale.most_locations,
+    "rows": scale.hundred_million_rows,
     "workers": scale.two_workers_against_one,
-    "memory": scale.larger_than_memory,
-    "shapes": scale.many_locations_and_many_terms,
+    "counts": study.a_billion_people,
+    "filter": study.filter_and_derive,
+    "cap": study.filter_under_the_cap,
     "quality": quality.against_the_truth,
     "shuffles": quality.false_alarms_on_real_data,
 }
@@ -23,9 +35,14 @@ def main(names):
     """Run the named benchmarks, or all of them. Keep the machine otherwise idle."""
     print(platform.platform(), "Python", platform.python_version())
     for name in names or BENCHMARKS:
-        print(f"\n## {name}")
-        for line in BENCHMARKS[name]():
-            print(line, flush=True)
+        print(f"\n## {name}", flush=True)
+        started = time.perf_counter()
+        try:
+            for line in BENCHMARKS[name]():
+                print(line, flush=True)
+        except Skipped as reason:
+            print("skipped:", reason)
+        print(f"({time.perf_counter() - started:.0f} s in all)")
 
 
 if __name__ == "__main__":

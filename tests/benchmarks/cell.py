@@ -1,22 +1,24 @@
-"""A cell on one thread: 70 cross-validation fits, the free fit, and five box fits, to 1e-6."""
+"""Cells on one thread: 70 cross-validation fits, the free fit, and five box fits, to 1e-6."""
 
 import warnings
 from functools import partial
 
 import numpy as np
 from scipy import optimize
-from sddist.model.paper import fit_cells
 from sklearn.linear_model import LogisticRegressionCV
 from sklearn.model_selection import PredefinedSplit
 from threadpoolctl import threadpool_limits
 
+from sddist.design.block import join
+from sddist.numerics.sums import InMemory
+from sddist.paper.fits import fit_cells
 from sddist.spec.method import Method
 from tests import oracles
 from tests.benchmarks.timing import best_of
-from tests.numerics.problems import ONE, problem
+from tests.numerics.problems import problem
 
-CELLS = 16
-ROUNDS = 5  # the contenders take turns, so that a slow spell of the machine meets both
+CELLS = 32  # fitted together, as a task does
+ROUNDS = 2  # the contenders take turns, so that a slow spell of the machine meets both
 
 
 def against_scikit_learn_and_scipy():
@@ -28,26 +30,30 @@ def against_scikit_learn_and_scipy():
             case.rows.fold.sort()
         with threadpool_limits(1):
             ours, theirs = np.min([_race(cases) for _ in range(ROUNDS)], 0) * 1e3 / CELLS
-        yield f"{size} rows: sddist {ours:.2f} ms, peers {theirs:.0f} ms: {theirs / ours:.0f}x"
+        yield f"=> {size} rows: sddist {ours:.2f} ms, peers {theirs:.0f} ms: {theirs / ours:.0f}x"
 
 
 def _race(cases):
-    ours, fits = zip(*(best_of(3, _ours(case)) for case in cases), strict=True)
-    theirs, answers = zip(*(best_of(3, partial(_peers, case)) for case in cases), strict=True)
+    ours, (free, kept, _) = best_of(1, _ours(cases))
+    theirs, answers = best_of(1, lambda: list(map(_peers, cases)))
     compared = 0
-    for (free, kept, _), (penalty, free_weights, boxed) in zip(fits, answers, strict=True):
+    for cell, (penalty, unconstrained, boxed) in enumerate(answers):
         # scikit-learn breaks ties in accuracy its own way, so only some cells get the same penalty.
-        if np.isclose(penalty, free.penalty[0]):
-            assert np.abs(free.coefficients[0] - free_weights).max() < 1e-6
-            assert np.abs(kept.coefficients[0] - boxed[round(100 * kept.width[0]) - 1]).max() < 1e-6
+        if np.isclose(penalty, free.penalty[cell]):
+            constrained = boxed[round(100 * kept.width[cell]) - 1]
+            assert np.abs(free.coefficients[cell] - unconstrained).max() < 1e-6
+            assert np.abs(kept.coefficients[cell] - constrained).max() < 1e-6
             compared += 1
     assert compared
-    return sum(ours), sum(theirs)
+    return ours, theirs
 
 
-def _ours(case):
-    rows = np.array([len(case.y)])
-    return partial(fit_cells, case.evaluate, ONE, ONE, rows, case.truth[None], Method())
+def _ours(cases):
+    cell, size = np.arange(len(cases)), len(cases[0].y)
+    spans = size * (cell[:, None, None] + [0, 1])
+    evaluate = InMemory.of(join(*(case.rows for case in cases)), spans)
+    bases = np.array([case.truth for case in cases])
+    return partial(fit_cells, evaluate, cell, cell, np.full_like(cell, size), bases, Method())
 
 
 def _peers(case):

@@ -2,42 +2,31 @@
 
 import subprocess
 import sys
-from pathlib import Path
 from statistics import median
-from tempfile import TemporaryDirectory
 
 import numpy as np
 import pandas as pd
 
 import sddist
-from sddist.numerics import compile_all
 from tests import oracles
+from tests.benchmarks import tables
 from tests.benchmarks.timing import run_rank
-from tests.shared import SHARED
 
-ROLES = {"location": "site", "group": "arm", "outcome": "event", "reference": "a"}
+EVERY = 20  # the script fits every so-many-th site, and scales that part of its time up
 
 
 def against_the_script():
-    tools = SHARED / "tools"
-    if not tools.exists():
-        yield "skipped: needs planted.py and baseline.py in ../shared/tools"
-        return
-    compile_all()
-    with TemporaryDirectory() as folder:
-        table = Path(folder) / "table.parquet"
-        subprocess.run(
-            [sys.executable, tools / "planted.py", "make", "national", folder], check=True
-        )
-        runs = [run_rank(table, roles=ROLES) for _ in range(5)]
-        yield from (f"sddist: {run}" for run in runs)
-        script = [sys.executable, tools / "baseline.py", table]
-        printed = subprocess.run(script, check=True, capture_output=True, text=True).stdout
-        top = [line.split()[0] for line in printed.splitlines()[:5]]
-        checked = _check_scores(pd.read_parquet(table), sddist.load(table.with_name("out")), top)
+    """2M rows in 2,000 locations, against a script that computes sdd alone."""
+    table = tables.national()
+    runs = [run_rank(table, roles=tables.TOOL_ROLES) for _ in range(3)]
+    yield from (f"sddist: {run}" for run in runs)
+    script = [sys.executable, tables.TOOLS / "baseline.py", table, f"--every={EVERY}"]
+    printed = subprocess.run(script, check=True, capture_output=True, text=True).stdout
     theirs, ours = float(printed.split()[-1]), median(run.seconds for run in runs)
-    yield f"script {theirs:.0f} s, sddist {ours:.1f} s (median): {theirs / ours:.0f}x"
-    yield f"sdd of {checked} sites, the script's top five among them, matches SciPy to 1e-6"
+    yield f"=> script {theirs:.0f} s, sddist {ours:.1f} s: {theirs / ours:.0f}x"
+    top = [line.split()[0] for line in printed.splitlines()[:5]]
+    checked = _check_scores(pd.read_parquet(table), sddist.load(runs[-1].folder), top)
+    yield f"=> sdd of {checked} sites, the script's top five among them, matches SciPy to 1e-6"
 
 
 def _check_scores(table, result, top):

@@ -1,67 +1,65 @@
 """Whole processes on synthetic tables that are long, skewed, finely divided or wide."""
 
-from contextlib import contextmanager
-from pathlib import Path
-from tempfile import TemporaryDirectory
+from functools import partial
 
 import numpy as np
+from scipy.stats import spearmanr
 
-from sddist.numerics import compile_all
-from tests.benchmarks.timing import run_rank
-from tests.synthetic import plant
-
-TEN_TERMS = {"numeric": 5, "levels": (4, 2)}
-ROUNDS = 3
+from sddist.tables import limits
+from tests.benchmarks import tables
+from tests.benchmarks.timing import run_rank, take_turns
 
 
-@contextmanager
-def _stored(sizes, **shape):
-    compile_all()
-    with TemporaryDirectory() as folder:
-        path = Path(folder) / "table.parquet"
-        plant(sizes, **shape).table.to_parquet(path, row_group_size=250_000)
-        yield path
+def two_workers(memory):
+    return "--cluster=local", "--workers=2", f"--memory-limit={memory}"
 
 
 def two_workers_against_one():
-    tables = {
-        "4M rows, 97 terms": ([2000] * 2000, {"numeric": 20, "levels": [20] * 4}),
-        "20M rows, 10 terms": ([1000] * 20_000, TEN_TERMS),
-    }
-    for name, (sizes, shape) in tables.items():
-        with _stored(sizes, **shape) as table:
-            for kind in "threads", "local":
-                yield from (f"{name}, {kind}: {line}" for line in _take_turns(table, kind))
-
-
-def _take_turns(table, kind):
-    seconds = []
-    for _ in range(ROUNDS):
-        one, two = (run_rank(table, "--cluster", kind, "--workers", count) for count in "12")
-        scores = one.ranking["sdd_calibrated"], two.ranking["sdd_calibrated"]
+    """2M rows in 2,000 locations, on threads and on processes."""
+    table = tables.planted([1000] * 2000, **tables.TEN_TERMS)
+    for kind in "threads", "local":
+        run = partial(run_rank, table, f"--cluster={kind}")
+        contenders = {f"{count} {kind}": partial(run, f"--workers={count}") for count in (2, 1)}
+        runs = yield from take_turns(contenders, 2)
+        scores = (run.ranking["sdd_calibrated"] for run in runs)
         assert np.allclose(*scores, rtol=0, atol=1e-6)
-        seconds.append((one.seconds, two.seconds))
-        yield from (f"one worker {one}", f"two workers {two}")
-    each = ", ".join(f"{one / two:.2f}" for one, two in seconds)
-    yield f"{np.divide(*np.median(seconds, 0)):.2f}x by the median times; the rounds gave {each}"
 
 
-def larger_than_memory():
-    runs = []
-    for rows in 2_000_000, 20_000_000:
-        sizes = [rows // 3, *[1000] * (rows * 2 // 3000)]
-        with _stored(sizes, **TEN_TERMS) as table:
-            runs.append(
-                run_rank(table, "--cluster", "local", "--workers", "2", "--memory-limit", "1GB")
-            )
-        yield f"{rows:,} rows, a third in one location, two workers of 1 GB: {runs[-1]}"
-    yield f"{runs[1].seconds / runs[0].seconds:.1f} times as long"
+def hundred_million_rows(sizes=(20_000_000, 100_000_000), locations=20_000):
+    """20M and 100M rows in 20,000 locations, a third of them in one, on two workers of 2 GB."""
+    seconds = []
+    for rows in sizes:
+        folder, truth = tables.in_pieces(rows, locations)
+        run = run_rank(folder, *two_workers("2GB"))
+        found = run.ranking.set_index("location")["sdd_calibrated"][truth.index]
+        # Locations without a gap tie, so only the others have a true order.
+        order = spearmanr(found[truth > 0], truth[truth > 0], nan_policy="omit").statistic
+        seconds.append(run.seconds)
+        yield f"{rows:,} rows: {run}"
+        yield f"=> Spearman with the planted scores {order:.3f}"
+    yield f"=> {seconds[1] / seconds[0]:.1f} times as long"
 
 
-def many_locations_and_many_terms():
-    for locations in 5_000, 50_000:
-        with _stored([200] * locations, **TEN_TERMS) as table:
-            yield f"{locations:,} locations of 200 rows: {run_rank(table)}"
-    for locations in 20, 200:
-        with _stored([5000] * locations, numeric=9, levels=[20] * 10) as table:
-            yield f"200 terms, {locations} locations of 5,000 rows: {run_rank(table)}"
+def most_locations(locations=limits.LOCATIONS):
+    """The driver's memory with 250,000 locations of 100 rows, on two workers of 2 GB."""
+    folder, _ = tables.in_pieces(100 * locations, locations, largest_share=0)
+    # Choosing penalties would take most of the time, and none of the driver's memory.
+    run = run_rank(folder, *two_workers("2GB"), "--penalty=1", "--folds=2")
+    yield f"{run.ranking['rank'].count():,} ranked: {run}"
+    yield f"=> the driver's peak is {run.driver_bytes / 1e9:.2f} GB"
+
+
+def at_the_limits():
+    """Tables just inside the limits on terms, levels and groups."""
+    widest = limits.TERMS - 1
+    for name, shape in {
+        f"{widest} numeric features": {"numeric": widest, "levels": []},
+        f"a feature of {limits.LEVELS} levels": {"numeric": 0, "levels": [limits.LEVELS]},
+    }.items():
+        table = tables.planted([400] * 20, **shape)
+        yield f"=> {name}, 8,000 rows in 20 locations: {run_rank(table)}"
+
+    table = tables.plant([100 * limits.GROUPS] * 20, **tables.TEN_TERMS).table
+    names = np.array(["ref", *(f"group {number}" for number in range(1, limits.GROUPS))])
+    table["side"] = np.random.default_rng(0).choice(names, len(table))
+    yield f"=> {limits.GROUPS} groups in 20 locations: {run_rank(tables.stored(table))}"

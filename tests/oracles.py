@@ -18,24 +18,24 @@ def free_fit(x, y, penalty, weight=None):
     return np.r_[model.intercept_, model.coef_[0]]
 
 
-def log_loss(x, y, weights, weight=1.0):
-    return np.sum(weight * np.logaddexp(0, (1 - 2.0 * y) * (x @ weights)))
+def log_loss(x, y, coefficients, weight=1.0):
+    return np.sum(weight * np.logaddexp(0, (1 - 2.0 * y) * (x @ coefficients)))
 
 
-def slope(x, y, weights, penalty, weight=1.0):
-    return x.T @ (weight * (expit(x @ weights) - y)) + penalty * np.r_[0, weights[1:]]
+def slope(x, y, coefficients, penalty, weight=1.0):
+    return x.T @ (weight * (expit(x @ coefficients) - y)) + penalty * np.r_[0, coefficients[1:]]
 
 
-def hessian(x, weights, penalty=0.0, weight=1.0):
-    p = expit(x @ weights)
+def hessian(x, coefficients, penalty=0.0, weight=1.0):
+    p = expit(x @ coefficients)
     return x.T @ (x * (weight * p * (1 - p))[:, None]) + penalty * np.diag(
-        np.arange(len(weights)) > 0
+        np.arange(len(coefficients)) > 0
     )
 
 
 def box_fit(x, y, penalty, lower, upper):
     """L-BFGS-B, then Newton steps by bounded least squares, since it stops short of 1e-6."""
-    weights = optimize.minimize(
+    coefficients = optimize.minimize(
         lambda w: (log_loss(x, y, w) + penalty * w[1:] @ w[1:] / 2, slope(x, y, w, penalty)),
         (lower + upper) / 2,
         jac=True,
@@ -45,15 +45,15 @@ def box_fit(x, y, penalty, lower, upper):
     ).x
     free = upper > lower
     for _ in range(3):
-        root = np.linalg.cholesky(hessian(x, weights, penalty)[np.ix_(free, free)])
-        target = -np.linalg.solve(root, slope(x, y, weights, penalty)[free])
-        room = (lower - weights)[free], (upper - weights)[free]
-        weights[free] += optimize.lsq_linear(root.T, target, room, method="bvls", tol=1e-14).x
-    return weights
+        root = np.linalg.cholesky(hessian(x, coefficients, penalty)[np.ix_(free, free)])
+        target = -np.linalg.solve(root, slope(x, y, coefficients, penalty)[free])
+        room = (lower - coefficients)[free], (upper - coefficients)[free]
+        coefficients[free] += optimize.lsq_linear(root.T, target, room, method="bvls", tol=1e-14).x
+    return coefficients
 
 
-def accuracy(x, y, weights):
-    return np.mean((x @ weights > 0) == y)
+def accuracy(x, y, coefficients):
+    return np.mean((x @ coefficients > 0) == y)
 
 
 def cross_validation(x, y, fold, weight=None):
@@ -62,24 +62,24 @@ def cross_validation(x, y, fold, weight=None):
     correct, loss = np.zeros((2, len(PENALTIES)))
     for index, penalty in enumerate(PENALTIES):
         for held in (fold == number for number in np.unique(fold)):
-            weights = free_fit(x[~held], y[~held], penalty, weight[~held])
-            correct[index] += weight[held] @ ((x[held] @ weights > 0) == y[held])
-            loss[index] += log_loss(x[held], y[held], weights, weight[held])
+            coefficients = free_fit(x[~held], y[~held], penalty, weight[~held])
+            correct[index] += weight[held] @ ((x[held] @ coefficients > 0) == y[held])
+            loss[index] += log_loss(x[held], y[held], coefficients, weight[held])
     return correct / weight.sum(), loss
 
 
 def algorithm_1(x, y, base, penalty, cv_accuracy, tolerance):
-    """Return the kept width and weights."""
+    """Return the kept width and coefficients."""
     best, kept = 0.0, None
     for percent in range(1, 501):
         margin = percent / 100 * np.abs(base)
-        weights = box_fit(x, y, penalty, base - margin, base + margin)
-        score = accuracy(x, y, weights)
-        if (cv_accuracy - score) / cv_accuracy <= tolerance + 1e-12 and score > best:
-            best, kept = score, (percent / 100, weights)
+        coefficients = box_fit(x, y, penalty, base - margin, base + margin)
+        reached = accuracy(x, y, coefficients)
+        if (cv_accuracy - reached) / cv_accuracy <= tolerance + 1e-12 and reached > best:
+            best, kept = reached, (percent / 100, coefficients)
         if kept and percent % 5 == 0:
             return kept
-    return 5.0, weights
+    return 5.0, coefficients
 
 
 def design(table, terms):

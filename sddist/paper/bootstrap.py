@@ -22,6 +22,7 @@ def null_sdd(pool: Rows, sizes: Integers, start: Floats, method: Method, replica
 
 
 def with_significance(ranking: pd.DataFrame, null: list[float]) -> pd.DataFrame:
+    """Add p = (1 + the replicates at least as large as `sdd`) / (1 + the replicates)."""
     # sdd often sits exactly at its cap, so a tie within rounding must count as "at least as large".
     sdd = ranking["sdd"].iloc[0]
     as_large = sum(distance >= sdd - 1e-8 for distance in null)

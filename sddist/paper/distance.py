@@ -7,8 +7,8 @@ import numpy as np
 from sddist.design.arrays import concatenate, pick
 from sddist.design.block import Rowset, cell_number, one_range_each
 from sddist.design.locations import Locations
-from sddist.numerics.constrained import BAND
 from sddist.numerics.rows import Flags, Floats, Integers
+from sddist.paper.constrained import BAND
 from sddist.paper.fits import fit_bases, fit_cells
 from sddist.paper.models import CONSTRAINED, Models
 from sddist.spec.method import Method
@@ -33,7 +33,7 @@ def fit_distances(
 ) -> PaperFits:
     """Fit each cell within a box round the base model, and measure how far apart they end.
 
-        sdd = |W_group - W_reference|
+        sdd = |W_group - W_reference|      (Eq. 11)
 
     start: (terms,), where the locations' own base models start. pooled: the one base, if any.
     """

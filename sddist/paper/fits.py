@@ -1,23 +1,23 @@
-"""The paper's models: base, free and constrained."""
+"""The paper's models: base, free and constrained (Fig. 2)."""
 
 from collections.abc import Iterator
 
 import numpy as np
 
 from sddist.design.arrays import concatenate
-from sddist.numerics.constrained import fit_constrained
 from sddist.numerics.rows import HESSIAN, Evaluate, Flags, Floats, Integers, Sums, ask
-from sddist.numerics.selection import PENALTIES, Cells, FreeFits, fit_free
+from sddist.paper.constrained import fit_constrained
 from sddist.paper.models import BASE, CONSTRAINED, FREE, Models
+from sddist.paper.selection import PENALTIES, Cells, FreeFits, fit_free
 from sddist.spec.method import Method
 
-CACHE_BYTES = 8e6  # cells are fitted together for as long as their Hessians fit in this
+WORKING_BYTES = 6e7  # cells are fitted together for as long as their Hessians fit in this
 
 
 def fit_bases(
     evaluate: Evaluate, location: Integers, rows: Integers, start: Floats, method: Method
 ) -> Models:
-    """Fit a base model to each set of rows that `evaluate` knows."""
+    """Fit a base model R to each set of rows that `evaluate` knows. start: (terms,)."""
     none, starts = location[:0], np.tile(start, (len(rows), 1))
     empty, unknown = (
         FreeFits._make([starts[:0], *np.zeros((3, 0)), none > 0]),
@@ -37,7 +37,10 @@ def fit_cells(
     base: Floats,
     method: Method,
 ) -> tuple[Models, Models, Flags]:
-    """Return each cell's free and constrained fit, and whether Algorithm 1 accepted the latter."""
+    """Return each cell's free and constrained fit, and whether Algorithm 1 accepted the latter.
+
+    location, group, rows: (cells,). base: (cells, terms), each one's R.
+    """
     free_parts, constrained_parts, accepted = [], [], []
     for cells, at_base, free in _free_fits(evaluate, rows, base, method):
         some = cells.cell
@@ -64,7 +67,8 @@ def _free_fits(
 ) -> Iterator[tuple[Cells, Sums, FreeFits]]:
     count, terms = start.shape
     penalties = PENALTIES if method.penalty is None else np.array([method.penalty])
-    together = max(int(CACHE_BYTES / (24 * len(penalties) * method.folds * (terms + 2) ** 2)), 1)
+    cell_bytes = 3 * 8 * len(penalties) * method.folds * (terms + 2) ** 2
+    together = max(int(WORKING_BYTES / cell_bytes), 1)
     for first in range(0, count, together):
         some = np.arange(first, min(first + together, count))
         cells = Cells(some, rows[some])

@@ -18,6 +18,7 @@ def predict(
     locations: Sequence[str],
     groups: Sequence[str],
 ) -> NDArray[np.float64]:
+    """Return each row's chance of an event under its own cell's model (Eq. 2), or NaN if none."""
     # A last location and group of NaN coefficients answer for index -1, "not known".
     coefficients = np.full((len(locations) + 1, len(groups) + 1, len(encoding.terms)), np.nan)
     # A model's rows lie together, in the order of the terms.
@@ -28,23 +29,24 @@ def predict(
     ] = fitted["weight"].to_numpy().reshape(-1, len(encoding.terms))
 
     location, group = records.location, records.group
-    score = coefficients[location, group, 0]
+    log_odds = coefficients[location, group, 0]
     for term, values in enumerate(encoding.standardise(records.numeric).T, start=1):
-        score += coefficients[location, group, term] * values
+        log_odds += coefficients[location, group, term] * values
     for terms in encoding.codes(records).T:
-        score += coefficients[location, group, terms] * (terms > 0)
+        log_odds += coefficients[location, group, terms] * (terms > 0)
 
     for feature, levels in zip(encoding.categorical, records.levels.T, strict=True):
         if feature.name in encoding.features:
-            score[~np.isin(levels, np.flatnonzero([*feature.counts, feature.missing]))] = np.nan
+            log_odds[~np.isin(levels, np.flatnonzero([*feature.counts, feature.missing]))] = np.nan
     for j in encoding.varying:
         if not encoding.numeric[j].missing:
-            score[np.isnan(records.numeric[:, j])] = np.nan
-    probability: NDArray[np.float64] = special.expit(score)
+            log_odds[np.isnan(records.numeric[:, j])] = np.nan
+    probability: NDArray[np.float64] = special.expit(log_odds)
     return probability
 
 
 def differences(models: pd.DataFrame, ranking: pd.DataFrame) -> pd.DataFrame:
+    """Return the terms of Eq. 11 for each ranked comparison."""
     fitted = models.loc[models["kind"] == "constrained", ["location", "group", "term", "weight"]]
     references = fitted.rename(columns={"group": "reference", "weight": "reference_weight"})
     ranked = ranking.loc[ranking["status"] == "ok", ["location", "group", "reference"]]

@@ -6,8 +6,8 @@ import numpy as np
 from scipy.special import expit
 
 from sddist.numerics.rows import HESSIAN, Rows, ask
-from sddist.numerics.selection import PENALTIES, Cells, fit_free
 from sddist.numerics.sums import InMemory
+from sddist.paper.selection import PENALTIES, Cells, fit_free
 
 ONE = np.zeros(1, np.int64)
 TROUBLES = ("none", "separated", "collinear", "constant", "absent level", "rare", "outlier")
@@ -27,8 +27,8 @@ class Problem(NamedTuple):
     def cells(self):
         return Cells(ONE, np.array([len(self.y)]))
 
-    def at(self, weights):
-        return self.evaluate(ask(ONE, weights[None], HESSIAN))
+    def at(self, coefficients):
+        return self.evaluate(ask(ONE, coefficients[None], HESSIAN))
 
     def free(self, select="accuracy", penalties=PENALTIES):
         start, folds = np.zeros_like(self.truth), int(self.rows.fold.max())
@@ -65,8 +65,12 @@ def problem(
     x[:, 0], x[:, 1 : 1 + numeric] = 1.0, values
 
     truth = random.normal(0, strength, x.shape[1])
-    score = x @ truth - 4 * (trouble == "rare")
-    y = score > np.median(score) if trouble == "separated" else random.random(size) < expit(score)
+    log_odds = x @ truth - 4 * (trouble == "rare")
+    y = (
+        log_odds > np.median(log_odds)
+        if trouble == "separated"
+        else random.random(size) < expit(log_odds)
+    )
     y[1:3], y[3:5] = (y[1:3], y[3:5]) if trouble == "separated" else (True, False)
     weight = random.lognormal(size=size) if weighted else np.zeros(0)
     fold = (np.arange(size) % 10 + 1).astype(np.uint8)

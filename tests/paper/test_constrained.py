@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
-from sddist.numerics.constrained import fit_constrained
 from sddist.numerics.steps import SOLVERS
+from sddist.paper.constrained import fit_constrained
 from tests import oracles
 from tests.numerics.problems import problem
 
@@ -21,7 +21,7 @@ def test_width_and_weights_match_a_plain_algorithm_1(seed, noise, tolerance, lat
     case = problem(seed)
     base = case.truth + np.random.default_rng(seed + 9).normal(0, noise, len(case.truth))
     free = case.free()
-    width, weights = oracles.algorithm_1(
+    width, coefficients = oracles.algorithm_1(
         case.x, case.y, base, free.penalty[0], free.cv_accuracy[0], tolerance
     )
     assert (width > 0.05) == later_band
@@ -29,8 +29,8 @@ def test_width_and_weights_match_a_plain_algorithm_1(seed, noise, tolerance, lat
         kept = constrain(case, base, free, tolerance, solver)
         assert kept.converged[0]
         assert kept.width[0] == width
-        assert_allclose(kept.coefficients[0], weights, atol=1e-6, rtol=0)
-        assert kept.accuracy[0] == pytest.approx(oracles.accuracy(case.x, case.y, weights))
+        assert_allclose(kept.coefficients[0], coefficients, atol=1e-6, rtol=0)
+        assert kept.accuracy[0] == pytest.approx(oracles.accuracy(case.x, case.y, coefficients))
 
 
 @pytest.mark.parametrize("solver", SOLVERS)

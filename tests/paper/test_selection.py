@@ -42,11 +42,11 @@ def test_information_criteria_use_effective_degrees_of_freedom(seed, select, cos
     case = problem(seed)
 
     def criterion(penalty):
-        weights = oracles.free_fit(case.x, case.y, penalty)
+        coefficients = oracles.free_fit(case.x, case.y, penalty)
         hat = np.linalg.solve(
-            oracles.hessian(case.x, weights, penalty), oracles.hessian(case.x, weights)
+            oracles.hessian(case.x, coefficients, penalty), oracles.hessian(case.x, coefficients)
         )
-        return 2 * oracles.log_loss(case.x, case.y, weights) + cost * np.trace(hat)
+        return 2 * oracles.log_loss(case.x, case.y, coefficients) + cost * np.trace(hat)
 
     fit, best = case.free(select), min(PENALTIES, key=criterion)
     assert fit.penalty[0] == best

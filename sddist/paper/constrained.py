@@ -1,4 +1,11 @@
-"""The paper's Algorithm 1: the narrowest band of boxes round the base model that predicts well."""
+"""Algorithm 1: the narrowest band of boxes round the base model R that predicts well.
+
+    W(a) = argmin of Eq. 8   subject to   |w_k - R_k| <= a |R_k|      (Eq. 12, lines 4-13)
+
+Widths a rise from 0.01 in bands of five (line 3). A fit is acceptable if its accuracy is at least
+(1 - tolerance) Acc, where Acc is the free fit's in cross-validation. The first band that has an
+acceptable fit gives its most accurate one, the narrowest on a tie (lines 14-17).
+"""
 
 from typing import NamedTuple
 
@@ -7,14 +14,15 @@ import numpy as np
 from sddist.numerics.newton import minimise
 from sddist.numerics.problems import Box, ridge_problems
 from sddist.numerics.rows import Evaluate, Flags, Floats, Sums, ask, take
-from sddist.numerics.selection import TIE, Cells, FreeFits, first_least, grid
+from sddist.paper.selection import TIE, Cells, FreeFits, first_least, grid
 
 BAND = 5  # widths to a band, in percent
-BANDS = 100
+BANDS = 100  # the paper's loop has no end
+HESSIAN_NUMBERS = 1e6  # bands are tried together for as long as their Hessians fit in this
 
 
 class ConstrainedFits(NamedTuple):
-    coefficients: Floats
+    coefficients: Floats  # (cells, terms)
     width: Floats
     accuracy: Floats
     accepted: Flags  # false where even the widest box lost too much accuracy
@@ -30,6 +38,7 @@ def fit_constrained(
     tolerance: float,
     solver: str,
 ) -> ConstrainedFits:
+    """Run Algorithm 1 on each cell. base: (cells, terms). at_base: the sums there, with Hessians."""
     count, terms = base.shape
     kept = ConstrainedFits(
         base.copy(), np.zeros(count), np.zeros(count), np.zeros(count, bool), np.ones(count, bool)
@@ -38,22 +47,24 @@ def fit_constrained(
     pending, tried = np.arange(count), 0
     while len(pending) and tried < BANDS:
         # The few cells that fail the first band may fail many, so try ever more at once.
-        bands = min(max(3 * tried, 1), BANDS - tried)
+        room = int(HESSIAN_NUMBERS / (len(pending) * BAND * terms**2))
+        bands = max(min(3 * tried, room, BANDS - tried), 1)
         own, step = grid(len(pending), bands * BAND)
         each, width = pending[own], (tried * BAND + 1 + step) / 100
-        cell, centre = cells.cell[each], base.take(each, 0)
+        cell, centre = cells.cell[each], base[each]
         margin = width[:, None] * np.abs(centre)
         fits = minimise(
             evaluate,
             ridge_problems(cell, free.penalty[each], terms),
-            kept.coefficients.take(each, 0),
+            kept.coefficients[each],
             None if tried else take(at_base, each),
             Box(centre - margin, centre + margin, solver),
         )
         accuracy = evaluate(ask(cell, fits.coefficients)).correct / at_base.mass[each]
-        by_band = accuracy.reshape(len(pending), bands, BAND)
+
+        by_band, index = accuracy.reshape(-1, bands, BAND), np.arange(len(pending))
         passes = by_band.max(2) >= needed[pending, None]
-        accepted, index = passes.any(1), np.arange(len(pending))
+        accepted = passes.any(1)
         # A cell that fails keeps its widest fit, as the next start or as the last resort.
         band = np.where(accepted, passes.argmax(1), bands - 1)
         within = np.where(accepted, first_least(-by_band[index, band]), BAND - 1)

@@ -200,7 +200,7 @@ def suffix_of(name: str) -> str:
 
 
 def is_http(system: Any) -> bool:
-    return "https" in system.protocol
+    return type(system).__name__ == "HTTPFileSystem"  # whose module needs an extra
 
 
 def is_hidden(relative_path: str) -> bool:

@@ -8,7 +8,7 @@ from urllib.parse import quote
 
 import numpy as np
 
-from sddist.model.checkpoints import Arrays, Checkpoints
+from sddist.checkpoints import Arrays, Checkpoints
 from sddist.output.lock import Lock
 from sddist.output.storage import Folder
 

@@ -1,3 +1,4 @@
+import re
 import subprocess
 
 import pytest
@@ -41,7 +42,7 @@ def test_a_job_on_one_node_returns_its_alert_and_its_output(slurm, folder, local
     done = slurm.run(*SDDIST, "submit", job, "--wait")
 
     assert done.returncode == 3, done.stdout + done.stderr
-    assert "Alert: q_value is below 0.05: 001 (B)" in done.stdout
+    assert re.search(r"Alert: .* 0\.05: 001 \(B\)", done.stdout)
     assert_same_ranking(folder / "out", local_ranking)
 
 

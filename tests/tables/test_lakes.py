@@ -53,11 +53,11 @@ def test_the_version_is_the_fingerprint(table):
 
 
 def test_a_dead_file_and_a_lost_one_are_refused(table):
-    live = set(deltalake.DeltaTable(table).file_uris())
-    dead = next(path for path in table.rglob("*.parquet") if str(path) not in live)
+    live = {uri.rpartition("/")[2] for uri in deltalake.DeltaTable(table).file_uris()}
+    dead, *_, lost = sorted(table.rglob("*.parquet"), key=lambda path: path.name in live)
     assert_refused(dead, "still in the Delta table")
-    os.unlink(lost := min(live))  # noqa: PTH108
-    assert_refused(table, lost)
+    lost.unlink()
+    assert_refused(table, lost.name)
 
 
 def test_an_added_column_is_missing_in_older_files(tmp_path):

@@ -38,7 +38,7 @@ def fit_constrained(
     tolerance: float,
     solver: str,
 ) -> ConstrainedFits:
-    """Run Algorithm 1 on each cell. base: (cells, terms). at_base: the sums there, with Hessians."""
+    """Run Algorithm 1 on each cell. base: (cells, terms). at_base: its sums, with Hessians."""
     count, terms = base.shape
     kept = ConstrainedFits(
         base.copy(), np.zeros(count), np.zeros(count), np.zeros(count, bool), np.ones(count, bool)

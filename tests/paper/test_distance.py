@@ -86,7 +86,7 @@ def test_awkward_cells_get_finite_and_correct_weights():
     table.loc[here["00000"], "event"] = (table["x1"] > table["x1"].median()).astype("int8")
     table.loc[here["00001"], ["c0", "x2"]] = "level 1", 7.0
     table.loc[here["00002"], "event"] = 0
-    table.loc[table[here["00002"]].groupby("side").head(1).index, "event"] = 1
+    table.loc[table[here["00002"]].groupby("side", observed=True).head(1).index, "event"] = 1
 
     result = ranked(table, min_events=1)
     assert (result.ranking["status"] == "ok").all()

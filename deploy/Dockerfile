@@ -12,7 +12,7 @@ ENV NUMBA_CPU_NAME=${CPU} \
 
 COPY pyproject.toml README.md /src/
 COPY sddist /src/sddist
-RUN pip install --no-cache-dir "/src[kubernetes,s3,excel,sas]"
+RUN pip install --no-cache-dir "/src[kubernetes,s3,http,sftp,delta,excel,sas,spss]"
 
 # Numba also keys its cache by the sources' times, which an image rounds to whole seconds.
 # It reads a cache only if it could write to it, so the folder belongs to the job's user.

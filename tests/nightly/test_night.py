@@ -194,17 +194,17 @@ def test_a_killed_run_resumes_from_what_it_finished(interrupted, monkeypatch):
     damaged, *whole = interrupted.out.glob(".sddist-checkpoints/*+locations+*")
     assert whole
     damaged.write_bytes(damaged.read_bytes()[:-100])
-    examined, examine = [], fanout.examine
+    fitted, fit_each = [], fanout.fit_each
 
-    def spy(rows, batch, *rest):
-        examined.append(batch)
-        return examine(rows, batch, *rest)
+    def spy(fit, batch, terms):
+        fitted.extend(batch.location)
+        return fit_each(fit, batch, terms)
 
-    monkeypatch.setattr(fanout, "examine", spy)
-    monkeypatch.setattr(pooled.base, "fit_pooled", None)
+    monkeypatch.setattr(fanout, "fit_each", spy)
+    monkeypatch.setattr(pooled, "rough_start", None)
     interrupted.run()
 
-    assert 0 < sum(len(batch.location) for batch in examined) < 8
+    assert 0 < len(fitted) < 8
     assert_same_ranking(interrupted.out, expected)
     assert not (interrupted.out / ".sddist-checkpoints").exists()
 

@@ -10,7 +10,6 @@ import pandas as pd
 from sddist.columns import SIGNIFICANT, interval
 from sddist.design.encoding import Encoding
 from sddist.design.records import FEWEST_UNITS
-from sddist.model.prediction import differences
 from sddist.notices import nightly
 from sddist.output import wording
 from sddist.output.contents import Contents
@@ -18,6 +17,7 @@ from sddist.output.figures import Row
 from sddist.output.findings import Finding
 from sddist.output.report.data import signed_measure
 from sddist.output.suppression import Alert, Shown
+from sddist.paper.prediction import differences
 
 MOST_LINES = 25
 MOST_EXCLUSIONS = 10

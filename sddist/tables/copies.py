@@ -35,10 +35,10 @@ def check_copies(tables: Mapping[File, Table], wanted: Collection[str]) -> list[
                     f"a pattern such as '*{_format(file)}'."
                 )
     namesakes = {
-        twin.name: file.name
+        other.name: file.name
         for file in tables
         for name in accumulate(file.name.split("/"), "{}/{}".format)  # a table may be a folder
-        if (twin := by_name.get(_bare(name))) and _format(twin) != _format(file)
+        if (other := by_name.get(_bare(name))) and _format(other) != _format(file)
     }
     return [same_name(*min(namesakes.items()), more=len(namesakes) - 1)] if namesakes else []
 

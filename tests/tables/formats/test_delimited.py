@@ -14,8 +14,8 @@ from tests.tables.samples import (
     ROLES,
     assert_ranks_as,
     assert_refused,
-    census_of,
     clean,
+    inventory_of,
     saved,
     values_of,
     written,
@@ -66,7 +66,7 @@ def test_layouts(tmp_path, text):
 
 def test_empty_rows_and_footnotes_are_counted(tmp_path):
     text = "".join([*LINES[:9], ",,,,,\n", *LINES[9:], "\nSource: the registry\n"])
-    rows = census_of(written(text, tmp_path)).ledger["rows"]
+    rows = inventory_of(written(text, tmp_path)).ledger["rows"]
     assert rows == {"read": 802, "used": 800, "left_out": {"empty row or footnote": 2}}
 
 

@@ -47,8 +47,9 @@ def draw(contents: Contents, group: str | None, top: int, ax: "Axes | None") -> 
     ax.set_yticks(place, rows["name"].tolist(), **PLAIN)
     ax.set_ylim(len(rows) - 0.5, -0.5)
     ax.set_xlabel(measure.title)
+    is_partial = bool(len(finding.ordered) < finding.ranked and finding.rows["hidden"].any())
     title = [finding.title, f"Top {len(rows):,} of {finding.ranked:,} ranked"]
-    title += ["Those with small counts are hidden."] * (len(finding.ordered) < finding.ranked)
+    title += ["Those with small counts are hidden."] * is_partial
     title += [wording.NOISE] * finding.places.order_is_noise
     title += [wording.SYNTHETIC] * wording.is_synthetic(contents.run)
     wrapped = "\n".join(textwrap.fill(line, 62) for line in title)

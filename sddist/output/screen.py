@@ -36,7 +36,7 @@ def summary(shown: Shown, found: list[Finding]) -> Iterator[Block]:
     if lines:
         yield lines
     if others:
-        yield [{"Other group": each.group, **each.cells} for each in others[:MOST_OTHERS]]
+        yield [{"Other group": each.subject.group, **each.cells} for each in others[:MOST_OTHERS]]
     notes = [f"* {wording.OPPOSITE_HERE}"] * any(map(_is_opposite, top))
     notes += [text for title, text in LEGEND.items() if lines and title in lines[0]]
     if more := len(others[MOST_OTHERS:]):
@@ -51,7 +51,7 @@ def opening(finding: Finding) -> Iterator[Block]:
     if overall.steps:
         yield [{"Compared": step.title, **step.cells} for step in overall.steps]
     sentences = [places.lead, *places.remarks]
-    if named := [f"{each.row['name']} ({each.direction})" for each in places.largest]:
+    if named := [f"{each.name} ({each.direction})" for each in places.largest]:
         sentences.append(f"The gap is largest in {wording.listed(named)}.")
     yield " ".join(sentences)
 

@@ -13,6 +13,7 @@ NOISE = "The order of these locations could be noise, so it singles none of them
 SYNTHETIC = "This data is synthetic: it describes no real place or person."
 DEMO_INPUT = "synthetic patient registry"
 PAIR_TITLE = "The other data set compared with the reference"
+ANSWERS = {"true", "false", "yes", "no", "y", "n"}
 CLEAR, UNCLEAR = "Clear difference", "Not clear"
 OPPOSITE = (
     "The gap in points and the odds ratio point opposite ways. That happens where the gap changes "
@@ -49,6 +50,12 @@ def event(run: dict[str, Any]) -> str:
 
 def columns(named: str | list[str]) -> str:
     return named if isinstance(named, str) else " and ".join(named)
+
+
+def spelled(label: str, column: str | list[str], between: str = " = ") -> str:
+    """Give a label its column's name, if alone it would not read as a name: "white = 0"."""
+    is_bare = label.lower() in ANSWERS or not any(map(str.isalpha, label))
+    return f"{columns(column)}{between}{label}" if is_bare else label
 
 
 def distinct_names(ranking: pd.DataFrame) -> "pd.Series[str]":

@@ -54,7 +54,7 @@ def test_small_counts_are_hidden(printed):
 def test_several_groups_and_none_ranked(printed):
     text = printed(display.show, results.several())
     assert text.startswith("C compared with A")
-    assert "Other group Overall gap Odds ratio Ranked Differ <i>B</i> +" in text
+    assert "Other group Overall gap Odds ratio Ranked Places differ <i>B</i> +" in text
     text = printed(display.show, results.ranked(min_rows=999))
     assert "Same location" in text
     assert "Score" not in text

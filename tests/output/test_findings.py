@@ -123,6 +123,13 @@ def test_one_location_is_not_counted_as_if_it_were_many():
     assert "of the 1" not in text
 
 
+def test_codes_are_told_with_their_columns_names():
+    table = results.table({str(n): (400, 120, 300, 90 + 150 * (n == 7)) for n in range(9)})
+    table = table.assign(side=table["side"] == "A")
+    text = said(sddist.rank(table, **results.ROLES | {"reference": "True"}, **results.QUICK))
+    assert "largest in place 7 (more common for side = false)" in text.lower()
+
+
 def test_two_data_sets():
     result = results.compared()
     assert "more common for the other data set than for the reference with the same" in said(result)

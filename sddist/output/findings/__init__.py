@@ -31,12 +31,12 @@ class Finding(NamedTuple):
     @property
     def cells(self) -> dict[str, str]:
         """The finding as one line of a table of groups."""
-        differ = "not clearly" if self.places.order_is_noise else "yes"
+        differ = "unclear" if self.places.order_is_noise else "yes"
         return {
             "Overall gap": self.overall.cells.get("Gap", ""),
             "Odds ratio": self.overall.cells.get("Odds ratio", ""),
             "Ranked": f"{self.ranked:,}",
-            "Differ": differ if self.ranked > 1 else "",
+            "Places differ": differ if self.ranked > 1 else "",
         }
 
 

@@ -20,11 +20,12 @@ class Step(NamedTuple):
     def cells(self) -> dict[str, str]:
         rate = MEASURES["rate"]._replace(decimals=self.points.decimals)
         group, expected = (self.figures[name] for name in ("rate_group", "rate_expected"))
+        has_odds = self.figures["hidden"] or not math.isnan(self.figures["odds_ratio"])
         return {
             "Rate %": rate.text(group),
             "Expected %": rate.text(expected),
             "Gap": with_interval(self.figures, "gap", self.points),
-            "Odds ratio": with_interval(self.figures, "odds_ratio"),
+            "Odds ratio": with_interval(self.figures, "odds_ratio") if has_odds else "",
         }
 
 

@@ -19,6 +19,7 @@ TURNS = 0.5  # a gap the other way is told if it reaches this share of the wides
 
 class Largest(NamedTuple):
     row: Row
+    name: str
     direction: str  # as in "less common for Black where age is high"
 
 
@@ -42,12 +43,19 @@ def describe_places(rows: pd.DataFrame, summary: Row, shown: Shown, subject: Sub
     one_grade = by_odds and ranked["grade"].nunique() == 1
     is_noise = len(ranked) > 1 and (one_grade or not summary["locations_differ"])
     clear = ranked[ranked["evidence"] < SIGNIFICANT]
-    remarks = [*_evidence(ranked, len(clear)), *_standouts(ranked, summary)]
+    remarks = [*_standouts(ranked, summary), *_evidence(ranked, len(clear))]
     if by_odds:
         clear = clear[score_size(clear["odds_ratio_shrunk"], rank_by, direction) > 1]
     # Where the order is noise, names would single out the largest places and not the worst.
     named = [] if is_noise else clear.head(NAMED).to_dict("records")
-    largest = [Largest(row, _direction(row, shown.curves, by_odds, subject)) for row in named]
+    largest = [
+        Largest(
+            row,
+            wording.spelled(row["name"], shown.options["location"], " "),
+            _direction(row, shown.curves, by_odds, subject),
+        )
+        for row in named
+    ]
     return Places(_spread(summary, one_grade), remarks, is_noise, largest)
 
 
@@ -66,7 +74,7 @@ def _standouts(ranked: pd.DataFrame, summary: Row) -> Iterator[str]:
     counts = ranked["versus_typical"].value_counts()
     if sides := [f"{side} in {counts[side]:,}" for side in ("higher", "lower") if side in counts]:
         opening = "Against" if summary["locations_differ"] else "Even so, against"
-        yield f"{opening} the typical location, the odds ratio is clearly {wording.listed(sides)}."
+        yield f"{opening} the typical location, the odds ratio is clearly {wording.listed(sides)} of them."
 
 
 def _evidence(ranked: pd.DataFrame, clear: int) -> Iterator[str]:
@@ -83,7 +91,9 @@ def _evidence(ranked: pd.DataFrame, clear: int) -> Iterator[str]:
     elif judged:
         yield "No single location has enough evidence of its own to show a difference."
     if hidden:
-        what = "rank and evidence" if ranked["rank"].isna().any() else "evidence"
+        what = (
+            "rank and evidence" if ranked.loc[ranked["hidden"], "rank"].isna().all() else "evidence"
+        )
         yield (
             f"Small counts hide the {what} of {counted(hidden, 'ranked location')}, where the gap "
             "may be the largest."

@@ -18,7 +18,10 @@ class Subject(NamedTuple):
     @classmethod
     def of(cls, summary: Row, run: dict[str, Any]) -> Self:
         is_pair = wording.is_pair(run)
-        group, reference = summary["group"], summary["reference"]
+        column = run["options"]["group"]
+        group, reference = (
+            wording.spelled(summary[side], column) for side in ("group", "reference")
+        )
         title = f"{group} compared with {reference}"
         if is_pair:
             title, group, reference = wording.PAIR_TITLE, "the other data set", "the reference"

@@ -113,7 +113,7 @@ def _unranked(finding: Finding, options: dict[str, Any]) -> list[dict[str, Any]]
     rows = finding.rows[finding.rows["status"] != "ok"]
     return [
         {
-            "group": finding.group,
+            "group": finding.subject.group,
             "reason": REASONS[str(status)].format(**options),
             "total": len(names),
             "names": names.head(NAMED).tolist(),

@@ -27,7 +27,7 @@ function standing(row, group) {
   const score = `The disparity score is ${withInterval(row, "sdd_calibrated")}.`;
   if (data.pair) return [score, evidence(row)];
   const grade = row.grade === null ? "" : `, in grade ${row.grade}`;
-  const rank = hasRank(row) ? `Rank ${withInterval(row, "rank")} of ${count(group.ranked)}${grade}.` : "The rank is hidden.";
+  const rank = hasRank(row) ? `Rank ${withInterval(row, "rank")} of ${count(group.ranked)}${grade}.` : row.hidden && "The rank is hidden.";
   return [rank, group.order_is_noise && words.noise, score, evidence(row)];
 }
 

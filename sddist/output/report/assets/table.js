@@ -6,7 +6,7 @@ const measured = (name, title, more) => ({
   key: name,
   title,
   value: (row) => row[name],
-  cell: (row) => [figure(name, row[name]), small(interval(row, name))],
+  cell: (row) => [row[name] === null && !row.hidden ? "–" : figure(name, row[name]), small(interval(row, name))],
   kind: [data.score, data.signed].includes(name) ? "number" : "number minor",
   ...more,
 });

@@ -10,6 +10,7 @@ import click
 
 from sddist.cli.options import job_options
 from sddist.cli.supervision import supervised
+from sddist.notices.model import constant_features
 from sddist.notices.quoting import quoted
 from sddist.spec import Spec
 
@@ -165,10 +166,9 @@ def _warnings(inventory: "Inventory", spec: Spec) -> Iterator[str]:
     from sddist.design.encoding import Encoding
     from sddist.output.suppression import worded
 
-    for warning in inventory.warnings:
+    constant = Encoding.of(inventory).constant
+    for warning in (*inventory.warnings, *([constant_features(constant)] if constant else [])):
         yield f"Warning: {worded(warning, spec.suppress_below)}"
-    for name in Encoding(inventory.numeric, inventory.categorical).constant:
-        yield f"Warning: The feature {name!r} is constant, and would be left out."
 
 
 def _aligned(lines: Sequence[Sequence[str]], right: set[int]) -> Iterator[str]:

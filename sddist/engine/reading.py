@@ -17,13 +17,13 @@ from sddist.progress import Progress
 from sddist.spec.reading import Reading
 from sddist.tables import Source
 from sddist.tables.batch import RowBatch
+from sddist.tables.files import changed
 from sddist.tables.formats.delimited import SplitError
 from sddist.tables.pieces import Bundle, Piece
 from sddist.tables.profile.decisions import Codebook, decide
 from sddist.tables.profile.inputs import decide_types, profile_inputs
 from sddist.tables.profile.table import Profile, add_profiles, profile
 from sddist.tables.records.coding import CodedPiece, code_piece
-from sddist.tables.records.decoding import changed
 from sddist.tables.records.inventory import settle_groups, take_inventory
 from sddist.tables.records.tally import Counts, Tally, add_tallies
 from sddist.tables.records.units import UnitSets, union

@@ -13,6 +13,8 @@ def quoted(values: Iterable[str], most: int = 6) -> str:
 
 def option(flag: str, value: str) -> str:
     """Spell an option so that it can be pasted into a shell."""
+    if "'" in value and value.isprintable() and not set(value) & set('"$`!\\'):
+        return f'{flag} "{value}"'
     return f"{flag} {shlex.quote(value) if value.isprintable() else repr(value)}"
 
 

@@ -1,8 +1,9 @@
 """Reading tables as people have them. A row travels one way: bytes, typed batch, records.
 
-`source` opens the input through `files` and `formats`, and divides its rows into `pieces` that
-yield batches. The `study` derives, filters and crosses their columns. A first pass makes the
-`profile`, and from it one codebook for the whole table. A second makes the `records`.
+Bytes: `finding` and `lakes` turn what the user named into `files`, which `opening` hands to their
+`formats`. Batches: `source` divides the rows into `pieces`, and the `study` derives, filters and
+crosses their columns. Records: a first pass makes the `profile`, and from it one codebook for the
+whole table; a second makes the `records`. Both leave the meaning of text to `parsing`.
 """
 
 from sddist.tables.records.new_rows import read_new_rows

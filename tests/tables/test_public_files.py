@@ -5,7 +5,7 @@ import pytest
 
 import sddist
 from tests.shared import shared
-from tests.tables.samples import assert_refused, inventory_of
+from tests.tables.samples import ROLES, assert_refused, inventory_of, notices_of
 
 
 def messy(name):
@@ -99,3 +99,38 @@ def test_cancer_sites_keep_their_codes():
     rows = result.ranking.set_index("location")
     assert rows.loc["NA", ["n_group", "n_reference"]].sum() == 7
     assert "02" in rows.index and "2" not in rows.index
+
+
+@pytest.mark.parametrize(
+    ("name", "roles", "options"),
+    [
+        ("ist_stroke.csv.gz", "COUNTRY SEX FDEAD", {"positive": "Y", "negative": "N"}),
+        (
+            "mpls_stops.parquet",
+            "neighborhood race personSearch",
+            {"features": "problem,gender,MDC"},
+        ),
+        (
+            "cps_voting.parquet",
+            "STATE RACE cps_turnout",
+            {"features": "AGE,YEAR,SEX,EDUCATION", "weight": "WEIGHT"},
+        ),
+        (
+            "tcga_cancer.csv.gz",
+            "source_site race OS",
+            {"features": "age_at_initial_pathologic_diagnosis,gender,type"},
+        ),
+        ("gusto_mi.parquet", "grps sex day30", {}),
+        ("callbacks.parquet", "firm white callback", {"unit": "job"}),
+        (
+            "nhanes.parquet",
+            "SurveyYr Race1 Diabetes",
+            {"weight": "WTMEC2YR", "strata": "SDMVSTRA", "unit": "SDMVPSU"},
+        ),
+    ],
+)
+def test_sound_tables_are_suspected_of_nothing(name, roles, options):
+    named = dict(zip(ROLES, roles.split(), strict=True))
+    facts = {"spellings_merged", "labels_look_alike"}
+    facts |= {"rows_left_out_unevenly", "features_missing_unevenly"}
+    assert notices_of(shared(f"data/real/{name}"), **named, **options).keys() <= facts

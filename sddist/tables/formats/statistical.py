@@ -58,7 +58,7 @@ def _describe_stata(
     """Return the columns, their labels, and the encoding if the file is too old to have one."""
     with file.open() as raw, _stata_reader(raw) as reader:
         header, schemes = list(reader.variable_labels()), reader.value_labels()
-    with file.open() as raw:
+    with file.stream() as raw:
         release, chosen = _stata_schemes(raw.read(1_000 + 400 * len(header)), len(header))
     recode = encoding if release < FIRST_UNICODE_STATA else None
     labels: dict[str, Mapping[Any, str]] = {

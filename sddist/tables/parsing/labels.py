@@ -12,8 +12,6 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from sddist.notices.quoting import quoted as quoted
-
 MISSING, UNKNOWN = -1, -2
 USUAL_MARKERS = frozenset(
     {"", "na", "n/a", "#n/a", "<na>", ".", "?", "-", "null", "nan", "nat", "none", "\\n"}

@@ -17,12 +17,14 @@ from sddist.tables import limits
 from sddist.tables.parsing.labels import Labels, key, tidy
 from sddist.tables.parsing.quantities import Quantity
 from sddist.tables.profile.cautions import cautions
-from sddist.tables.profile.columns import ColumnProfile
+from sddist.tables.profile.columns import ColumnProfile, Example
 from sddist.tables.profile.features import FeatureJudge, refuse_features_early
 from sddist.tables.profile.notation import Notation
 from sddist.tables.profile.outcome import Outcome, decide_outcome
 from sddist.tables.profile.table import Profile
 from sddist.tables.study.roles import Roles
+
+WHOLE_ROLES = ("count", "trials", "outcome")  # of the roles that numbers play
 
 
 @dataclass(frozen=True)
@@ -215,21 +217,29 @@ def choose_groups(
 
 def _check_measure(role: str, name: str, column: ColumnProfile) -> None:
     """Refuse what no weight, time or count can be."""
-    examples = column.examples
-    what = "number of events" if role == "outcome" else f"--{role}"
+    examples, what = column.examples, _called(role)
     if example := examples.get("negative"):
         raise InputError(
-            f"{example.cite(name)}, but a {what} cannot be negative. If that marks a missing "
+            f"{example.cite(name)}, but {what} cannot be negative. If that marks a missing "
             f"value, add {na_option(name, example.value)}."
         )
     if column.dates:
         advice = " --derive can subtract one date from another." if role == "time" else ""
-        raise InputError(f"{examples['date'].cite(name)}, but a {what} is a number.{advice}")
-    if role in ("count", "trials", "outcome"):
-        if example := examples.get("fraction"):
-            advice = " Sampling weights go in --weight." if role == "count" else ""
-            raise InputError(f"{example.cite(name)}, but a {what} is a whole number.{advice}")
-        if column.high > limits.COUNT:
-            raise InputError(
-                f"Column {name!r} has {column.high:g}, but a {what} is at most {limits.COUNT:g}."
-            )
+        raise InputError(f"{examples['date'].cite(name)}, but {what} is a number.{advice}")
+    if role in WHOLE_ROLES and column.high > limits.COUNT:
+        raise InputError(
+            f"Column {name!r} has {column.high:g}, but {what} is at most {limits.COUNT:g}."
+        )
+
+
+def not_whole(role: str, name: str, example: Example) -> InputError:
+    """Refuse a count. Only the second pass can tell: 2,801 is whole under one decimal mark."""
+    advice = " Sampling weights go in --weight." if role == "count" else ""
+    return InputError(
+        f"{example.cite(name)}, but {_called(role)} is a whole number. If that mark sets off "
+        f"thousands, name the other with --decimal.{advice}"
+    )
+
+
+def _called(role: str) -> str:
+    return "a number of events" if role == "outcome" else f"a --{role}"

@@ -49,7 +49,8 @@ def decide_types(
         is_code = "leading zero" in examples or max(-column.low, column.high) > EXACT
         is_labelled = roles.value_labels.cover(name, column.spellings, markers)
         if (is_code and is_whole) or is_labelled or not is_uniform(column):
-            return ColumnType("text")
+            stray = examples.get("text") if column.numbers + column.dates else None
+            return ColumnType("text", stray=stray.value if stray else None)
         quantity = notation.spelling(name, column, roles.value_labels.codes(name))
         if column.dates:
             return ColumnType("date" if is_whole else "timestamp", quantity)

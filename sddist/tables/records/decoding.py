@@ -9,11 +9,13 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from sddist.errors import InputError, RunError
+from sddist.errors import InputError
 from sddist.tables.batch import RowBatch
+from sddist.tables.files import changed
 from sddist.tables.parsing.cells import Cells, spell, spell_all
 from sddist.tables.parsing.labels import MISSING, UNKNOWN, Labels
-from sddist.tables.profile.decisions import Codebook
+from sddist.tables.profile.columns import Example
+from sddist.tables.profile.decisions import WHOLE_ROLES, Codebook, not_whole
 from sddist.tables.records.units import NO_UNIT, hash_labels, within_strata
 
 Arrays = dict[str, NDArray[Any]]
@@ -87,6 +89,10 @@ def decode(batch: RowBatch, book: Codebook) -> Decoded:
     feature: Arrays = {name: numbers(name) for name in book.numeric}
     feature |= {name: _codes(batch, name, labels) for name, labels in book.categorical.items()}
     role: Arrays = {role: numbers(name) for role, name in roles.measured.items()}
+    for name in role.keys() & WHOLE_ROLES:
+        if (fractional := np.floor(role[name]) < role[name]).any():
+            example = Example(spell(role[name][fractional][0]), batch.file)
+            raise not_whole(name, roles.named[name], example)
     role["location"] = _codes(batch, roles.location, book.locations)
     role["group"] = _codes(batch, roles.group, book.groups)
     role |= _sampling(batch, book)
@@ -143,7 +149,3 @@ def _codes(batch: RowBatch, name: str, labels: Labels) -> NDArray[np.int32]:
 def codes_of(column: pa.Array, labels: Labels) -> NDArray[np.int32]:
     cells = Cells.of(column)
     return labels.lookup(spell_all(cells.values)).take(cells.index)
-
-
-def changed(name: str) -> RunError:
-    return RunError(f"{name} changed while it was being read. Run again once it is complete.")

@@ -9,11 +9,13 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from sddist.errors import InputError, suggestion
-from sddist.notices.quoting import option
+from sddist.notices.quoting import option, quoted
 from sddist.spec.reading import Reading
 from sddist.tables.batch import RowBatch
 from sddist.tables.parsing.labels import key, tidy
 from sddist.tables.study import sql
+from sddist.tables.study.markers import Markers
+from sddist.tables.study.types import ColumnType
 
 
 @dataclass(frozen=True, eq=False)
@@ -90,15 +92,17 @@ class Evaluation:
     So a filter guards what follows it from the rows that it drops.
     """
 
-    def __init__(self, typed: RowBatch) -> None:
-        self.rows = len(typed)
-        self._known: dict[str | Expression, pa.Array] = {**typed.columns}  # type: ignore[dict-item]
+    def __init__(self, batch: RowBatch, types: Mapping[str, ColumnType], markers: Markers) -> None:
+        self._rows, self._types = len(batch), types
+        self._known: dict[str | Expression, pa.Array] = {
+            name: kind.read(batch, name, markers.of(name)) for name, kind in types.items()
+        }
 
     def value(self, source: str | Expression) -> pa.Array:
         if isinstance(source, Expression) and source not in self._known:
             columns = {name: self.value(each) for name, each in source.inputs.items()}
-            with _blame(source.given):
-                self._known[source] = sql.evaluate(source.text, columns, self.rows)
+            with _blame(source.given, self._surprises(source)):
+                self._known[source] = sql.evaluate(source.text, columns, self._rows)
         return self._known[source]
 
     def keep(self, condition: Expression) -> pa.Array:
@@ -108,13 +112,21 @@ class Evaluation:
             raise InputError(f"{condition.given} is not true or false. Compare it with something.")
         holds = pc.fill_null(holds.cast(pa.bool_()), False)
         self._known = {source: values.filter(holds) for source, values in self._known.items()}
-        self.rows = holds.true_count
+        self._rows = holds.true_count
         return holds
+
+    def _surprises(self, expression: Expression) -> str:
+        """Say why a column that is mostly numbers is text, as that is why most expressions fail."""
+        return "".join(
+            f" Column {name!r} is text, since it has {quoted([kind.stray])}."
+            for name, kind in self._types.items()
+            if kind.stray and name in expression.inputs.values()
+        )
 
 
 @contextmanager
-def _blame(given: str) -> Iterator[None]:
+def _blame(given: str, hint: str = "") -> Iterator[None]:
     try:
         yield
     except InputError as error:
-        raise InputError(f"{given}: {error}") from None
+        raise InputError(f"{given}: {error}{hint}") from None

@@ -48,8 +48,7 @@ class Study:
     ) -> tuple[RowBatch, list[RowBatch]]:
         """Return the rows that the filters keep, with the wanted columns, and those they drop."""
         roles, expressions = self.roles, self.roles.expressions
-        typed = {n: kind.read(batch, n, roles.markers.of(n)) for n, kind in self.types.items()}
-        evaluation = Evaluation(RowBatch(batch.file, typed, len(batch)))
+        evaluation = Evaluation(batch, self.types, roles.markers)
 
         def with_derived(batch: RowBatch, names: Collection[str]) -> RowBatch:
             derived = {name: e for name, e in expressions.derived.items() if name in names}

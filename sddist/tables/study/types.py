@@ -23,6 +23,7 @@ MICROSECONDS_A_DAY = 86_400e6
 class ColumnType:
     kind: Literal["empty", "text", "boolean", "integer", "number", "date", "timestamp"]
     quantity: Quantity = field(default_factory=Quantity)
+    stray: str | None = None  # a value that makes it text, though others are numbers or dates
 
     def read(self, batch: RowBatch, name: str, markers: Collection[str]) -> pa.Array:
         column = batch.columns[name]

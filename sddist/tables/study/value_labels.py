@@ -25,7 +25,7 @@ class ValueLabels:
     def of(cls, tables: Sequence[Table], names: Iterable[str], identities: Collection[str]) -> Self:
         """Gather the labels of these columns. In `identities`, each code stays a thing apart."""
         stored = {
-            table.name: {key(name): own for name, own in getattr(table, "value_labels", {}).items()}
+            table.name: {key(name): own for name, own in table.value_labels.items()}
             for table in tables
         }
         schemes = {}

@@ -7,7 +7,15 @@ import pytest
 from sddist.design.records import FEWEST_UNITS, LOST
 from sddist.engine import reading
 from sddist.tables import source
-from tests.tables.samples import assert_refused, clean, column_of, inventory_of, read_all, saved
+from tests.tables.samples import (
+    assert_refused,
+    clean,
+    column_of,
+    inventory_of,
+    ranking,
+    read_all,
+    saved,
+)
 
 
 @pytest.fixture(autouse=True)
@@ -69,7 +77,8 @@ def test_the_location_can_be_the_unit_or_the_stratum():
     assert_refused(clean(), "both --outcome and --unit", unit="died")
 
 
-def test_an_identifier_that_repeats_is_offered_as_the_unit():
+def test_an_identifier_that_repeats_is_offered_as_the_unit(monkeypatch):
+    monkeypatch.setattr(source, "PIECE_ROWS", 5_000)
     for people in (np.arange(6_000) // 2, np.char.add("P", (np.arange(6_000) // 2).astype(str))):
         frame = clean(6_000).assign(patient_id=people)
         assert_refused(frame, "--unit patient_id")
@@ -109,6 +118,27 @@ def test_counts_are_the_table_written_out(tmp_path):
 def test_the_reference_is_the_largest_by_its_counts(options):
     frame = clean().assign(race=np.resize(list("aaabc"), 800), n=np.resize([1, 1, 1, 9, 1], 800))
     assert inventory_of(frame, count="n", **options).groups[0] == "b"
+
+
+def test_counts_with_their_thousands_set_off():
+    frame = clean().assign(n=np.resize(["2,801", "7"], 800))
+    assert inventory_of(frame.astype({"income": str}), count="n").rows.sum() == 400 * 2_808
+    assert_refused(frame, "'2.801'", "whole number", "--decimal", count="n", decimal=",")
+
+
+@pytest.mark.parametrize("role", ["count", "trials"])
+def test_a_table_of_counts_ranks_as_the_table_written_out(tmp_path, role):
+    frame = coarse().dropna(subset="died").drop(columns="w")
+    if role == "count":
+        table = frame.value_counts(dropna=False).rename("n")
+    else:
+        kinds = frame.groupby(["county", "race", "age", "stage"], dropna=False)["died"]
+        table = kinds.agg(died="sum", n="size")
+    found = ranking(saved(table.reset_index(), tmp_path), adjust="linear", **{role: "n"})
+    figures = ["location", "n_group", "sdd_calibrated", "p_value", "adjusted_gap", "odds_ratio"]
+    expected = ranking(frame, adjust="linear")
+    assert expected["odds_ratio"].count() == 4
+    pd.testing.assert_frame_equal(found[figures], expected[figures], atol=1e-6, rtol=0)
 
 
 def test_trials_are_the_table_written_out():

@@ -137,6 +137,13 @@ def test_a_filter_guards_what_follows_it():
     assert_refused(frame, "--derive", "'Exempt'", "TRY_CAST", derive=derive)
 
 
+def test_an_error_says_why_a_column_is_text():
+    frame = clean().astype({"income": object}).fillna({"age": 50})
+    frame.loc[700, "income"] = "#DIV/0!"
+    assert_refused(frame, "'income' is text, since it has '#DIV/0!'", derive="x=income / age")
+    assert np.isnan(values_of(frame, "x", derive="x=income / age", na="income=#DIV/0!")[700])
+
+
 def test_what_the_outcome_or_group_comes_from_is_no_feature_by_default():
     derive = {"code": "upper(status)", "died": "code = 'DEAD'", "race": "age > 50", "x": "income"}
     columns = inventory_of(raw(), derive=derive).ledger["columns"]

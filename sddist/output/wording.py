@@ -9,7 +9,7 @@ from sddist.output.suppression import Total
 from sddist.spec import PAIR
 
 CAVEAT = "These are associations, given the features supplied: no proof of unequal treatment."
-NOISE = "The order of these locations could be noise, so it singles none of them out."
+NOISE = "The differences between these locations could be noise, so single none of them out."
 SYNTHETIC = "This data is synthetic: it describes no real place or person."
 DEMO_INPUT = "synthetic patient registry"
 PAIR_TITLE = "The other data set compared with the reference"

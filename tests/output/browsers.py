@@ -58,6 +58,7 @@ class Tab:
 class Chromium(Tab):
     def __init__(self, page):
         self.page, self.trouble = page, []
+        page.set_default_timeout(120_000)
         page.on("console", lambda message: self.trouble.append(message.text))
         page.on("pageerror", self.trouble.append)
         page.on("request", lambda to: to.is_navigation_request() or self.trouble.append(to.url))

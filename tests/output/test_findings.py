@@ -66,9 +66,9 @@ def test_a_result_without_overall_figures_says_what_its_gap_rests_on():
 
 def test_locations_are_named_only_when_they_differ():
     result = results.ranked()
-    best = result.ranking["location"].iloc[0]
+    best = "few without"  # 67% against 98%
     assert "differ from one another by more than noise (p < 0.001)" in said(result)
-    assert f"The gap is largest in {best} (more common for <i>B</i>)" in said(result)
+    assert f"The gap is largest in {best} (less common for <i>B</i>)" in said(result)
 
     alike = said(result, locations_differ=False, heterogeneity_p=1.0)
     assert "don't differ by more than noise (p > 0.99)" in alike

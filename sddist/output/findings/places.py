@@ -74,7 +74,8 @@ def _standouts(ranked: pd.DataFrame, summary: Row) -> Iterator[str]:
     counts = ranked["versus_typical"].value_counts()
     if sides := [f"{side} in {counts[side]:,}" for side in ("higher", "lower") if side in counts]:
         opening = "Against" if summary["locations_differ"] else "Even so, against"
-        yield f"{opening} the typical location, the odds ratio is clearly {wording.listed(sides)} of them."
+        how = wording.listed(sides)
+        yield f"{opening} the typical location, the odds ratio is clearly {how} of them."
 
 
 def _evidence(ranked: pd.DataFrame, clear: int) -> Iterator[str]:

@@ -3,6 +3,8 @@
 import hashlib
 import json
 import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import asdict
 from typing import NamedTuple
 
@@ -40,8 +42,10 @@ def run_job(job: Job, progress: Progress | None = None, force: bool = False) -> 
     out = Folder.at(job.out)
     runs = Runs(out)
     runs.check_writable()
+
     with Lock(out) as lock, job.cluster_settings():
-        runs.remove_broken()  # first, since `out` may lie within the input
+        with _tidying():
+            runs.remove_broken()  # first, since `out` may lie within the input
         source = open_table(job.inputs, job.spec)
         work = {"key": _key(source.fingerprint, job.spec), "rules": asdict(job.alerts)}
         checkpoints = StoredCheckpoints(out, str(work["key"]), lock)
@@ -63,19 +67,24 @@ def run_job(job: Job, progress: Progress | None = None, force: bool = False) -> 
             runs.add(now.id, render(result, seen.changes, seen.history), lock)
             said = f"Saved as {runs.folder(now.id).label}."
             night = Night(result, [said, *seen.summary], seen.record["alerts"])
-        try:
+        with _tidying():
             checkpoints.clear()
             runs.prune(job.keep)
-        except RunError as error:  # the result is whole, and its alerts must still go out
-            log.warning("Old files were not removed. %s", error)
     return night
+
+
+@contextmanager
+def _tidying() -> Iterator[None]:
+    """Old files that cannot be removed must cost neither the night nor its alerts."""
+    try:
+        yield
+    except RunError as error:
+        log.warning("Old files were not removed. %s", error)
 
 
 def _key(fingerprint: str, spec: Spec) -> str:
     options = {name: value for name, value in asdict(spec).items() if not hasattr(Placement, name)}
-    shapes = None
-    if spec.map:
-        with reaching(spec.map):
-            shapes = File.at(*url_to_fs(spec.map)).stamp
+    with reaching(str(spec.map)):
+        shapes = spec.map and File.at(*url_to_fs(spec.map)).stamp
     identity = json.dumps([__version__, fingerprint, options, shapes], sort_keys=True)
     return hashlib.sha256(identity.encode()).hexdigest()[:32]

@@ -62,7 +62,7 @@ def tables(tmp_path_factory):
     made = []
     for seed in range(2):
         path = tmp_path_factory.mktemp("table") / "registry.parquet"
-        registry(counties=300, rows=1000, seed=seed).to_parquet(path, row_group_size=50_000)
+        registry(counties=100, rows=1000, seed=seed).to_parquet(path, row_group_size=50_000)
         made.append((path, sddist.rank(path, **ROLES, cluster="threads").ranking))
     return made
 

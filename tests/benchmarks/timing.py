@@ -8,10 +8,10 @@ import time
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
-from statistics import median
 from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
+import numpy as np
 import pandas as pd
 import psutil
 
@@ -36,6 +36,7 @@ def best_of(repeats, work):
 
 class Process(NamedTuple):
     seconds: float
+    processor_seconds: float  # of the process, and of the workers that it waited for
     peak_bytes: int  # resident, summed over the process and its workers
     driver_bytes: int  # the process alone
     ranking: pd.DataFrame
@@ -44,7 +45,8 @@ class Process(NamedTuple):
 
     def __str__(self):
         stages = ", ".join(f"{name} {seconds:.1f}" for name, seconds in self.stages.items())
-        return f"{self.seconds:.1f} s, {self.peak_bytes / 1e9:.2f} GB ({stages})"
+        times = f"{self.seconds:.1f} s, {self.processor_seconds:.1f} processor s"
+        return f"{times}, {self.peak_bytes / 1e9:.2f} GB ({stages})"
 
 
 @cache
@@ -69,7 +71,7 @@ def run_sddist(*arguments, commit=None, **environment):
     place = _inside(installed(commit), **environment)
     out, log = SCRATCH / f"result-{commit}", SCRATCH / "log"
     command = [sys.executable, "-m", "sddist", *arguments, "--out", out]
-    started, peak, driver = time.perf_counter(), 0, 0
+    before, peak, driver = os.times(), 0, 0
     with log.open("w") as sink:
         process = psutil.Popen(command, stdout=sink, stderr=sink, **place)
         while process.poll() is None:
@@ -78,12 +80,12 @@ def run_sddist(*arguments, commit=None, **environment):
                 peak, driver = max(peak, sum(sizes)), max(driver, sizes[0])
             with suppress(psutil.TimeoutExpired, subprocess.TimeoutExpired):
                 process.wait(0.25)
-    seconds = time.perf_counter() - started
+    _, _, user, system, seconds = np.subtract(os.times(), before)
     assert process.returncode == 0, log.read_text()
     ranking = pd.read_parquet(out / "ranking.parquet")
     assert not (ranking["status"] == "failed").any()
     stages = json.loads((out / "run.json").read_text())["seconds"]
-    return Process(seconds, peak, driver, ranking, stages, out)
+    return Process(seconds, user + system, peak, driver, ranking, stages, out)
 
 
 def run_rank(table, *flags, roles=ROLES, commit=None):
@@ -101,8 +103,12 @@ def take_turns(contenders, rounds):
         for name, run in contenders.items():
             runs[name].append(run())
             yield f"{name}: {runs[name][-1]}"
-    seconds = {name: median(run.seconds for run in own) for name, own in runs.items()}
-    (first, standard), *others = seconds.items()
+    medians = {name: np.median([run[:2] for run in own], 0) for name, own in runs.items()}
+    (first, standard), *others = medians.items()
     for name, own in others:
-        yield f"=> {name} {own:.1f} s, {first} {standard:.1f} s: {own / standard:.2f} times as long"
+        ratio, in_processor_time = own / standard
+        yield (
+            f"=> {name} {own[0]:.1f} s, {first} {standard[0]:.1f} s: {ratio:.2f} times as long "
+            f"({in_processor_time:.2f} in processor time)"
+        )
     return [own[-1] for own in runs.values()]

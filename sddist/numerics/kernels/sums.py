@@ -138,6 +138,7 @@ def _read_tile(rows: Rows, start: int, size: int, tile: Floats) -> None:
     numeric, whole = rows.numeric, size - size % WIDTH
     for i in range(0, size, WIDTH):
         store(tile, TERMS, i, filled(1.0))
+        store(tile, WEIGHT, i, filled(1.0))
         for j in range(1 + numeric.shape[1], rows.dense_terms):
             store(tile, TERMS + j, i, filled(0.0))
     for i in range(0, whole, WIDTH):
@@ -147,9 +148,11 @@ def _read_tile(rows: Rows, start: int, size: int, tile: Floats) -> None:
     for i in range(size):
         row = unsigned(start + i)
         tile[SIGN, i], tile[FOLD, i] = 1.0 - 2.0 * rows.outcome[row], rows.fold[row]
-        tile[WEIGHT, i] = rows.sample_weight[row] if len(rows.sample_weight) else 1.0
-        for j in range(rows.dense_columns):
-            tile[TERMS + rows.codes[row, j], i] = 1.0
+    for i in range(size if len(rows.sample_weight) else 0):
+        tile[WEIGHT, i] = rows.sample_weight[unsigned(start + i)]
+    for j in range(rows.dense_columns):
+        for i in range(size):
+            tile[TERMS + rows.codes[unsigned(start + i), j], i] = 1.0
     for i in range(whole, size):
         for j in range(numeric.shape[1]):
             tile[TERMS + 1 + j, i] = numeric[start + i, j]
@@ -278,9 +281,9 @@ def _mirror(matrices: Floats, dense: int, terms: int) -> None:
 
 @routine
 def _read_codes(rows: Rows, start: int, size: int, spare: int, wide: Codes) -> None:
-    for j in range(wide.shape[1]):
-        for i in range(size):
-            code = rows.codes[unsigned(start + i), rows.dense_columns + j]
+    for i in range(size):
+        for j in range(wide.shape[1]):
+            code = rows.codes[unsigned(start + i), unsigned(rows.dense_columns + j)]
             wide[i, j] = code + spare * (code == 0)
 
 

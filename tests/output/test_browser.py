@@ -9,7 +9,7 @@ from sddist.output.report import data
 from tests.output import browsers, results
 
 pytestmark = pytest.mark.browser
-HEADINGS = ["Rank", "Location", "Score", "Odds ratio", "Adjusted gap", "Evidence"]
+HEADINGS = ["Rank", "Location", "Grade", "Score", "Odds ratio", "Adjusted gap", "Evidence"]
 HEADINGS += ["Against typical", "Rows", "Main driver"]
 
 

@@ -20,7 +20,7 @@ const BY_TYPICAL = [
 ];
 // Ticks for a ratio, by the powers of ten that its axis spans.
 const LADDERS = [
-  [0.25, [1.1, 1.25, 1.5]],
+  [0.4, [1.1, 1.25, 1.5, 2]],
   [0.9, [1.5, 2, 3, 5]],
   [1.8, [2, 4, 10, 25]],
   [Infinity, [5, 20, 100, 1000]],
@@ -68,7 +68,7 @@ function axisOf(name, values) {
 function rule(axis, value, line = { color: INK, width: 1 }) {
   const [along, across] = axis.startsWith("x") ? "xy" : "yx";
   const at = { [`${along}ref`]: axis, [`${along}0`]: value, [`${along}1`]: value };
-  return { type: "line", layer: "below", line, ...at, [`${across}ref`]: "paper", [`${across}0`]: 0, [`${across}1`]: 1 };
+  return { type: "line", layer: "between", line, ...at, [`${across}ref`]: "paper", [`${across}0`]: 0, [`${across}1`]: 1 };
 }
 
 function hover(row, name) {
@@ -177,14 +177,15 @@ function spaced(points, [bottom, top]) {
 }
 
 function drawCurve([axis, own, reference], sides) {
-  const [feature, isDate, places] = data.axes[axis];
+  // Without features there is one point, and nothing to draw it along.
+  const [feature, isDate, places] = own.length > 1 ? data.axes[axis] : ["", false, ["All rows"]];
   const isRisk = feature === data.risk;
   const isLevels = places.some((place) => typeof place === "string");
   const position = (place, index) => (isLevels ? index : isDate ? new Date(place * DAY).toISOString() : place);
   const x = places.map(position);
   const trace = (name, y, color, symbol) => ({
     name: chartText(shorten(name, 28)),
-    mode: isLevels || x.length === 1 ? "markers" : "lines+markers",
+    mode: isLevels ? "markers" : "lines+markers",
     x,
     y,
     line: { color },

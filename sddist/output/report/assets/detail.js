@@ -34,7 +34,7 @@ function standing(row, group) {
 function evidence(row) {
   if (row.hidden) return "The strength of the evidence is hidden.";
   const verdict = row.clear ? "clearly differ" : "differ by no more than noise could explain";
-  return `${data.pair ? "The data sets" : "On this location's own rows, the groups"} ${verdict} (${row.evidence_text}).`;
+  return `${data.pair ? "The data sets" : "On this location's own rows, the groups"} ${verdict} (${row.evidence_text.replaceAll(" ", "\u00a0")}).`;
 }
 
 function counts(row, { own, reference }) {

@@ -33,8 +33,9 @@ FAINT = 1.0  # in Cochran's Q, directions with less information than this count 
 # With few events, noise runs up to 7% over its normal approximation. Many locations would turn that
 # into a finding, so they must vary by a tenth more than noise. Below that, an order means little.
 ALLOWANCE = 1.1
-# With less information than this in the average direction, a whole gap is far from normal.
-LEAST_INFORMATION = 1.0
+# Fits with many terms for their rows vary more than their Hessians say (Sur and Candes 2019). On
+# noise features, Q's excess was up to 0.07 for each slope per unit of the level's information.
+CROWDING = 0.1
 
 SURE_ORDER = 0.8  # grades part a pair when its order is this likely (Kline, Rose and Walters 2024)
 APART = 3.0  # two normal populations this many deviations apart overlap by 13%
@@ -42,5 +43,6 @@ APART = 3.0  # two normal populations this many deviations apart overlap by 13%
 # In the overall figures: a place's level is within about 1 of the others', which keeps a tiny one
 # finite; and the slopes' ridge, toward the anchor, does the same for a separated level.
 PLACE_RIDGE, SLOPE_RIDGE = 1.0, 1.0
-# How far two groups' mean mu (1 - mu) in one place is trusted to differ. One row can set it.
-MOST_VARIANCE_RATIO = 2.0
+# A place's reference counts as at least this much of a row, or one all but certain row that
+# surprises would outweigh thousands.
+LEAST_REFERENCE = 0.25

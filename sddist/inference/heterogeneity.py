@@ -7,7 +7,7 @@ import numpy as np
 
 from sddist.design.arrays import pick
 from sddist.inference.chunks import Map, chunks
-from sddist.inference.constants import ALLOWANCE, FAINT, LEAST_INFORMATION
+from sddist.inference.constants import ALLOWANCE, CROWDING, FAINT
 from sddist.inference.likelihood import GapLikelihood
 from sddist.inference.matrices import quadratic
 from sddist.inference.significance import upper_tail
@@ -27,7 +27,7 @@ def heterogeneity(gaps: GapLikelihood, freedom: Floats, each: Map) -> Heterogene
         r_i = b_i - I_i m,    m = (sum of I)^-1 sum of b,    Q_i = r_i' (I_i + FAINT)^-1 r_i
 
     They are Cochran's (1954) Q on the whole gap, the sum of Q_i; his Q on the level alone; and the
-    most extreme Q_i. A location with too little information for its terms enters only the second.
+    most extreme Q_i. Each is discounted where the terms are many for the rows.
 
     freedom: (n,), of each location's variances.
     """
@@ -39,17 +39,14 @@ def heterogeneity(gaps: GapLikelihood, freedom: Floats, each: Map) -> Heterogene
     covariance = np.linalg.inv(np.sum(informations, 0) + 1e-6 * np.eye(size))
     departures = each(partial(_departures, covariance @ np.sum(vectors, 0), covariance), parts)
     statistic, directions, level = map(np.concatenate, zip(*departures, strict=True))
-    directions *= _is_near_normal(gaps)
-    statistic *= directions > 0
+    slopes = (gaps.diagonal[:, 1:] > 1e-3).sum(1)
+    excess = 1 + CROWDING * slopes / (gaps.diagonal[:, 0] + 1e-12)
+    statistic, level = statistic / excess, level / excess
 
     totals = np.r_[statistic.sum(), level.sum()] / ALLOWANCE
     whole, of_level = upper_tail(totals, np.r_[directions.sum(), count - 1])
     extreme = count * upper_tail(statistic, directions, freedom).min()
     return Heterogeneity(float(min(3 * min(whole, of_level, extreme), 1.0)), float(of_level))
-
-
-def _is_near_normal(gaps: GapLikelihood) -> Floats:
-    return gaps.diagonal[:, 0] >= 0 * LEAST_INFORMATION
 
 
 def _unrotated(gaps: GapLikelihood) -> tuple[Floats, Floats]:

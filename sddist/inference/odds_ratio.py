@@ -27,10 +27,11 @@ def fit_odds_ratio(pairs: Pairs, joint: Floats, at_joint: Expansion) -> OddsRati
     """Fit by Newton's method, from the model without a gap.
 
         logit mu = x' beta + gamma [row is of the group]
-        Var(gamma) = a' (V + scale R) a,    a = (H + R)^-1 e_gamma
+        Var(gamma) = a' (V + scale R) a / (1 - slopes / rows),    a = (H + R)^-1 e_gamma
 
     R is a ridge that draws the slopes toward the anchor's. Its share of the variance widens the
-    interval where the groups' features hardly overlap. joint: (n, p).
+    interval where the groups' features hardly overlap. The divisor counts the slopes that the
+    ridge leaves free, since many of them make a fit vary more than H says. joint: (n, p).
     """
     whitening, size = pairs.whitening, at_joint.gradient.shape[2]
     ridges = np.r_[FREE_RIDGE, np.full(size - 1, LOCATION_RIDGE), ODDS_RATIO_RIDGE]
@@ -41,8 +42,8 @@ def fit_odds_ratio(pairs: Pairs, joint: Floats, at_joint: Expansion) -> OddsRati
     coefficients, cells = np.stack([joint, joint]), at_joint
     for _ in range(MOST_ROUNDS):
         gradient = np.column_stack([cells.gradient.sum(0), cells.gradient[GROUP, :, 0]])
-        targets = np.stack([-gradient - ridge * parameters, 0 * gradient + np.eye(size + 1)[-1]], 2)
-        step, a = np.linalg.solve(_bordered(cells.hessian, ridge), targets).transpose(2, 0, 1)
+        hessian = _bordered(cells.hessian, ridge)
+        step = -np.linalg.solve(hessian, (gradient + ridge * parameters)[..., None])[..., 0]
         length = np.linalg.norm(step, axis=1)
         if (converged := length < TOLERANCE).all():
             break
@@ -52,7 +53,10 @@ def fit_odds_ratio(pairs: Pairs, joint: Floats, at_joint: Expansion) -> OddsRati
         coefficients[GROUP, :, 0] += parameters[:, -1]
         cells = pairs.expand(coefficients)
 
+    inverse = np.linalg.inv(hessian)
+    a, fitted = inverse[:, -1], size - 1 - (np.diagonal(inverse, 0, 1, 2) * ridge)[:, 1:-1].sum(1)
     variance = quadratic(a, _bordered(cells.variance, pairs.joint_scale[:, None] * ridge))
+    variance /= np.maximum(1 - fitted * pairs.joint_scale / pairs.weight.sum(0), 0.1)
     influence = np.stack([a[:, :-1], a[:, :-1]])
     influence[GROUP, :, 0] += a[:, -1]
     log = (parameters + step)[:, -1]

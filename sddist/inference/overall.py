@@ -26,7 +26,7 @@ from sddist.inference.common_odds_ratio import (
     row_factors,
     solve,
 )
-from sddist.inference.constants import MOST_VARIANCE_RATIO, PLACE_RIDGE
+from sddist.inference.constants import LEAST_REFERENCE, PLACE_RIDGE
 from sddist.inference.design_effects import corrected
 from sddist.inference.pairs import Sampling
 from sddist.inference.significance import margin
@@ -146,21 +146,24 @@ def _figures(
 ) -> tuple[dict[str, Any], Influences]:
     """Return a step's row. Its gap standardises the reference to the group, place by place.
 
-        gap = sum over places of (R_g - rho R_r) / W,    R = sum of w (y - pi)
+        gap = sum over places of (A_g B_r - A_r B_g) / V_r, over the group's weight
 
-    W is the group's weight. rho, the ratio of the sides' sums of w pi (1 - pi), makes this one
-    Newton step to the reference's own level; without features it is the ratio of their weights.
+    On each side, A sums w (1 - pi) over events, B sums w pi over non-events, and V sums
+    w pi (1 - pi). In a large place A_r = B_r = V_r, which leaves the group's sum of w (y - pi).
+    In a tiny one it still has mean zero where there is no gap. Without features it is the group's
+    events less those that the reference's rate gives it.
 
     weight: (places, 2, 2). sizes: (places,), in independent rows or units.
     """
     model, totals, inverse, step = solution
     gamma, of_side, variance = model.parameters[0], weight.sum(2), totals.variance.sum(2)
-    ratio = np.divide(*(variance / of_side).T[::-1])
-    rho = np.divide(*of_side.T[::-1]) * ratio.clip(1 / MOST_VARIANCE_RATIO, MOST_VARIANCE_RATIO)
-    of_residual = np.column_stack([-rho, np.ones_like(rho)]) / of_side[:, 1].sum()
+    one_row = variance.sum(1) * np.minimum(of_side[:, 0] / of_side.sum(1), 1 / sizes)
+    reference = np.maximum(variance[:, 0], LEAST_REFERENCE * one_row) * of_side[:, 1].sum()
+    of_residual = np.column_stack([-variance[:, 1], variance[:, 0]]) / reference[:, None]
     means = totals.paired.sum(2) / totals.paired.sum(2)[..., :1]
     derivative = -(of_residual * variance)[:, 1] @ (means[:, 1] - means[:, 0])  # in beta
-    gap = (of_residual * (totals.paired[..., 0] @ SIGN)).sum() + derivative @ step
+    (b_r, a_r), (b_g, a_g) = totals.paired[..., 0].transpose(1, 2, 0)
+    gap = ((a_g * b_r - a_r * b_g) / reference).sum() + derivative @ step
 
     # Linearised in the rows' weights (Binder 1983). Comparing within a place uses up one row.
     directions = np.column_stack([inverse[0], inverse @ derivative])

@@ -18,7 +18,6 @@ from sddist.engine.fitting import fit_all
 from sddist.engine.reading import read
 from sddist.engine.runner import Runner
 from sddist.frames import tabulate
-from sddist.notices import Notice
 from sddist.output.contents import FORMAT_VERSION
 from sddist.paper.bootstrap import with_significance
 from sddist.progress import Progress, log

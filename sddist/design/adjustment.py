@@ -2,27 +2,27 @@
 
     risk score = flexible log-odds - linear log-odds
 
-Each row is scored by the models of the half that it is not in (cross-fitting: Chernozhukov et al.
-2018), or a small table would find its own noise. The locations' fits then stay small and linear.
+Each half of the sample teaches a model, which keeps only what the other half confirms: a small table
+would otherwise find its own noise. The score is the mean of the two. The locations' fits then stay
+small and linear.
 """
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
+from functools import cache, partial
+from operator import itemgetter
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from sddist.design import risk
-from sddist.design.algebra import times
 from sddist.design.block import cell_number, each_column, renumber
 from sddist.design.encoding import Encoding
 from sddist.design.records import Records
-from sddist.design.risk import Half, Levels
+from sddist.design.risk import Half, RiskModel, learn_risk
 from sddist.design.sample import Sampler, counts_and_weights, each_field
-from sddist.design.shapes import Binning, Smooth, with_numeric
+from sddist.design.shapes import Binning, with_numeric
 from sddist.design.tails import Tails
-from sddist.design.trees import Forest
-from sddist.numerics.rows import Floats, Rows
+from sddist.numerics.rows import Floats, Integers, Rows
 
 FEWEST_EVENTS = 20  # of each outcome in each half, for anything to be learned
 # Standard errors by which the score must lower the held-out loss: to be used, and to be warned of.
@@ -31,20 +31,11 @@ NAMED_SHARE = 0.05  # of the misfit, for a feature to be named
 CHUNK = 8192  # rows scored together, so that their shapes stay in the cache
 
 
-class RiskModel(NamedTuple):
-    """What one half of the sample taught."""
-
-    linear: Floats  # (terms,): what the flexible fit adds to the linear fit's coefficients
-    smooth: Floats  # (shapes,)
-    forest: Forest
-
-
 @dataclass(frozen=True)
 class Adjustment:
     sampler: Sampler
     tails: Tails
-    smooth: Smooth | None = None
-    binning: Binning | None = None
+    binning: Binning
     models: tuple[RiskModel, ...] = ()  # none if straight lines do as well
 
     @property
@@ -60,19 +51,18 @@ class Adjustment:
         rows = plain._replace(numeric=self.tails.standardise(records.numeric))
         if not self.models:
             return rows
-        score, half = np.empty(len(rows.outcome)), self.sampler.half(records)
-        for trained_on, model in enumerate(self.models):
-            others = np.flatnonzero(half != trained_on)
-            for some in np.array_split(others, 1 + len(others) // CHUNK):
-                own = rows._replace(numeric=rows.numeric[some], codes=rows.codes[some])
-                score[some] = self._score(model, records.numeric[some], own)
-        return with_numeric(rows, score[:, None])
+        parts = [slice(first, first + CHUNK) for first in range(0, len(rows.outcome), CHUNK)]
+        scores = (
+            self._score(records.numeric[some], each_column(itemgetter(some), rows)) for some in parts
+        )
+        return with_numeric(rows, np.concatenate([*scores, []])[:, None])
 
     def misfit_features(self, sample: Records) -> list[str]:
         """Name the features whose shuffling moves the risk score most (Breiman 2001)."""
         encoding, some = self.sampler.encoding, each_field(lambda f: f[:2000], [sample])
         changes, before = {}, self._sample_score(some)
-        for field, features in ("numeric", encoding.numeric), ("levels", encoding.categorical):
+        fields: dict[str, Any] = {"numeric": encoding.numeric, "levels": encoding.categorical}
+        for field, features in fields.items():
             for j, feature in enumerate(features):
                 values = getattr(some, field).copy()
                 values[:, j] = np.roll(values[:, j], len(values) // 2)
@@ -84,13 +74,12 @@ class Adjustment:
 
     def _sample_score(self, sample: Records) -> Floats:
         rows = sample_rows(sample, self.sampler.encoding, self.tails)
-        return self._score(self.models[0], sample.numeric, rows)
+        return self._score(sample.numeric, rows)
 
-    def _score(self, model: RiskModel, numeric: Floats, rows: Rows) -> Floats:
-        assert self.smooth and self.binning
-        bins = [self.binning(feature, numeric, rows) for feature in model.forest.features]
-        score = times(rows, model.linear) + model.forest.predict(bins, len(numeric))
-        return score + self.smooth.columns(rows.numeric) @ model.smooth
+    def _score(self, numeric: Floats, rows: Rows) -> Floats:
+        bins = cache(partial(self.binning, numeric, rows))
+        score: Floats = np.mean([model.score(rows, bins) for model in self.models], 0)
+        return score
 
 
 class HeldOut(NamedTuple):
@@ -115,59 +104,31 @@ def learn_adjustment(
     sample: Records, sampler: Sampler, tails: Tails, each: Callable[..., Iterable[Any]]
 ) -> tuple[Adjustment, HeldOut | None]:
     """`each` is like `map`, and may give the two halves a thread each."""
-    encoding, terms = sampler.encoding, len(sampler.encoding.terms)
-    rows, half = sample_rows(sample, encoding, tails), sampler.half(sample)
+    rows, half = sample_rows(sample, sampler.encoding, tails), sampler.half(sample)
+    binning = Binning.of(sample.numeric, sampler.encoding)
     count, _ = counts_and_weights(sample)
     if np.bincount(2 * half + sample.outcome, count, 4).min() < FEWEST_EVENTS:
-        return Adjustment(sampler, tails), None
+        return Adjustment(sampler, tails, binning), None
 
     groups = int(sample.group.max()) + 1
     cells, cell = renumber(cell_number(sample.location, sample.group, groups))
     owners = [cells % groups, cells // groups, np.arange(len(cells))]
     members = [np.flatnonzero(half == side) for side in (0, 1)]
-    halves = [Half(each_column(lambda c, own=own: c[own], rows), cell[own]) for own in members]
-    levels = [Levels(owners), Levels(owners)]
 
-    def straight(side: int) -> tuple[Floats, Floats, Floats]:
-        train, test = halves[side], halves[1 - side]
-        for _ in range(risk.NEWTON_ROUNDS):
-            levels[side].improve(train, np.zeros(len(train.cell)))
-        none = risk.losses(test, levels[side].values[test.cell])
-        linear = risk.fit_ridge(train, levels[side], np.zeros(terms))
-        log_odds = times(test.rows, linear) + levels[side].values[test.cell]
-        return linear, none, risk.losses(test, log_odds)
+    def half_of(own: Integers) -> Half:
+        some, raw = each_column(lambda column: column.take(own, 0), rows), sample.numeric[own]
+        bins = np.array([binning(raw, some, feature) for feature in range(binning.features)])
+        return Half(some, cell[own], bins)
 
-    linear, none, linear_loss = zip(*each(straight, (0, 1)), strict=True)
-    numeric = 1 + len(tails.columns)
-    smooth = Smooth.of(rows.numeric, np.abs(np.mean(linear, 0)[1:numeric]))
-    first_terms = numeric + np.cumsum([0, *(len(column.levels) for column in encoding.coded)])
-    binning = Binning.of(sample.numeric, tails.columns, first_terms[:-1].tolist())
-
-    def expanded(side: int) -> tuple[Half, Any]:
-        own, raw = halves[side].rows, sample.numeric[members[side]]
-        bins = np.array([binning(feature, raw, own) for feature in range(binning.features)])
-        return halves[side]._replace(rows=with_numeric(own, smooth.columns(own.numeric))), bins
-
-    curved, bins = zip(*each(expanded, (0, 1)), strict=True)
-    shapes = np.arange(numeric, curved[0].rows.numeric.shape[1] + 1)
-
-    def flexible(side: int) -> tuple[RiskModel, Floats]:
-        train, test = curved[side], curved[1 - side]
-        start = np.insert(linear[side], numeric, np.zeros(len(shapes)))
-        fit = risk.fit_ridge(train, own := levels[side].copy(), start)
-        loss = risk.losses(test, times(test.rows, fit) + own.values[test.cell])
-        if loss.sum() >= linear_loss[side].sum():
-            fit, own = start, levels[side]
-        offsets = [times(train.rows, fit), times(test.rows, fit)]
-        trees, log_odds = risk.boost((train, test), (bins[side], bins[1 - side]), offsets, own)
-        model = RiskModel(np.delete(fit - start, shapes), fit[shapes], Forest.of(trees))
-        return model, risk.losses(test, log_odds)
-
-    models, flexible_loss = zip(*each(flexible, (0, 1)), strict=True)
-    gains = np.concatenate(linear_loss) - np.concatenate(flexible_loss)
-    gain = gains.sum() / np.sqrt((gains**2 / count[np.concatenate(members[::-1])]).sum() + 1e-9)
+    halves = list(each(half_of, members))
+    learned = each(
+        learn_risk, halves, halves[::-1], [owners] * 2, [len(sampler.encoding.terms)] * 2
+    )
+    models, losses = zip(*learned, strict=True)
+    none, linear, flexible = np.concatenate(losses, axis=1)
+    gains, count = linear - flexible, count[np.concatenate(members[::-1])]
+    gain = float(gains.sum() / np.sqrt((gains**2 / count).sum() + 1e-9))
     if gain < USEFUL:
-        models, flexible_loss = (), linear_loss
-    totals = [np.concatenate(loss).sum() for loss in (none, linear_loss, flexible_loss)]
-    means = (np.array(totals) / rows.sample_weight.sum()).tolist()
-    return Adjustment(sampler, tails, smooth, binning, models), HeldOut._make([*means, gain])
+        models, flexible = (), linear
+    means = (float(loss.sum() / rows.sample_weight.sum()) for loss in (none, linear, flexible))
+    return Adjustment(sampler, tails, binning, models), HeldOut._make([*means, gain])

@@ -7,44 +7,44 @@ adjusted away. The three parts are added in turn, each kept only as far as it lo
 other half.
 """
 
+from collections.abc import Callable
+from copy import deepcopy
 from typing import NamedTuple
 
 import numpy as np
 from scipy import special
 
 from sddist.design.algebra import gram, sums_by, times
+from sddist.design.shapes import Smooth, with_numeric
 from sddist.design.trees import Bins, Forest, Tree, grow
 from sddist.numerics.rows import Floats, Integers, Rows
 
 # Precisions of the normal priors on a group's, a location's and a cell's own part of the level.
 LEVEL_RIDGES = (0.01, 1.0, 10.0)
 SLOPE_RIDGE = 2.0
-NEWTON_ROUNDS = 4  # fixed, so that the result is continuous in the data
-LEARNING_RATE = 0.3
+LEVEL_ROUNDS, MOST_ROUNDS = 3, 12
+LEARNING_RATE = 0.25
 MOST_TREES = 200
-PATIENCE = 3  # trees in a row that fail to lower the held-out loss
+PATIENCE = 4  # trees in a row that may fail to lower the held-out loss, and a quarter of those kept
 
 
 class Half(NamedTuple):
     rows: Rows  # weighted so that the sum of curvatures is the information
     cell: Integers  # index into Levels.owners
+    bins: Bins
 
 
 class Levels:
     """Each cell's level: a sum of normal effects of its group, its location and itself."""
 
-    def __init__(self, owners: list[Integers]) -> None:
+    def __init__(self, owners: list[Integers], start: float) -> None:
         self.owners = owners  # three arrays of (cells,)
         self.effects = [np.zeros(owner.max() + 1) for owner in owners]
+        self.effects[0] += start
 
     @property
     def values(self) -> Floats:
         return np.sum([e[owner] for e, owner in zip(self.effects, self.owners, strict=True)], 0)
-
-    def copy(self) -> "Levels":
-        other = Levels(self.owners)
-        other.effects = [effect.copy() for effect in self.effects]
-        return other
 
     def improve(self, half: Half, offset: Floats) -> tuple[Floats, Floats]:
         """Take Newton's step in each effect. Return the rows' residuals and curvatures after it."""
@@ -60,42 +60,88 @@ class Levels:
         return residual - curvature * (self.values - before)[half.cell], curvature
 
 
+class RiskModel(NamedTuple):
+    """The flexible log-odds less the linear ones."""
+
+    linear: Floats  # (terms,): the change in b
+    smooth: Smooth
+    of_smooth: Floats  # c
+    forest: Forest
+
+    def score(self, rows: Rows, bins: Callable[[int], Bins]) -> Floats:
+        """`bins` gives these rows' column for a feature."""
+        score = times(rows, self.linear) + self.forest.predict(bins, len(rows.numeric))
+        return score + self.smooth.columns(rows) @ self.of_smooth
+
+
+def learn_risk(
+    train: Half, test: Half, owners: list[Integers], terms: int
+) -> tuple[RiskModel, Floats]:
+    """Return the model, and the test records' losses with no features, lines, and it: (3, rows)."""
+    rate = np.average(train.rows.outcome, weights=train.rows.sample_weight)
+    levels = Levels(owners, special.logit(rate))
+    for _ in range(LEVEL_ROUNDS):
+        levels.improve(train, np.zeros(len(train.cell)))
+    no_features = losses(test, np.zeros(len(test.cell)), levels)
+    linear = fit_ridge(train, levels, np.zeros(terms))
+    smooth = Smooth.of(train.rows, linear, *levels.improve(train, times(train.rows, linear)))
+    straight = losses(test, times(test.rows, linear), levels)
+
+    first, added = 1 + train.rows.numeric.shape[1], len(smooth.knots) + len(smooth.pairs)
+    train, test = (
+        h._replace(rows=with_numeric(h.rows, smooth.columns(h.rows))) for h in (train, test)
+    )
+    start, own = np.insert(linear, first, np.zeros(added)), deepcopy(levels)
+    fit = fit_ridge(train, own, start)
+    if losses(test, times(test.rows, fit), own).sum() >= straight.sum():
+        fit, own = start, levels
+    forest, flexible = boost(train, test, fit, own)
+    shapes = np.arange(first, first + added)
+    model = RiskModel(np.delete(fit - start, shapes), smooth, fit[shapes], forest)
+    return model, np.stack([no_features, straight, flexible])
+
+
 def fit_ridge(half: Half, levels: Levels, start: Floats) -> Floats:
-    """Fit the coefficients of the half's terms, in turn with the levels. start: (terms,)."""
-    coefficients, everyone = start.copy(), np.zeros(len(half.cell), np.int64)
+    """Fit the half's terms by Newton's method, in turn with the levels. start: (terms,)."""
+    coefficients, offset = start.copy(), times(half.rows, start)
     ridge = np.r_[LEVEL_RIDGES[0], np.full(len(start) - 1, SLOPE_RIDGE)]
-    for _ in range(NEWTON_ROUNDS):
-        residual, curvature = levels.improve(half, times(half.rows, coefficients))
-        score = sums_by(half.rows, residual, everyone, 1, len(start))[0] - ridge * coefficients
-        information = gram(half.rows, curvature, len(start)) + np.diag(ridge)
-        step = np.linalg.solve(information, score)
-        # A step of several log-odds has left the region where the quadratic holds.
-        coefficients += step / max(np.sqrt(step @ score / information[0, 0]) / 2, 1)
+    for _ in range(MOST_ROUNDS):
+        residual, curvature = levels.improve(half, offset)
+        score = sums_by(half.rows, residual, 0 * half.cell, 1, len(start))[0] - ridge * coefficients
+        step = np.linalg.solve(gram(half.rows, curvature, len(start)) + np.diag(ridge), score)
+        move, is_last = times(half.rows, step), step @ score < len(start)  # within the noise
+        # Log loss is near enough to its quadratic within one log-odds. Beyond, it must be checked.
+        while np.abs(move).max() > 1 and (
+            losses(half, offset + move, levels).sum() - losses(half, offset, levels).sum()
+            > -step @ score / 4
+        ):
+            step, move = step / 2, move / 2
+        coefficients += step
+        offset += move
+        if is_last:
+            break
     return coefficients
 
 
-def boost(
-    halves: tuple[Half, Half], bins: tuple[Bins, Bins], offsets: list[Floats], levels: Levels
-) -> tuple[list[Tree], Floats]:
-    """Add trees on the first half. Return the best number of them, and the second's log-odds."""
-    (train, test), fitted, held_out = halves, offsets[0].copy(), offsets[1].copy()
-    best = held_out + levels.values[test.cell]
+def boost(train: Half, test: Half, fit: Floats, levels: Levels) -> tuple[Forest, Floats]:
+    """Add trees to a ridge fit. Keep the number that does best on `test`, and return its losses."""
+    fitted, held_out = times(train.rows, fit), times(test.rows, fit)
+    least, kept = losses(test, held_out, levels), 0
     trees: list[Tree] = []
-    least, kept = losses(test, best).sum(), 0
-    while len(trees) < min(kept + PATIENCE, MOST_TREES):
-        tree, step = grow(bins[0], *levels.improve(train, fitted))
+    while len(trees) < min(kept + PATIENCE + kept // 4, MOST_TREES):
+        tree, step = grow(train.bins, *levels.improve(train, fitted))
         trees.append(tree._replace(leaf=LEARNING_RATE * tree.leaf))
         if not (newest := Forest.of(trees[-1:])).features:
             break
         fitted += LEARNING_RATE * step
-        held_out += newest.predict([bins[1][f] for f in newest.features], len(held_out))
-        log_odds = held_out + levels.values[test.cell]
-        if (loss := losses(test, log_odds).sum()) < least:
-            least, kept, best = loss, len(trees), log_odds
-    return trees[:kept], best
+        held_out += newest.predict(test.bins.__getitem__, len(held_out))
+        if (loss := losses(test, held_out, levels)).sum() < least.sum():
+            least, kept = loss, len(trees)
+    return Forest.of(trees[:kept]), least
 
 
-def losses(half: Half, log_odds: Floats) -> Floats:
+def losses(half: Half, offset: Floats, levels: Levels) -> Floats:
     """Return each record's weighted log loss."""
-    miss = np.where(half.rows.outcome, -log_odds, log_odds)
-    return half.rows.sample_weight * (np.maximum(miss, 0) + np.log1p(np.exp(-np.abs(miss))))
+    miss = (offset + levels.values[half.cell]) * (1 - 2.0 * half.rows.outcome)
+    loss: Floats = np.maximum(miss, 0) + np.log1p(np.exp(-np.abs(miss)))
+    return half.rows.sample_weight * loss

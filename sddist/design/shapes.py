@@ -1,46 +1,72 @@
 """What the risk score is made from: smooth shapes for a ridge fit, and bins for trees."""
 
-from itertools import combinations_with_replacement
+from functools import cache
 from typing import NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
+from sddist.design.algebra import gram
+from sddist.design.encoding import Encoding
 from sddist.design.tails import ENOUGH
 from sddist.design.trees import BINS
 from sddist.numerics.rows import Floats, Rows
 
 KNOTS = (0.1, 0.3, 0.5, 0.7, 0.9)  # quantiles
-MOST_CURVED, MOST_CROSSED = 8, 6  # features; the trees see them all
+MOST_CURVES, MOST_PRODUCTS = 8, 24  # the trees see every feature
 
 
 class Smooth(NamedTuple):
-    """Linear splines max(z - knot, 0) and products z_j z_k of the strongest numeric terms."""
+    """Linear splines max(x_j - knot, 0) and products x_j x_k, by the terms' numbers.
+
+    Greedy trees approach a curve slowly, and miss a product whose factors do nothing alone.
+    """
 
     knots: list[tuple[int, float]]
     pairs: list[tuple[int, int]]
 
     @classmethod
-    def of(cls, numeric: Floats, strength: Floats) -> Self:
-        """numeric: (rows, features), standardised. strength: (features,)."""
-        strongest = np.argsort(-strength.round(6), kind="stable").tolist()
+    def of(cls, rows: Rows, linear: Floats, residual: Floats, curvature: Floats) -> Self:
+        """Choose the products that a score test finds, and splines of the strongest numbers.
+
+            statistic[j, k] = (sum of residual x_j x_k)^2 / (sum of curvature  Var x_j  Var x_k)
+
+        The best of m such statistics is about 2 log m by chance. linear: (terms,), the linear fit,
+        whose residuals and curvatures are (rows,).
+        """
+        moments = gram(rows, curvature, len(linear))
+        variance = np.diag(moments) / moments[0, 0] - (moments[0] / moments[0, 0]) ** 2
+        noise = moments[0, 0] * np.outer(variance, variance) + 1
+        statistic = np.triu(gram(rows, residual, len(linear)) ** 2 / noise).round(4)
+        statistic[0] = 0
+        best = np.argsort(-statistic, axis=None, kind="stable")[:MOST_PRODUCTS]
+        best = best[statistic.take(best) > 2 * np.log(statistic.size)]
+
+        strength = (moments[0, 0] * variance * linear**2 + statistic.max(1)).round(4)
+        strongest = np.argsort(-strength[1 : 1 + rows.numeric.shape[1]], kind="stable")
         knots = [
-            (j, knot)
-            for j in strongest[:MOST_CURVED]
-            for values in [numeric[:ENOUGH, j]]
+            (j + 1, knot)
+            for j in strongest[:MOST_CURVES].tolist()
+            for values in [rows.numeric[:ENOUGH, j]]
             for knot in np.unique(np.quantile(values, KNOTS, method="lower")).tolist()
             if values.min() < knot < values.max()
         ]
-        return cls(knots, list(combinations_with_replacement(strongest[:MOST_CROSSED], 2)))
+        return cls(knots, [divmod(pair, len(linear)) for pair in best.tolist()])
 
-    def columns(self, numeric: Floats) -> Floats:
+    def columns(self, rows: Rows) -> Floats:
         """Return (rows, knots and pairs)."""
-        z = np.ascontiguousarray(numeric.T)
-        columns = np.empty((len(self.knots) + len(self.pairs), len(numeric)))
+
+        @cache
+        def term(j: int) -> Floats:
+            if j <= rows.numeric.shape[1]:
+                return rows.numeric[:, j - 1].copy()
+            return np.asarray((rows.codes == j).any(1), float)
+
+        columns = np.empty((len(self.knots) + len(self.pairs), len(rows.numeric)))
         for column, (j, knot) in zip(columns, self.knots, strict=False):
-            np.maximum(z[j] - knot, 0, out=column)
+            np.maximum(term(j) - knot, 0, out=column)
         for column, (j, k) in zip(columns[len(self.knots) :], self.pairs, strict=True):
-            np.multiply(z[j], z[k], out=column)
+            np.multiply(term(j), term(k), out=column)
         return columns.T
 
 
@@ -52,15 +78,16 @@ class Binning(NamedTuple):
     first_terms: list[int]  # of each coded column
 
     @classmethod
-    def of(cls, numeric: Floats, columns: list[int], first_terms: list[int]) -> Self:
+    def of(cls, numeric: Floats, encoding: Encoding) -> Self:
         edges = []
-        for j in columns:
+        for j in encoding.varying:
             values = np.sort(numeric[:ENOUGH, j])
             values = values[~np.isnan(values)]
             edges.append(np.unique(values[:: 1 + len(values) // (BINS - 1)]))
-        return cls(columns, edges, first_terms)
+        sizes = [1 + len(edges), *(len(column.levels) for column in encoding.coded)]
+        return cls(encoding.varying, edges, np.cumsum(sizes)[:-1].tolist())
 
-    def __call__(self, feature: int, numeric: Floats, rows: Rows) -> NDArray[np.uint8]:
+    def __call__(self, numeric: Floats, rows: Rows, feature: int) -> NDArray[np.uint8]:
         """Bin one feature. The numeric ones are numbered first, then the coded columns."""
         if (coded := feature - len(self.columns)) < 0:
             bins = np.searchsorted(self.edges[feature], numeric[:, self.columns[feature]])

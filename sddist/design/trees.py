@@ -9,7 +9,7 @@ as in Chen and Guestrin (2016). The usual libraries need an OpenMP runtime that 
 or cannot start from an offset, and take longer to import than a small job takes to run.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -20,8 +20,8 @@ from sddist.numerics.rows import Floats, Integers
 BINS = 256
 DEPTH = 5  # so that a tree's leaves are the bits of one 32-bit word
 LEAVES = 2**DEPTH
-RIDGE = 20.0  # in units of H, of which a row has at most a quarter
-LEAST_GAIN = 8.0  # a chi-square on one degree of freedom, where the split is noise
+RIDGE = 4.0  # in units of H, of which a row has at most a quarter
+LEAST_GAIN = 1.0  # what a split gains on noise
 
 Bins = NDArray[np.uint8]  # (features, rows)
 
@@ -89,11 +89,12 @@ class Forest(NamedTuple):
                 possible[own, tree.threshold[node] + 1 :, t] &= ~left
         return cls(features, possible, np.array([tree.leaf for tree in trees]).reshape(-1, LEAVES))
 
-    def predict(self, bins: Sequence[NDArray[np.uint8]], rows: int) -> Floats:
-        """bins: a column for each of `features`."""
+    def predict(self, bins: Callable[[int], Bins], rows: int) -> Floats:
+        """`bins` gives a feature's column."""
         alive = np.full((rows, len(self.leaves)), 2**LEAVES - 1, np.uint32)
-        for possible, column in zip(self.possible, bins, strict=True):
-            alive &= possible.take(column, axis=0)
+        for possible, feature in zip(self.possible, self.features, strict=True):
+            alive &= possible.take(bins(feature), axis=0)
         leftmost = np.bitwise_count(~alive & (alive - np.uint32(1)))
         each = self.leaves.take(leftmost + LEAVES * np.arange(len(self.leaves)))
-        return each @ np.ones(len(self.leaves))
+        total: Floats = each @ np.ones(len(self.leaves))
+        return total

@@ -4,8 +4,6 @@ from functools import partial
 from operator import itemgetter
 from typing import NamedTuple
 
-import numpy as np
-
 from sddist.checkpoints import Checkpoints
 from sddist.design.encoding import Encoding
 from sddist.design.locations import Locations, Outcomes

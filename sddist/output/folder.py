@@ -20,7 +20,12 @@ RUN = "run.json"
 LATEST = "latest.json"
 STAGING = ".sddist-staging"
 REPLACED = "replaced-run.json"
-USUAL_FILES = ("ranking.csv", "overall.csv", "report.html", *(f"{table}.parquet" for table in TABLES))
+USUAL_FILES = (
+    "ranking.csv",
+    "overall.csv",
+    "report.html",
+    *(f"{table}.parquet" for table in TABLES),
+)
 PLAIN_NAME = re.compile(r"\w[\w.-]*")
 READ_ATTEMPTS = 5
 

@@ -1,7 +1,8 @@
 """The Python API."""
 
 import os
-from typing import Any
+from collections.abc import Mapping, Sequence
+from typing import Any, Unpack
 
 from sddist import pipeline
 from sddist.errors import InputError
@@ -9,18 +10,81 @@ from sddist.output.files import parse
 from sddist.output.folder import fetch
 from sddist.result import Result
 from sddist.spec import BOOTSTRAP, Spec
+from sddist.spec.keywords import CompareOptions, RankOptions
 from sddist.spec.placement import COMMAND_ONLY
 from sddist.tables import open_pair, open_table
 
 __all__ = ["Result", "compare", "load", "rank"]
 
 
-def rank(data: Any, *, location: str, group: str, outcome: str, **options: Any) -> Result:
+def rank(
+    data: Any,
+    *,
+    location: str | Sequence[str],
+    group: str | Sequence[str],
+    outcome: str,
+    **options: Unpack[RankOptions],
+) -> Result:
     """Rank locations by how differently the outcome works for the groups.
 
-    `data` is a path, folder, glob or URL, a list of those, or a pandas, Dask or Arrow table.
-    `options` are the flags of `sddist rank`, in snake case. An active `distributed.Client` is used.
-    Bad input raises `InputError`.
+    Parameters
+    ----------
+    data : path, list of paths, or table
+        A file, folder, glob or URL, or a pandas, Dask or Arrow table.
+    location : str or list of str
+        The column of the places to rank. Several columns are crossed.
+    group : str or list of str
+        The column of the groups. Each is compared with the reference.
+    outcome : str
+        The column of the binary outcome.
+    **options
+        The flags of ``sddist rank``, in snake case; ``sddist rank --help`` describes them all.
+        These are the usual ones.
+
+        reference : str, default the largest group
+            The group that the others are compared with.
+        positive : str or list of str
+            The outcome's values that are events, where they are not plainly 1, yes or true.
+        features, exclude : list of str, default every column without a role
+            The columns to adjust for, or to leave out.
+        where : str or list of str
+            SQL conditions that a row must meet.
+        derive : dict of str to str
+            New columns, as SQL expressions of a row's others.
+        weight, unit, strata : str
+            Columns that say how the rows were sampled.
+        rank_by : {"sdd_calibrated", "odds_ratio", "adjusted_gap", "sdd"}
+            The score that orders the ranking.
+        direction : {"either", "higher", "lower"}
+            Rank by the odds ratio, with the group's highest or lowest first.
+
+    Returns
+    -------
+    Result
+
+    Raises
+    ------
+    InputError
+        If the input or an option is wrong. The message names the remedy.
+    RunError
+        If a cluster or a disk failed, or no location could be fitted.
+
+    Notes
+    -----
+    An active ``distributed.Client`` is used, and left open.
+
+    Examples
+    --------
+    >>> import numpy as np, pandas as pd, sddist
+    >>> random = np.random.default_rng(0)
+    >>> table = pd.DataFrame(
+    ...     {"town": random.choice(["East", "West"], 4000), "sex": random.choice(["F", "M"], 4000)}
+    ... )
+    >>> risk = 0.2 + 0.2 * ((table["town"] == "West") & (table["sex"] == "F"))
+    >>> table["denied"] = random.random(4000) < risk
+    >>> result = sddist.rank(table, location="town", group="sex", outcome="denied", reference="M")
+    >>> result.ranking["location"].tolist()
+    ['West', 'East']
     """
     _refuse_command_options(options)
     spec = Spec.build({"location": location, "group": group, "outcome": outcome, **options})
@@ -28,25 +92,64 @@ def rank(data: Any, *, location: str, group: str, outcome: str, **options: Any) 
 
 
 def compare(
-    reference: Any, other: Any, *, outcome: str, bootstrap: int = 0, **options: Any
+    reference: Any,
+    other: Any,
+    *,
+    outcome: str,
+    bootstrap: int = 0,
+    **options: Unpack[CompareOptions],
 ) -> Result:
-    """Measure how differently the outcome works in two data sets. The ranking has one row.
+    """Measure how differently the outcome works in two data sets.
 
-    With `bootstrap`, that many resamples give the row an `sdd_p_value`.
+    Parameters
+    ----------
+    reference, other : path, list of paths, or table
+        The two data sets, each in any form that `rank` takes.
+    outcome : str
+        The column of the binary outcome.
+    bootstrap : int, default 0
+        Resamples from which the ranking gets an ``sdd_p_value``.
+    **options
+        As for `rank`, without those that concern locations, groups and their order.
+
+    Returns
+    -------
+    Result
+        Its ranking has one row, whose groups are named ``reference`` and ``other``.
+
+    Examples
+    --------
+    >>> import pandas as pd, sddist
+    >>> before = pd.DataFrame({"died": [1] * 100 + [0] * 400})
+    >>> after = pd.DataFrame({"died": [1] * 50 + [0] * 450})
+    >>> sddist.compare(before, after, outcome="died").ranking["raw_gap"].round(2).tolist()
+    [-0.1]
     """
     _refuse_command_options(options)
-    spec, replicates = (
-        Spec.of_pair({"outcome": outcome, **options}),
-        BOOTSTRAP.parse("bootstrap", bootstrap),
-    )
+    spec = Spec.of_pair({"outcome": outcome, **options})
+    replicates = BOOTSTRAP.parse("bootstrap", bootstrap)
     return pipeline.run(open_pair(reference, other, spec), spec, bootstrap=replicates)
 
 
 def load(path: str | os.PathLike[str]) -> Result:
-    """Open a result folder, or the latest run in a scheduled job's folder."""
+    """Open a stored result, from this release or any earlier one.
+
+    Parameters
+    ----------
+    path : path or URL
+        A result folder, or a scheduled job's folder, whose latest run is then opened.
+
+    Returns
+    -------
+    Result
+
+    Examples
+    --------
+    >>> sddist.load("result").ranking.head()  # doctest: +SKIP
+    """
     return Result(**vars(parse(fetch(path))))
 
 
-def _refuse_command_options(options: dict[str, Any]) -> None:
+def _refuse_command_options(options: Mapping[str, object]) -> None:
     for name in options.keys() & COMMAND_ONLY:
         raise InputError(f"{name} acts on the whole process, so only the command line takes it.")

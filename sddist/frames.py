@@ -68,7 +68,7 @@ def _rank_groups(
     found, pooled, prepared = concatenate(fitted.comparisons.fits), fitted.pooled, fitted.prepared
     fitted.comparisons.fits.clear()  # they are the run's largest arrays
     curves = Curves(*prepared.first_rows(encoding), encoding, pooled)
-    whitening = pooled.whitening.without(prepared.adjustment and prepared.adjustment.risk_term)
+    whitening = pooled.whitening.without(prepared.risk_term)
     ranker, order = Ranker(whitening, encoding, curves, method, each), np.argsort(found.location)
     groups = np.unique(found.group[found.converged & found.ranked]).tolist()
     own = {g: pick(found, order[((found.group == g) & found.converged)[order]]) for g in groups}

@@ -21,8 +21,31 @@ if TYPE_CHECKING:
 class Result(Contents):
     """A ranking, with the models behind it.
 
-    `ranking`, `models`, `drivers`, `summary` and `exclusions` are pandas frames. `run` records the
-    options, the encoding, the rows left out and the warnings.
+    `rank`, `compare` and `load` make one. docs/outputs.md describes every column.
+
+    Attributes
+    ----------
+    overall : DataFrame
+        Each group's gap over the whole table: raw, within location, and adjusted.
+    ranking : DataFrame
+        A row for each location and compared group, with its scores or the reason for none.
+    summary : DataFrame
+        For each compared group, what the locations share and whether they differ.
+    drivers, curves : DataFrame
+        Each feature's share of a location's score, and the fitted rates along the largest.
+    models : DataFrame
+        The coefficients of the paper's models.
+    exclusions : DataFrame
+        The rows left out, by location, group and reason.
+    shapes : DataFrame
+        The map's shapes, if one was given.
+    run : dict
+        The options, the encoding, the counts of rows and the warnings.
+
+    Examples
+    --------
+    >>> result = sddist.load("result")  # doctest: +SKIP
+    >>> result.ranking.query("versus_typical == 'higher'")  # doctest: +SKIP
     """
 
     @property
@@ -33,8 +56,20 @@ class Result(Contents):
     def predict_proba(self, rows: Any) -> NDArray[np.float64]:
         """Return each row's probability of an event, by its own cell's constrained model.
 
-        `rows` is a table or a path. A row gets NaN if its cell has no model, or if it has a level
-        or a missing value that the fitted rows never had.
+        Parameters
+        ----------
+        rows : path or table
+            Rows with the location, the group and the features.
+
+        Returns
+        -------
+        ndarray of shape (rows,)
+            NaN where a row's cell has no model, or where it has a level or a missing value that
+            the fitted rows never had.
+
+        Examples
+        --------
+        >>> result.predict_proba("new_patients.csv")  # doctest: +SKIP
         """
         encoding = Encoding.from_json(self.run["encoding"])
         fitted = self.models[self.models["kind"] == "constrained"]
@@ -46,13 +81,38 @@ class Result(Contents):
         return predict(records, encoding, fitted, locations, groups)
 
     def save(self, out: str | os.PathLike[str]) -> None:
-        """Write the result folder, whole or not at all. `out` may be an fsspec URL."""
+        """Write the result folder, whole or not at all.
+
+        Parameters
+        ----------
+        out : path or URL
+            The folder. An earlier result there is replaced.
+
+        Examples
+        --------
+        >>> result.save("s3://bucket/result")  # doctest: +SKIP
+        """
         folder.publish(files.render(self), out)
 
     def plot(self, *, group: str | None = None, top: int = 20, ax: "Axes | None" = None) -> "Axes":
         """Draw the `top` locations with their intervals. It needs `sddist[plot]`.
 
-        `group` is a compared group: by default, the one with most ranked locations.
+        Parameters
+        ----------
+        group : str, default the one with most ranked locations
+            A compared group.
+        top : int, default 20
+            How many locations to draw.
+        ax : matplotlib Axes, default a new figure's
+            Where to draw.
+
+        Returns
+        -------
+        matplotlib Axes
+
+        Examples
+        --------
+        >>> result.plot(top=10).figure.savefig("top.png")  # doctest: +SKIP
         """
         return plot.draw(self, group, top, ax)
 

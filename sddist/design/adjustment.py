@@ -2,9 +2,9 @@
 
     risk score = flexible log-odds - linear log-odds
 
-Each half of the sample teaches a model, which keeps only what the other half confirms: a small table
-would otherwise find its own noise. The score is the mean of the two. The locations' fits then stay
-small and linear.
+Each half of the sample teaches a model, which keeps only what the other half confirms: a small
+table would otherwise find its own noise. The score is the mean of the two. The locations' fits then
+stay small and linear.
 """
 
 from collections.abc import Callable, Iterable
@@ -53,7 +53,8 @@ class Adjustment:
             return rows
         parts = [slice(first, first + CHUNK) for first in range(0, len(rows.outcome), CHUNK)]
         scores = (
-            self._score(records.numeric[some], each_column(itemgetter(some), rows)) for some in parts
+            self._score(records.numeric[some], each_column(itemgetter(some), rows))
+            for some in parts
         )
         return with_numeric(rows, np.concatenate([*scores, []])[:, None])
 
@@ -77,7 +78,7 @@ class Adjustment:
         return self._score(sample.numeric, rows)
 
     def _score(self, numeric: Floats, rows: Rows) -> Floats:
-        bins = cache(partial(self.binning, numeric, rows))
+        bins = cache(partial(self.binning.bins, numeric, rows))
         score: Floats = np.mean([model.score(rows, bins) for model in self.models], 0)
         return score
 
@@ -117,7 +118,7 @@ def learn_adjustment(
 
     def half_of(own: Integers) -> Half:
         some, raw = each_column(lambda column: column.take(own, 0), rows), sample.numeric[own]
-        bins = np.array([binning(raw, some, feature) for feature in range(binning.features)])
+        bins = np.array([binning.bins(raw, some, feature) for feature in range(binning.features)])
         return Half(some, cell[own], bins)
 
     halves = list(each(half_of, members))

@@ -16,7 +16,7 @@ def concatenate(parts: Sequence[Fields]) -> Fields:
 
 
 def pick(fields: Fields, index: NDArray[Any] | slice) -> Fields:
-    return _apply(lambda array: array[index], fields)
+    return cast(Fields, _apply(lambda array: array[index], fields))
 
 
 def to_arrays(fields: Any, prefix: str = "") -> Arrays:

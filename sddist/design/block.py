@@ -34,6 +34,11 @@ def renumber(labels: Integers) -> tuple[Integers, Integers]:
     return np.flatnonzero(present), (np.cumsum(present) - 1)[labels]
 
 
+def add_by(label: NDArray[Any], values: Floats, labels: int = 0) -> Floats:
+    """Sum the values that have each label."""
+    return np.bincount(label, values, labels).astype(float, copy=False)
+
+
 class Rowset(Protocol):
     """All that the statistics may ask of rows, whether they lie in one block or on many workers."""
 

@@ -14,7 +14,7 @@ import numpy as np
 
 from sddist.design.adjustment import sample_rows
 from sddist.design.algebra import gram, sums_by, times
-from sddist.design.block import cell_number, renumber
+from sddist.design.block import add_by, cell_number, renumber
 from sddist.design.encoding import Encoding
 from sddist.design.records import LOST, Records
 from sddist.design.sample import counts_and_weights, each_field
@@ -90,7 +90,8 @@ class Censoring:
         return rows._replace(outcome=(records.outcome == LOST).astype(np.uint8))
 
     def _relative_hazard(self, rows: Rows) -> Floats:
-        return np.exp(times(rows, self.slopes).clip(-10, 10))
+        relative: Floats = np.exp(times(rows, self.slopes).clip(-10, 10))
+        return relative
 
     def _exposure(self, records: Records) -> Integers:
         """Count the times at which each row could be lost. At a tie, an event comes first."""
@@ -106,7 +107,7 @@ class Censoring:
         width = len(self.times) + 1
         last = cell * width + self._exposure(records)
         lost, leaving = (
-            np.bincount(last, values, len(cells) * width).reshape(-1, width)[:, 1:]
+            add_by(last, values, len(cells) * width).reshape(-1, width)[:, 1:]
             for values in (weight * (records.outcome == LOST), weight * relative)
         )
         return RiskSets(cells, lost, leaving[:, ::-1].cumsum(1)[:, ::-1]), last

@@ -5,6 +5,7 @@ from collections import defaultdict
 import numpy as np
 from scipy import special
 
+from sddist.design.block import add_by
 from sddist.design.encoding import Encoding
 from sddist.design.records import Records
 from sddist.design.sample import counts_and_weights, each_field
@@ -48,8 +49,8 @@ def _explained(binned: Integers, target: Integers, count: Floats) -> float:
 
     U = (I(bin; target) - (bins - 1)(classes - 1) / 2n) / H(target), with Miller's (1955) bias.
     """
-    joint = np.bincount(binned * (target.max() + 1) + target, count)
-    by_bin, by_class = np.bincount(binned, count), np.bincount(target, count)
+    joint = add_by(binned * (target.max() + 1) + target, count)
+    by_bin, by_class = add_by(binned, count), add_by(target, count)
     by_chance = (np.count_nonzero(by_bin) - 1) * (np.count_nonzero(by_class) - 1) / count.sum() / 2
     information = _entropy(by_class) + _entropy(by_bin) - _entropy(joint)
     return float(information - by_chance) / max(_entropy(by_class), 1e-12)

@@ -44,7 +44,8 @@ class Levels:
 
     @property
     def values(self) -> Floats:
-        return np.sum([e[owner] for e, owner in zip(self.effects, self.owners, strict=True)], 0)
+        values: Floats = np.sum(list(map(np.take, self.effects, self.owners)), 0)
+        return values
 
     def improve(self, half: Half, offset: Floats) -> tuple[Floats, Floats]:
         """Take Newton's step in each effect. Return the rows' residuals and curvatures after it."""

@@ -12,6 +12,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from sddist.design.block import add_by
 from sddist.design.encoding import Encoding
 from sddist.design.hashing import Hashes, hash_columns
 from sddist.design.records import Inventory, Records
@@ -64,9 +65,9 @@ class Sampler:
         count, weight = counts_and_weights(records)
         distinct = self._key(records, np.float64, records.outcome, self.half(records))
         _, first, which = np.unique(distinct, return_index=True, return_inverse=True)
-        count, weight = np.bincount(which, count), np.bincount(which, weight)
+        count, weight = add_by(which, count), add_by(which, weight)
         records = each_field(lambda field: field.take(first, axis=0), [records])
-        return replace(records, count=count, sample_weight=weight / count)
+        return replace(records, count=np.asarray(count), sample_weight=weight / count)
 
     def shuffled(self, records: Records) -> Records:
         """Put records in an order that is as good as random, so the first few are a sample too."""
@@ -86,7 +87,7 @@ class Sampler:
 
 def smallest(*keys: Hashes) -> Hashes:
     ordered = np.sort(np.concatenate(keys))
-    return np.r_[ordered[:1], ordered[1:][ordered[1:] != ordered[:-1]]][:SKETCH]
+    return np.concatenate([ordered[:1], ordered[1:][ordered[1:] != ordered[:-1]][: SKETCH - 1]])
 
 
 def counts_and_weights(records: Records) -> tuple[Floats, Floats]:

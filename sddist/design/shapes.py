@@ -87,7 +87,7 @@ class Binning(NamedTuple):
         sizes = [1 + len(edges), *(len(column.levels) for column in encoding.coded)]
         return cls(encoding.varying, edges, np.cumsum(sizes)[:-1].tolist())
 
-    def __call__(self, numeric: Floats, rows: Rows, feature: int) -> NDArray[np.uint8]:
+    def bins(self, numeric: Floats, rows: Rows, feature: int) -> NDArray[np.uint8]:
         """Bin one feature. The numeric ones are numbered first, then the coded columns."""
         if (coded := feature - len(self.columns)) < 0:
             bins = np.searchsorted(self.edges[feature], numeric[:, self.columns[feature]])

@@ -45,7 +45,7 @@ class Tails(NamedTuple):
             own[:] = *usual, *fences, values.mean(), values.std()
             is_needed |= feature.minimum < max(usual[0], fences[0])
             is_needed |= feature.maximum > min(usual[1], fences[1])
-        return cls(encoding.varying, figures[:2], figures[2:4], *figures[4:], is_needed)
+        return cls(encoding.varying, figures[:2], figures[2:4], figures[4], figures[5], is_needed)
 
     def standardise(self, numeric: Floats) -> Floats:
         """Return the numeric terms: (rows, features)."""

@@ -26,7 +26,11 @@ class Whitening(NamedTuple):
         return gradient @ self.basis
 
     def of_matrix(self, matrix: Floats) -> Floats:
-        return self.basis.T @ matrix @ self.basis
+        """matrix: (any number, terms, terms). A level that none of them has is skipped."""
+        used = np.flatnonzero(matrix.diagonal(0, 1, 2).any(0))
+        if len(used) < len(self.basis):
+            matrix = matrix.take(used, 1).take(used, 2)
+        return self.basis[used].T @ matrix @ self.basis[used]
 
     def of_coefficients(self, coefficients: Floats) -> Floats:
         return coefficients @ (self.moments @ self.basis)

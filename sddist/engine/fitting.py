@@ -88,12 +88,11 @@ def fit_all(
     del blocks, plain
 
     is_weighted = spec.weight is not None or spec.time is not None
-    sampling = Sampling(is_weighted, spec.unit is not None or spec.strata is not None, None)
-    if spec.strata is not None:
-        sampling = sampling._replace(strata=inventory.stratum_units)
+    strata = None if spec.strata is None else inventory.stratum_units
+    sampling = Sampling(is_weighted, inventory.stratum_units is not None, strata)
     with progress.stage("gaps"):
         if prepared.adjustment:
-            risk = prepared.adjustment.risk_term
+            risk = prepared.risk_term
             terms += risk is not None
             pooled = fit_pooled(adjusted, records, terms, checkpoints, "adjusted", risk)
         if not pooled.converged:

@@ -28,6 +28,10 @@ class Prepared(NamedTuple):
     held_out: HeldOut | None
     warnings: list[Notice]
 
+    @property
+    def risk_term(self) -> int | None:
+        return self.adjustment.risk_term if self.adjustment else None
+
     def first_rows(self, encoding: Encoding) -> tuple[Records, Rows]:
         """Return some of the sample, and the same in the terms that the gaps are fitted in."""
         some = each_field(lambda field: field[:ENOUGH], [self.sample])

@@ -61,7 +61,7 @@ class Model:
         with_gap = odds * np.exp(self.parameters[0] * g).repeat(sizes)
         pi, mu = odds / (1 + odds), with_gap / (1 + with_gap)
         y, w = block.rows.outcome, block.weight
-        label = (4 * place + 2 * g).repeat(sizes) + y
+        label = (4 * place + 2 * g).repeat(sizes) + y.astype(np.int64)
         return Terms(
             block, label, w * abs(y - pi), w * pi * (1 - pi), w * (y - mu), w * mu * (1 - mu)
         )
@@ -80,7 +80,7 @@ class Totals(NamedTuple):
         return np.exp(-np.outer([0, 1], SIGN) * gamma / 2) / _by_place(self.variance)[:, None, None]
 
     def a_and_b(self, gamma: float) -> tuple[Floats, Floats]:
-        """Return the sums of b and a over N, (places, 2), and of b z and a z, (places, 2, terms)."""
+        """Return the sums of b and a over N, (places, 2), and of b z and a z, with terms."""
         scaled = self.paired * self.factors(gamma)[..., None]
         with_z = scaled.sum(1)
         plain, with_z[..., 0] = with_z[..., 0].copy(), scaled[:, 1, :, 0]
@@ -160,10 +160,9 @@ def _gram(model: Model, factors: Floats, block: Block) -> Floats:
 
 def _totals(rows: Rowset, model: Model) -> Totals:
     size = len(model.parameters)
-    totals = np.zeros((4 * len(model.levels), size + 3))
+    totals = np.zeros((len(model.levels), 2, 2, size + 3))
     for labels, sums in rows.each(partial(_sums, model)):
-        totals[labels] += sums
-    totals = totals.reshape(-1, 2, 2, size + 3)
+        totals.reshape(-1, size + 3)[labels] += sums
     return Totals(totals[..., :size], *np.moveaxis(totals[..., size:], 3, 0))
 
 

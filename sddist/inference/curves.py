@@ -1,4 +1,4 @@
-"""Both groups' fitted rates along one feature, for a reader to see the gap that a score measures."""
+"""Both groups' fitted rates along one feature, to show the gap that a score measures."""
 
 from typing import Any
 

@@ -88,9 +88,12 @@ def corrected(variance: UnitVariance, sampling: Sampling) -> tuple[Floats, Float
 
 def inflate(matrix: Floats, effects: Floats) -> Floats:
     """Scale the level's part of (n, d, d), and what is left of the slopes', by their effects."""
+    if (effects == 1).all():
+        return matrix
     level = matrix[:, :, :1] * regression_on_level(matrix)[:, None]
     of_level, of_slopes = effects[[LEVEL, SLOPES], :, None, None]
-    return of_slopes * matrix + (of_level - of_slopes) * level
+    inflated: Floats = of_slopes * matrix + (of_level - of_slopes) * level
+    return inflated
 
 
 def discount(vector: Floats, information: Floats, effects: Floats) -> tuple[Floats, Floats]:
@@ -103,7 +106,8 @@ def discount(vector: Floats, information: Floats, effects: Floats) -> tuple[Floa
 def _three(covariance: Floats) -> Floats:
     """From (n, 2 + k, 2 + k) to the level's, the gap's and the slopes' summed variance, (3, n)."""
     variances = np.diagonal(covariance, axis1=1, axis2=2).T
-    return np.stack([variances[LEVEL], variances[GAP], variances[SLOPES:].sum(0)]) + 1e-100
+    three: Floats = np.stack([variances[LEVEL], variances[GAP], variances[SLOPES:].sum(0)])
+    return three + 1e-100
 
 
 def _rank(covariance: Floats) -> Floats:
@@ -118,7 +122,8 @@ def _slope_directions(pairs: Pairs, fit: OddsRatioFit) -> Floats:
     on_level = regression_on_level(covariance)[:, 1:, None]
     rest = covariance[:, 1:, 1:] - on_level * covariance[:, :1, 1:]
     axes = np.linalg.eigh(rest)[1][:, :, -DESIGN_DIRECTIONS:]
-    return (contrast[:, :, 1:] - on_level * contrast[:, :, :1]).mT @ axes
+    directions: Floats = (contrast[:, :, 1:] - on_level * contrast[:, :, :1]).mT @ axes
+    return directions
 
 
 def _influences(

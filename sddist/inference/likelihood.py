@@ -48,7 +48,8 @@ class GapLikelihood(NamedTuple):
     def full_matrices(self, first_row: Floats, diagonal: Floats) -> Floats:
         """Build (n, d, d) from a first row that is rotated back, and a diagonal that is not."""
         matrices = np.empty((*first_row.shape, first_row.shape[1]))
-        matrices[:, 1:, 1:] = (self.rotation * diagonal[:, None]) @ self.rotation.mT
+        root = self.rotation * np.sqrt(diagonal.clip(0))[:, None]
+        matrices[:, 1:, 1:] = root @ root.mT
         matrices[:, 0] = matrices[:, :, 0] = first_row
         return matrices
 
@@ -64,9 +65,9 @@ def gap_likelihood(cells: Expansion, position: Floats) -> tuple[Floats, Floats]:
 
     position: (2, n, d), where the cells were expanded. Returns (n, d) and (n, d, d).
     """
-    precision, vector = cells.hessian, dot(cells.hessian, position) - cells.gradient
     discount = cells.hessian @ inverse(cells.variance)
-    precision, vector = discount @ precision, dot(discount, vector)
+    precision = discount @ cells.hessian
+    vector = dot(discount, dot(cells.hessian, position) - cells.gradient)
     contrast = contrasts(precision)
     information = -contrast[REFERENCE] @ precision[REFERENCE]
     return dot(contrast, vector).sum(0), (information + information.mT) / 2

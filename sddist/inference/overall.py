@@ -14,7 +14,7 @@ from scipy import special
 from sddist.columns import interval
 from sddist.design.algebra import times
 from sddist.design.arrays import concatenate
-from sddist.design.block import Block, Rowset
+from sddist.design.block import Block, Rowset, add_by
 from sddist.design.hashing import hash_columns
 from sddist.design.records import FEWEST_UNITS, Inventory
 from sddist.design.units import UnitSums, stratum_factors, unit_variance
@@ -238,15 +238,15 @@ class _CellSums(NamedTuple):
 def _cell_sums(block: Block) -> _CellSums:
     label = (2 * np.arange(len(block.cells))).repeat(np.diff(block.bounds)) + block.rows.outcome
     squares = block.weight**2 / (1 if block.count is None else block.count)
-    weight, squares = np.bincount(label, block.weight), np.bincount(label, squares)
+    weight = add_by(label, block.weight)
     own = np.flatnonzero(weight)
-    return _CellSums(2 * block.cells[own // 2] + own % 2, weight[own], squares[own])
+    return _CellSums(2 * block.cells[own // 2] + own % 2, weight[own], add_by(label, squares)[own])
 
 
 def _collapsed(sums: _CellSums) -> Block:
     """Make one record of each cell's events and one of its non-events, with Kish's (1965) count."""
     labels, label = np.unique(sums.label, return_inverse=True)
-    weight, squares = np.bincount(label, sums.weight), np.bincount(label, sums.squares)
+    weight, squares = add_by(label, sums.weight), add_by(label, sums.squares)
     cells, starts = np.unique(labels // 2, return_index=True)
     nothing, outcome = np.zeros((len(labels), 0)), (labels % 2).astype(np.uint8)
     rows = Rows(nothing, nothing.astype(np.uint16), outcome, weight, np.ones_like(outcome), 0, 1)

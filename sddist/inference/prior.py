@@ -68,7 +68,7 @@ def _learn(gaps: GapLikelihood, broad: Floats, each: Map) -> tuple[Priors, Share
         vector, precision = (np.sum([p.sum(0) for p in some], 0) for some in (vectors, precisions))
         slope_variance, precision = _with_own_prior(vector, precision, slope_variance)
         centres = each(partial(_leave_one_out, vector, precision), vectors, precisions)
-        priors = [Priors(*centre, broad[None]) for centre in centres]
+        priors = [Priors(centre, variance, broad[None]) for centre, variance in centres]
 
         marginal = np.concatenate(list(each(_evidence, parts, priors)))
         shares = _mixture_shares(marginal, shares, broad)
@@ -104,13 +104,15 @@ def _with_own_prior(vector: Floats, precision: Floats, variance: float) -> tuple
 
     The slopes' variance is estimated by EM, as their mean posterior square: noise is not shared.
     """
-    slopes = len(vector) - 1
+    # With the level integrated out, one rotation serves every step.
+    on_level = precision[0, 1:] / (precision[0, 0] + 1 / c.SHARED_LEVEL_VARIANCE)
+    values, axes = np.linalg.eigh(precision[1:, 1:] - np.outer(on_level, precision[0, 1:]))
+    rotated = (vector[1:] - on_level * vector[0]) @ axes
     for _ in range(c.SHARED_STEPS):
-        posterior = precision + np.diag(1 / np.r_[c.SHARED_LEVEL_VARIANCE, [variance] * slopes])
-        covariance = np.linalg.inv(posterior)
-        second_moments = (covariance @ vector) ** 2 + np.diag(covariance)
-        variance = second_moments[1:].sum() / max(slopes, 1)
-    return variance, posterior
+        prior = np.r_[c.SHARED_LEVEL_VARIANCE, [variance] * len(values)]
+        spread = 1 / (values + 1 / prior[1:])
+        variance = ((spread * rotated) ** 2 + spread).sum() / max(len(values), 1)
+    return variance, precision + np.diag(1 / prior)
 
 
 def _leave_one_out(
@@ -150,7 +152,7 @@ class _SharedLikelihood:
         self.vector = gaps.rotate_back(np.concatenate(vector, axis=2))
 
     def averaged(self, membership: Floats) -> tuple[Floats, Floats]:
-        """Return h_i, (n, d), and P_i, (n, d, d), averaged over components. membership: (n, J, K)."""
+        """Return h_i, (n, d), and P_i, (n, d, d), averaged by the memberships, (n, J, K)."""
         by_scale = membership.sum(2, keepdims=True)
         level_mean, level_variance = (
             (membership * value).sum(2, keepdims=True)

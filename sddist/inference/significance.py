@@ -6,7 +6,7 @@ from scipy import special
 from sddist.inference.constants import Z_95
 from sddist.inference.design_effects import DesignEffects, inflate
 from sddist.inference.likelihood import contrasts
-from sddist.inference.matrices import dot, inverse, quadratic, trace
+from sddist.inference.matrices import dot, quadratic, trace
 from sddist.inference.pairs import Expansion
 from sddist.numerics.rows import Floats
 
@@ -30,8 +30,11 @@ def score_test(at_joint: Expansion, observed: Floats, size: int, effects: Design
     expected, seen = inflate(expected, effects.total), inflate(seen, effects.clustering)
     values, axes = np.linalg.eigh(expected)
     informed = values > 1e-7 * trace(at_joint.variance).min(0)[:, None]
-    axes = axes * (informed / np.sqrt(np.where(informed, values, 1.0)))[:, None]
-    statistic = quadratic(dot(axes.mT, score), inverse((axes.mT @ seen @ axes + np.eye(size)) / 2))
+    axes = (axes * (informed / np.sqrt(np.where(informed, values, 1.0)))[:, None])[
+        ..., informed.any(0)
+    ]
+    mean = (axes.mT @ seen @ axes + np.eye(axes.shape[2])) / 2
+    statistic = quadratic(dot(axes.mT, score), np.linalg.inv(mean))
     directions = np.maximum(informed.sum(1) * effects.evenness, 1)
     return upper_tail(statistic * directions / informed.sum(1).clip(1), directions, effects.freedom)
 
@@ -61,8 +64,8 @@ def cauchy_combination(*p_values: Floats) -> Floats:
     p = arccot(mean of cot(pi p_k)) / pi
     """
     cotangents = 1 / np.tan(np.pi * np.clip(p_values, 1e-300, NEAR_ONE))
-    combined: Floats = np.arctan2(1, cotangents.mean(0)) / np.pi
-    return np.maximum(combined, np.min(p_values, 0))
+    combined: Floats = np.maximum(np.arctan2(1, cotangents.mean(0)) / np.pi, np.min(p_values, 0))
+    return combined
 
 
 def benjamini_hochberg(p: Floats) -> Floats:

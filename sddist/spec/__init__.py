@@ -14,7 +14,7 @@ from sddist.spec.reading import Reading
 REQUIRED = ("location", "group", "outcome")
 # Two data sets are compared as two groups in one location.
 PAIR = {"location": "(location)", "group": "(data set)", "reference": "reference"}
-NOT_FOR_PAIRS = (*PAIR, "versus", "base", "rank_by", "direction")
+NOT_FOR_PAIRS = (*PAIR, "versus", "base", "rank_by", "direction", "map", "map_key")
 BOOTSTRAP = Option("Resamples for the significance of sdd.", kind=int, least=0, most=100_000)
 
 

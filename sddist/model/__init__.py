@@ -1,1 +1,0 @@
-"""The statistics, without Dask or files."""

@@ -1,1 +1,0 @@
-from sddist.paper.prediction import differences as differences

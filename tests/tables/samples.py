@@ -83,9 +83,6 @@ def inventory_of(data, **options):
     return read_all(data, **options)[0]
 
 
-census_of = inventory_of
-
-
 def column_of(records, name):
     return np.concatenate([getattr(piece, name) for piece in records])
 

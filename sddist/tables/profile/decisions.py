@@ -168,6 +168,10 @@ def _location_names(profile: Profile, locations: Labels, roles: Roles) -> tuple[
     """Name each location by its commonest --label, or by its code if it has none."""
     if not roles.label:
         return None
+    if len(profile.names) > limits.LOCATION_SPELLINGS:
+        raise InputError(
+            f"Column {roles.label!r} has far more values than there are locations. Check --label."
+        )
     absent = roles.absent(roles.label)
     found: defaultdict[int, Counter[str]] = defaultdict(Counter)
     for (location, name), rows in profile.names.items():

@@ -12,7 +12,8 @@ from sddist.tables.parsing.numbers import MARKS
 from sddist.tables.parsing.quantities import Quantity
 from sddist.tables.profile.columns import STRAYS, ColumnProfile, Example
 
-_SAYS_NOTHING = re.compile(r"\D*|\d+[-/.]\d+[-/.]\d+")  # words, or a date that cannot be
+# Words, a spreadsheet's error, or a date that cannot be.
+_SAYS_NOTHING = re.compile(r"\D*|#\S+!|\d+[-/.]\d+[-/.]\d+")
 
 
 @dataclass(frozen=True)

@@ -28,7 +28,8 @@ class Profile:
         self.stored_rows += other.stored_rows
         self.rows += other.rows
         self.filtered.update(other.filtered)
-        self.names.update(other.names)
+        if len(self.names) <= limits.LOCATION_SPELLINGS:
+            self.names.update(other.names)
         self.strata.add(other.strata, limits.LOCATION_SPELLINGS)
         for name, column in other.columns.items():
             most = self.most.get(name, limits.SPELLINGS)

@@ -65,6 +65,6 @@ def test_mixed_units_are_refused_and_can_be_converted():
 
 
 def test_no_marker_is_offered_for_text_that_holds_a_number():
-    frame = with_column([*range(60), "45-54", ">90", "unknown"])
+    frame = with_column([*range(60), "45-54", ">90", "unknown", "#DIV/0!"])
     refusal = assert_refused(frame, "Recode '45-54', '>90' with --derive", "--categorical")
-    assert advised(refusal, "--na") == ["x=unknown"]
+    assert advised(refusal, "--na") == ["x=#DIV/0!", "x=unknown"]

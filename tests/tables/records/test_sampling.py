@@ -6,7 +6,7 @@ import pytest
 
 from sddist.design.records import FEWEST_UNITS, LOST
 from sddist.engine import reading
-from sddist.tables import source
+from sddist.tables import limits, source
 from tests.tables.samples import (
     assert_refused,
     clean,
@@ -202,9 +202,11 @@ def test_a_horizon_that_few_of_a_group_reach():
     assert warnings["few_followed"]["groups"] == ["Black"]
 
 
-def test_locations_take_their_commonest_name(tmp_path):
+def test_locations_take_their_commonest_name(tmp_path, monkeypatch):
     frame = clean().assign(name=lambda f: f["county"].map({"007": "Bond", "1001": "Nights"}))
     frame.loc[frame.index[frame["county"] == "007"][0], "name"] = "Bnod"
     inventory = inventory_of(saved(frame, tmp_path), label="name")
     assert inventory.location_names == ("Bond", "01001", "Nights", "NA")
     assert [feature.name for feature in inventory.categorical] == ["stage"]
+    monkeypatch.setattr(limits, "LOCATION_SPELLINGS", 50)
+    assert_refused(frame, "'income'", "--label", label="income")

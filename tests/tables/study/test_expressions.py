@@ -11,6 +11,7 @@ import pytest
 from distributed import Client
 
 import sddist
+from sddist.nightly.job import Job
 from sddist.spec import Spec
 from sddist.tables import source
 from tests.tables.samples import (
@@ -98,6 +99,37 @@ def test_filters_count_the_table_written_out_and_leave_its_units():
     assert inventory.stratum_units.tolist() == [40]
     derived = {"derive": {"stratum": "half + 1"}, "strata": "stratum"}
     assert inventory_of(frame, where="half = 0", **derived).stratum_units.tolist() == [400, 400]
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"count": "n", "time": "days", "horizon": 3, "weight": "w", "label": "name"},
+        {"trials": "n", "strata": "half", "unit": "days", "location": "name,county"},
+    ],
+)
+def test_whole_pieces_may_be_filtered_out(tmp_path, monkeypatch, options):
+    monkeypatch.setattr(source, "PIECE_ROWS", 100)
+    frame = clean().assign(
+        n=2, w=3, name="x", days=lambda f: f.index % 7, half=lambda f: f.index // 400
+    )
+    expected = inventory_of(frame[400:], **options)
+    for data in (frame, saved(frame, tmp_path)):
+        found = inventory_of(data, where="half = 1", **options)
+        np.testing.assert_equal((found.rows, found.events), (expected.rows, expected.events))
+        assert (found.locations, found.categorical) == (expected.locations, expected.categorical)
+
+
+def test_expressions_survive_a_job_file_and_its_submission(tmp_path):
+    (tmp_path / "job.toml").write_text(
+        """input = "t.csv"\nout = "out"\nlocation = ["a", "b"]\ngroup = "g"\noutcome = "y"
+        where = ["x <> '$HOME, `id`'"]\nnegative = ""\n[derive]\nz = "x = 1"\ny = "NOT z"
+        """
+    )
+    job = Job.read(str(tmp_path / "job.toml"), {})
+    assert Job.of_submission(json.dumps(job.settings), {}).spec == job.spec
+    assert job.spec.derivations() == [("z", "x = 1"), ("y", "NOT z")]
+    assert (job.spec.where, job.spec.negative) == (("x <> '$HOME, `id`'",), ("",))
 
 
 def test_all_is_decided_on_the_rows_kept():

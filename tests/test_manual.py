@@ -11,6 +11,7 @@ import pytest
 
 import sddist
 from sddist.cli.main import COMMANDS, main
+from sddist.columns import OVERALL, RANKING, SUMMARY
 from sddist.demo import COUNTIES, registry
 from sddist.nightly.job import JOB_KEYS, SECTIONS
 from sddist.spec import OPTIONS, Spec
@@ -87,6 +88,27 @@ def test_the_readmes_commands_run(tmp_path):
 
 def test_the_tutorial_shows_what_its_commands_print(tutorial):
     check_shown("docs/tutorial.md", tutorial[1])
+
+
+def test_the_tutorials_last_sentence_has_the_results_figures(tutorial):
+    result = sddist.load(tutorial[0] / "result")
+    adjusted = result.overall.set_index("step").loc["adjusted"]
+    points = adjusted[["rate_group", "rate_expected", "gap", "gap_low", "gap_high"]]
+    counts = result.run["rows"]["used"], result.run["rows"]["left_out"]["missing group"]
+    expected = [*map("{:,}".format, counts), *(f"{100 * each:.1f}" for each in points)]
+
+    sentence = page("docs/tutorial.md").partition("\n> ")[2]
+    assert re.findall(r"\d+[.,]\d+", sentence) == [*expected, f"{adjusted['odds_ratio']:.2f}"]
+    assert not result.summary["locations_differ"].item()
+    assert "higher" not in result.ranking["versus_typical"].tolist()
+
+
+def test_the_outputs_page_lists_every_column():
+    for table, columns in {"overall": OVERALL, "ranking": RANKING, "summary": SUMMARY}.items():
+        named = quoted(
+            page("docs/outputs.md").partition(f"\n## {table}\n")[2].partition("\n## ")[0]
+        )
+        assert {name for name in columns if not name.endswith(("_low", "_high"))} <= set(named)
 
 
 def test_the_python_examples_run_and_rank_like_the_tutorial(tutorial):

@@ -10,7 +10,7 @@ from sddist.spec.placement import Placement
 
 PROCESS_BYTES = 500_000_000  # the interpreter, its libraries and the kernels
 COPIES_AT_PEAK = 3  # rows as read, as sliced by location, and as gathered
-# What the driver holds at its peak, as measured; docs/operations.md has the figures.
+# What the driver holds at its peak.
 BYTES_PER_TERM_PAIR = 32  # of a comparison: four copies of a terms x terms matrix
 BYTES_PER_TERM = 600  # of a cell: its two rows of `models`, as frames and as files
 

@@ -1,13 +1,15 @@
 import sys
 
 import dask.config
+import pandas as pd
 import psutil
 import pytest
 
+import sddist
 from sddist.clusters import choose, local, memory
 from sddist.errors import InputError
 from sddist.spec.placement import Placement
-from tests.nightly.jobs import run
+from tests.nightly.jobs import ROLES, registry, run
 
 GB = 10**9
 
@@ -90,3 +92,18 @@ def test_threads_do_not_pay_for_importing_distributed():
 def test_senseless_placements_are_refused(options, message):
     with pytest.raises(InputError, match=message):
         Placement(**options).check()
+
+
+def test_the_fits_count_as_well_as_the_rows(monkeypatch):
+    monkeypatch.setattr(memory, "available_bytes", lambda: 2 * GB)
+    narrow, wide = (memory.bytes_of_fits(terms, locations=2000, groups=2) for terms in (10, 200))
+    assert [choose(Placement(), 0.1 * GB, fits) for fits in (narrow, wide)] == ["threads", "local"]
+
+
+def test_a_table_that_proves_too_wide_is_read_again_on_workers(monkeypatch, caplog):
+    expected = sddist.rank(registry(), **ROLES, cluster="threads").ranking
+    monkeypatch.setattr(memory, "BYTES_PER_TERM_PAIR", GB // 100)
+    with caplog.at_level("INFO", "sddist"):
+        result = sddist.rank(registry(), **ROLES, memory_limit="1GB", workers=1)
+    assert "may not fit in memory" in caplog.text
+    pd.testing.assert_frame_equal(result.ranking, expected, rtol=0, atol=1e-6)

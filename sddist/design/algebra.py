@@ -20,10 +20,9 @@ def times(rows: Rows, coefficients: Floats) -> Floats:
 
 def sums_by(rows: Rows, values: Floats, label: Integers, labels: int, terms: int) -> Floats:
     """Return the sum of value times x over the rows with each label: (labels, terms)."""
-    sums = np.zeros(labels * terms)
+    sums = np.zeros((labels, terms))
     for codes in rows.codes.T:
-        sums += np.bincount(label * terms + codes, values, len(sums))
-    sums = sums.reshape(labels, terms)
+        sums += np.bincount(label * terms + codes, values, sums.size).reshape(sums.shape)
     sums[:, 0] = np.bincount(label, values, labels)
     selector = sparse.csc_array((values, label, np.arange(len(label) + 1)), (labels, len(label)))
     sums[:, 1 : 1 + rows.numeric.shape[1]] = selector @ rows.numeric

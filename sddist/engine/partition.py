@@ -39,7 +39,7 @@ class _Parcel(NamedTuple):
 
 
 def partition(pieces: Sequence[Lazy], layout: Layout, arranger: Arranger) -> list[Lazy]:
-    """Return a task for each block, which gives it in the paper's terms and in the adjusted ones."""
+    """Return a task for each block, which gives it in the paper's terms and the adjusted ones."""
     router = constant(_Router(arranger, layout.block_of_shard))
     parcels = [
         _Parcel(piece, first, last + 1)

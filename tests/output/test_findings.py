@@ -94,7 +94,7 @@ def test_odds_ratios_of_one_grade_name_no_place():
         (
             {"level": ["a", "b", "c"]},
             [0, 0.2, -0.01],
-            "more common for <i>B</i>, above all where age is b",
+            "more common for <i>B</i> where age is b",
         ),
     ],
 )

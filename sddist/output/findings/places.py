@@ -14,7 +14,7 @@ from sddist.output.findings.subject import Subject, more_or_less
 from sddist.output.suppression import Shown
 
 NAMED = 3
-TURNS = 0.5  # a gap the other way is told if it reaches this share of the widest
+TURNS = 0.25  # a gap the other way is told if it reaches this share of the widest
 
 
 class Largest(NamedTuple):
@@ -127,7 +127,7 @@ def _whom(curve: pd.DataFrame, subject: Subject) -> str:
     way, where = f"{more_or_less(gap)} common for {subject.group}", f"{feature} is {whom[widest]}"
     if gaps[turned] * gap < -TURNS * gap**2 and whom[turned] != whom[widest]:
         return f"{way} where {where}, and {more_or_less(-gap)} where it is {whom[turned]}"
-    return f"{way}, above all where {where}"
+    return f"{way}{', above all' * bool(gaps[turned] * gap >= 0)} where {where}"
 
 
 def _pair_verdict(row: Row) -> str:

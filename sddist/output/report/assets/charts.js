@@ -149,7 +149,7 @@ function drawFunnel(rows, typical, onChoose) {
   ];
   const yaxis = axisOf("odds_ratio", rows.map((row) => row.odds_ratio));
   const layout = {
-    height: printing ? 300 : 420,
+    height: printing ? 250 : 420,
     xaxis: { title: { text: "Precision: more data to the right" }, range: [0, reach], showticklabels: false, showgrid: false, zeroline: false },
     yaxis,
     shapes: [rule("y", 1)],

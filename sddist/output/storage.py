@@ -26,7 +26,7 @@ class Folder:
     fs: Any
     path: str
     label: str  # safe to print
-    # A lock is renewed from a thread of its own, and an SFTP or FTP connection serves one at a time.
+    # Locks are renewed from another thread, and an SFTP or FTP connection serves one at a time.
     turn: AbstractContextManager[Any]
 
     @classmethod

@@ -58,53 +58,8 @@ def fit_free(
 
     start: (cells, terms). at_start: the sums there, with Hessians.
     """
-    terms = start.shape[1]
-    # A level that no row has is held at zero by its penalty, so it needs no fitting.
-    present = at_start.matrix.diagonal(0, 1, 2).any(0) | (np.arange(terms) == 0)
-    if present.all():
-        return _fit_free(evaluate, cells, start, at_start, penalties, folds, select)
-    kept = np.flatnonzero(present)
-
-    def widen(coefficients: Floats) -> Floats:
-        wide = np.zeros((len(coefficients), terms))
-        wide[:, kept] = coefficients
-        return wide
-
-    def narrow(sums: Sums) -> Sums:
-        return sums._replace(
-            gradient=sums.gradient[:, kept], matrix=sums.matrix[:, kept[:, None], kept]
-        )
-
-    def among_present(queries: Queries) -> Sums:
-        return narrow(evaluate(queries._replace(coefficients=widen(queries.coefficients))))
-
-    fits = _fit_free(
-        among_present, cells, start[:, kept], narrow(at_start), penalties, folds, select
-    )
-    return fits._replace(coefficients=widen(fits.coefficients))
-
-
-def grid(*shape: int) -> Integers:
-    """Return every combination of indices, a row for each axis. The last changes fastest."""
-    return np.indices(shape, np.int64).reshape(len(shape), -1)
-
-
-def first_least(values: Floats) -> Integers:
-    """Return the column of each row's smallest value, the first on a tie."""
-    least = values.min(1, keepdims=True)
-    first: Integers = (values <= least + TIE * np.abs(least)).argmax(1)
-    return first
-
-
-def _fit_free(
-    evaluate: Evaluate,
-    cells: Cells,
-    start: Floats,
-    at_start: Sums,
-    penalties: Floats,
-    folds: int,
-    select: str,
-) -> FreeFits:
+    present = _PresentTerms(evaluate, at_start)
+    evaluate, start, at_start = present, start[:, present.kept], present.narrow(at_start)
     count, terms = start.shape
     each, which = grid(count, len(penalties))
     path = ridge_problems(cells.cell[each], penalties[which], terms)
@@ -128,12 +83,50 @@ def _fit_free(
     final = ridge_problems(cells.cell, path.penalty[chosen], terms)
     fits = minimise(evaluate, final, coefficients[chosen], take(whole, chosen))
     return FreeFits(
-        fits.coefficients,
+        present.widen(fits.coefficients),
         final.penalty,
         correct.ravel()[chosen] / at_start.mass,
         evaluate(ask(cells.cell, fits.coefficients)).correct / at_start.mass,
         fits.converged & settled,
     )
+
+
+class _PresentTerms:
+    """Hides the levels that no row has. The penalty holds them at zero without any fitting."""
+
+    def __init__(self, evaluate: Evaluate, sums: Sums) -> None:
+        self.evaluate, self.terms = evaluate, sums.gradient.shape[1]
+        present = sums.matrix.diagonal(0, 1, 2).any(0) | (np.arange(self.terms) == 0)
+        self.kept, self.whole = np.flatnonzero(present), present.all()
+
+    def __call__(self, queries: Queries) -> Sums:
+        wide = queries._replace(coefficients=self.widen(queries.coefficients))
+        return self.narrow(self.evaluate(wide))
+
+    def widen(self, coefficients: Floats) -> Floats:
+        if self.whole:
+            return coefficients
+        wide = np.zeros((len(coefficients), self.terms))
+        wide[:, self.kept] = coefficients
+        return wide
+
+    def narrow(self, sums: Sums) -> Sums:
+        if self.whole:
+            return sums
+        matrix = sums.matrix[:, self.kept[:, None], self.kept]
+        return sums._replace(gradient=sums.gradient[:, self.kept], matrix=matrix)
+
+
+def grid(*shape: int) -> Integers:
+    """Return every combination of indices, a row for each axis. The last changes fastest."""
+    return np.indices(shape, np.int64).reshape(len(shape), -1)
+
+
+def first_least(values: Floats) -> Integers:
+    """Return the column of each row's smallest value, the first on a tie."""
+    least = values.min(1, keepdims=True)
+    first: Integers = (values <= least + TIE * np.abs(least)).argmax(1)
+    return first
 
 
 def _cross_validate(

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from sddist.columns import LEVEL, RISK, SIGNIFICANT
+from sddist.columns import LEVEL, RISK, SIGNIFICANT, TEXT
 from sddist.output import wording
 from sddist.output.contents import Contents
 from sddist.output.figures import HIDDEN, MEASURES, stated
@@ -99,7 +99,7 @@ def _judged(rows: pd.DataFrame, symbol: str) -> pd.DataFrame:
 
 def _packed(rows: pd.DataFrame) -> dict[str, Any]:
     """Lay rows out by column."""
-    coded = {name: rows[name].fillna("").factorize() for name in REPEATED}
+    coded = {name: rows[name].astype(TEXT).fillna("").factorize() for name in REPEATED}
     flags = rows.select_dtypes("bool").astype(int)
     columns = rows.assign(**flags, **{name: codes for name, (codes, _) in coded.items()})
     columns = columns.drop(columns=UNUSED, errors="ignore").round(DECIMALS)

@@ -96,8 +96,15 @@ def varied_sizes(places, median, seed=0):
     )
 
 
+QUICK = {"penalty": 1, "folds": 2}  # these touch only the paper's score
+
+
 def ranked(table, **options):
     return sddist.rank(table, **(ROLES | options))
+
+
+def codes(result):
+    return [notice["code"] for notice in result.run["notices"]]
 
 
 def by_place(result):
@@ -106,7 +113,7 @@ def by_place(result):
 
 def assert_same_scores(result, expected, atol=1e-6):
     assert expected.ranking["rank"].notna().any()
-    for name in "ranking", "models", "drivers", "summary":
+    for name in "ranking", "models", "drivers", "summary", "overall":
         tables = getattr(result, name), getattr(expected, name)
         pd.testing.assert_frame_equal(*tables, rtol=0, atol=atol)
 

@@ -1,9 +1,15 @@
+import doctest
+
 import dask.dataframe as dd
 import pandas as pd
 import pyarrow as pa
 import pytest
 
 import sddist
+from sddist import api
+from sddist.spec import NOT_FOR_PAIRS, OPTIONS, REQUIRED
+from sddist.spec.keywords import CompareOptions, RankOptions
+from sddist.spec.placement import COMMAND_ONLY
 from tests.synthetic import assert_same_scores, plant, ranked
 
 TABLE = plant([300] * 4).table
@@ -15,8 +21,20 @@ def test_the_public_surface():
     )
     assert {name for name in dir(ranked(TABLE)) if not name.startswith("_")} == {
         *("ranking", "models", "drivers", "summary", "exclusions", "run"),
+        *("overall", "curves", "shapes"),
         *("differences", "predict_proba", "plot", "save"),
     }
+
+
+def test_an_editor_knows_every_keyword():
+    keywords = OPTIONS.keys() - {*REQUIRED, *COMMAND_ONLY}
+    assert RankOptions.__optional_keys__ == keywords
+    assert CompareOptions.__optional_keys__ == keywords - set(NOT_FOR_PAIRS)
+
+
+def test_the_docstrings_examples_run():
+    failed, tried = doctest.testmod(api)
+    assert tried and not failed
 
 
 @pytest.mark.parametrize("convert", [pa.table, lambda table: dd.from_pandas(table, npartitions=3)])
@@ -52,6 +70,7 @@ def test_compare_is_a_ranking_of_one_location():
         ({"select": "auc"}, "accuracy"),
         ({"reference": "nobody"}, "nobody"),
         ({"outcome": "evnt"}, "'event'"),
+        ({"direction": "higher", "rank_by": "sdd"}, "no direction"),
         ({"deadline": "1h"}, "command line"),
     ],
 )

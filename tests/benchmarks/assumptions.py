@@ -12,12 +12,11 @@ from scipy.special import expit
 import sddist
 from tests import real, traps
 from tests.shared import SHARED
-from tests.synthetic import ranked
+from tests.synthetic import QUICK, ranked
 
 SEEDS = (1, 2, 3)
 SHAPES = ("plain", "curved", "skewed", "cliff", "interacting", "all", "wild", "local", "wide")
 DESIGNS = ("sampled", "clustered", "repeated", "censored", "lost_by_age")
-QUICK = {"penalty": 1, "folds": 2}  # these touch only the paper's score
 ROLES = {"location": "site", "group": "arm", "outcome": "event", "reference": "a"}
 
 

@@ -7,6 +7,7 @@ import pandas as pd
 
 import sddist
 from tests import real
+from tests.benchmarks import assumptions
 from tests.shared import SHARED
 from tests.synthetic import ROLES, judge, plant, varied_sizes
 
@@ -30,6 +31,11 @@ def against_the_truth():
             figures.append(judge(sddist.rank(table, **ROLES).ranking, truth))
         means[name] = pd.DataFrame(figures).mean()
     yield pd.DataFrame(means).round(3).to_string()
+    if not (SHARED / "tools").exists():
+        yield "the rest is skipped: it needs ../shared"
+        return
+    for part in assumptions.PARTS:
+        yield from part()
 
 
 def false_alarms_on_real_data():

@@ -6,9 +6,12 @@ import numpy as np
 import pytest
 from distributed import Client
 
-from sddist.design import block, folds
-from sddist.engine import layout, partition, pooled
-from tests.synthetic import assert_same_scores, plant, ranked
+from sddist.design import sample
+from sddist.engine import arranger, layout, partition, pooled, spread
+from sddist.paper import folds
+from sddist.tables import source
+from tests import traps
+from tests.synthetic import QUICK, assert_same_scores, plant, ranked
 
 TABLE = plant([6000, *[400] * 24], seed=4, levels=(3, 30)).table.astype({"place": str})
 TABLE["w"] = np.random.default_rng(0).integers(1, 4, len(TABLE))
@@ -56,16 +59,41 @@ def test_a_location_spread_over_blocks_and_a_shuffle_in_stages(base, monkeypatch
         monkeypatch.setattr(module, "SHARD_ROWS", 1000)
     whole = ranked(TABLE, exclude="w", base=base)
 
-    seen, arrange = [], block.Arranger.arrange
-    monkeypatch.setattr(block.Arranger, "arrange", lambda *a: seen.append(arrange(*a)) or seen[-1])
+    seen, arrange = [], arranger.Arranger.arrange
+    monkeypatch.setattr(
+        arranger.Arranger, "arrange", lambda *a: seen.append(arrange(*a)) or seen[-1]
+    )
     monkeypatch.setattr(layout, "BLOCK_BYTES", 50_000)
     monkeypatch.setattr(layout, "FEWEST_BLOCK_ROWS", 500)
     monkeypatch.setattr(partition, "WIDEST_CUT", 3)
     assert_same_scores(ranked(TABLE, exclude="w", base=base), whole)
-    assert sum(0 in part.cells for part in seen) == 6 and max(map(len, seen)) < 1500
+    assert (
+        sum(0 in part.cells for part, _ in seen) == 6 and max(len(part) for part, _ in seen) < 1500
+    )
 
 
 def test_the_sample_that_starts_the_pooled_fit(monkeypatch):
     whole = expected()
-    monkeypatch.setattr(pooled.base, "sample_stride", lambda *_: 150)
+    monkeypatch.setattr(pooled.pooled, "sample_stride", lambda *_: 150)
     assert_same_scores(ranked(TABLE, exclude="w"), whole)
+
+
+def test_a_whole_study_on_a_sample_of_many_pieces_and_blocks(monkeypatch, tmp_path):
+    """A risk score with trees, censoring, and units that cross locations and blocks."""
+    table, risk = traps.confounded("corner", 8, [9000, *[1500] * 7])
+    unit = np.random.default_rng(0).integers(400, size=len(table))
+    table = traps.censored(table, risk, by_age=0.5).assign(unit=unit, stratum=unit % 7)
+    study = {"time": "days", "horizon": 365, "unit": "unit", "strata": "stratum", **QUICK}
+    monkeypatch.setattr(sample, "FEWEST", 12_000)
+    for module in folds, layout:
+        monkeypatch.setattr(module, "SHARD_ROWS", 1000)
+    whole = ranked(table, **study)
+    assert whole.run["adjustment"]["trees"] > 0
+
+    monkeypatch.setattr(layout, "BLOCK_BYTES", 50_000)
+    monkeypatch.setattr(layout, "FEWEST_BLOCK_ROWS", 500)
+    monkeypatch.setattr(spread, "BLOCKS_A_BUCKET", 3)
+    monkeypatch.setattr(source, "PIECE_ROWS", 3000)
+    shuffled = in_files(table.sample(frac=1, random_state=1), tmp_path, 5)
+    with Client(processes=False, protocol="tcp", host="127.0.0.1", dashboard_address=None):
+        assert_same_scores(ranked(shuffled, **study), whole)

@@ -17,13 +17,15 @@ def two_sides(result, table):
 
 
 @pytest.mark.parametrize("seed", range(4))
-def test_in_a_large_sample_the_p_value_is_the_likelihood_ratio_tests(seed):
+def test_in_a_large_sample_the_p_value_joins_two_likelihood_ratio_tests(seed):
     table = plant([20_000], seed, affected=0, shared=0.03 * seed).table
     result = ranked(table)
     x, y, other = two_sides(result, table)
-    apart, joint = (sm.Logit(y, d).fit(disp=0).llf for d in (np.c_[x, x * other[:, None]], x))
-    statistic = stats.chi2.isf(result.ranking["p_value"][0], x.shape[1])
-    assert statistic == pytest.approx(2 * (apart - joint), rel=0.03)
+    designs = np.c_[x, x * other[:, None]], np.c_[x, other], x
+    apart, level, joint = (sm.Logit(y, design).fit(disp=0).llf for design in designs)
+    both = stats.chi2.sf(2 * (np.array([apart, level]) - joint), [x.shape[1], 1]).clip(max=0.9)
+    expected = max(stats.cauchy.sf(stats.cauchy.isf(both).mean()), both.min())
+    assert result.ranking["p_value"][0] == pytest.approx(expected, rel=0.05)
 
 
 def test_in_a_large_sample_the_score_and_gaps_are_those_of_separate_fits():

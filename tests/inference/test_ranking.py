@@ -5,8 +5,9 @@ import pandas as pd
 import pytest
 from scipy import stats
 
-from sddist.model import evidence
-from tests.synthetic import by_place, plant, ranked
+import sddist
+from sddist.engine import fitting, paper
+from tests.synthetic import by_place, codes, plant, ranked
 
 SCORES = ["rank", "rank_low", "sdd", "sdd_calibrated", "p_value", "q_value", "raw_gap"]
 
@@ -56,16 +57,59 @@ def test_the_order_follows_the_chosen_column(column):
     assert any("first band" in warning for warning in result.run["warnings"]) == (column == "sdd")
 
 
-def test_one_locations_failure_leaves_the_others_alone(monkeypatch):
-    table, weigh = plant([300] * 7).table, evidence.weigh
+def failing(monkeypatch, module, name, error, places):
+    """Make a batch's fit raise whenever it holds one of these locations."""
+    fit = getattr(module, name)
 
-    def fail_in_the_third(select, pairs, pooled):
-        if (pairs // 2 == 3).any():
-            raise np.linalg.LinAlgError("Singular matrix")
-        return weigh(select, pairs, pooled)
+    def or_fail(rows, batch, **more):
+        if np.isin(batch.location, places).any():
+            raise error
+        return fit(rows, batch, **more)
 
+    monkeypatch.setattr(module, name, or_fail)
+
+
+def test_a_bug_is_not_taken_for_numerical_trouble(monkeypatch):
+    failing(monkeypatch, fitting, "fit_comparisons", ValueError("shapes differ"), [1])
+    with pytest.raises(ValueError, match="shapes differ"):
+        ranked(plant([300] * 3).table)
+
+
+def test_a_run_in_which_no_fit_succeeds_fails(monkeypatch):
+    failing(monkeypatch, fitting, "fit_comparisons", FloatingPointError("overflow"), range(3))
+    with pytest.raises(sddist.RunError, match=r"No location could be fitted.*overflow"):
+        ranked(plant([300] * 3).table)
+
+
+@pytest.mark.parametrize("rank_by", ["sdd_calibrated", "sdd"])
+def test_a_location_keeps_its_calibrated_score_when_the_papers_fit_fails(rank_by, monkeypatch):
+    table = plant([300] * 5).table
     whole = by_place(ranked(table))
-    monkeypatch.setattr(evidence, "weigh", fail_in_the_third)
+    failing(monkeypatch, paper, "fit_distances", np.linalg.LinAlgError(), [3])
+    result = ranked(table, rank_by=rank_by)
+    rows = by_place(result)
+    assert (rows["status"] == "ok").all() and "no sdd" in rows["note"]["00003", "other"]
+    assert rows["sdd"].isna().tolist() == [False, False, False, True, False]
+    assert np.allclose(rows["sdd_calibrated"], whole["sdd_calibrated"])
+    assert "papers_fits_failed" in codes(result) and result._repr_html_()
+
+
+def test_a_note_names_the_group_that_is_short():
+    table = plant([400] * 3).table
+    other = table["side"] == "other"
+    table.loc[~other & (table["place"] == "00001"), "event"] = 0
+    table = table[~other | (table["place"] != "00002") | (table.index % 20 == 0)]
+    assert by_place(ranked(table))["note"].tolist() == [
+        "",
+        "ref has under 5 rows of one outcome.",
+        "other has fewer than 30 rows.",
+    ]
+
+
+def test_one_locations_failure_leaves_the_others_alone(monkeypatch):
+    table = plant([300] * 7).table
+    whole = by_place(ranked(table))
+    failing(monkeypatch, fitting, "fit_comparisons", np.linalg.LinAlgError("Singular"), [3])
     result = ranked(table)
     last = result.ranking.iloc[-1]
     assert (last["location"], last["status"]) == ("00003", "failed") and "Singular" in last["note"]

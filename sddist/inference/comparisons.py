@@ -15,7 +15,7 @@ from sddist.inference.likelihood import GapLikelihood, gap_likelihood
 from sddist.inference.matrices import quadratic
 from sddist.inference.odds_ratio import fit_odds_ratio
 from sddist.inference.pairs import GROUP, REFERENCE, Pairs, Sampling, fit_ridge
-from sddist.inference.significance import score_test
+from sddist.inference.significance import score_test, variance_of_t
 from sddist.numerics.rows import Flags, Floats, Integers, take
 
 
@@ -35,7 +35,7 @@ class Comparisons(NamedTuple):
     inverse_freedom: Floats  # 1 / the variances' degrees of freedom
     rate: Floats  # (n, 2)
     weight: Floats  # (n, 2): each side's total
-    joint: Floats  # (n, p): the location's model without a gap
+    mean_model: Floats  # (n, p): the two cells' coefficients, averaged by weight
     separation: Floats  # Mahalanobis distance between the sides' mean features
     shift: Floats  # (n, d): the difference of those means
 
@@ -48,7 +48,10 @@ class Comparisons(NamedTuple):
 def fit_comparisons(
     rows: Rowset, batch: Locations, pooled: Pooled, sampling: Sampling
 ) -> Comparisons:
-    """Fit each location's joint model, then its two cells' round that, and read them."""
+    """Fit each location's joint model, then its two cells' round that, and read them.
+
+    These are steps 4 to 6 of docs/derivations.md. Failures of convergence are flagged, not raised.
+    """
     own, other = np.nonzero(batch.informative)
     location, group, ranked = batch.location[own], other + 1, batch.rankable[own, other]
     cells = np.stack([cell_number(location, side, batch.rows.shape[1]) for side in (group, 0)])
@@ -63,8 +66,9 @@ def fit_comparisons(
 
     metric, ridge = c.CELL_LEVEL_RIDGE * level + c.CELL_SLOPE_RIDGE * slopes, pairs.weight_scale
     apart = fit_ridge(pairs.each_cell, each.ravel(), ridge.ravel(), metric, centre, at_joint.sums)
-    at_apart = pairs.expand(apart.coefficients.reshape(2, len(own), -1))
-    position = whitening.of_coefficients(apart.coefficients - centre).reshape(2, len(own), -1)
+    of_cells = apart.coefficients.reshape(2, len(own), -1)
+    at_apart = pairs.expand(of_cells)
+    position = whitening.of_coefficients(of_cells - joint.coefficients)
     vector, information = gap_likelihood(at_apart, position)
 
     # The level goes unpenalised, so that without features the adjusted gap is the raw gap.
@@ -82,9 +86,9 @@ def fit_comparisons(
     effects = design_effects(pairs, odds_ratio, gap.influence)
     # A cell without events has no residuals to speak of, so its units would seem to add no noise.
     total = effects.weighting * np.where(ranked, effects.clustering, effects.clustering.clip(1))
-    students = 1 / (1 - 2 / effects.freedom.clip(3))  # the variance of t, for a normal likelihood
     # Leaving the risk score's coordinate out sets its gap to zero: the groups share it.
-    likelihood = discount(vector[:, :size], information[:, :size, :size], total * students)
+    vector, information = vector[:, :size], information[:, :size, :size]
+    likelihood = discount(vector, information, total * variance_of_t(effects.freedom))
     observed = pairs.squared_residuals(joint.coefficients)
     converged = joint.converged & reference.converged & odds_ratio.converged
     comparisons = Comparisons(
@@ -101,7 +105,7 @@ def fit_comparisons(
         1 / effects.freedom,
         pairs.rate.T,
         pairs.weight.T,
-        joint.coefficients,
+        np.einsum("sn,snp->np", pairs.weight / pairs.weight.sum(0), of_cells),
         *_separation(pairs),
     )
     if not all(np.isfinite(field).all() for field in to_arrays(comparisons).values()):

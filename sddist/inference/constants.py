@@ -28,6 +28,7 @@ SHARED_LEVEL_VARIANCE = 1.0  # a shared odds ratio from 1/7 to 7
 PRIOR_LOCATIONS, PRIOR_NUMBERS = (200, 4000), 1e7
 # Draws for each location: 1e7 / locations, within these, which bounds their memory.
 DRAWS, DRAW_NUMBERS = (250, 1000), 1e7
+TAIL = 0.025  # of the draws lie beyond each end of an interval
 
 FAINT = 1.0  # in Cochran's Q, directions with less information than this count for less
 # With few events, noise runs up to 7% over its normal approximation. Many locations would turn that

@@ -29,22 +29,22 @@ class Curves:
         self._weight = counts_and_weights(sample)[1]
 
     def along(self, driver: str, found: Comparisons, gap: Floats) -> pd.DataFrame:
-        """Part the location's joint model by the posterior mean gap, (n, d).
+        """Part the location's mean model by the posterior mean gap, (n, d).
 
-        logit rate = x' joint + (g - the group's share of the rows) x' B gap
+        logit rate = x' mean_model + (g - the group's share of the rows) x' B gap
         """
         band, labels = self._bands(driver)
         sums = sums_by(self._rows, self._weight, band, len(labels) + 1, len(self._pooled.anchor))
         points = sums[:-1] / sums[:-1, :1]
-        joint = found.joint @ points.T
+        mean = found.mean_model @ points.T
         apart = gap @ (points @ self._pooled.whitening.basis[:, : gap.shape[1]]).T
         share = found.weight / found.weight.sum(1, keepdims=True)
         curves = labels.loc[np.tile(labels.index, len(gap))]
         return curves.assign(
             location=found.location.repeat(len(labels)),
             feature=RISK if driver == LEVEL else driver,
-            rate_group=special.expit(joint + share[:, REFERENCE, None] * apart).ravel(),
-            rate_reference=special.expit(joint - share[:, GROUP, None] * apart).ravel(),
+            rate_group=special.expit(mean + share[:, REFERENCE, None] * apart).ravel(),
+            rate_reference=special.expit(mean - share[:, GROUP, None] * apart).ravel(),
         )
 
     def _bands(self, driver: str) -> tuple[Integers, pd.DataFrame]:

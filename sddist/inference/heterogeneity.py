@@ -44,8 +44,9 @@ def heterogeneity(gaps: GapLikelihood, freedom: Floats, each: Map) -> Heterogene
     statistic, level = statistic / excess, level / excess
 
     totals = np.r_[statistic.sum(), level.sum()] / ALLOWANCE
-    whole, of_level = upper_tail(totals, np.r_[directions.sum(), count - 1])
-    extreme = count * upper_tail(statistic, directions, freedom).min()
+    # With fewer rows than terms a gap has next to no information, and its Q is rounding alone.
+    whole, of_level = upper_tail(totals, np.r_[max(directions.sum(), 1), count - 1])
+    extreme = count * upper_tail(statistic, directions.clip(1), freedom).min()
     return Heterogeneity(float(min(3 * min(whole, of_level, extreme), 1.0)), float(of_level))
 
 

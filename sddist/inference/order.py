@@ -3,7 +3,7 @@
 import numpy as np
 
 from sddist.inference.chunks import Map, chunks
-from sddist.inference.constants import SURE_ORDER
+from sddist.inference.constants import SURE_ORDER, TAIL
 from sddist.numerics.rows import Floats, Integers
 
 MOST_BANDS = 300  # past this many locations, neighbours are graded together
@@ -24,7 +24,8 @@ def rank_intervals(draws: Floats, each: Map) -> tuple[Integers, Integers]:
 
     list(each(fill, chunks(size, count)))
     ranks.sort(axis=0)
-    return ranks[size // 40].astype(np.int64), ranks[-1 - size // 40].astype(np.int64)
+    tail = int(TAIL * size)
+    return ranks[tail].astype(np.int64), ranks[-1 - tail].astype(np.int64)
 
 
 def grades(draws: Floats, order: Integers) -> Integers:

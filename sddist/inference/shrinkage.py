@@ -8,10 +8,11 @@ import numpy as np
 from sddist.design.arrays import pick
 from sddist.inference.chunks import Map, chunks
 from sddist.inference.comparisons import Comparisons
-from sddist.inference.constants import DRAW_NUMBERS, DRAWS
+from sddist.inference.constants import DRAW_NUMBERS, DRAWS, TAIL
 from sddist.inference.likelihood import GapLikelihood
 from sddist.inference.posterior import Posterior, Priors, draw_posterior
 from sddist.inference.prior import broad_shares, learn_prior
+from sddist.inference.significance import variance_of_t
 from sddist.numerics.rows import Floats
 
 LIVE_DRAWS = 3  # arrays of draws in use at once
@@ -41,8 +42,7 @@ def calibrated_score(
 def shrunken_log_odds_ratio(found: Comparisons, seed: int, keep_draws: bool, each: Map) -> Shrunken:
     """Treat each ranked log odds ratio as a gap of one term: I = 1 / variance, b = I gamma."""
     # With few events an estimate says little but its sign, so there the gap's likelihood stands in.
-    students = 1 / (1 - 2 / found.freedom.clip(3))
-    own = 1 / (found.log_odds_ratio_variance * students)
+    own = 1 / (found.log_odds_ratio_variance * variance_of_t(found.freedom))
     information = np.where(found.ranked, own, found.likelihood.diagonal[:, 0])
     vector = np.where(
         found.ranked, own * found.log_odds_ratio, found.likelihood.information_vector[:, 0]
@@ -61,10 +61,11 @@ def _summarise(
     keep_draws: bool,
     each: Map,
 ) -> Shrunken:
+    """Draw a figure of each gap's posterior, and read its mean and quantiles off the draws."""
     count = len(gaps.diagonal)
     size = draw_count(count)
-    kept = np.empty((count, size * keep_draws))
-    result, tail = Shrunken(np.empty((3, count)), np.empty_like(gaps.diagonal), kept), size // 40
+    kept, tail = np.empty((count, size * keep_draws)), int(TAIL * size)
+    result = Shrunken(np.empty((3, count)), np.empty_like(gaps.diagonal), kept)
 
     def fill(some: slice) -> None:
         posterior = draw_posterior(pick(gaps, some), pick(priors, some), size, seed)

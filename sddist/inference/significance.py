@@ -58,6 +58,11 @@ def margin(variance: Floats, freedom: Floats | float = np.inf) -> Floats:
     return np.where(np.isinf(freedom), Z_95, student) * np.sqrt(variance)
 
 
+def variance_of_t(freedom: Floats) -> Floats:
+    """Return freedom / (freedom - 2), by which a normal stands in for Student's t."""
+    return 1 / (1 - 2 / freedom.clip(3))
+
+
 def cauchy_combination(*p_values: Floats) -> Floats:
     """Join tests however they are correlated (Liu and Xie 2020).
 

@@ -52,9 +52,9 @@ def test_a_gap_that_all_places_share_is_not_adjusted_away():
 def test_extreme_values_cannot_steer_the_result(value, rows):
     table, _ = traps.confounded("straight", 20)
     wild = table.index.isin(table.sample(rows, random_state=0).index)
-    result, unknown = (ranked(table.assign(age=table["age"].mask(wild, v))) for v in (value, None))
+    result, clean = ranked(table.assign(age=table["age"].mask(wild, value))), ranked(table)
     for column, tolerance in ("adjusted_gap", 0.004), ("sdd_calibrated", 0.02):
-        assert np.allclose(by_place(result)[column], by_place(unknown)[column], atol=tolerance)
+        assert np.allclose(by_place(result)[column], by_place(clean)[column], atol=tolerance)
     assert "far_values" in codes(result)
 
 

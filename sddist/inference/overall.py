@@ -30,6 +30,7 @@ from sddist.inference.constants import LEAST_REFERENCE, PLACE_RIDGE
 from sddist.inference.design_effects import corrected
 from sddist.inference.pairs import Sampling
 from sddist.inference.significance import margin
+from sddist.inference.weights import squared_weights
 from sddist.numerics.rows import Floats, Integers, Rows
 
 # Squared standard errors. The second saves passes over the table: its last step is still taken.
@@ -237,10 +238,9 @@ class _CellSums(NamedTuple):
 
 def _cell_sums(block: Block) -> _CellSums:
     label = (2 * np.arange(len(block.cells))).repeat(np.diff(block.bounds)) + block.rows.outcome
-    squares = block.weight**2 / (1 if block.count is None else block.count)
-    weight = add_by(label, block.weight)
+    weight, squares = add_by(label, block.weight), add_by(label, squared_weights(block))
     own = np.flatnonzero(weight)
-    return _CellSums(2 * block.cells[own // 2] + own % 2, weight[own], add_by(label, squares)[own])
+    return _CellSums(2 * block.cells[own // 2] + own % 2, weight[own], squares[own])
 
 
 def _collapsed(sums: _CellSums) -> Block:

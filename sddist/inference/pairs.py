@@ -9,13 +9,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sddist.design.block import Block, Rowset, one_range_each
+from sddist.design.block import Rowset, one_range_each
 from sddist.design.pooled import Pooled
+from sddist.inference.weights import OutcomeWeights, root_squares, root_weights, squared_weights
 from sddist.numerics.newton import Fits, minimise
 from sddist.numerics.problems import Problems
 from sddist.numerics.rows import (
     EXPECTED_VARIANCE,
     HESSIAN,
+    NO_MATRIX,
     OBSERVED_VARIANCE,
     Evaluate,
     Floats,
@@ -44,7 +46,7 @@ class Expansion(NamedTuple):
 
     gradient: Floats  # (2, n, d): g = sum of w (mu - y) x
     hessian: Floats  # (2, n, d, d): H = sum of w mu (1 - mu) x x'
-    variance: Floats  # (2, n, d, d): V = sum of w^2 mu (1 - mu) x x', which is g's under the model
+    variance: Floats  # (2, n, d, d): V, g's under the model. Without weights it is H; see weights.py
     sums: Sums  # as the solver wants them
 
 
@@ -56,27 +58,32 @@ class Pairs:
         self._ranges = one_range_each(cells.ravel())
         self.each_cell = rows.select(self._ranges)
         self.both_cells = rows.select(one_range_each(cells.T))
-        self._squared = rows.select(self._ranges, _squares_to_w2)
+        self._squared = self._expected = rows.select(self._ranges, root_squares)
 
-        self.at_zero = self.expand(np.zeros((self.count, len(self.anchor))))
+        zero = np.zeros_like(self.anchor)
+        self.at_zero = self.expand(zero)
         self.weight = self.at_zero.sums.mass.reshape(2, -1)
         self.rate = 0.5 - self.at_zero.gradient[..., 0] / self.weight
         # The weight that is worth one row, sum w^2 / sum w. Ridges are counted in rows by it.
         self.weight_scale = self.at_zero.variance[..., 0, 0] / self.at_zero.hessian[..., 0, 0]
         self.joint_scale = (self.weight_scale * self.weight).sum(0) / self.weight.sum(0)
+        if sampling.is_weighted:
+            squares = self._ask(rows.select(self._ranges, squared_weights), zero, NO_MATRIX)
+            by_outcome = OutcomeWeights.of(cells.ravel(), self.at_zero.sums, squares, self.anchor)
+            self._expected = rows.select(self._ranges, by_outcome.root_squares)
 
     def expand(self, coefficients: Floats) -> Expansion:
-        """coefficients: (2, n, p), or (n, p) for both sides alike."""
+        """coefficients: (2, n, p), or what broadcasts to it."""
         sums = self._ask(self.each_cell, coefficients, HESSIAN)
         hessian = variance = self._whitened(sums)
         if self.sampling.is_weighted:
-            variance = self._whitened(self._ask(self._squared, coefficients, EXPECTED_VARIANCE))
+            variance = self._whitened(self._ask(self._expected, coefficients, EXPECTED_VARIANCE))
         gradient = self.whitening.of_gradient(sums.gradient).reshape(hessian.shape[:-1])
         return Expansion(gradient, hessian, variance, sums)
 
     def squared_residuals(self, coefficients: Floats, power: int = 2) -> Floats:
         """Return the sum of w^power (y - mu)^2 x x': (2, n, d, d)."""
-        rows = self._squared if power == 2 else self.rows.select(self._ranges, _squares_to_w)
+        rows = self._squared if power == 2 else self.rows.select(self._ranges, root_weights)
         return self._whitened(self._ask(rows, coefficients, OBSERVED_VARIANCE))
 
     def _ask(self, evaluate: Evaluate, coefficients: Floats, kind: int) -> Sums:
@@ -99,12 +106,3 @@ def fit_ridge(
     """Minimise loss(b) + ridge (b - centre)' metric (b - centre) / 2 on each of these cells."""
     problems = Problems(cell, np.zeros_like(cell), ridge, metric, centre)
     return minimise(evaluate, problems, centre, at_centre)
-
-
-# The kernel squares a record's weight, c w for a count of c. These give c w^2 and c w instead.
-def _squares_to_w2(block: Block) -> Floats:
-    return block.rows.sample_weight if block.count is None else block.weight / np.sqrt(block.count)
-
-
-def _squares_to_w(block: Block) -> Floats:
-    return np.sqrt(block.weight)

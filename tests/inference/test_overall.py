@@ -24,7 +24,7 @@ def ends(row):
 def test_raw_is_the_two_by_two_table_and_within_location_is_mantel_and_haenszels():
     table = traps.confounded(places=300, rows=30, log_odds_ratio=0.4, sorting=0.8)[0]
     found = steps(table)
-    counts = table.groupby(["place", "side", "event"], observed=False).size()
+    counts = pd.crosstab([table["place"], table["side"]], table["event"], dropna=False)
     counts = counts.to_numpy().reshape(-1, 2, 2)
     raw, within = sm.stats.Table2x2(counts.sum(0)), sm.stats.StratifiedTable(list(counts))
     assert np.allclose(ends(found.loc["raw"]), [raw.oddsratio, *raw.oddsratio_confint()], 1e-4)

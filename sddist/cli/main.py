@@ -24,6 +24,9 @@ FAILED, BAD_INPUT = 1, 2
 
 class Commands(click.Group):
     def main(self, *arguments: Any, **keywords: Any) -> Any:
+        # Looking for cycles among the libraries' objects costs most of a second, at import and exit.
+        gc.set_threshold(200_000)
+        atexit.register(gc.freeze)
         with redirect_stdout(Forgiving.of(sys.stdout)), redirect_stderr(Forgiving.of(sys.stderr)):
             return super().main(*arguments, **keywords)
 
@@ -77,6 +80,3 @@ def main() -> None:
 
     Exit codes: 0 done, 1 the run failed, 2 bad input or usage, 3 done and an alert fired.
     """
-    # Looking for cycles among the libraries' own objects costs half a second, most of it at exit.
-    gc.set_threshold(50_000)
-    atexit.register(gc.freeze)

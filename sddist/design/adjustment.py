@@ -26,7 +26,7 @@ from sddist.numerics.rows import Floats, Integers, Rows
 
 FEWEST_EVENTS = 20  # of each outcome in each half, for anything to be learned
 # Standard errors by which the score must lower the held-out loss: to be used, and to be warned of.
-USEFUL, PLAIN = 1.0, 4.0
+USEFUL, PLAIN = 2.0, 4.0
 NAMED_SHARE = 0.05  # of the misfit, for a feature to be named
 CHUNK = 8192  # rows scored together, so that their shapes stay in the cache
 

@@ -25,7 +25,7 @@ SLOPE_RIDGE = 2.0
 LEVEL_ROUNDS, MOST_ROUNDS = 3, 12
 LEARNING_RATE = 0.25
 MOST_TREES = 200
-PATIENCE = 4  # trees in a row that may fail to lower the held-out loss, and a quarter of those kept
+PATIENCE = 2  # trees in a row that may fail to lower the held-out loss, and a third of those kept
 
 
 class Half(NamedTuple):
@@ -129,7 +129,7 @@ def boost(train: Half, test: Half, fit: Floats, levels: Levels) -> tuple[Forest,
     fitted, held_out = times(train.rows, fit), times(test.rows, fit)
     least, kept = losses(test, held_out, levels), 0
     trees: list[Tree] = []
-    while len(trees) < min(kept + PATIENCE + kept // 4, MOST_TREES):
+    while len(trees) < min(kept + PATIENCE + kept // 3, MOST_TREES):
         tree, step = grow(train.bins, *levels.improve(train, fitted))
         trees.append(tree._replace(leaf=LEARNING_RATE * tree.leaf))
         if not (newest := Forest.of(trees[-1:])).features:

@@ -21,22 +21,26 @@ from sddist.numerics.rows import Floats, Integers
 SHARE = 0.1  # of a table's rows, so that the error of what is learned falls with the noise
 FEWEST, MOST = 200_000, 1_000_000  # distinct rows
 MOST_NUMBERS = 2e7
-SKETCH = 2048  # this many of the smallest keys tell the number of distinct rows to 2%
-ALL = np.iinfo(np.uint64).max
+ALL = 2**64 - 1  # the largest key
 
 
 @dataclass(frozen=True)
 class Sampler:
+    """The sample is the rows that have the `size` smallest keys (Cohen and Kaplan 2007)."""
+
     encoding: Encoding
     place: Integers  # of each location among those with rows, so that empty ones change nothing
+    ranges: list[tuple[float, float]]  # of each numeric feature, far values aside
     size: int
     seed: int
 
     @classmethod
-    def of(cls, inventory: Inventory, encoding: Encoding, seed: int) -> Self:
-        size = np.clip(SHARE * inventory.rows.sum(), FEWEST, MOST)
+    def of(cls, inventory: Inventory, encoding: Encoding, seed: int, part: float = 1.0) -> Self:
+        size = part * np.clip(SHARE * inventory.rows.sum(), FEWEST, MOST)
         size = min(size, MOST_NUMBERS / max(len(encoding.features), 1))
-        return cls(encoding, np.cumsum(inventory.rows.any(1)), int(size), seed)
+        usual = inventory.usual_ranges
+        ranges = [usual.get(f.name, (f.minimum, f.maximum)) for f in encoding.numeric]
+        return cls(encoding, np.cumsum(inventory.rows.any(1)), ranges, int(size), seed)
 
     def half(self, records: Records) -> NDArray[np.bool_]:
         """Split the rows in two, by their unit or else their location and features.
@@ -44,50 +48,55 @@ class Sampler:
         Never by their outcome: a row's twins in the other half would then predict its opposite.
         """
         if records.unit is None:
-            hashes = self._hash(records, np.float32)
+            hashes = self._hash(records)
         else:
             hashes = hash_columns([records.unit], len(records.unit), self.seed)
         return hashes > ALL // 2
 
-    def sketch(self, records: Records) -> Hashes:
-        return smallest(self._key(records, np.float32))
-
-    def threshold(self, sketch: Hashes) -> int:
-        """Return the key under which about `size` distinct rows lie (Bar-Yossef et al. 2002)."""
-        return ALL if len(sketch) < SKETCH else min(int(sketch[-1]) * self.size // SKETCH, ALL)
+    def widened(self, threshold: int, keys: int) -> int:
+        """Return a threshold with a few over `size` keys under it, from one that has `keys`."""
+        return min(int(1.05 * self.size) * threshold // max(keys, 1), ALL)
 
     def choose(self, records: Records, threshold: int) -> Records:
-        chosen = np.flatnonzero(self._key(records, np.float32) <= np.uint64(threshold))
+        chosen = np.flatnonzero(self._key(records) <= np.uint64(threshold))
         return self.merge(each_field(lambda field: field.take(chosen, axis=0), [records]))
 
     def merge(self, *parts: Records) -> Records:
         records = join(parts)
         count, weight = counts_and_weights(records)
-        distinct = self._key(records, np.float64, records.outcome, self.half(records))
+        exact = (_bits(records.numeric[:, j], np.float64) for j in self.encoding.varying)
+        time = [] if records.time is None else [_bits(records.time, np.float64)]
+        half = [] if records.unit is None else [self.half(records)]
+        columns = self.place[records.location], records.group, records.outcome, *half, *time, *exact
+        distinct = hash_columns([*columns, *self.encoding.codes(records).T], len(count), self.seed)
         _, first, which = np.unique(distinct, return_index=True, return_inverse=True)
         count, weight = add_by(which, count), add_by(which, weight)
         records = each_field(lambda field: field.take(first, axis=0), [records])
         return replace(records, count=np.asarray(count), sample_weight=weight / count)
 
-    def shuffled(self, records: Records) -> Records:
-        """Put records in an order that is as good as random, so the first few are a sample too."""
-        order = np.argsort(self._key(records, np.float32, records.outcome, self.half(records)))
-        return each_field(lambda field: field.take(order, axis=0), [records])
+    def smallest(self, records: Records) -> tuple[Records, int]:
+        """Return the sample, and how many keys the records have.
 
-    def _key(self, records: Records, precision: type, *more: NDArray[Any]) -> Hashes:
-        time = [] if records.time is None else [_bits(records.time, precision)]
-        return self._hash(records, precision, records.group, *time, *more)
+        It comes in the keys' order, which is as good as random, so its first rows are a sample too.
+        """
+        _, rank = np.unique(self._key(records), return_inverse=True)
+        order = np.sort(rank << 32 | np.arange(len(rank)))[: (rank < self.size).sum()] & 0xFFFFFFFF
+        sample = each_field(lambda field: field.take(order, axis=0), [records])
+        return sample, int(rank.max(initial=-1)) + 1
 
-    def _hash(self, records: Records, precision: type, *more: NDArray[Any]) -> Hashes:
-        """In single precision, a spreadsheet's rounding of the last digits changes nothing."""
-        numbers = (_bits(records.numeric[:, j], precision) for j in self.encoding.varying)
+    def _key(self, records: Records) -> Hashes:
+        time = [] if records.time is None else [_bits(records.time, np.float32)]
+        return self._hash(records, records.group, *time)
+
+    def _hash(self, records: Records, *more: NDArray[Any]) -> Hashes:
+        """Neither a feature's units nor a spreadsheet's rounding of its last digits matter here."""
+        numbers = (
+            _bits((records.numeric[:, j] - low) / (high - low), np.float32)
+            for j in self.encoding.varying
+            for low, high in [self.ranges[j]]
+        )
         columns = self.place[records.location], *numbers, *self.encoding.codes(records).T, *more
         return hash_columns(columns, len(records.outcome), self.seed)
-
-
-def smallest(*keys: Hashes) -> Hashes:
-    ordered = np.sort(np.concatenate(keys))
-    return np.concatenate([ordered[:1], ordered[1:][ordered[1:] != ordered[:-1]][: SKETCH - 1]])
 
 
 def counts_and_weights(records: Records) -> tuple[Floats, Floats]:

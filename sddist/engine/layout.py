@@ -42,7 +42,8 @@ def plan(inventory: Inventory, pieces: int, threads: int) -> Layout:
         # Already partitioned by location: each piece becomes a block, and no row moves.
         first[used] = np.unique(inventory.first_piece[used], return_inverse=True)[1]
     else:
-        target = max(min(sizes.sum() // (2 * threads), BLOCK_BYTES / row_bytes), FEWEST_BLOCK_ROWS)
+        each = max(np.ceil(sizes.sum() * row_bytes / BLOCK_BYTES / threads), 2)  # so none idles
+        target = max(sizes.sum() / (each * threads), FEWEST_BLOCK_ROWS)
         # In the order of the input, so that sorted input sends each piece to few blocks.
         order = used[np.argsort(inventory.first_piece[used], kind="stable")]
         first[order] = pack(sizes[order], target, blocks[order])

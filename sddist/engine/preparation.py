@@ -12,7 +12,7 @@ from sddist.design.censoring import Censoring, RiskSets
 from sddist.design.diagnostics import suspect_features
 from sddist.design.encoding import Encoding
 from sddist.design.records import Inventory, Records
-from sddist.design.sample import ALL, Sampler, counts_and_weights, each_field, smallest
+from sddist.design.sample import ALL, Sampler, counts_and_weights, each_field
 from sddist.design.tails import ENOUGH, Tails
 from sddist.engine.graph import Lazy, constant, task, tree
 from sddist.engine.runner import Runner
@@ -20,6 +20,8 @@ from sddist.notices import Notice
 from sddist.notices import model as notices
 from sddist.numerics.rows import Rows
 from sddist.spec.method import Method
+
+PART_TO_CHECK = 0.25  # of the sample shows a plain misfit, which is all that `linear` wants of it
 
 
 class Prepared(NamedTuple):
@@ -52,7 +54,8 @@ class Prepared(NamedTuple):
 def prepare(
     pieces: Sequence[Lazy], inventory: Inventory, encoding: Encoding, method: Method, runner: Runner
 ) -> Prepared:
-    sampler = Sampler.of(inventory, encoding, method.seed)
+    part = 1.0 if method.adjust == "flexible" else PART_TO_CHECK
+    sampler = Sampler.of(inventory, encoding, method.seed, part)
     sample = _sample(pieces, sampler, inventory, runner)
     if not encoding.features:
         return Prepared(sample, None, None, [])
@@ -92,12 +95,15 @@ def weight_for_censoring(
 def _sample(
     pieces: Sequence[Lazy], sampler: Sampler, inventory: Inventory, runner: Runner
 ) -> Records:
-    shared, threshold = constant(sampler), ALL
-    if inventory.records.sum() + sum(map(np.sum, inventory.left_out.values())) > sampler.size:
-        sketches = [task(Sampler.sketch, shared, piece) for piece in pieces]
-        threshold = sampler.threshold(runner.compute(tree(smallest, sketches)))
-    chosen = [task(Sampler.choose, shared, piece, threshold=threshold) for piece in pieces]
-    return sampler.shuffled(runner.compute(tree(sampler.merge, chosen)))
+    """One pass finds it, unless many rows repeat others."""
+    records = inventory.records.sum() + sum(map(np.sum, inventory.left_out.values()))
+    shared, threshold = constant(sampler), sampler.widened(ALL, int(records))
+    while True:
+        chosen = [task(Sampler.choose, shared, piece, threshold=threshold) for piece in pieces]
+        sample, keys = sampler.smallest(runner.compute(tree(sampler.merge, chosen)))
+        if keys >= sampler.size or threshold == ALL:
+            return sample
+        threshold = sampler.widened(threshold, keys)
 
 
 def _total_weight(records: Records) -> float:

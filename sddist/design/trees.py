@@ -22,6 +22,9 @@ DEPTH = 5  # so that a tree's leaves are the bits of one 32-bit word
 LEAVES = 2**DEPTH
 RIDGE = 4.0  # in units of H, of which a row has at most a quarter
 LEAST_GAIN = 1.0  # what a split gains on noise
+# Added to the gain of an even split: about what the best of many gains on noise. An interaction may
+# show in no single split. A cut through the middle then uncovers it, and one at an edge does not.
+EVEN = 8.0
 
 Bins = NDArray[np.uint8]  # (features, rows)
 
@@ -46,7 +49,8 @@ def grow(bins: Bins, residual: Floats, curvature: Floats) -> tuple[Tree, Floats]
             np.add.at(histogram, first + column, both)
         left = histograms.reshape(len(bins), nodes, BINS).transpose(1, 0, 2).cumsum(2)
         whole = left[:, :, -1:]
-        gain = _fall(left) + _fall(whole - left) - _fall(whole)
+        share = left.imag / (whole.imag + RIDGE)
+        gain = _fall(left) + _fall(whole - left) - _fall(whole) + EVEN * 4 * share * (1 - share)
         # Rounded, so that splits that are equal but for rounding fall to the first.
         gain = gain.reshape(nodes, -1).round(4)
         own = slice(nodes, 2 * nodes)

@@ -23,9 +23,10 @@ from sddist.numerics.rows import Floats, Integers, Rows
 LEVEL_RIDGES = (0.01, 1.0, 10.0)
 SLOPE_RIDGE = 2.0
 LEVEL_ROUNDS, MOST_ROUNDS = 3, 12
-LEARNING_RATE = 0.25
+LEARNING_RATE = 0.4
 MOST_TREES = 200
-PATIENCE = 2  # trees in a row that may fail to lower the held-out loss, and a third of those kept
+PATIENCE = 2  # trees that are tried before any has helped
+LEAST_SHARE = 0.5  # of the best fall in held-out loss, which further trees must leave
 
 
 class Half(NamedTuple):
@@ -125,20 +126,24 @@ def fit_ridge(half: Half, levels: Levels, start: Floats) -> Floats:
 
 
 def boost(train: Half, test: Half, fit: Floats, levels: Levels) -> tuple[Forest, Floats]:
-    """Add trees to a ridge fit. Keep the number that does best on `test`, and return its losses."""
+    """Add trees to a ridge fit, and return its losses on `test`.
+
+    It keeps up to twice the number that does best there. What the trees miss makes a false gap,
+    while their noise makes none, so the best predictor stops too soon.
+    """
     fitted, held_out = times(train.rows, fit), times(test.rows, fit)
-    least, kept = losses(test, held_out, levels), 0
+    kept, at_kept = 0, losses(test, held_out, levels)
+    path = [at_kept.sum()]
     trees: list[Tree] = []
-    while len(trees) < min(kept + PATIENCE + kept // 3, MOST_TREES):
+    while len(trees) < np.clip(2 * np.argmin(path), PATIENCE, MOST_TREES):
         tree, step = grow(train.bins, *levels.improve(train, fitted))
         trees.append(tree._replace(leaf=LEARNING_RATE * tree.leaf))
-        if not (newest := Forest.of(trees[-1:])).features:
-            break
         fitted += LEARNING_RATE * step
-        held_out += newest.predict(test.bins.__getitem__, len(held_out))
-        if (loss := losses(test, held_out, levels)).sum() < least.sum():
-            least, kept = loss, len(trees)
-    return Forest.of(trees[:kept]), least
+        held_out += Forest.of(trees[-1:]).predict(test.bins.__getitem__, len(held_out))
+        path.append((loss := losses(test, held_out, levels)).sum())
+        if path[0] - path[-1] > LEAST_SHARE * (path[0] - min(path)):
+            kept, at_kept = len(trees), loss
+    return Forest.of(trees[:kept]), at_kept
 
 
 def losses(half: Half, offset: Floats, levels: Levels) -> Floats:

@@ -12,7 +12,7 @@ from sddist.design.status import statuses
 from sddist.numerics.rows import Flags, Integers
 from sddist.spec.method import Method
 
-WORKING_BYTES = 3e7
+WORKING_BYTES = 8e7
 MATRICES = 60  # that a comparison holds at once
 
 

@@ -27,11 +27,11 @@ def sample_stride(rows: int, terms: int) -> int:
 
 def rough_fit(sample: Rows, terms: int) -> tuple[Floats, Floats]:
     """Fit a sample, to save passes over the whole table. Return coefficients and mean Hessian."""
-    problem = ridge_problems(FIRST, np.ones(1), terms)._replace(metric=np.eye(terms))
+    problem = ridge_problems(FIRST, np.ones(1), terms)._replace(metric=np.ones(terms))
     evaluate = Block.whole(sample).select(WHOLE_TABLE)
     coefficients = minimise(evaluate, problem, np.zeros((1, terms)), tolerance=3e-2).coefficients
     sums = evaluate(ask(FIRST, coefficients, HESSIAN))
-    return coefficients, (sums.matrix[0] + problem.metric) / sums.mass
+    return coefficients, (sums.matrix[0] + problem.matrix) / sums.mass
 
 
 def polish(evaluate: Evaluate, coefficients: Floats, mean_hessian: Floats) -> Floats:

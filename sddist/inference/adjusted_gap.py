@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from sddist.inference.constants import PREDICTION_RIDGE
-from sddist.inference.matrices import dot, inverse, quadratic
+from sddist.inference.matrices import quadratic, solve, with_ridge
 from sddist.inference.pairs import GROUP, REFERENCE, Expansion, Pairs
 from sddist.numerics.rows import Floats
 
@@ -28,7 +28,7 @@ def adjusted_gap(pairs: Pairs, reference: Floats, at_own: Expansion) -> Adjusted
     cells, weight = pairs.expand(reference), pairs.weight[GROUP]
     size, scale = cells.gradient.shape[2], pairs.weight_scale[REFERENCE, :, None, None]
     ridge = PREDICTION_RIDGE * scale * np.diag(np.arange(size) > 0)
-    a = dot(inverse(cells.hessian[REFERENCE] + ridge), cells.hessian[GROUP, :, 0])
+    a = solve(with_ridge(cells.hessian[REFERENCE] + ridge), cells.hessian[GROUP, :, 0])
     variance = quadratic(a, cells.variance[REFERENCE] + scale * ridge)
     variance += at_own.variance[GROUP, :, 0, 0]
     influence = np.stack([0 * a + np.eye(1, size), -a]) / weight[:, None]

@@ -12,7 +12,7 @@ from sddist.inference import constants as c
 from sddist.inference.adjusted_gap import adjusted_gap
 from sddist.inference.design_effects import GAP, LEVEL, design_effects, discount
 from sddist.inference.likelihood import GapLikelihood, gap_likelihood
-from sddist.inference.matrices import quadratic
+from sddist.inference.matrices import solve, with_ridge
 from sddist.inference.odds_ratio import fit_odds_ratio
 from sddist.inference.pairs import GROUP, REFERENCE, Pairs, Sampling, fit_ridge
 from sddist.inference.significance import score_test, variance_of_t
@@ -118,11 +118,10 @@ def _separation(pairs: Pairs) -> tuple[Floats, Floats]:
 
     D^2 = shift' S^-1 shift - (d - 1)(1 / rows_g + 1 / rows_r), less what chance alone gives.
     """
-    size = pairs.whitening.gap_size
-    moments = pairs.at_zero.hessian[..., :size, :size] / pairs.at_zero.hessian[..., :1, :1]
-    mean = moments[:, :, 0]
-    within = (moments - mean[..., None] * mean[:, :, None]).mean(0)
-    shift = mean[GROUP] - mean[REFERENCE]
-    squared = quadratic(shift, np.linalg.inv(within + 1e-3 * np.eye(size)))
+    whitening, size, mean = pairs.whitening, pairs.whitening.gap_size, pairs.moments[:, :, 0]
+    within = (pairs.moments - mean[..., None] * mean[:, :, None]).mean(0)
+    within = whitening.of_matrix(within)[:, :size, :size]
+    shift = whitening.of_gradient(mean[GROUP] - mean[REFERENCE])[:, :size]
+    squared = (shift * solve(with_ridge(within, 1e-3), shift)).sum(1)
     by_chance = (size - 1) * (pairs.weight_scale / pairs.weight).sum(0)
     return np.sqrt(np.maximum(squared - by_chance, 0)), shift

@@ -30,6 +30,7 @@ PRIOR_LOCATIONS, PRIOR_NUMBERS = (200, 4000), 1e7
 DRAWS, DRAW_NUMBERS = (250, 1000), 1e7
 TAIL = 0.025  # of the draws lie beyond each end of an interval
 
+UNINFORMED = 1e-7  # of a cell's whole variance: a direction with less holds only rounding
 FAINT = 1.0  # in Cochran's Q, directions with less information than this count for less
 # With few events, noise runs up to 7% over its normal approximation. Many locations would turn that
 # into a finding, so they must vary by a tenth more than noise. Below that, an order means little.

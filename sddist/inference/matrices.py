@@ -7,9 +7,21 @@ from sddist.numerics.rows import Floats
 
 def inverse(matrix: Floats) -> Floats:
     """Invert, with just enough ridge to survive directions in which the rows do not vary."""
-    ridge = 1e-10 * trace(matrix)[..., None, None] + 1e-100
-    inverted: Floats = np.linalg.inv(matrix + ridge * np.eye(matrix.shape[-1]))
+    inverted: Floats = np.linalg.inv(with_ridge(matrix))
     return inverted
+
+
+def solve(matrix: Floats, vector: Floats) -> Floats:
+    solution: Floats = np.linalg.solve(matrix, vector[..., None])[..., 0]
+    return solution
+
+
+def with_ridge(matrix: Floats, ridge: Floats | float | None = None) -> Floats:
+    """Add to the diagonal. ridge: (...), by default the least that `inverse` needs."""
+    ridge = 1e-10 * trace(matrix) + 1e-100 if ridge is None else ridge
+    raised = matrix.copy()
+    np.einsum("...ii->...i", raised)[:] += np.expand_dims(ridge, -1)
+    return raised
 
 
 def trace(matrix: Floats) -> Floats:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from sddist.inference.constants import FREE_RIDGE, LOCATION_RIDGE, ODDS_RATIO_RIDGE
-from sddist.inference.matrices import quadratic
+from sddist.inference.matrices import quadratic, solve
 from sddist.inference.pairs import GROUP, Expansion, Pairs
 from sddist.numerics.rows import Flags, Floats
 
@@ -43,7 +43,7 @@ def fit_odds_ratio(pairs: Pairs, joint: Floats, at_joint: Expansion) -> OddsRati
     for _ in range(MOST_ROUNDS):
         gradient = np.column_stack([cells.gradient.sum(0), cells.gradient[GROUP, :, 0]])
         hessian = _bordered(cells.hessian, ridge)
-        step = -np.linalg.solve(hessian, (gradient + ridge * parameters)[..., None])[..., 0]
+        step = -solve(hessian, gradient + ridge * parameters)
         length = np.linalg.norm(step, axis=1)
         if (converged := length < TOLERANCE).all():
             break

@@ -46,7 +46,9 @@ class Expansion(NamedTuple):
 
     gradient: Floats  # (2, n, d): g = sum of w (mu - y) x
     hessian: Floats  # (2, n, d, d): H = sum of w mu (1 - mu) x x'
-    variance: Floats  # (2, n, d, d): V, g's under the model. Without weights it is H; see weights.py
+    variance: (
+        Floats  # (2, n, d, d): V, g's under the model. Without weights it is H; see weights.py
+    )
     sums: Sums  # as the solver wants them
 
 
@@ -61,16 +63,18 @@ class Pairs:
         self._squared = self._expected = rows.select(self._ranges, root_squares)
 
         zero = np.zeros_like(self.anchor)
-        self.at_zero = self.expand(zero)
-        self.weight = self.at_zero.sums.mass.reshape(2, -1)
-        self.rate = 0.5 - self.at_zero.gradient[..., 0] / self.weight
-        # The weight that is worth one row, sum w^2 / sum w. Ridges are counted in rows by it.
-        self.weight_scale = self.at_zero.variance[..., 0, 0] / self.at_zero.hessian[..., 0, 0]
-        self.joint_scale = (self.weight_scale * self.weight).sum(0) / self.weight.sum(0)
+        at_zero = squares = self._ask(self.each_cell, zero, HESSIAN)
         if sampling.is_weighted:
             squares = self._ask(rows.select(self._ranges, squared_weights), zero, NO_MATRIX)
-            by_outcome = OutcomeWeights.of(cells.ravel(), self.at_zero.sums, squares, self.anchor)
+            by_outcome = OutcomeWeights.of(cells.ravel(), at_zero, squares, self.anchor)
             self._expected = rows.select(self._ranges, by_outcome.root_squares)
+        self.weight = at_zero.mass.reshape(2, -1)
+        self.rate = 0.5 - at_zero.gradient[:, 0].reshape(2, -1) / self.weight
+        moments = at_zero.matrix / at_zero.matrix[:, :1, :1]
+        self.moments = moments.reshape(2, -1, *moments.shape[1:])  # each cell's mean of x x'
+        # The weight that is worth one row, sum w^2 / sum w. Ridges are counted in rows by it.
+        self.weight_scale = squares.mass.reshape(2, -1) / self.weight
+        self.joint_scale = (self.weight_scale * self.weight).sum(0) / self.weight.sum(0)
 
     def expand(self, coefficients: Floats) -> Expansion:
         """coefficients: (2, n, p), or what broadcasts to it."""

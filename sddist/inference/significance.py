@@ -3,10 +3,10 @@
 import numpy as np
 from scipy import special
 
-from sddist.inference.constants import Z_95
+from sddist.inference.constants import UNINFORMED, Z_95
 from sddist.inference.design_effects import DesignEffects, inflate
 from sddist.inference.likelihood import contrasts
-from sddist.inference.matrices import dot, quadratic, trace
+from sddist.inference.matrices import dot, quadratic, trace, with_ridge
 from sddist.inference.pairs import Expansion
 from sddist.numerics.rows import Floats
 
@@ -28,15 +28,14 @@ def score_test(at_joint: Expansion, observed: Floats, size: int, effects: Design
     score = dot(contrast, at_joint.gradient).sum(0)
     expected, seen = ((contrast @ v @ contrast.mT).sum(0) for v in (at_joint.variance, observed))
     expected, seen = inflate(expected, effects.total), inflate(seen, effects.clustering)
-    values, axes = np.linalg.eigh(expected)
-    informed = values > 1e-7 * trace(at_joint.variance).min(0)[:, None]
-    axes = (axes * (informed / np.sqrt(np.where(informed, values, 1.0)))[:, None])[
-        ..., informed.any(0)
-    ]
-    mean = (axes.mT @ seen @ axes + np.eye(axes.shape[2])) / 2
-    statistic = quadratic(dot(axes.mT, score), np.linalg.inv(mean))
-    directions = np.maximum(informed.sum(1) * effects.evenness, 1)
-    return upper_tail(statistic * directions / informed.sum(1).clip(1), directions, effects.freedom)
+    # A direction with less variance than this ridge, such as a level that one side lacks, is not
+    # tested. The others number trace(Var (Var + ridge)^-1).
+    ridge = UNINFORMED * trace(at_joint.variance).min(0) + 1e-100
+    precision = np.linalg.inv(with_ridge((expected + seen) / 2, ridge))
+    informed = np.maximum(size - ridge * trace(precision), 1)
+    directions = np.maximum(informed * effects.evenness, 1)
+    statistic = quadratic(score, precision) * directions / informed
+    return upper_tail(statistic, directions, effects.freedom)
 
 
 def upper_tail(statistic: Floats, directions: Floats, freedom: Floats | float = np.inf) -> Floats:

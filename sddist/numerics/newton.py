@@ -102,7 +102,7 @@ def _penalised(
 ) -> tuple[Floats, Floats]:
     """Return f and its gradient."""
     offset = point - problems.centre.take(fits, 0)
-    slope = problems.penalty[fits, None] * (offset @ problems.metric)
+    slope = problems.penalty[fits, None] * problems.times_metric(offset)
     return sums.loss + dot(slope, offset) / 2, sums.gradient + slope
 
 

@@ -15,8 +15,15 @@ class Problems(NamedTuple):
     cell: Integers  # (fits,)
     fold: Integers  # (fits,), as in Queries
     penalty: Floats  # (fits,)
-    metric: Floats  # (terms, terms)
+    metric: Floats  # (terms, terms), or its diagonal if it has nothing else
     centre: Floats  # (fits, terms)
+
+    @property
+    def matrix(self) -> Floats:
+        return np.diag(self.metric) if self.metric.ndim == 1 else self.metric
+
+    def times_metric(self, vectors: Floats) -> Floats:
+        return vectors * self.metric if self.metric.ndim == 1 else vectors @ self.metric
 
 
 class Box(NamedTuple):
@@ -30,6 +37,5 @@ def ridge_problems(
 ) -> Problems:
     """Penalise the squared coefficients, all but the intercept."""
     fold = np.zeros(len(cell), np.int64) if fold is None else fold
-    metric = np.eye(terms)
-    metric[0, 0] = 0.0
+    metric = np.r_[0.0, np.ones(terms - 1)]
     return Problems(cell, fold, penalty, metric, np.zeros((len(cell), terms)))

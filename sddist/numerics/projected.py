@@ -60,7 +60,7 @@ def newton_among(hessian: Floats, slope: Floats, free: Flags) -> Floats:
     matrices *= real[..., None] & real[:, None]
     solution, move = np.where(real, -slope[fit, term], 0.0), np.zeros_like(slope)
     factorise(matrices, fit.ravel(), np.zeros(len(fit)), np.zeros((size, size)))
-    solve(matrices, fit.ravel(), solution)
+    solve(matrices, fit.ravel(), solution, fit.ravel())
     move[fit, term] = solution
     return move
 

@@ -21,7 +21,7 @@ class FreeSteps:
 
     def __init__(self, problems: Problems, hessians: Floats, shared: Integers | None) -> None:
         count, self.penalty = len(problems.cell), problems.penalty.astype(float)
-        self.metric = np.require(problems.metric, float, ["C", "W"])
+        self.metric = np.require(problems.matrix, float, ["C", "W"])
         # A slot for each fit, then those that fits share. One that is never written costs nothing.
         self.factors = np.empty((count + (shared is not None) * len(hessians), *self.metric.shape))
         if shared is None:
@@ -39,7 +39,8 @@ class FreeSteps:
     def __call__(self, fits: Integers, point: Floats, gradient: Floats) -> tuple[Floats, Floats]:
         """Return the steps, (fits, terms), and the size of each: its largest entry."""
         step = np.negative(gradient, order="C")
-        solve(self.factors, self.slot[fits], step)
+        slots = self.slot[fits]  # fits that share factors go together, while those are in the cache
+        solve(self.factors, slots, step, np.argsort(slots, kind="stable"))
         return step, np.abs(step).max(1)
 
     def _factorise(self, slots: Integers, penalty: Floats, hessians: Floats) -> None:
@@ -84,7 +85,7 @@ class BoxSteps:
     far, slow = FreeSteps.far, FreeSteps.slow
 
     def __init__(self, problems: Problems, hessians: Floats, box: Box) -> None:
-        self.penalty, self.metric, self.box = problems.penalty[:, None, None], problems.metric, box
+        self.penalty, self.metric, self.box = problems.penalty[:, None, None], problems.matrix, box
         self.hessians = np.ascontiguousarray(hessians + self.penalty * self.metric)
 
     def renew(self, fits: Integers, hessians: Floats) -> None:

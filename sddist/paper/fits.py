@@ -6,12 +6,13 @@ import numpy as np
 
 from sddist.design.arrays import concatenate
 from sddist.numerics.rows import HESSIAN, Evaluate, Flags, Floats, Integers, Sums, ask
+from sddist.numerics.steps import MANY_TERMS
 from sddist.paper.constrained import fit_constrained
 from sddist.paper.models import BASE, CONSTRAINED, FREE, Models
 from sddist.paper.selection import PENALTIES, Cells, FreeFits, fit_free
 from sddist.spec.method import Method
 
-WORKING_BYTES = 6e7  # cells are fitted together for as long as their Hessians fit in this
+WORKING_BYTES = 1.2e8  # cells are fitted together for as long as their Hessians fit in this
 
 
 def fit_bases(
@@ -67,7 +68,8 @@ def _free_fits(
 ) -> Iterator[tuple[Cells, Sums, FreeFits]]:
     count, terms = start.shape
     penalties = PENALTIES if method.penalty is None else np.array([method.penalty])
-    cell_bytes = 3 * 8 * len(penalties) * method.folds * (terms + 2) ** 2
+    matrices = method.folds + 2 if terms > MANY_TERMS else 4 * method.folds  # for each penalty
+    cell_bytes = 8 * matrices * len(penalties) * (terms + 2) ** 2
     together = max(int(WORKING_BYTES / cell_bytes), 1)
     for first in range(0, count, together):
         some = np.arange(first, min(first + together, count))

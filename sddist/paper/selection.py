@@ -29,6 +29,8 @@ from sddist.numerics.steps import MANY_TERMS
 PENALTIES = 10.0 ** np.arange(-3, 4)
 TIE = 1e-11  # values this close, relatively, differ by rounding alone
 START_TOLERANCE = 3e-2  # the folds move further than this from their start anyway
+# A point of the path this near the last borrows its Hessians. With many terms they are rough anyway.
+NEAR = 2e-3, 2e-2
 FOLD_TOLERANCE = 1e-5  # these fits only predict held-out rows, whose sides have settled by then
 
 
@@ -139,31 +141,39 @@ def _cross_validate(
     """
     shape = cells, folds, len(coefficients) // cells
     own, fold, which = grid(*shape)
-    each, fold, terms = own * shape[2] + which, fold + 1, coefficients.shape[1]
-    cell, start = path.cell[each], coefficients.take(each, 0)
-
-    if terms <= MANY_TERMS:
-        by_fold = evaluate(ask(cell, start, HESSIAN, fold))
-        totals, rests = zip(*(_total_and_rest(field, shape) for field in by_fold), strict=True)
-        whole, training, shared = Sums(*totals), Sums(*rests), None
-    else:  # the whole cell's Hessian, scaled, is near enough, and is factorised once for all folds
-        by_fold = evaluate(ask(cell, start, NO_MATRIX, fold))
-        whole, shared = evaluate(ask(path.cell, coefficients, HESSIAN)), each
-        parts = (_total_and_rest(field, shape)[1] for field in by_fold[:-1])
-        training = Sums._make([*parts, whole.matrix * (1 - 1 / folds)])
-
-    problems = ridge_problems(cell, path.penalty[each], terms, -fold)
+    each, terms = own * shape[2] + which, coefficients.shape[1]
+    whole, training, shared = _training_sums(evaluate, path.cell, coefficients, folds, each, fold)
+    problems = ridge_problems(path.cell[each], path.penalty[each], terms, -(fold + 1))
+    start = coefficients.take(each, 0)
     fits = minimise(evaluate, problems, start, training, tolerance=FOLD_TOLERANCE, shared=shared)
-    held_out = evaluate(ask(cell, fits.coefficients, NO_MATRIX, fold))
+    held_out = evaluate(ask(problems.cell, fits.coefficients, NO_MATRIX, fold + 1))
     correct, loss = (field.reshape(shape).sum(1) for field in (held_out.correct, held_out.loss))
     return correct, loss, fits.converged.reshape(cells, -1).min(1), whole
 
 
-def _total_and_rest(sums: Floats, shape: tuple[int, int, int]) -> tuple[Floats, Floats]:
-    """Return the sum over all folds, and over all but each. shape: (cells, folds, penalties)."""
-    by_fold = np.ascontiguousarray(sums).reshape(*shape, -1)
-    total = by_fold.sum(1, keepdims=True)
-    return total.reshape(-1, *sums.shape[1:]), (total - by_fold).reshape(sums.shape)
+def _training_sums(
+    evaluate: Evaluate, cell: Integers, point: Floats, folds: int, each: Integers, fold: Integers
+) -> tuple[Sums, Sums, Integers | None]:
+    """Return the sums at each point of the path, and at point `each` without fold `fold`.
+
+    With many terms, the whole cell's Hessian, scaled, is near enough, and is factorised once for all
+    folds. The third value then says which is whose.
+    """
+    is_wide = point.shape[1] > MANY_TERMS
+    is_near = np.abs(np.diff(point, axis=0)).max(1) < NEAR[is_wide]
+    asks = np.r_[True, ~is_near | (np.diff(cell) != 0)]
+    source, (own, part) = np.cumsum(asks) - 1, grid(len(cell), folds)
+    kind = HESSIAN * asks[own] * (not is_wide)
+    by_fold = evaluate(Queries(cell[own], part + 1, kind, point.take(own, 0)))
+    *parts, hessians = (field.reshape(-1, folds, *field.shape[1:]) for field in by_fold)
+    totals = [field.sum(1) for field in parts]
+    rests = [total[each] - field[each, fold] for total, field in zip(totals, parts, strict=True)]
+    if is_wide:
+        total = evaluate(ask(cell[asks], point[asks], HESSIAN)).matrix[source]
+        return Sums._make([*totals, total]), Sums._make([*rests, total * (1 - 1 / folds)]), each
+    total = hessians.sum(1)
+    rest = (total[:, None] - hessians)[source[each], fold]
+    return Sums._make([*totals, total[source]]), Sums._make([*rests, rest]), None
 
 
 def _information_criterion(
@@ -171,7 +181,7 @@ def _information_criterion(
 ) -> Floats:
     """Return 2 loss + cost trace((H + C I)^-1 H). The trace is the effective degrees of freedom."""
     sums = evaluate(ask(path.cell, coefficients, HESSIAN))
-    penalised = sums.matrix + path.penalty[:, None, None] * path.metric
+    penalised = sums.matrix + path.penalty[:, None, None] * path.matrix
     freedom = np.trace(np.linalg.solve(penalised, sums.matrix), axis1=1, axis2=2)
     criterion: Floats = 2 * sums.loss + cost * freedom
     return criterion

@@ -11,7 +11,7 @@ SIZES = 1, 7, 60, LAPACK_ENTRIES + 10
 def solved(matrices, penalty, metric, vectors):
     factors, vectors, slots = matrices.copy(), vectors.copy(), np.arange(len(matrices))
     factorise(factors, slots, penalty, metric)
-    solve(factors, slots, vectors)
+    solve(factors, slots, vectors, np.argsort(slots))
     return vectors
 
 

@@ -33,10 +33,10 @@ def eliminate(
 
 
 @kernel
-def solve(factors: Floats, slots: Integers, vectors: Floats) -> None:
-    """Replace each vector b with the solution of A x = b. vectors: (systems, terms)."""
+def solve(factors: Floats, slots: Integers, vectors: Floats, order: Integers) -> None:
+    """Replace each b with the solution of A x = b, in this order. vectors: (systems, terms)."""
     terms = vectors.shape[1]
-    for system in range(len(slots)):
+    for system in order:
         a, x = factors[slots[system]], vectors[system]
         for done in range(terms):
             j = max(terms - 1 - done, 0)

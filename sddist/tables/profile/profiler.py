@@ -129,6 +129,8 @@ class _Profiler:
 
     def worded_numbers(self, text: pa.Array, counts: NDArray[np.int64]) -> NDArray[np.bool_]:
         """Profile numbers with a unit word, and times of day, and return which are neither."""
+        if not pc.match_substring_regex(text, r"^\W*\d").true_count:  # far cheaper to compile
+            return np.ones(len(text), bool)
         as_numbers, as_text = (_Profiler(self.file, self.markers) for _ in range(2))
         hours, (number, unit) = parse_hours(text), split_units(text)
         read = _mask(number.is_valid()).copy()

@@ -5,8 +5,9 @@ one record with a count. A table of counts then gives the sample of the table wr
 and a table of few distinct rows is taken whole, however long it is.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import chain
 from typing import Any, Self
 
 import numpy as np
@@ -48,7 +49,7 @@ class Sampler:
         Never by their outcome: a row's twins in the other half would then predict its opposite.
         """
         if records.unit is None:
-            hashes = self._hash(records)
+            hashes = self._hash(records, self._scaled(records))
         else:
             hashes = hash_columns([records.unit], len(records.unit), self.seed)
         return hashes > ALL // 2
@@ -64,11 +65,11 @@ class Sampler:
     def merge(self, *parts: Records) -> Records:
         records = join(parts)
         count, weight = counts_and_weights(records)
-        exact = (_bits(records.numeric[:, j], np.float64) for j in self.encoding.varying)
-        time = [] if records.time is None else [_bits(records.time, np.float64)]
+        exact = [records.numeric[:, j] for j in self.encoding.varying]
+        exact += [] if records.time is None else [records.time]
         half = [] if records.unit is None else [self.half(records)]
-        columns = self.place[records.location], records.group, records.outcome, *half, *time, *exact
-        distinct = hash_columns([*columns, *self.encoding.codes(records).T], len(count), self.seed)
+        numbers = (_bits(values, np.float64) for values in exact)
+        distinct = self._hash(records, numbers, records.group, records.outcome, *half)
         _, first, which = np.unique(distinct, return_index=True, return_inverse=True)
         count, weight = add_by(which, count), add_by(which, weight)
         records = each_field(lambda field: field.take(first, axis=0), [records])
@@ -86,17 +87,17 @@ class Sampler:
 
     def _key(self, records: Records) -> Hashes:
         time = [] if records.time is None else [_bits(records.time, np.float32)]
-        return self._hash(records, records.group, *time)
+        return self._hash(records, self._scaled(records), records.group, *time)
 
-    def _hash(self, records: Records, *more: NDArray[Any]) -> Hashes:
-        """Neither a feature's units nor a spreadsheet's rounding of its last digits matter here."""
-        numbers = (
-            _bits((records.numeric[:, j] - low) / (high - low), np.float32)
-            for j in self.encoding.varying
-            for low, high in [self.ranges[j]]
-        )
-        columns = self.place[records.location], *numbers, *self.encoding.codes(records).T, *more
-        return hash_columns(columns, len(records.outcome), self.seed)
+    def _scaled(self, records: Records) -> Iterator[NDArray[Any]]:
+        """Neither a feature's units nor a spreadsheet's rounding of its last digits show here."""
+        for j in self.encoding.varying:
+            low, high = self.ranges[j]
+            yield _bits((records.numeric[:, j] - low) / (high - low), np.float32)
+
+    def _hash(self, records: Records, numbers: Iterable[NDArray[Any]], *more: Any) -> Hashes:
+        columns = chain([self.place[records.location]], numbers, self.encoding.codes(records).T)
+        return hash_columns(chain(columns, more), len(records.outcome), self.seed)
 
 
 def counts_and_weights(records: Records) -> tuple[Floats, Floats]:

@@ -59,7 +59,8 @@ def margin(variance: Floats, freedom: Floats | float = np.inf) -> Floats:
 
 def variance_of_t(freedom: Floats) -> Floats:
     """Return freedom / (freedom - 2), by which a normal stands in for Student's t."""
-    return np.reciprocal(1 - 2 / freedom.clip(3))
+    variance: Floats = 1 / (1 - 2 / freedom.clip(3))
+    return variance
 
 
 def cauchy_combination(*p_values: Floats) -> Floats:

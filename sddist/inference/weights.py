@@ -2,9 +2,9 @@
 
     V = sum of w^2 f mu (1 - mu) x x',    f = (s_1 (1 - mu) + s_0 mu) / s_y
 
-s_y is the weight scale, sum w^2 / sum w, of a cell's rows with outcome y. f averages the weight that
-a row has with the one that it would have had with the other outcome. It is 1 where the two scales
-are equal. Where events were sampled, it puts the noise among the rows whose events surprise.
+s_y is the weight scale, sum w^2 / sum w, of a cell's rows with outcome y. f averages the weight
+that a row has with the one that it would have had with the other outcome. It is 1 where the two
+scales are equal. Where events were sampled, it puts the noise among the rows whose events surprise.
 
 A record with a count of c has the weight c w, which the kernel squares. So it is given roots.
 """
@@ -61,4 +61,5 @@ class OutcomeWeights(NamedTuple):
         own = np.searchsorted(self.cells[:-1], block.cells).repeat(np.diff(block.bounds))
         mu = special.expit(self.intercepts[own] + times(block.rows, self.slopes))
         mean = self.scales[own, 1] * (1 - mu) + self.scales[own, 0] * mu
-        return np.sqrt(squared_weights(block) * mean / self.scales[own, block.rows.outcome])
+        f: Floats = mean / self.scales[own, block.rows.outcome]
+        return np.sqrt(squared_weights(block) * f)

@@ -29,7 +29,7 @@ from sddist.numerics.steps import MANY_TERMS
 PENALTIES = 10.0 ** np.arange(-3, 4)
 TIE = 1e-11  # values this close, relatively, differ by rounding alone
 START_TOLERANCE = 3e-2  # the folds move further than this from their start anyway
-# A point of the path this near the last borrows its Hessians. With many terms they are rough anyway.
+# A point of the path this near the last borrows its Hessians: with few terms, and with many.
 NEAR = 2e-3, 2e-2
 FOLD_TOLERANCE = 1e-5  # these fits only predict held-out rows, whose sides have settled by then
 
@@ -156,8 +156,8 @@ def _training_sums(
 ) -> tuple[Sums, Sums, Integers | None]:
     """Return the sums at each point of the path, and at point `each` without fold `fold`.
 
-    With many terms, the whole cell's Hessian, scaled, is near enough, and is factorised once for all
-    folds. The third value then says which is whose.
+    With many terms, the whole cell's Hessian, scaled, is near enough, and is factorised once for
+    all folds. The third value then says which is whose.
     """
     is_wide = point.shape[1] > MANY_TERMS
     is_near = np.abs(np.diff(point, axis=0)).max(1) < NEAR[is_wide]

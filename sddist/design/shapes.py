@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from sddist.design.algebra import gram
 from sddist.design.encoding import Encoding
 from sddist.design.tails import ENOUGH
-from sddist.design.trees import BINS
+from sddist.numerics.kernels.bins import BINS, find_bins
 from sddist.numerics.rows import Floats, Rows
 
 KNOTS = (0.1, 0.3, 0.5, 0.7, 0.9)  # quantiles
@@ -74,26 +74,28 @@ class Binning(NamedTuple):
     """Numbers fall between quantiles, with missing ones last. Levels go from common to rare."""
 
     columns: list[int]  # in Records.numeric
-    edges: list[Floats]
+    edges: Floats  # (those columns, BINS - 1), padded with infinity
     first_terms: list[int]  # of each coded column
 
     @classmethod
     def of(cls, numeric: Floats, encoding: Encoding) -> Self:
-        edges = []
-        for j in encoding.varying:
+        edges = np.full((len(encoding.varying), BINS - 1), np.inf)
+        for own, j in zip(edges, encoding.varying, strict=True):
             values = np.sort(numeric[:ENOUGH, j])
             values = values[~np.isnan(values)]
-            edges.append(np.unique(values[:: 1 + len(values) // (BINS - 1)]))
+            values = np.unique(values[:: 1 + len(values) // (BINS - 2)])
+            own[: len(values)] = values
         sizes = [1 + len(edges), *(len(column.levels) for column in encoding.coded)]
         return cls(encoding.varying, edges, np.cumsum(sizes)[:-1].tolist())
 
     def bins(self, numeric: Floats, rows: Rows, feature: int) -> NDArray[np.uint8]:
         """Bin one feature. The numeric ones are numbered first, then the coded columns."""
-        if (coded := feature - len(self.columns)) < 0:
-            bins = np.searchsorted(self.edges[feature], numeric[:, self.columns[feature]])
-        else:
-            bins = rows.codes[:, coded].astype(np.int64) - self.first_terms[coded] + 1
-        return bins.clip(0, BINS - 1).astype(np.uint8)
+        if (coded := feature - len(self.columns)) >= 0:
+            levels = rows.codes[:, coded].astype(np.int64) - self.first_terms[coded] + 1
+            return levels.clip(0, BINS - 1).astype(np.uint8)
+        bins, edges = np.empty(len(numeric), np.uint8), self.edges[feature].copy()
+        find_bins(edges, np.require(numeric, None, ["C", "W"]), self.columns[feature], bins)
+        return bins
 
     @property
     def features(self) -> int:

@@ -49,6 +49,9 @@ class Tails(NamedTuple):
 
     def standardise(self, numeric: Floats) -> Floats:
         """Return the numeric terms: (rows, features)."""
-        values = numeric.take(self.columns, axis=1)
-        is_usual = (values >= self.usual[0]) & (values <= self.usual[1])
-        return np.where(is_usual, (values.clip(*self.fences) - self.centre) / self.scale, 0.0)
+        terms = np.empty((len(numeric), len(self.columns)))
+        for j, column in enumerate(self.columns):
+            values, (low, high) = numeric[:, column].copy(), self.usual[:, j]
+            fenced = (values.clip(*self.fences[:, j]) - self.centre[j]) / self.scale[j]
+            terms[:, j] = np.where((values >= low) & (values <= high), fenced, 0.0)
+        return terms

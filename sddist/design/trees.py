@@ -15,9 +15,9 @@ from typing import NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from sddist.numerics.kernels.bins import BINS, add_histograms
 from sddist.numerics.rows import Floats, Integers
 
-BINS = 256
 DEPTH = 5  # so that a tree's leaves are the bits of one 32-bit word
 LEAVES = 2**DEPTH
 RIDGE = 4.0  # in units of H, of which a row has at most a quarter
@@ -41,15 +41,13 @@ def grow(bins: Bins, residual: Floats, curvature: Floats) -> tuple[Tree, Floats]
     """Grow a tree level by level. Return it, and its prediction for these rows."""
     feature, threshold = np.zeros(LEAVES, np.int64), np.full(LEAVES, BINS)
     node, rows = np.zeros(len(residual), np.int64), np.arange(len(residual))
-    both = residual + 1j * curvature  # one pass then sums the two
     for depth in range(DEPTH):
-        nodes, first = 2**depth, node * BINS
-        histograms = np.zeros((len(bins), nodes * BINS), complex)
-        for histogram, column in zip(histograms, bins, strict=True):
-            np.add.at(histogram, first + column, both)
-        left = histograms.reshape(len(bins), nodes, BINS).transpose(1, 0, 2).cumsum(2)
+        nodes = 2**depth
+        histograms = np.zeros((nodes, len(bins), BINS, 2))
+        add_histograms(bins, node, residual, curvature, histograms)
+        left = histograms.cumsum(2)
         whole = left[:, :, -1:]
-        share = left.imag / (whole.imag + RIDGE)
+        share = left[..., 1] / (whole[..., 1] + RIDGE)
         gain = _fall(left) + _fall(whole - left) - _fall(whole) + EVEN * 4 * share * (1 - share)
         # Rounded, so that splits that are equal but for rounding fall to the first.
         gain = gain.reshape(nodes, -1).round(4)
@@ -66,9 +64,9 @@ def grow(bins: Bins, residual: Floats, curvature: Floats) -> tuple[Tree, Floats]
     return Tree(feature, threshold, leaf), leaf[node]
 
 
-def _fall(sums: NDArray[np.complex128]) -> Floats:
-    """Twice the fall in loss that Newton's step promises."""
-    return sums.real**2 / (sums.imag + RIDGE)
+def _fall(sums: Floats) -> Floats:
+    """Twice the fall in loss that Newton's step promises. sums: (..., 2), G and H."""
+    return sums[..., 0] ** 2 / (sums[..., 1] + RIDGE)
 
 
 class Forest(NamedTuple):

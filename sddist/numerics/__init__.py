@@ -2,9 +2,10 @@
 
 
 def compile_all() -> None:
-    """Compile every kernel, or load it from the cache, by solving a two-row problem."""
+    """Compile every kernel, or load it from the cache, by running it on two rows."""
     import numpy as np
 
+    from sddist.numerics.kernels.bins import BINS, add_histograms, find_bins
     from sddist.numerics.newton import minimise
     from sddist.numerics.problems import Box, ridge_problems
     from sddist.numerics.rows import Rows
@@ -17,3 +18,6 @@ def compile_all() -> None:
         rows = Rows(np.zeros((2, 0)), codes, outcome, np.zeros(0), fold, 0, 1)
         box = Box(start - 1, start + 1, "projected")
         minimise(InMemory.of(rows, np.array([[[0, 2]]])), problem, start, box=box)
+    bins, zero = np.zeros((1, 2), np.uint8), np.zeros(2)
+    find_bins(np.zeros(BINS - 1), np.zeros((2, 1)), 0, bins[0])
+    add_histograms(bins, zero.astype(np.int64), zero, zero, np.zeros((1, 1, BINS, 2)))

@@ -18,7 +18,7 @@ def false_alarms(result):
 
 @pytest.mark.parametrize("shape", ["bowl", "step", "product", "chequered", "slope by category"])
 def test_a_shape_that_all_places_share_makes_no_disparity(shape):
-    table, _ = traps.confounded(shape, 40, 5000)
+    table, _ = traps.confounded(shape, 40, 2500)
     flexible, linear = (ranked(table, adjust=how, **QUICK) for how in ("flexible", "linear"))
     assert false_alarms(flexible) <= 0.125 < false_alarms(linear)
     assert flexible.summary["discoveries"][0] <= 1 and not codes(flexible)

@@ -15,6 +15,9 @@ from sddist.numerics.rows import Floats
 # Interquartile ranges beyond a quartile: six deviations of a normal. The quartiles are those of the
 # distinct values, or a feature that is mostly zero would be fenced in to zero.
 FENCE = 4.0
+# Fencing takes a second copy of the rows. Any long table has a value just past a fence, so alone
+# only one this far out calls for that.
+FAR_OUT = 8.0
 ENOUGH = 20_000  # rows to find quantiles from
 
 
@@ -26,7 +29,7 @@ class Tails(NamedTuple):
     fences: Floats  # (2, features)
     centre: Floats
     scale: Floats
-    is_needed: bool  # some value of the table lies beyond them
+    is_needed: bool  # some value of the table could steer a fit
 
     @classmethod
     def of(cls, sample: Records, inventory: Inventory, encoding: Encoding) -> Self:
@@ -43,8 +46,8 @@ class Tails(NamedTuple):
             fences = low - FENCE * (high - low), high + FENCE * (high - low)
             values = values.clip(*fences)
             own[:] = *usual, *fences, values.mean(), values.std()
-            is_needed |= feature.minimum < max(usual[0], fences[0])
-            is_needed |= feature.maximum > min(usual[1], fences[1])
+            is_needed |= feature.minimum < max(usual[0], low - FAR_OUT * (high - low))
+            is_needed |= feature.maximum > min(usual[1], high + FAR_OUT * (high - low))
         return cls(encoding.varying, figures[:2], figures[2:4], figures[4], figures[5], is_needed)
 
     def standardise(self, numeric: Floats) -> Floats:

@@ -1,14 +1,16 @@
 """The tables of a result: a row for every location, whatever became of it."""
 
+import gc
 from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from sddist import columns
 from sddist.columns import SIGNIFICANT, labelled, typed
-from sddist.design.arrays import concatenate, pick
+from sddist.design.arrays import concatenate, gather, pick
 from sddist.design.encoding import Encoding
 from sddist.design.records import FEWEST_UNITS, Inventory
 from sddist.design.status import statuses
@@ -21,12 +23,15 @@ from sddist.inference.ranking import GroupRanking, Ranker
 from sddist.inference.significance import benjamini_hochberg
 from sddist.notices import Notice
 from sddist.notices import model as notices
+from sddist.numerics.rows import Integers
 from sddist.paper.distance import Distances, PaperFits, first_band_share
 from sddist.paper.models import KINDS, Models
 from sddist.spec.method import Method
 
 MOST_CELLS = 0.9
 Ranked = dict[int, GroupRanking]  # by compared group
+MANY = 20_000  # comparisons. With fewer, their memory is not worth the time to release it.
+SLAB = 5040  # fits. Most numbers of groups divide it, so that the slabs' labels repeat.
 
 
 def tabulate(
@@ -36,7 +41,9 @@ def tabulate(
     encoding, nothing = Encoding.of(inventory), np.zeros(0, np.int64)
     none = PaperFits(fitted.base, Distances(nothing, nothing, np.zeros(0), nothing > 0))
     fits, distances = concatenate([none, *fitted.papers.fits])
+    fitted.papers.fits.clear()
     ranked = _rank_groups(fitted, distances, encoding, method, each)
+    _release_memory(len(distances.sdd))
     rows = _every_comparison(ranked, distances, fitted.comparisons.failures, inventory, method)
     if not ranked and len(failed := rows[rows["status"] == "failed"]):
         raise RunError(f"No location could be fitted. {failed['note'].iloc[0]}")
@@ -63,21 +70,32 @@ def tabulate(
 def _rank_groups(
     fitted: Fitted, distances: Distances, encoding: Encoding, method: Method, each: Map
 ) -> Ranked:
-    if not fitted.comparisons.fits:
+    parts, pooled, prepared = fitted.comparisons.fits, fitted.pooled, fitted.prepared
+    if not parts:
         return {}
-    found, pooled, prepared = concatenate(fitted.comparisons.fits), fitted.pooled, fitted.prepared
-    fitted.comparisons.fits.clear()  # they are the run's largest arrays
     curves = Curves(*prepared.first_rows(encoding), encoding, pooled)
     whitening = pooled.whitening.without(prepared.risk_term)
-    ranker, order = Ranker(whitening, encoding, curves, method, each), np.argsort(found.location)
-    groups = np.unique(found.group[found.converged & found.ranked]).tolist()
-    own = {g: pick(found, order[((found.group == g) & found.converged)[order]]) for g in groups}
-    del found
+    ranker = Ranker(whitening, encoding, curves, method, each)
+    location, group, converged, is_ranked = (
+        np.concatenate([getattr(part, name) for part in parts])
+        for name in ("location", "group", "converged", "ranked")
+    )
+    groups, order = np.unique(group[converged & is_ranked]).tolist(), np.argsort(location)
+    own = {g: gather(parts, order[((group == g) & converged)[order]]) for g in groups}
+    parts.clear()  # they are the run's largest arrays
+    _release_memory(len(location))
     sdd = pd.Series(distances.sdd, distances.location)
     return {
         g: ranker.rank(own.pop(g), sdd[distances.group == g], fitted.overall[g - 1].crossing)
         for g in groups
     }
+
+
+def _release_memory(comparisons: int) -> None:
+    """Hand back what was freed. The tables' text comes from an allocator that cannot reuse it."""
+    if comparisons > MANY:
+        gc.collect()
+        pa.system_memory_pool().release_unused()
 
 
 def _every_comparison(
@@ -213,19 +231,29 @@ def _overall(groups: Sequence[Overall], inventory: Inventory) -> pd.DataFrame:
 
 def _models(fits: Models, inventory: Inventory, terms: Sequence[str]) -> pd.DataFrame:
     fits = pick(fits, np.lexsort((fits.kind, fits.group, fits.location)))
-    each = np.arange(len(fits.kind)).repeat(len(terms))
-    figures = ("penalty", "cv_accuracy", "accuracy", "width", "converged")
+    figures, size = ("penalty", "cv_accuracy", "accuracy", "width", "converged"), len(terms)
     return pd.DataFrame(
         {
-            "kind": labelled(KINDS, fits.kind[each]),
-            "location": labelled(inventory.locations, fits.location[each]),
-            "group": labelled(inventory.groups, fits.group[each]),
-            "term": labelled(terms, np.tile(np.arange(len(terms)), len(fits.kind))),
+            "kind": _repeated(KINDS, fits.kind[:, None], size),
+            "location": labelled(inventory.locations, fits.location).repeat(size),
+            "group": _repeated(inventory.groups, fits.group[:, None], size),
+            "term": _repeated(terms, np.broadcast_to(range(size), fits.coefficients.shape), size),
             "weight": fits.coefficients.ravel(),
-            **{name: getattr(fits, name)[each] for name in figures},
+            **{name: getattr(fits, name).repeat(size) for name in figures},
         },
         copy=False,
     )
+
+
+def _repeated(labels: Sequence[str], index: Integers, terms: int) -> Any:
+    """Label each term of each fit. index: (fits, 1 or terms). Equal slabs share their memory."""
+    slabs: dict[bytes, Any] = {}
+    parts = np.split(index, range(SLAB, len(index), SLAB))
+    for part in parts:
+        if part.tobytes() not in slabs:
+            spread = np.broadcast_to(part, (len(part), terms)).ravel()
+            slabs[part.tobytes()] = pd.Series(labelled(labels, spread))
+    return pd.concat([slabs[part.tobytes()] for part in parts], ignore_index=True).array
 
 
 def _exclusions(inventory: Inventory) -> pd.DataFrame:

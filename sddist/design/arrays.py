@@ -15,6 +15,11 @@ def concatenate(parts: Sequence[Fields]) -> Fields:
     return _apply(lambda *arrays: np.concatenate(arrays), *parts) if parts[1:] else parts[0]
 
 
+def gather(parts: Sequence[Fields], index: NDArray[Any]) -> Fields:
+    """Like picking from their concatenation, but with only one array of that held at a time."""
+    return cast(Fields, _apply(lambda *arrays: np.concatenate(arrays)[index], *parts))
+
+
 def pick(fields: Fields, index: NDArray[Any] | slice) -> Fields:
     return cast(Fields, _apply(lambda array: array[index], fields))
 

@@ -51,10 +51,13 @@ class Ranker:
         summary = _summary(found, shared, crossing)
         summary |= {"heterogeneity_p": differ.gap, "locations_differ": differ.gap < SIGNIFICANT}
         odds = shrunken_log_odds_ratio(found, seed, rank_by == "odds_ratio", each)
-        if not found.ranked.all():
-            found, priors = pick(found, found.ranked), pick(priors, found.ranked)
         keep_draws = rank_by in ("sdd_calibrated", "sdd")
-        calibrated = calibrated_score(found.likelihood, priors, seed, keep_draws, each)
+        calibrated = calibrated_score(
+            found.likelihood, priors, found.ranked, seed, keep_draws, each
+        )
+        # The likelihoods' matrices are most of the memory, and have served.
+        found = found._replace(likelihood=found.likelihood._replace(rotation=found.shift[:, :0]))
+        found = pick(found, found.ranked)
 
         names, drivers = driver_names(self.encoding), self._attribute(calibrated.gap)
         top, apart_in = (
@@ -84,12 +87,15 @@ class Ranker:
         may_part = summary["locations_differ"] and (
             rank_by != "odds_ratio" or differ.level < SIGNIFICANT
         )
+        scores = scores.assign(**self._order(scores, draws, may_part))
+        gap = calibrated.gap
+        del odds, calibrated, draws
         curves = [
-            self.curves.along(names[k], pick(found, top == k), calibrated.gap[top == k])
+            self.curves.along(names[k], pick(found, top == k), gap[top == k])
             for k in np.unique(top)
         ]
         return GroupRanking(
-            scores.assign(**self._order(scores, draws, may_part)),
+            scores,
             self._driver_rows(drivers, found),
             pd.concat(curves).sort_values("location", kind="stable"),
             summary,

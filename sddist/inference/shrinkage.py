@@ -1,6 +1,7 @@
 """The two figures that are drawn toward the other locations, with their intervals."""
 
 from collections.abc import Callable
+from operator import attrgetter
 from typing import NamedTuple
 
 import numpy as np
@@ -13,7 +14,7 @@ from sddist.inference.likelihood import GapLikelihood
 from sddist.inference.posterior import Posterior, Priors, draw_posterior
 from sddist.inference.prior import broad_shares, learn_prior
 from sddist.inference.significance import variance_of_t
-from sddist.numerics.rows import Floats
+from sddist.numerics.rows import Flags, Floats
 
 LIVE_DRAWS = 3  # arrays of draws in use at once
 
@@ -29,14 +30,14 @@ def draw_count(locations: int) -> int:
 
 
 def calibrated_score(
-    gaps: GapLikelihood, priors: Priors, seed: int, keep_draws: bool, each: Map
+    gaps: GapLikelihood, priors: Priors, ranked: Flags, seed: int, keep_draws: bool, each: Map
 ) -> Shrunken:
     """sdd_calibrated = E(|delta| given the rows): the root-mean-square gap in log-odds."""
 
     def length(posterior: Posterior) -> Floats:
         return np.sqrt(posterior.level**2 + posterior.squared_slopes)
 
-    return _summarise(length, gaps, priors, seed, keep_draws, each)
+    return _summarise(length, gaps, priors, ranked, seed, keep_draws, each)
 
 
 def shrunken_log_odds_ratio(found: Comparisons, seed: int, keep_draws: bool, each: Map) -> Shrunken:
@@ -49,26 +50,27 @@ def shrunken_log_odds_ratio(found: Comparisons, seed: int, keep_draws: bool, eac
     )
     levels = GapLikelihood.of(vector[:, None], information[:, None, None])
     priors, _ = learn_prior(levels, broad_shares().sum(0, keepdims=True), each)
-    ranked = pick(levels, found.ranked), pick(priors, found.ranked)
-    return _summarise(lambda posterior: posterior.level, *ranked, seed, keep_draws, each)
+    return _summarise(attrgetter("level"), levels, priors, found.ranked, seed, keep_draws, each)
 
 
 def _summarise(
     figure: Callable[[Posterior], Floats],
     gaps: GapLikelihood,
     priors: Priors,
+    ranked: Flags,
     seed: int,
     keep_draws: bool,
     each: Map,
 ) -> Shrunken:
-    """Draw a figure of each gap's posterior, and read its mean and quantiles off the draws."""
-    count = len(gaps.diagonal)
-    size = draw_count(count)
-    kept, tail = np.empty((count, size * keep_draws)), int(TAIL * size)
-    result = Shrunken(np.empty((3, count)), np.empty_like(gaps.diagonal), kept)
+    """Draw a figure of each ranked gap's posterior, and read its mean and quantiles off them."""
+    own = np.flatnonzero(ranked)
+    count, size = len(own), draw_count(len(own))
+    kept = np.empty((count, size * keep_draws), "f4" if count * size > DRAW_NUMBERS else "f8")
+    result = Shrunken(np.empty((3, count)), np.empty((count, gaps.diagonal.shape[1])), kept)
+    tail = int(TAIL * size)
 
     def fill(some: slice) -> None:
-        posterior = draw_posterior(pick(gaps, some), pick(priors, some), size, seed)
+        posterior = draw_posterior(pick(gaps, own[some]), pick(priors, own[some]), size, seed)
         draws = np.sort(figure(posterior), axis=1)
         mean = draws.mean(1)
         # A mean can lie outside the quantiles when a small chance of a large gap dominates it.

@@ -39,7 +39,9 @@ def test_the_posterior_matches_plain_monte_carlo(seed, size, rows, monkeypatch):
 
     gaps = GapLikelihood.of(score[None], information[None])
     priors = Priors(centre[None], uncertainty[None], shares.reshape(1, len(SCALES), -1))
-    found = shrinkage.calibrated_score(gaps, priors, seed, False, map)
+    found = shrinkage.calibrated_score(
+        gaps, priors, np.ones(len(gaps.diagonal), bool), seed, False, map
+    )
     mean, low, high = found.interval[:, 0]
     assert np.allclose(found.gap[0], draws.mean(0), atol=4e-3)
     assert mean == pytest.approx(lengths.mean(), abs=2e-3)

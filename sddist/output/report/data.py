@@ -124,7 +124,7 @@ def _drivers(drivers: pd.DataFrame, rows: pd.DataFrame) -> tuple[list[Any], "pd.
     """Return (feature, term) pairs, and each row's drivers as (pair, percentage, direction)."""
     numbered = rows[KEY].reset_index(names="row")
     largest = (
-        drivers[drivers["share"] >= SMALLEST_SHARE]
+        drivers[drivers["location"].isin(rows["location"]) & (drivers["share"] >= SMALLEST_SHARE)]
         .merge(numbered, on=KEY)
         .sort_values("share", ascending=False, kind="stable")
         .groupby("row")
@@ -143,6 +143,7 @@ def _curves(
     curves: pd.DataFrame, rows: pd.DataFrame, run: dict[str, Any]
 ) -> tuple[list[Any], "pd.Series[Any]"]:
     """Return the distinct axes, and each row's curve as (axis, its rates, the reference's)."""
+    curves = curves[curves["location"].isin(rows["location"])]  # far less to merge
     points = curves.merge(rows[KEY].reset_index(names="row"), on=KEY)
     places = np.where(points["level"].isna(), points["value"].round(DECIMALS), points["level"])
     rates = points[["rate_group", "rate_reference"]].to_numpy().round(3)

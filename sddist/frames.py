@@ -1,14 +1,13 @@
 """The tables of a result: a row for every location, whatever became of it."""
 
-import gc
 from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
 
 from sddist import columns
+from sddist.clusters.memory import release
 from sddist.columns import SIGNIFICANT, labelled, typed
 from sddist.design.arrays import concatenate, gather, pick
 from sddist.design.encoding import Encoding
@@ -30,7 +29,6 @@ from sddist.spec.method import Method
 
 MOST_CELLS = 0.9
 Ranked = dict[int, GroupRanking]  # by compared group
-MANY = 20_000  # comparisons. With fewer, their memory is not worth the time to release it.
 SLAB = 5040  # fits. Most numbers of groups divide it, so that the slabs' labels repeat.
 
 
@@ -43,7 +41,7 @@ def tabulate(
     fits, distances = concatenate([none, *fitted.papers.fits])
     fitted.papers.fits.clear()
     ranked = _rank_groups(fitted, distances, encoding, method, each)
-    _release_memory(len(distances.sdd))
+    release()  # the tables' text comes from Arrow's allocator, which cannot reuse NumPy's memory
     rows = _every_comparison(ranked, distances, fitted.comparisons.failures, inventory, method)
     if not ranked and len(failed := rows[rows["status"] == "failed"]):
         raise RunError(f"No location could be fitted. {failed['note'].iloc[0]}")
@@ -83,19 +81,12 @@ def _rank_groups(
     groups, order = np.unique(group[converged & is_ranked]).tolist(), np.argsort(location)
     own = {g: gather(parts, order[((group == g) & converged)[order]]) for g in groups}
     parts.clear()  # they are the run's largest arrays
-    _release_memory(len(location))
+    release()
     sdd = pd.Series(distances.sdd, distances.location)
     return {
         g: ranker.rank(own.pop(g), sdd[distances.group == g], fitted.overall[g - 1].crossing)
         for g in groups
     }
-
-
-def _release_memory(comparisons: int) -> None:
-    """Hand back what was freed. The tables' text comes from an allocator that cannot reuse it."""
-    if comparisons > MANY:
-        gc.collect()
-        pa.system_memory_pool().release_unused()
 
 
 def _every_comparison(

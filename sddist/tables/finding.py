@@ -2,6 +2,7 @@
 
 import glob
 import json
+import os
 import posixpath
 import re
 from collections.abc import Iterator, Sequence
@@ -81,10 +82,13 @@ def _glob(system: Any, pattern: str) -> dict[str, Any]:
 
 
 def _walk(system: Any, folder: str) -> Iterator[str]:
-    for name, info in sorted(system.find(folder, detail=True).items()):
+    is_local = isinstance(system, LocalFileSystem)
+    for name, info in sorted(system.find(folder, detail=True, withdirs=is_local).items()):
         if name.endswith("/") or is_hidden(name[len(folder) :]):
             continue
-        if not (info.get("islink") and system.isdir(name)):
+        if is_local and info["type"] == "directory" and not info.get("islink"):
+            os.scandir(name).close()  # `find` passes over one that it may not list, and its rows
+        elif not (info.get("islink") and system.isdir(name)):
             yield name
         elif not Path(folder).resolve().is_relative_to(Path(name).resolve()):  # not a loop
             yield from _walk(system, name)

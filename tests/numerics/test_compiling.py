@@ -47,10 +47,10 @@ def test_a_kernel_runs_where_no_cache_can_be_written(tmp_path):
 def compiled():
     """Count the compiled versions of each kernel."""
     return {
-        f"{module}.{name}": len(value.signatures)
+        value.py_func: len(value.signatures)
         for module in list(sys.modules)
         if module.startswith("sddist.")
-        for name, value in vars(sys.modules[module]).items()
+        for value in vars(sys.modules[module]).values()
         if numba.extending.is_jitted(value) and value.stats.cache_path
     }
 

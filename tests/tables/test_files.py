@@ -1,6 +1,7 @@
 """A file's bytes: compressed, served over HTTP or SFTP, failing, or changing during a run."""
 
 import gzip
+import os
 import re
 import socket
 from http.server import BaseHTTPRequestHandler
@@ -135,3 +136,20 @@ def test_a_file_that_changes_under_an_open_reader_ends_the_run(tmp_path):
     clean(900).to_parquet(path)
     with pytest.raises(sddist.RunError, match="changed while"):
         list(batches)
+
+
+def test_a_subfolder_that_cannot_be_listed_is_refused_unless_it_is_hidden(tmp_path, monkeypatch):
+    saved(clean(), tmp_path)
+    listing = os.scandir
+
+    def forbidding(path):  # permissions do not bind root
+        if str(path).endswith("locked"):
+            raise PermissionError(13, "Permission denied", path)
+        return listing(path)
+
+    monkeypatch.setattr(os, "scandir", forbidding)
+    (tmp_path / ".locked").mkdir()
+    assert len(ranking(tmp_path))
+    (tmp_path / "locked").mkdir()
+    with pytest.raises(sddist.InputError, match=r"Permission denied.*locked"):
+        ranking(tmp_path)

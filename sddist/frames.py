@@ -78,8 +78,11 @@ def _rank_groups(
         np.concatenate([getattr(part, name) for part in parts])
         for name in ("location", "group", "converged", "ranked")
     )
-    groups, order = np.unique(group[converged & is_ranked]).tolist(), np.argsort(location)
-    own = {g: gather(parts, order[((group == g) & converged)[order]]) for g in groups}
+    order = np.lexsort((location, group))
+    order = order[converged[order]]
+    found, groups = gather(parts, order), np.unique(group[converged & is_ranked]).tolist()
+    own = {g: pick(found, slice(*np.searchsorted(found.group, [g, g + 1]))) for g in groups}
+    del found
     parts.clear()  # they are the run's largest arrays
     release()
     sdd = pd.Series(distances.sdd, distances.location)

@@ -46,9 +46,7 @@ class Expansion(NamedTuple):
 
     gradient: Floats  # (2, n, d): g = sum of w (mu - y) x
     hessian: Floats  # (2, n, d, d): H = sum of w mu (1 - mu) x x'
-    variance: (
-        Floats  # (2, n, d, d): V, g's under the model. Without weights it is H; see weights.py
-    )
+    variance: Floats  # (2, n, d, d): V, which is g's under the model; see weights.py
     sums: Sums  # as the solver wants them
 
 
@@ -77,7 +75,7 @@ class Pairs:
         self.joint_scale = (self.weight_scale * self.weight).sum(0) / self.weight.sum(0)
 
     def expand(self, coefficients: Floats) -> Expansion:
-        """coefficients: (2, n, p), or what broadcasts to it."""
+        """coefficients: (2, n, p), or (n, p) for both sides alike."""
         sums = self._ask(self.each_cell, coefficients, HESSIAN)
         hessian = variance = self._whitened(sums)
         if self.sampling.is_weighted:

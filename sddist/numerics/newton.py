@@ -17,7 +17,7 @@ import numpy as np
 
 from sddist.numerics.problems import Box, Problems
 from sddist.numerics.rows import HESSIAN, Evaluate, Flags, Floats, Integers, Queries, Sums, ask, dot
-from sddist.numerics.steps import MANY_TERMS, BoxSteps, FreeSteps, SecantSteps
+from sddist.numerics.steps import MANY_TERMS, BoxSteps, FreeSteps, SecantSteps, Shared
 
 EXACT = 1e-9  # error allowed in any coefficient
 MAX_ROUNDS = 300
@@ -30,8 +30,8 @@ class Fits(NamedTuple):
     converged: Flags
 
 
-class _Search(NamedTuple):
-    """Where each unfinished fit stands: the last point accepted, and the step from it."""
+class _Position(NamedTuple):
+    """Where each fit stands: the last point accepted, and the step from it."""
 
     point: Floats  # (fits, terms)
     objective: Floats
@@ -48,53 +48,85 @@ def minimise(
     at_start: Sums | None = None,
     box: Box | None = None,
     tolerance: float = EXACT,
-    shared: Integers | None = None,
 ) -> Fits:
-    """Solve every problem, from `start`: (fits, terms).
+    """Solve every problem, from `start`: (fits, terms). A fit's last step is taken untested.
 
-    `at_start` saves a pass where the sums there are known. Its Hessians need only be close. Free
-    fits with the same penalty may share one: `shared` then says which each fit begins with.
+    `at_start` saves a pass where the sums there are known. Its Hessians need only be close.
     """
-    count, terms = start.shape
-    sums = at_start or evaluate(ask(problems.cell, start, HESSIAN, problems.fold))
-    free = FreeSteps if terms <= MANY_TERMS else SecantSteps
-    steps = BoxSteps(problems, sums.matrix, box) if box else free(problems, sums.matrix, shared)
-    fits = Fits(np.empty((count, terms)), np.zeros(count, bool))
-    left, trial, zero = np.arange(count), start, np.zeros(count)
-    last = _Search(start, zero + np.inf, np.zeros_like(start), zero, zero + np.nan, zero)
-
+    search = Search(evaluate, problems, start, at_start, box)
     for _ in range(MAX_ROUNDS):
-        objective, gradient = _penalised(problems, left, trial, sums)
-        step, size = steps(left, trial, gradient)
+        if not len(unfinished := np.flatnonzero(search.error > tolerance)):
+            break
+        search.advance(unfinished)
+    converged = search.error <= tolerance
+    return Fits(np.where(converged[:, None], search.estimate, search.last.point), converged)
+
+
+class Search:
+    """Fits in progress. Each is advanced for as long as the caller has a use for more digits."""
+
+    def __init__(
+        self,
+        evaluate: Evaluate,
+        problems: Problems,
+        start: Floats,
+        at_start: Sums | None = None,
+        box: Box | None = None,
+        shared: Shared | None = None,
+    ) -> None:
+        count, terms = start.shape
+        sums = at_start or evaluate(ask(problems.cell, start, HESSIAN, problems.fold))
+        self.evaluate, self.problems, self.box = evaluate, problems, box
+        self.steps: BoxSteps | FreeSteps
+        if box:
+            self.steps = BoxSteps(problems, sums.matrix, box)
+        elif shared or terms > MANY_TERMS:
+            self.steps = SecantSteps(problems, sums.matrix, shared)
+        else:
+            self.steps = FreeSteps(problems, sums.matrix)
+        zero = np.zeros(count)
+        before = _Position(start, zero + np.inf, np.zeros_like(start), zero, zero + np.nan, zero)
+        # An estimate is the next point to try. Its error is a forecast, for the worst coefficient.
+        self.last, self.estimate, self.error, self.stale = self._step(
+            np.arange(count), before, start.copy(), sums
+        )
+
+    def advance(self, fits: Integers) -> None:
+        """Try these fits' estimates on the rows, and improve them."""
+        last, trial, stale = _pick(self.last, fits), self.estimate.take(fits, 0), self.stale[fits]
+        cell, fold = self.problems.cell[fits], self.problems.fold[fits]
+        reach = NEAR * np.minimum(last.size, FreeSteps.far)
+        asks = stale & ~_may_borrow(cell, fold, trial, stale, reach)
+        sums = self.evaluate(Queries(cell, fold, HESSIAN * asks, trial))
+        if stale.any():
+            self.steps.renew(fits[stale], sums.matrix[np.cumsum(asks)[stale] - 1])
+        now, self.estimate[fits], self.error[fits], self.stale[fits] = self._step(
+            fits, last, trial, sums
+        )
+        for kept, new in zip(self.last, now, strict=True):
+            kept[fits] = new
+
+    def _step(
+        self, fits: Integers, last: _Position, trial: Floats, sums: Sums
+    ) -> tuple[_Position, Floats, Floats, Flags]:
+        """Return the new positions, estimates and errors, and which fits need a new Hessian."""
+        objective, gradient = _penalised(self.problems, fits, trial, sums)
+        step, size = self.steps(fits, trial, gradient)
         descent, fraction = -dot(gradient, step), LONGEST / np.maximum(size, LONGEST)
-        now = _Search(trial.copy(), objective, step, descent, size, fraction)
+        now = _Position(trial, objective, step, descent, size, fraction)
         rejected = _back_off(last, now)
 
         shrinkage = now.size / last.size
-        done = ~rejected & (now.size <= tolerance if box else _settled(now, shrinkage, tolerance))
-        trial = now.point + now.fraction[:, None] * now.step
-        if box:
-            trial = trial.clip(box.lower[left], box.upper[left])
-        # A fit that is done takes its last step untested.
-        fits.coefficients[left], fits.converged[left] = trial, done
-        if done.all():
-            return fits
-
-        going = np.flatnonzero(~done)
-        stale = (rejected | (now.size > steps.far) | (shrinkage > steps.slow))[going]
-        left, trial, last = left[going], trial.take(going, 0), _pick(now, going)
-        cell, fold = problems.cell[left], problems.fold[left]
-        reach = NEAR * np.minimum(last.size, FreeSteps.far)
-        asks = stale & ~_may_borrow(cell, fold, trial, stale, reach)
-        sums = evaluate(Queries(cell, fold, HESSIAN * asks, trial))
-        if stale.any():
-            steps.renew(left[stale], sums.matrix[np.cumsum(asks)[stale] - 1])
-    fits.coefficients[left] = last.point
-    return fits
+        estimate = now.point + now.fraction[:, None] * now.step
+        if self.box:
+            estimate = estimate.clip(self.box.lower[fits], self.box.upper[fits])
+        error = np.where(rejected, np.inf, now.size if self.box else _forecast(now, shrinkage))
+        stale = rejected | (now.size > self.steps.far) | (shrinkage > self.steps.slow)
+        return now, estimate, np.fmin(error, np.inf), stale
 
 
-def _pick(search: _Search, index: Integers) -> _Search:
-    return _Search._make(field.take(index, 0) for field in search)
+def _pick(position: _Position, index: Integers) -> _Position:
+    return _Position._make(field.take(index, 0) for field in position)
 
 
 def _penalised(
@@ -106,7 +138,7 @@ def _penalised(
     return sums.loss + dot(slope, offset) / 2, sums.gradient + slope
 
 
-def _back_off(last: _Search, now: _Search) -> Flags:
+def _back_off(last: _Position, now: _Position) -> Flags:
     """Return which new points fail Armijo's rule. Put those fits back, with a shorter fraction."""
     promised, rounding = last.fraction * last.descent, 1e-11 * (1 + np.abs(last.objective))
     rejected: Flags = ~(now.objective <= last.objective - 1e-4 * promised + rounding)
@@ -120,11 +152,10 @@ def _back_off(last: _Search, now: _Search) -> Flags:
     return rejected
 
 
-def _settled(now: _Search, shrinkage: Floats, tolerance: float) -> Flags:
+def _forecast(now: _Position, shrinkage: Floats) -> Floats:
     """What is left after a free step is about the next step. A bound would spoil that forecast."""
-    error = now.size * np.fmin(np.maximum(4 * shrinkage, 0.01), 1)
     flat = now.descent <= 1e-24 * (1 + now.objective)
-    return (error <= tolerance) | flat
+    return np.where(flat, 0.0, now.size * np.fmin(np.maximum(4 * shrinkage, 0.01), 1))
 
 
 def _may_borrow(

@@ -27,7 +27,7 @@ def plain_sums(rows: Rows, spans: Integers, queries: Queries) -> Sums:
     """Return the sums that `Sums` defines. spans: (cells, ranges in a cell, 2) row numbers."""
     count, terms = queries.coefficients.shape
     slot = np.cumsum(queries.matrix != NO_MATRIX) - 1
-    mass, loss, correct = np.zeros((3, count))
+    mass, loss, correct, close, lengths = np.zeros((5, count))
     gradient = np.zeros((count, terms))
     matrix = np.zeros((np.count_nonzero(queries.matrix), terms, terms))
 
@@ -42,7 +42,11 @@ def plain_sums(rows: Rows, spans: Integers, queries: Queries) -> Sums:
 
             mass[same] += w.sum()
             loss[same] += np.logaddexp(0, sign * z) @ w
-            correct[same] += ((z > BOUNDARY) == y) @ w
+            if len(queries.margin):
+                length = np.sqrt(1 + (rows.numeric[chosen] ** 2).sum(1) + rows.codes.shape[1])
+                correct[same] += ((z > BOUNDARY) == y) @ w
+                close[same] += (np.abs(z) < np.outer(queries.margin[same], length)) @ w
+                lengths[same] += length**8 @ w
             gradient[same] += (w * residuals) @ x
             for q, residual, variance in zip(same, residuals, variances, strict=True):
                 if queries.matrix[q] != NO_MATRIX:
@@ -52,7 +56,7 @@ def plain_sums(rows: Rows, spans: Integers, queries: Queries) -> Sums:
                         OBSERVED_VARIANCE: (w * residual) ** 2,
                     }[queries.matrix[q]]
                     matrix[slot[q]] += x.T @ (c[:, None] * x)
-    return Sums(mass, loss, correct, gradient, matrix)
+    return Sums(mass, loss, correct, close, lengths, gradient, matrix)
 
 
 def _chunks(rows: Rows, spans: Integers, fold: int) -> Iterator[NDArray[np.intp]]:

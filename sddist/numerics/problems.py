@@ -39,3 +39,8 @@ def ridge_problems(
     fold = np.zeros(len(cell), np.int64) if fold is None else fold
     metric = np.r_[0.0, np.ones(terms - 1)]
     return Problems(cell, fold, penalty, metric, np.zeros((len(cell), terms)))
+
+
+def grid(*shape: int) -> Integers:
+    """Return every combination of indices, a row for each axis. The last changes fastest."""
+    return np.indices(shape, np.int64).reshape(len(shape), -1)

@@ -38,17 +38,21 @@ class Queries(NamedTuple):
     fold: Integers  # 0: every fold; f: fold f alone; -f: all but fold f
     matrix: Integers  # which kind, as above
     coefficients: Floats  # (queries, terms)
+    margin: Floats = np.zeros(0)  # empty unless `correct`, `close` and `lengths` are wanted
 
 
 class Sums(NamedTuple):
     """Sums over rows for each query, without any penalty.
 
-    A row has terms x, outcome y, sample weight w, and the fitted chance p = expit(x'b).
+    A row has terms x, outcome y, sample weight w, and the fitted chance p = expit(x'b). In its
+    length |x|, each coded column counts as 1.
     """
 
     mass: Floats  # (queries,): w
     loss: Floats  # (queries,): -w log(the chance of y)
     correct: Floats  # (queries,): w, where y is the likelier outcome
+    close: Floats  # (queries,): w, where |x'b| < margin |x|
+    lengths: Floats  # (queries,): w |x|^8, which the longest rows dominate
     gradient: Floats  # (queries, terms): w (p - y) x
     matrix: Floats  # (queries that asked for one, terms, terms), in their order: c x x'
 
@@ -62,13 +66,16 @@ def add(*parts: Sums) -> Sums:
 
 
 def ask(
-    cell: Integers, coefficients: Floats, matrix: int = NO_MATRIX, fold: Integers | None = None
+    cell: Integers,
+    coefficients: Floats,
+    matrix: int = NO_MATRIX,
+    fold: Integers | None = None,
+    margin: Floats | float | None = None,
 ) -> Queries:
     """Query each cell at its own coefficients: the whole of it, unless folds are given."""
     zero = np.zeros(len(cell), np.int64)
-    return Queries(
-        cell, zero if fold is None else fold, zero + matrix if matrix else zero, coefficients
-    )
+    margins = np.zeros(0) if margin is None else np.zeros(len(cell)) + margin
+    return Queries(cell, zero if fold is None else fold, zero + matrix, coefficients, margins)
 
 
 def take(sums: Sums, index: Integers) -> Sums:

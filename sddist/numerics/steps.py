@@ -1,5 +1,7 @@
 """Newton's step from a gradient, free or within a box. Each fit's Hessian is kept until renewed."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from sddist.numerics.cholesky import factorise
@@ -13,23 +15,31 @@ SOLVERS = {"projected": projected_step, "reflective": reflective_step}
 MANY_TERMS = 40  # with more, a Hessian and its factors cost dozens of gradients
 
 
+class Shared(NamedTuple):
+    """Hessians that several fits begin with, where each knows only the diagonal of its own."""
+
+    slot: Integers  # (fits,): which Hessian
+    diagonal: Floats  # (fits, terms)
+
+
 class FreeSteps:
     """Solves (H + penalty metric) step = -gradient, from the kept factors of that matrix."""
 
     far = 0.12  # a step this long calls for a new Hessian
     slow = 0.25  # and so does one that is more than this share of the last
 
-    def __init__(self, problems: Problems, hessians: Floats, shared: Integers | None) -> None:
+    def __init__(self, problems: Problems, hessians: Floats, slot: Integers | None = None) -> None:
+        """Fits with the same penalty may begin with one Hessian: `slot` says whose is which."""
         count, self.penalty = len(problems.cell), problems.penalty.astype(float)
         self.metric = np.require(problems.matrix, float, ["C", "W"])
         # A slot for each fit, then those that fits share. One that is never written costs nothing.
-        self.factors = np.empty((count + (shared is not None) * len(hessians), *self.metric.shape))
-        if shared is None:
+        self.factors = np.empty((count + (slot is not None) * len(hessians), *self.metric.shape))
+        if slot is None:
             self.slot = np.arange(count)
             self._factorise(self.slot, self.penalty, hessians)
         else:
-            self.slot = count + shared
-            used, first = np.unique(shared, return_index=True)
+            self.slot = count + slot
+            used, first = np.unique(slot, return_index=True)
             self._factorise(count + used, self.penalty[first], hessians[used])
 
     def renew(self, fits: Integers, hessians: Floats) -> None:
@@ -54,18 +64,25 @@ class SecantSteps(FreeSteps):
     With s the move, y the change in the gradient and r = 1 / s'y, the BFGS update is
 
         (I - r s y') M (I - r y s') + r s s'
+
+    A shared M is first scaled on both sides, to be the inverse of a matrix with the fit's diagonal.
     """
 
     far, slow = 3.0, 0.5
 
-    def __init__(self, problems: Problems, hessians: Floats, shared: Integers | None) -> None:
-        super().__init__(problems, hessians, shared)
+    def __init__(self, problems: Problems, hessians: Floats, shared: Shared | None) -> None:
+        super().__init__(problems, hessians, shared and shared.slot)
+        self.scale: Floats = np.ones_like(problems.centre)
+        if shared:
+            ridge = self.penalty[:, None] * self.metric.diagonal() + 1e-100
+            common = hessians.diagonal(0, 1, 2)[shared.slot]
+            self.scale = np.sqrt((common + ridge) / (shared.diagonal + ridge))
         self.point, self.gradient = np.zeros((2, *problems.centre.shape))
         self.fresh = np.ones(len(problems.cell), bool)
 
     def renew(self, fits: Integers, hessians: Floats) -> None:
         super().renew(fits, hessians)
-        self.fresh[fits] = True
+        self.fresh[fits], self.scale[fits] = True, 1.0
 
     def __call__(self, fits: Integers, point: Floats, gradient: Floats) -> tuple[Floats, Floats]:
         s, y = point - self.point[fits], gradient - self.gradient[fits]
@@ -73,8 +90,8 @@ class SecantSteps(FreeSteps):
         r = 1 / np.where(self.fresh[fits] | (curvature < 1e-100), np.inf, curvature)
         self.point[fits], self.gradient[fits], self.fresh[fits] = point, gradient, False
 
-        along = (r * dot(s, gradient))[:, None]
-        step, _ = super().__call__(fits, point, gradient - along * y)
+        along, scale = (r * dot(s, gradient))[:, None], self.scale[fits]
+        step = scale * super().__call__(fits, point, scale * (gradient - along * y))[0]
         step -= (along + (r * dot(y, step))[:, None]) * s
         return step, np.abs(step).max(1)
 

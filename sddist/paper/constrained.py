@@ -12,9 +12,10 @@ from typing import NamedTuple
 import numpy as np
 
 from sddist.numerics.newton import minimise
-from sddist.numerics.problems import Box, ridge_problems
+from sddist.numerics.problems import Box, grid, ridge_problems
 from sddist.numerics.rows import Evaluate, Flags, Floats, Sums, ask, take
-from sddist.paper.selection import TIE, Cells, FreeFits, first_least, grid
+from sddist.paper.race import TIE, first_least
+from sddist.paper.selection import Cells, FreeFits
 
 BAND = 5  # widths to a band, in percent
 BANDS = 100  # the paper's loop has no end
@@ -60,7 +61,7 @@ def fit_constrained(
             None if tried else take(at_base, each),
             Box(centre - margin, centre + margin, solver),
         )
-        accuracy = evaluate(ask(cell, fits.coefficients)).correct / at_base.mass[each]
+        accuracy = evaluate(ask(cell, fits.coefficients, margin=0.0)).correct / at_base.mass[each]
 
         by_band, index = accuracy.reshape(-1, bands, BAND), np.arange(len(pending))
         passes = by_band.max(2) >= needed[pending, None]

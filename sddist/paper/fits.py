@@ -68,13 +68,13 @@ def _free_fits(
 ) -> Iterator[tuple[Cells, Sums, FreeFits]]:
     count, terms = start.shape
     penalties = PENALTIES if method.penalty is None else np.array([method.penalty])
-    matrices = method.folds + 2 if terms > MANY_TERMS else 4 * method.folds  # for each penalty
+    matrices = method.folds + 2 if terms > MANY_TERMS else 3 * method.folds  # for each penalty
     cell_bytes = 8 * matrices * len(penalties) * (terms + 2) ** 2
     together = max(int(WORKING_BYTES / cell_bytes), 1)
     for first in range(0, count, together):
         some = np.arange(first, min(first + together, count))
         cells = Cells(some, rows[some])
-        at_start = evaluate(ask(some, start[some], HESSIAN))
+        at_start = evaluate(ask(some, start[some], HESSIAN, margin=0.0))
         free = fit_free(
             evaluate, cells, start[some], at_start, penalties, method.folds, method.select
         )

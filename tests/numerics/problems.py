@@ -28,7 +28,7 @@ class Problem(NamedTuple):
         return Cells(ONE, np.array([len(self.y)]))
 
     def at(self, coefficients):
-        return self.evaluate(ask(ONE, coefficients[None], HESSIAN))
+        return self.evaluate(ask(ONE, coefficients[None], HESSIAN, margin=0.0))
 
     def free(self, select="accuracy", penalties=PENALTIES):
         start, folds = np.zeros_like(self.truth), int(self.rows.fold.max())

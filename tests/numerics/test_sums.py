@@ -27,7 +27,7 @@ def awkward_case(seed):
         case.rows.fold.sort()
     fold, kind = random.integers(-10, 11, 12), np.arange(12) % 4
     coefficients = random.normal(size=(12, len(case.truth))) * random.choice([0.1, 1, 300], (12, 1))
-    return case, Queries(ONE.repeat(12), fold, kind, coefficients)
+    return case, Queries(ONE.repeat(12), fold, kind, coefficients, random.random(12) / 2)
 
 
 @pytest.mark.parametrize("seed", range(8))
@@ -37,13 +37,16 @@ def test_the_plain_sums_are_the_textbooks(seed, monkeypatch):
     found = plain_sums(rows, np.array([[[0, len(y)]]]), queries)
 
     matrices, close = iter(found.matrix), {"rtol": 1e-11, "atol": 1e-11}
-    for q, (_, fold, kind, coefficients) in enumerate(zip(*queries, strict=True)):
+    for q, (_, fold, kind, coefficients, margin) in enumerate(zip(*queries, strict=True)):
         w = ((rows.fold == abs(fold)) == (fold > 0)) * (rows.sample_weight if seed % 2 else 1.0)
         z = x @ coefficients
         residual, variance = expit(z) - y, expit(z) * expit(-z)
         assert_allclose(found.mass[q], w.sum(), **close)
         assert_allclose(found.loss[q], w @ (np.logaddexp(0, z) - y * z), **close)
         assert_allclose(found.correct[q], w @ ((z > 0) == y), **close)
+        length = np.linalg.norm(np.c_[x[:, 0], rows.numeric, np.ones(rows.codes.shape)], axis=1)
+        assert_allclose(found.close[q], w @ (abs(z) < margin * length), **close)
+        assert_allclose(found.lengths[q], w @ length**8, **close)
         assert_allclose(found.gradient[q], x.T @ (w * residual), **close)
         if kind:
             factor = [w * variance, w**2 * variance, (w * residual) ** 2][kind - 1]

@@ -1,12 +1,20 @@
-"""How kernels are compiled: without the GIL, and cached on disk where a folder can be written."""
+"""How kernels are compiled: without the GIL, and cached on disk where a folder can be written.
+
+This file alone holds Numba's private names.
+"""
 
 import threading
+import zlib
 from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
 from numba.core import event
+from numba.core.caching import FunctionCache
 
+from sddist.numerics import rows
 from sddist.progress import log
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -17,18 +25,39 @@ OPTIONS = {
     "error_model": "numpy",
     "fastmath": {"contract", "reassoc"},
     "no_cfunc_wrapper": True,
+    "_nrt": False,  # kernels allocate nothing, so they need none of Numba's runtime
 }
+# Numba watches only a kernel's own file. The digest retires its cache when these change too.
+_SHARED = Path(__file__), Path(__file__).with_name("lanes.py"), Path(rows.__file__)
+_DIGEST = zlib.crc32(b"".join(map(Path.read_bytes, _SHARED)))
 
 
-def kernel(function: Function, **options: bool) -> Function:
+def kernel(function: Function) -> Function:
     """Compile a function that Python calls. Under NUMBA_DISABLE_JIT=1 it runs as it is written.
 
-    Let the caller allocate: each NumPy function that a kernel calls is compiled too.
+    The caller allocates all of its arrays.
     """
-    try:
-        return cast(Function, numba.njit(cache=True, **options, **OPTIONS)(function))
-    except RuntimeError:  # no folder for the cache: a read-only install, and no home
-        return cast(Function, numba.njit(**options, **OPTIONS)(function))
+    function.__qualname__ += f"_{_DIGEST:08x}"
+    compiled = numba.njit(**OPTIONS)(function)
+    if compiled is not function:
+        with suppress(RuntimeError):  # no folder for the cache: a read-only install, and no home
+            compiled._cache = _Cache(function)
+    return cast(Function, compiled)
+
+
+def routine(function: Function) -> Function:
+    """Compile a function that only kernels call."""
+    return cast(
+        Function, numba.njit(no_cpython_wrapper=True, forceinline=True, **OPTIONS)(function)
+    )
+
+
+class _Cache(FunctionCache):  # type: ignore[misc]
+    """Loads a kernel without setting up the compiler first, which takes a third of a second."""
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        with self._guard_against_spurious_io_errors():
+            return self._load_overload(signature, context)
 
 
 class _CompileNotice(event.Listener):  # type: ignore[misc]

@@ -4,43 +4,22 @@ Cells are often a hundred rows. LLVM's own vectoriser spends such short loops in
 cannot vectorise `exp`. These vectors are plain LLVM, which maps them onto any processor's
 registers. Loads and stores check no bounds: arrays are padded to a multiple of WIDTH.
 
-This file alone holds LLVM and Numba's private options. Only `kernels/sums.py` uses it, and that is
+This file alone holds LLVM. Only `kernels/sums.py` uses it, and that is
 tested against its twin in NumPy, `numerics/plain.py`.
 """
 
 import operator
-import zlib
 from collections.abc import Callable
-from pathlib import Path
-from typing import Any, cast
+from typing import Any
 
-import numba
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
-from sddist.numerics import rows
-from sddist.numerics.kernels.jit import OPTIONS, Function, kernel
-
 WIDTH = 8
 _FLOATS = ir.VectorType(ir.DoubleType(), WIDTH)
 _INTEGERS = ir.VectorType(ir.IntType(64), WIDTH)
-_LEAN = {"_nrt": False}  # allocates nothing, so counts no references
-
-
-def lanes_kernel(function: Function) -> Function:
-    """Compile a function that Python calls, and that uses lanes."""
-    # Numba watches only the kernel's own file. The digest retires its cache when these change too.
-    sources = b"".join(Path(name).read_bytes() for name in (__file__, rows.__file__))
-    function.__qualname__ += f"_{zlib.crc32(sources):08x}"
-    return kernel(function, **_LEAN)
-
-
-def routine(function: Function) -> Function:
-    """Compile a function that only kernels call."""
-    compiler = numba.njit(no_cpython_wrapper=True, forceinline=True, **_LEAN, **OPTIONS)
-    return cast(Function, compiler(function))
 
 
 class _Lanes(types.Type):  # type: ignore[misc]

@@ -10,20 +10,19 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
+from sddist.numerics.kernels.jit import kernel, routine
 from sddist.numerics.kernels.lanes import (
     WIDTH,
     add_totals,
     filled,
     if_equal,
     if_less,
-    lanes_kernel,
     load,
     load_down,
     low_bits_as_exponent,
     polynomial,
     prefetch,
     product,
-    routine,
     store,
     total,
 )
@@ -43,7 +42,7 @@ TILE = 128
 SPARE = 3  # terms are handled four at a time. Omitted levels point to the first spare one.
 
 # The tile's first lines describe its rows. The terms follow, and lines of zeros after them.
-SIGN, WEIGHT, FOLD, PREDICTOR, RESIDUAL, CURVATURE, SCALED, TERMS = range(8)
+SIGN, WEIGHT, FOLD, CHOSEN, PREDICTOR, RARER, RESIDUAL, CURVATURE, SCALED, TERMS = range(10)
 
 # Padé's exp(x) = (even + odd) / (even - odd), to 1e-15 within log(2) / 2 of zero
 _EVEN, _ODD = (1.0, 1 / 9, 1 / 1008), (1 / 2, 1 / 72, 1 / 30240)
@@ -62,16 +61,16 @@ def compiled_sums(rows: Rows, spans: Integers, queries: Queries) -> Sums:
     coefficients = np.zeros((count, terms + SPARE))
     coefficients[:, :terms] = queries.coefficients
     cell, fold, matrix = np.array([queries.cell, queries.fold, queries.matrix], np.int64)
-    padded = Queries(cell, fold, matrix, coefficients)
+    padded = Queries(cell, fold, matrix, coefficients, queries.margin.copy())
     slots = np.zeros(count + 1, np.int64)  # matrices asked for before each query
     np.cumsum(queries.matrix != NO_MATRIX, out=slots[1:])
     # Given None, Numba leaves the loops over codes out, and compiles sooner.
     columns = rows.codes.shape[1] - rows.dense_columns
     wide = np.empty((TILE, columns), np.uint16) if columns else None
-    width = max(terms + SPARE, rows.dense_terms + WIDTH if columns else 0)
-    mass, loss, correct = np.zeros((3, count))
-    matrices = np.zeros((slots[-1], terms + 1, width))
-    sums = Sums(mass, loss, correct, np.zeros((count, terms + SPARE)), matrices)
+    # NumPy is faster on a matrix in one piece. Without codes, only zeros run over its rows' ends.
+    width = max(terms + SPARE, rows.dense_terms + WIDTH) if columns else terms
+    matrices = np.zeros((slots[-1], terms + SPARE, width))
+    sums = Sums._make([*np.zeros((5, count)), np.zeros((count, terms + SPARE)), matrices])
     tile = _aligned_zeros(TERMS + rows.dense_terms + WIDTH, TILE + 3 * WIDTH)
     folds, reach = int(np.abs(queries.fold).max(initial=0)), np.empty((512, 2), np.int64)
     _add_sums(rows, spans, padded, slots, tile, wide, folds, reach, sums)
@@ -85,7 +84,7 @@ def _aligned_zeros(lines: int, width: int) -> Floats:
     return buffer[skip : skip + lines * width].reshape(lines, width)
 
 
-@lanes_kernel
+@kernel
 def _add_sums(
     rows: Rows,
     spans: Integers,
@@ -98,7 +97,7 @@ def _add_sums(
     sums: Sums,
 ) -> None:
     count, terms = len(queries.cell), queries.coefficients.shape[1] - SPARE
-    first, dense, weighted = 0, rows.dense_terms, len(rows.sample_weight)
+    first, mass, dense, weighted = 0, 0.0, rows.dense_terms, len(rows.sample_weight)
     while first < count:
         cell, last = queries.cell[first], first
         while last < count and queries.cell[last] == cell:
@@ -106,7 +105,7 @@ def _add_sums(
         for span in range(spans.shape[1]):
             for start in range(spans[cell, span, 0], spans[cell, span, 1], TILE):
                 size = min(TILE, spans[cell, span, 1] - start)
-                _read_tile(rows, start, size, tile)
+                _read_tile(rows, start, size, folds, tile)
                 if wide is not None:
                     _read_codes(rows, start, size, terms, wide)
                 _find_folds(tile, size, folds, reach)
@@ -115,18 +114,22 @@ def _add_sums(
                     low, high = reach[fold, 0], reach[fold, 1]
                     if low >= high:
                         continue
+                    if q == first or fold != queries.fold[q - 1]:
+                        mass = _choose(tile, fold, low, high)
                     _predict(tile, b, dense, low, high)
                     if wide is not None:
                         _predict_coded(tile, wide, b, low, high)
-                    mass, loss, correct = _logistic(tile, fold, kind, weighted, low, high)
+                    loss, residual = _logistic(tile, weighted, low, high)
                     sums.mass[q] += mass
                     sums.loss[q] += loss
-                    sums.correct[q] += correct
-                    _add_gradient(tile, dense, low, high, sums.gradient[q])
+                    if len(queries.margin):
+                        _add_verdicts(tile, rows, queries.margin[q], low, high, sums, q)
+                    sums.gradient[q, 0] += residual
+                    _add_products(tile, Line(RESIDUAL), dense, low, high, sums.gradient[q])
                     if wide is not None:
                         _add_coded_gradient(tile, wide, low, high, sums.gradient[q])
                     if kind != NO_MATRIX:
-                        _add_matrix(tile, dense, low, high, sums.matrix[slots[q]])
+                        _add_matrix(tile, kind, dense, low, high, sums.matrix[slots[q]])
                         if wide is not None:
                             _add_coded_matrix(tile, wide, dense, low, high, sums.matrix[slots[q]])
         first = last
@@ -134,7 +137,7 @@ def _add_sums(
 
 
 @routine
-def _read_tile(rows: Rows, start: int, size: int, tile: Floats) -> None:
+def _read_tile(rows: Rows, start: int, size: int, folds: int, tile: Floats) -> None:
     numeric, whole = rows.numeric, size - size % WIDTH
     for i in range(0, size, WIDTH):
         store(tile, TERMS, i, filled(1.0))
@@ -146,8 +149,9 @@ def _read_tile(rows: Rows, start: int, size: int, tile: Floats) -> None:
             store(tile, TERMS + 1 + j, i, load_down(numeric, start + i, j))
             prefetch(numeric, start + i + TILE, WIDTH * j)  # the next tile, a cache line at a time
     for i in range(size):
-        row = unsigned(start + i)
-        tile[SIGN, i], tile[FOLD, i] = 1.0 - 2.0 * rows.outcome[row], rows.fold[row]
+        tile[SIGN, i] = 1.0 - 2.0 * rows.outcome[unsigned(start + i)]
+    for i in range(size if folds else 0):
+        tile[FOLD, i] = rows.fold[unsigned(start + i)]
     for i in range(size if len(rows.sample_weight) else 0):
         tile[WEIGHT, i] = rows.sample_weight[unsigned(start + i)]
     for j in range(rows.dense_columns):
@@ -178,6 +182,19 @@ def _find_folds(tile: Floats, size: int, folds: int, reach: Integers) -> None:
 
 
 @routine
+def _choose(tile: Floats, fold: int, low: int, high: int) -> float:
+    """Give the rows that a query leaves out no weight. Return that of the others."""
+    inside, outside = 1.0 * (fold >= 0), 1.0 * (fold <= 0)
+    mass = filled(0.0)
+    for i in range(low, high, WIDTH):
+        chosen = if_equal(load(tile, FOLD, i), float(abs(fold)), inside, outside)
+        weight = load(tile, WEIGHT, i) * chosen
+        store(tile, CHOSEN, i, weight)
+        mass += weight
+    return float(total(mass))
+
+
+@routine
 def _predict(tile: Floats, coefficients: Floats, dense: int, low: int, high: int) -> None:
     for i in range(low, high, 4 * WIDTH):  # four independent sums keep the processor busy
         a = b = c = d = filled(coefficients[0])
@@ -193,43 +210,58 @@ def _predict(tile: Floats, coefficients: Floats, dense: int, low: int, high: int
 
 
 @routine
-def _logistic(
-    tile: Floats, fold: int, kind: int, weighted: int, low: int, high: int
-) -> tuple[float, float, float]:
-    """Turn linear predictors into residuals and curvatures. Return mass, loss and correct."""
-    inside, outside = (1.0, 0.0) if fold > 0 else (0.0, 1.0)
+def _logistic(tile: Floats, weighted: int, low: int, high: int) -> tuple[float, float]:
+    """Turn linear predictors into residuals. Return the sums of the losses and of the residuals.
+
+    The loops are short, so that their numbers stay in the processor's registers.
+    """
     for i in range(low, high, WIDTH):
         z = load(tile, PREDICTOR, i)
-        exponent = if_less(z, 0.0, z, 0.0 - z)
+        exponent = if_less(z, 0.0 - z, z, 0.0 - z)
         exponent = if_less(exponent, -700.0, -700.0, exponent)
         rounded = exponent * (1 / _LOG_2) + _ROUNDER
         rest = exponent - (rounded - _ROUNDER) * _LOG_2
         even, odd = polynomial(_EVEN, rest * rest), rest * polynomial(_ODD, rest * rest)
         numerator = (even + odd) * low_bits_as_exponent(rounded)
-        store(tile, SCALED, i, numerator / (numerator + (even - odd)))
+        store(tile, RARER, i, numerator)
+        store(tile, SCALED, i, numerator + (even - odd))
 
-    mass, loss, correct, likelihood = filled(0.0), filled(0.0), filled(0.0), filled(1.0)
+    loss, residuals, likelihood = filled(0.0), filled(0.0), filled(1.0)
     for i in range(low, high, WIDTH):
-        rarer, sign = load(tile, SCALED, i), load(tile, SIGN, i)  # the less likely outcome's chance
-        chosen = if_equal(load(tile, FOLD, i), float(abs(fold)), inside, outside)
-        weight, miss = load(tile, WEIGHT, i) * chosen, sign * load(tile, PREDICTOR, i)
+        rarer = load(tile, RARER, i) / load(tile, SCALED, i)  # the less likely outcome's chance
+        sign, weight = load(tile, SIGN, i), load(tile, CHOSEN, i)
+        miss = sign * load(tile, PREDICTOR, i)
         residual = sign * weight * if_less(0.0, miss, 1.0 - rarer, rarer)
+        store(tile, RARER, i, rarer)
         store(tile, RESIDUAL, i, residual)
-        mass += weight
-        correct += if_less(miss, sign * BOUNDARY, weight, 0.0)
+        residuals += residual
         loss += weight * if_less(0.0, miss, miss, 0.0)
-        if weighted:
-            ratio = rarer / (2.0 - rarer)
-            loss += weight * ratio * polynomial(_ATANH, ratio * ratio)
-        else:  # one logarithm then serves the whole tile
-            likelihood *= 1.0 - weight * rarer
-        if kind == HESSIAN:
-            store(tile, CURVATURE, i, weight * rarer * (1.0 - rarer))
-        elif kind == EXPECTED_VARIANCE:
-            store(tile, CURVATURE, i, weight * weight * rarer * (1.0 - rarer))
-        elif kind != NO_MATRIX:
-            store(tile, CURVATURE, i, residual * residual)
-    return total(mass), total(loss) - math.log(product(likelihood)), total(correct)
+        likelihood *= 1.0 - weight * rarer
+    if not weighted:  # one logarithm then serves the whole tile
+        return total(loss) - math.log(product(likelihood)), total(residuals)
+    for i in range(low, high, WIDTH):
+        rarer = load(tile, RARER, i)
+        ratio = rarer / (2.0 - rarer)
+        loss += load(tile, CHOSEN, i) * ratio * polynomial(_ATANH, ratio * ratio)
+    return total(loss), total(residuals)
+
+
+@routine
+def _add_verdicts(
+    tile: Floats, rows: Rows, margin: float, low: int, high: int, sums: Sums, q: int
+) -> None:
+    correct = close = lengths = filled(0.0)
+    for i in range(low, high, WIDTH):
+        z, sign, weight = load(tile, PREDICTOR, i), load(tile, SIGN, i), load(tile, CHOSEN, i)
+        square = filled(1.0 + rows.codes.shape[1])
+        for j in range(TERMS + 1, TERMS + 1 + rows.numeric.shape[1]):
+            square += load(tile, j, i) * load(tile, j, i)
+        correct += if_less(sign * z, sign * BOUNDARY, weight, 0.0)
+        close += if_less(z * z, margin * margin * square, weight, 0.0)
+        lengths += weight * (square * square) * (square * square)
+    sums.correct[q] += total(correct)
+    sums.close[q] += total(close)
+    sums.lengths[q] += total(lengths)
 
 
 @routine
@@ -247,17 +279,17 @@ def _add_products(tile: Floats, line: Line, terms: int, low: int, high: int, out
 
 
 @routine
-def _add_gradient(tile: Floats, dense: int, low: int, high: int, out: Floats) -> None:
-    residuals = filled(0.0)
-    for i in range(low, high, WIDTH):
-        residuals += load(tile, RESIDUAL, i)
-    out[0] += total(residuals)
-    _add_products(tile, Line(RESIDUAL), dense, low, high, out)
-
-
-@routine
-def _add_matrix(tile: Floats, dense: int, low: int, high: int, out: Floats) -> None:
+def _add_matrix(tile: Floats, kind: int, dense: int, low: int, high: int, out: Floats) -> None:
     """Add to the lower triangle. What lands above the diagonal is never read."""
+    for i in range(low, high, WIDTH):
+        rarer, weight = load(tile, RARER, i), load(tile, CHOSEN, i)
+        curvature = weight * rarer * (1.0 - rarer)
+        if kind == EXPECTED_VARIANCE:
+            curvature *= weight
+        elif kind != HESSIAN:
+            residual = load(tile, RESIDUAL, i)
+            curvature = residual * residual
+        store(tile, CURVATURE, i, curvature)
     for j in range(dense):
         with_intercept = filled(0.0)
         for i in range(low, high, WIDTH):

@@ -25,7 +25,7 @@ FAILED, BAD_INPUT = 1, 2
 class Commands(click.Group):
     def main(self, *arguments: Any, **keywords: Any) -> Any:
         # Looking for cycles among the libraries' objects costs half a second, at import and exit.
-        gc.set_threshold(200_000)
+        gc.set_threshold(1_000_000)
         atexit.register(gc.freeze)
         with redirect_stdout(Forgiving.of(sys.stdout)), redirect_stderr(Forgiving.of(sys.stderr)):
             return super().main(*arguments, **keywords)

@@ -90,16 +90,17 @@ def learn_risk(
     straight = losses(test, times(test.rows, linear), levels)
 
     first, added = 1 + train.rows.numeric.shape[1], len(smooth.knots) + len(smooth.pairs)
-    train, test = (
-        h._replace(rows=with_numeric(h.rows, smooth.columns(h.rows))) for h in (train, test)
-    )
-    start, own = np.insert(linear, first, np.zeros(added)), deepcopy(levels)
-    fit = fit_ridge(train, own, start)
-    if losses(test, times(test.rows, fit), own).sum() >= straight.sum():
-        fit, own = start, levels
-    forest, flexible = boost(train, test, fit, own)
-    shapes = np.arange(first, first + added)
-    model = RiskModel(np.delete(fit - start, shapes), smooth, fit[shapes], forest)
+    shapes, own = np.arange(first, first + added), deepcopy(levels)
+    curved = train._replace(rows=with_numeric(train.rows, smooth.columns(train.rows)))
+    fit = fit_ridge(curved, own, np.insert(linear, first, np.zeros(added)))
+    lines, of_smooth = np.delete(fit, shapes), fit[shapes]
+    held_out = times(test.rows, lines) + smooth.columns(test.rows) @ of_smooth
+    fitted = times(curved.rows, fit)
+    if losses(test, held_out, own).sum() >= straight.sum():
+        lines, of_smooth, own = linear, np.zeros(added), levels
+        fitted, held_out = times(train.rows, linear), times(test.rows, linear)
+    forest, flexible = boost(train, test, fitted, held_out, own)
+    model = RiskModel(lines - linear, smooth, of_smooth, forest)
     return model, np.stack([no_features, straight, flexible])
 
 
@@ -125,13 +126,12 @@ def fit_ridge(half: Half, levels: Levels, start: Floats) -> Floats:
     return coefficients
 
 
-def boost(train: Half, test: Half, fit: Floats, levels: Levels) -> tuple[Forest, Floats]:
-    """Add trees to a ridge fit, and return its losses on `test`.
+def boost(train: Half, test: Half, fitted: Floats, held_out: Floats, levels: Levels) -> tuple[Forest, Floats]:
+    """Add trees to a ridge fit's log-odds in the two halves, and return its losses on `test`.
 
     It keeps up to twice the number that does best there. What the trees miss makes a false gap,
     while their noise makes none, so the best predictor stops too soon.
     """
-    fitted, held_out = times(train.rows, fit), times(test.rows, fit)
     kept, at_kept = 0, losses(test, held_out, levels)
     path = [at_kept.sum()]
     trees: list[Tree] = []

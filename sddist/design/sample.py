@@ -81,7 +81,7 @@ class Sampler:
         It comes in the keys' order, which is as good as random, so its first rows are a sample too.
         """
         _, rank = np.unique(self._key(records), return_inverse=True)
-        order = np.argsort(rank, kind="stable")[: (rank < self.size).sum()]
+        order = np.sort(rank << 32 | np.arange(len(rank)))[: (rank < self.size).sum()] & 0xFFFFFFFF
         sample = each_field(lambda field: field.take(order, axis=0), [records])
         return sample, int(rank.max(initial=-1)) + 1
 

@@ -13,6 +13,7 @@ from sddist.numerics.kernels.bins import BINS, find_bins
 from sddist.numerics.rows import Floats, Rows
 
 KNOTS = (0.1, 0.3, 0.5, 0.7, 0.9)  # quantiles
+BAND = 2048  # rows that stay in the cache while columns are written to them
 MOST_CURVES, MOST_PRODUCTS = 8, 24  # the trees see every feature
 
 
@@ -106,6 +107,8 @@ def with_numeric(rows: Rows, more: Floats) -> Rows:
     """Add numeric terms, (rows, k), after those that there are. The 0/1 terms move up by k."""
     added = more.shape[1]
     numeric = np.empty((len(more), rows.numeric.shape[1] + added))
-    np.concatenate([rows.numeric, more], axis=1, out=numeric)
+    for first in range(0, len(more), BAND):
+        band = slice(first, first + BAND)
+        np.concatenate([rows.numeric[band], more[band]], axis=1, out=numeric[band])
     codes = rows.codes + (rows.codes > 0) * np.uint16(added)
     return rows._replace(numeric=numeric, codes=codes, dense_terms=rows.dense_terms + added)

@@ -26,10 +26,10 @@ class Whitening(NamedTuple):
         return gradient @ self.basis
 
     def of_matrix(self, matrix: Floats) -> Floats:
-        """matrix: (any number, terms, terms). A level that none of them has is skipped."""
-        used = np.flatnonzero(matrix.diagonal(0, 1, 2).any(0))
+        """matrix: (..., terms, terms). A level that none of them has is skipped."""
+        used = np.flatnonzero(matrix.diagonal(0, -2, -1).reshape(-1, len(self.basis)).any(0))
         if len(used) < len(self.basis):
-            matrix = matrix.take(used, 1).take(used, 2)
+            matrix = matrix.take(used, -2).take(used, -1)
         return self.basis[used].T @ matrix @ self.basis[used]
 
     def of_coefficients(self, coefficients: Floats) -> Floats:

@@ -26,10 +26,11 @@ def adjusted_gap(pairs: Pairs, reference: Floats, at_own: Expansion) -> Adjusted
     interval where the reference has no rows like the group's. reference: (n, p).
     """
     cells, weight = pairs.expand(reference), pairs.weight[GROUP]
-    size, scale = cells.gradient.shape[2], pairs.weight_scale[REFERENCE, :, None, None]
-    ridge = PREDICTION_RIDGE * scale * np.diag(np.arange(size) > 0)
-    a = solve(with_ridge(cells.hessian[REFERENCE] + ridge), cells.hessian[GROUP, :, 0])
-    variance = quadratic(a, cells.variance[REFERENCE] + scale * ridge)
-    variance += at_own.variance[GROUP, :, 0, 0]
+    size, scale = cells.gradient.shape[2], pairs.weight_scale[REFERENCE]
+    ridge = PREDICTION_RIDGE * scale[:, None, None] * np.diag(np.arange(size) > 0)
+    hessian = pairs.whitening.of_matrix(cells.hessian_in_terms[REFERENCE])
+    a = solve(with_ridge(hessian + ridge), cells.with_level)
     influence = np.stack([0 * a + np.eye(1, size), -a]) / weight[:, None]
-    return AdjustedGap(-cells.gradient[GROUP, :, 0] / weight, variance / weight**2, influence)
+    variance = at_own.variance_along(influence)[GROUP] + cells.variance_along(influence)[REFERENCE]
+    variance += scale * quadratic(influence[REFERENCE], ridge)
+    return AdjustedGap(-cells.gradient[GROUP, :, 0] / weight, variance, influence)

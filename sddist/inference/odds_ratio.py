@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from sddist.inference.constants import FREE_RIDGE, LOCATION_RIDGE, ODDS_RATIO_RIDGE
-from sddist.inference.matrices import quadratic, solve
+from sddist.inference.matrices import solve
 from sddist.inference.pairs import GROUP, Expansion, Pairs
 from sddist.numerics.rows import Flags, Floats
 
@@ -42,7 +42,7 @@ def fit_odds_ratio(pairs: Pairs, joint: Floats, at_joint: Expansion) -> OddsRati
     coefficients, cells = np.stack([joint, joint]), at_joint
     for _ in range(MOST_ROUNDS):
         gradient = np.column_stack([cells.gradient.sum(0), cells.gradient[GROUP, :, 0]])
-        hessian = _bordered(cells.hessian, ridge)
+        hessian = _bordered(cells, ridge)
         step = -solve(hessian, gradient + ridge * parameters)
         length = np.linalg.norm(step, axis=1)
         if (converged := length < TOLERANCE).all():
@@ -55,19 +55,20 @@ def fit_odds_ratio(pairs: Pairs, joint: Floats, at_joint: Expansion) -> OddsRati
 
     inverse = np.linalg.inv(hessian)
     a, fitted = inverse[:, -1], size - 1 - (np.diagonal(inverse, 0, 1, 2) * ridge)[:, 1:-1].sum(1)
-    variance = quadratic(a, _bordered(cells.variance, pairs.joint_scale[:, None] * ridge))
-    variance /= np.maximum(1 - fitted * pairs.joint_scale / pairs.weight.sum(0), 0.1)
     influence = np.stack([a[:, :-1], a[:, :-1]])
     influence[GROUP, :, 0] += a[:, -1]
+    variance = cells.variance_along(influence).sum(0) + pairs.joint_scale * (ridge * a**2).sum(1)
+    variance /= np.maximum(1 - fitted * pairs.joint_scale / pairs.weight.sum(0), 0.1)
     log = (parameters + step)[:, -1]
     return OddsRatioFit(log, variance, influence, coefficients, cells, converged)
 
 
-def _bordered(cells: Floats, ridge: Floats) -> Floats:
-    """From the cells' matrices in x, (2, n, d, d), to the pair's in (x, group), plus a ridge."""
+def _bordered(cells: Expansion, ridge: Floats) -> Floats:
+    """Return the pair's Hessian in (x, group), plus a ridge: (n, d + 1, d + 1)."""
     count, size = ridge.shape
     matrix = np.empty((count, size, size))
-    matrix[:, :-1, :-1] = cells.sum(0)
-    matrix[:, -1, :-1] = matrix[:, :-1, -1] = cells[GROUP, :, 0]
-    matrix[:, -1, -1] = cells[GROUP, :, 0, 0]
-    return matrix + ridge[:, :, None] * np.eye(size)
+    matrix[:, :-1, :-1] = cells.whitening.of_matrix(cells.hessian_in_terms.sum(0))
+    matrix[:, -1, :-1] = matrix[:, :-1, -1] = cells.with_level
+    matrix[:, -1, -1] = matrix[:, -1, 0]
+    matrix[:, np.arange(size), np.arange(size)] += ridge
+    return matrix

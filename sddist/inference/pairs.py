@@ -5,12 +5,16 @@ comparisons, p terms, and d whitened coordinates. w is a row's sampling weight, 
 probability of an event.
 """
 
+from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
 from sddist.design.block import Rowset, one_range_each
 from sddist.design.pooled import Pooled
+from sddist.design.whitening import Whitening
+from sddist.inference.matrices import quadratic
 from sddist.inference.weights import OutcomeWeights, root_squares, root_weights, squared_weights
 from sddist.numerics.newton import Fits, minimise
 from sddist.numerics.problems import Problems
@@ -41,13 +45,46 @@ class Sampling(NamedTuple):
         return np.ones(1, np.int64) if self.strata is None else self.strata
 
 
-class Expansion(NamedTuple):
-    """Each cell's loss to second order, whitened."""
+@dataclass(frozen=True)
+class Expansion:
+    """Each cell's loss to second order.
 
-    gradient: Floats  # (2, n, d): g = sum of w (mu - y) x
-    hessian: Floats  # (2, n, d, d): H = sum of w mu (1 - mu) x x'
-    variance: Floats  # (2, n, d, d): V, which is g's under the model; see weights.py
+        g = sum of w (mu - y) x,    H = sum of w mu (1 - mu) x x'
+
+    V is g's variance under the model; see weights.py. With many terms it costs more to whiten a
+    matrix than to sum it, so each is whitened only if it is asked for.
+    """
+
+    whitening: Whitening
     sums: Sums  # as the solver wants them
+    hessian_in_terms: Floats  # (2, n, p, p)
+    variance_in_terms: Floats
+
+    @cached_property
+    def gradient(self) -> Floats:
+        """g: (2, n, d)."""
+        return self.whitening.of_gradient(self.sums.gradient.reshape(self.hessian_in_terms.shape[:3]))
+
+    @cached_property
+    def hessian(self) -> Floats:
+        """H: (2, n, d, d)."""
+        return self.whitening.of_matrix(self.hessian_in_terms)
+
+    @cached_property
+    def variance(self) -> Floats:
+        """V: (2, n, d, d)."""
+        if self.variance_in_terms is self.hessian_in_terms:
+            return self.hessian
+        return self.whitening.of_matrix(self.variance_in_terms)
+
+    @property
+    def with_level(self) -> Floats:
+        """The group's H e_0: (n, d)."""
+        return self.whitening.of_gradient(self.hessian_in_terms[GROUP, :, 0])
+
+    def variance_along(self, directions: Floats) -> Floats:
+        """Return each cell's a' V a: (2, n). directions: (2, n, d), a."""
+        return quadratic(directions @ self.whitening.basis.T, self.variance_in_terms)
 
 
 class Pairs:
@@ -68,8 +105,8 @@ class Pairs:
             self._expected = rows.select(self._ranges, by_outcome.root_squares)
         self.weight = at_zero.mass.reshape(2, -1)
         self.rate = 0.5 - at_zero.gradient[:, 0].reshape(2, -1) / self.weight
-        moments = at_zero.matrix / at_zero.matrix[:, :1, :1]
-        self.moments = moments.reshape(2, -1, *moments.shape[1:])  # each cell's mean of x x'
+        # Each cell's mean of x x'.
+        self.moments = self._by_side(at_zero.matrix / at_zero.matrix[:, :1, :1])
         # The weight that is worth one row, sum w^2 / sum w. Ridges are counted in rows by it.
         self.weight_scale = squares.mass.reshape(2, -1) / self.weight
         self.joint_scale = (self.weight_scale * self.weight).sum(0) / self.weight.sum(0)
@@ -77,23 +114,23 @@ class Pairs:
     def expand(self, coefficients: Floats) -> Expansion:
         """coefficients: (2, n, p), or (n, p) for both sides alike."""
         sums = self._ask(self.each_cell, coefficients, HESSIAN)
-        hessian = variance = self._whitened(sums)
+        hessian = variance = self._by_side(sums.matrix)
         if self.sampling.is_weighted:
-            variance = self._whitened(self._ask(self._expected, coefficients, EXPECTED_VARIANCE))
-        gradient = self.whitening.of_gradient(sums.gradient).reshape(hessian.shape[:-1])
-        return Expansion(gradient, hessian, variance, sums)
+            expected = self._ask(self._expected, coefficients, EXPECTED_VARIANCE)
+            variance = self._by_side(expected.matrix)
+        return Expansion(self.whitening, sums, hessian, variance)
 
     def squared_residuals(self, coefficients: Floats, power: int = 2) -> Floats:
         """Return the sum of w^power (y - mu)^2 x x': (2, n, d, d)."""
         rows = self._squared if power == 2 else self.rows.select(self._ranges, root_weights)
-        return self._whitened(self._ask(rows, coefficients, OBSERVED_VARIANCE))
+        observed = self._ask(rows, coefficients, OBSERVED_VARIANCE)
+        return self.whitening.of_matrix(self._by_side(observed.matrix))
 
     def _ask(self, evaluate: Evaluate, coefficients: Floats, kind: int) -> Sums:
         each = np.broadcast_to(coefficients, (2, self.count, len(self.anchor)))
         return evaluate(ask(np.arange(2 * self.count), np.concatenate(each), kind))
 
-    def _whitened(self, sums: Sums) -> Floats:
-        matrices = self.whitening.of_matrix(sums.matrix)
+    def _by_side(self, matrices: Floats) -> Floats:
         return matrices.reshape(2, self.count, *matrices.shape[1:])
 
 

@@ -26,12 +26,18 @@ def score_test(at_joint: Expansion, observed: Floats, size: int, effects: Design
     """
     contrast = contrasts(at_joint.hessian)[:, :, :size]
     score = dot(contrast, at_joint.gradient).sum(0)
-    expected, seen = ((contrast @ v @ contrast.mT).sum(0) for v in (at_joint.variance, observed))
-    expected, seen = inflate(expected, effects.total), inflate(seen, effects.clustering)
+
+    def inflated(variance: Floats, by: Floats) -> Floats:
+        return inflate((contrast @ variance @ contrast.mT).sum(0), by)
+
+    if (effects.total == 1).all() and (effects.clustering == 1).all():
+        both = inflated(at_joint.variance + observed, effects.total)
+    else:
+        both = inflated(at_joint.variance, effects.total) + inflated(observed, effects.clustering)
     # A direction with less variance than this ridge, such as a level that one side lacks, is not
     # tested. The others number trace(Var (Var + ridge)^-1).
     ridge = UNINFORMED * trace(at_joint.variance).min(0) + 1e-100
-    precision = np.linalg.inv(with_ridge((expected + seen) / 2, ridge))
+    precision = np.linalg.inv(with_ridge(both / 2, ridge))
     informed = np.maximum(size - ridge * trace(precision), 1)
     directions = np.maximum(informed * effects.evenness, 1)
     statistic = quadratic(score, precision) * directions / informed

@@ -22,6 +22,9 @@ from sddist.numerics.steps import MANY_TERMS, BoxSteps, FreeSteps, SecantSteps, 
 EXACT = 1e-9  # error allowed in any coefficient
 MAX_ROUNDS = 300
 LONGEST = 30.0  # no coefficient moves further in one round
+# A step this long calls for a new Hessian. That pays sooner if many digits are wanted, and later if
+# the terms are many.
+FAR, FAR_IF_EXACT, FAR_IF_WIDE = 0.25, 0.03, 3.0
 NEAR = 2.0  # a neighbour's Hessian serves if its point is within this many of the last step
 
 
@@ -53,7 +56,7 @@ def minimise(
 
     `at_start` saves a pass where the sums there are known. Its Hessians need only be close.
     """
-    search = Search(evaluate, problems, start, at_start, box)
+    search = Search(evaluate, problems, start, at_start, box, FAR_IF_EXACT if tolerance <= EXACT else FAR)
     for _ in range(MAX_ROUNDS):
         if not len(unfinished := np.flatnonzero(search.error > tolerance)):
             break
@@ -72,16 +75,18 @@ class Search:
         start: Floats,
         at_start: Sums | None = None,
         box: Box | None = None,
+        far: float = FAR,
         shared: Shared | None = None,
     ) -> None:
         count, terms = start.shape
         sums = at_start or evaluate(ask(problems.cell, start, HESSIAN, problems.fold))
-        self.evaluate, self.problems, self.box = evaluate, problems, box
+        self.evaluate, self.problems, self.box, self.far = evaluate, problems, box, far
         self.steps: BoxSteps | FreeSteps
         if box:
             self.steps = BoxSteps(problems, sums.matrix, box)
         elif shared or terms > MANY_TERMS:
             self.steps = SecantSteps(problems, sums.matrix, shared)
+            self.far = FAR_IF_WIDE
         else:
             self.steps = FreeSteps(problems, sums.matrix)
         zero = np.zeros(count)
@@ -95,7 +100,7 @@ class Search:
         """Try these fits' estimates on the rows, and improve them."""
         last, trial, stale = _pick(self.last, fits), self.estimate.take(fits, 0), self.stale[fits]
         cell, fold = self.problems.cell[fits], self.problems.fold[fits]
-        reach = NEAR * np.minimum(last.size, FreeSteps.far)
+        reach = NEAR * np.minimum(last.size, min(self.far, 0.12))
         asks = stale & ~_may_borrow(cell, fold, trial, stale, reach)
         sums = self.evaluate(Queries(cell, fold, HESSIAN * asks, trial))
         if stale.any():
@@ -121,7 +126,7 @@ class Search:
         if self.box:
             estimate = estimate.clip(self.box.lower[fits], self.box.upper[fits])
         error = np.where(rejected, np.inf, now.size if self.box else _forecast(now, shrinkage))
-        stale = rejected | (now.size > self.steps.far) | (shrinkage > self.steps.slow)
+        stale = rejected | (now.size > self.far) | (shrinkage > self.steps.slow)
         return now, estimate, np.fmin(error, np.inf), stale
 
 

@@ -25,8 +25,7 @@ class Shared(NamedTuple):
 class FreeSteps:
     """Solves (H + penalty metric) step = -gradient, from the kept factors of that matrix."""
 
-    far = 0.12  # a step this long calls for a new Hessian
-    slow = 0.25  # and so does one that is more than this share of the last
+    slow = 0.25  # a step that is more than this share of the last calls for a new Hessian
 
     def __init__(self, problems: Problems, hessians: Floats, slot: Integers | None = None) -> None:
         """Fits with the same penalty may begin with one Hessian: `slot` says whose is which."""
@@ -68,7 +67,7 @@ class SecantSteps(FreeSteps):
     A shared M is first scaled on both sides, to be the inverse of a matrix with the fit's diagonal.
     """
 
-    far, slow = 3.0, 0.5
+    slow = 0.5
 
     def __init__(self, problems: Problems, hessians: Floats, shared: Shared | None) -> None:
         super().__init__(problems, hessians, shared and shared.slot)
@@ -99,7 +98,7 @@ class SecantSteps(FreeSteps):
 class BoxSteps:
     """Lowers the same quadratic model as far as the box allows."""
 
-    far, slow = FreeSteps.far, FreeSteps.slow
+    slow = FreeSteps.slow
 
     def __init__(self, problems: Problems, hessians: Floats, box: Box) -> None:
         self.penalty, self.metric, self.box = problems.penalty[:, None, None], problems.matrix, box
@@ -110,4 +109,5 @@ class BoxSteps:
 
     def __call__(self, fits: Integers, point: Floats, gradient: Floats) -> tuple[Floats, Floats]:
         lower, upper = self.box.lower[fits] - point, self.box.upper[fits] - point
-        return SOLVERS[self.box.solver](self.hessians[fits], gradient.copy(), lower, upper)
+        hessians = self.hessians if len(fits) == len(self.hessians) else self.hessians[fits]
+        return SOLVERS[self.box.solver](hessians, gradient.copy(), lower, upper)

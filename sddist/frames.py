@@ -7,18 +7,16 @@ import numpy as np
 import pandas as pd
 
 from sddist import columns
-from sddist.clusters.memory import release
 from sddist.columns import SIGNIFICANT, labelled, typed
-from sddist.design.arrays import concatenate, gather, pick
+from sddist.design.arrays import concatenate, pick
 from sddist.design.encoding import Encoding
 from sddist.design.records import FEWEST_UNITS, Inventory
 from sddist.design.status import statuses
+from sddist.engine.calibration import Ranked
 from sddist.engine.fitting import Fitted
+from sddist.engine.heap import release
 from sddist.errors import RunError
-from sddist.inference.chunks import Map
-from sddist.inference.curves import Curves
 from sddist.inference.overall import Overall
-from sddist.inference.ranking import GroupRanking, Ranker
 from sddist.inference.significance import benjamini_hochberg
 from sddist.notices import Notice
 from sddist.notices import model as notices
@@ -28,21 +26,20 @@ from sddist.paper.models import KINDS, Models
 from sddist.spec.method import Method
 
 MOST_CELLS = 0.9
-Ranked = dict[int, GroupRanking]  # by compared group
 SLAB = 5040  # fits. Most numbers of groups divide it, so that the slabs' labels repeat.
 
 
 def tabulate(
-    fitted: Fitted, inventory: Inventory, method: Method, each: Map
+    fitted: Fitted, inventory: Inventory, method: Method
 ) -> tuple[dict[str, pd.DataFrame], list[Notice]]:
     """Rank each compared group. Return the tables by name, and all the run's warnings."""
     encoding, nothing = Encoding.of(inventory), np.zeros(0, np.int64)
     none = PaperFits(fitted.base, Distances(nothing, nothing, np.zeros(0), nothing > 0))
     fits, distances = concatenate([none, *fitted.papers.fits])
     fitted.papers.fits.clear()
-    ranked = _rank_groups(fitted, distances, encoding, method, each)
-    release()  # the tables' text comes from Arrow's allocator, which cannot reuse NumPy's memory
-    rows = _every_comparison(ranked, distances, fitted.comparisons.failures, inventory, method)
+    ranked = fitted.calibration.finish(distances)
+    release()
+    rows = _every_comparison(ranked, distances, fitted.failures, inventory, method)
     if not ranked and len(failed := rows[rows["status"] == "failed"]):
         raise RunError(f"No location could be fitted. {failed['note'].iloc[0]}")
 
@@ -53,7 +50,6 @@ def tabulate(
         warnings.append(notices.first_band(round(100 * early)))
     tables = {
         "ranking": typed(rows, columns.RANKING),
-        "models": _models(fits, inventory, encoding.terms),
         "drivers": _by_location(
             {g: r.drivers for g, r in ranked.items()}, inventory, columns.DRIVERS
         ),
@@ -62,34 +58,13 @@ def tabulate(
         "overall": _overall(fitted.overall, inventory),
         "exclusions": _exclusions(inventory),
     }
-    return tables, warnings
-
-
-def _rank_groups(
-    fitted: Fitted, distances: Distances, encoding: Encoding, method: Method, each: Map
-) -> Ranked:
-    parts, pooled, prepared = fitted.comparisons.fits, fitted.pooled, fitted.prepared
-    if not parts:
-        return {}
-    curves = Curves(*prepared.first_rows(encoding), encoding, pooled)
-    whitening = pooled.whitening.without(prepared.risk_term)
-    ranker = Ranker(whitening, encoding, curves, method, each)
-    location, group, converged, is_ranked = (
-        np.concatenate([getattr(part, name) for part in parts])
-        for name in ("location", "group", "converged", "ranked")
-    )
-    order = np.lexsort((location, group))
-    order = order[converged[order]]
-    found, groups = gather(parts, order), np.unique(group[converged & is_ranked]).tolist()
-    own = {g: pick(found, slice(*np.searchsorted(found.group, [g, g + 1]))) for g in groups}
-    del found
-    parts.clear()  # they are the run's largest arrays
+    # The largest table comes last, when the others' sources can go.
+    ranked.clear()
+    fits = pick(fits, np.lexsort((fits.kind, fits.group, fits.location)))
     release()
-    sdd = pd.Series(distances.sdd, distances.location)
-    return {
-        g: ranker.rank(own.pop(g), sdd[distances.group == g], fitted.overall[g - 1].crossing)
-        for g in groups
-    }
+    tables["models"] = _models(fits, inventory, encoding.terms)
+    release()
+    return tables, warnings
 
 
 def _every_comparison(
@@ -119,7 +94,9 @@ def _every_comparison(
         counts.loc[distances.location[distances.widest & (distances.group == group)], "widest"] = (
             True
         )
-        parts.append(counts.join(ranked[group].scores) if group in ranked else counts)
+        if group in ranked:
+            counts = counts.join(ranked[group].scores.assign(sdd=distances.of(group)))
+        parts.append(counts)
     more = "apart_in", "widest", "from_median", "median_p"
     rows = pd.concat(parts).reindex(columns=[*columns.RANKING, *more])
     scored = rows["sdd_calibrated"].notna().to_numpy()
@@ -224,7 +201,6 @@ def _overall(groups: Sequence[Overall], inventory: Inventory) -> pd.DataFrame:
 
 
 def _models(fits: Models, inventory: Inventory, terms: Sequence[str]) -> pd.DataFrame:
-    fits = pick(fits, np.lexsort((fits.kind, fits.group, fits.location)))
     figures, size = ("penalty", "cv_accuracy", "accuracy", "width", "converged"), len(terms)
     return pd.DataFrame(
         {

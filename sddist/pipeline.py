@@ -1,7 +1,6 @@
 """The stages of a run, in order."""
 
 import platform
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from dataclasses import fields
 from importlib.metadata import version
@@ -57,8 +56,8 @@ def run(
                 del pieces  # they are read again, by workers that can spill them
                 return run(source, spec, progress, checkpoints, bootstrap, needed)
             fitted = fit_all(pieces, inventory, spec, runner, progress, checkpoints, bootstrap)
-        with progress.stage("calibration"), ThreadPoolExecutor(runner.own_threads) as pool:
-            tables, warnings = tabulate(fitted, inventory, spec, pool.map)
+        with progress.stage("calibration"):
+            tables, warnings = tabulate(fitted, inventory, spec)
 
     record = _describe(source, spec, inventory) | {
         "adjustment": fitted.prepared.to_json(),

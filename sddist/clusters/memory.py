@@ -1,6 +1,5 @@
 """How much memory a run needs, and how much this process can really have."""
 
-import ctypes
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
@@ -33,12 +32,6 @@ def fits_in_one_process(spec: Placement, row_bytes: int, fit_bytes: int, held: i
     if spec.worker_bytes is not None:
         budget = min(budget, spec.worker_bytes * (spec.workers or 1))
     return COPIES_AT_PEAK * row_bytes + fit_bytes + PROCESS_BYTES <= budget
-
-
-def release() -> None:
-    """Hand freed memory back to the system. Only glibc holds on to it."""
-    with suppress(OSError):
-        ctypes.CDLL("libc.so.6").malloc_trim(0)
 
 
 def available_bytes(root: Path = Path("/")) -> int:

@@ -38,9 +38,13 @@ SCHEDULER_LOST = "Lost the Dask scheduler. See that it is running, then run agai
 def session(
     start: Callable[[Placement], AbstractContextManager[Cluster]], spec: Placement
 ) -> Iterator[Client]:
-    # By default a worker that takes over 15 s to restart is given up, and its Slurm job cancelled.
-    patient = {"distributed.deploy.lost-worker-timeout": "1d"}
-    with silence_logging_cmgr(SILENT), dask.config.set(patient), start(spec) as cluster:
+    settings = {
+        # By default a worker that takes 15 s to restart is given up, and its Slurm job cancelled.
+        "distributed.deploy.lost-worker-timeout": "1d",
+        # Some tasks carry figures of every location. Users cannot act on Dask's warning of that.
+        "distributed.admin.large-graph-warning-threshold": "10GB",
+    }
+    with silence_logging_cmgr(SILENT), dask.config.set(settings), start(spec) as cluster:
         client = _dial(cluster.address, spec.wait_seconds)
         try:
             watch = Watch(client, spec.wait_seconds, cluster.remedy)

@@ -94,10 +94,10 @@ def learn_risk(
     curved = train._replace(rows=with_numeric(train.rows, smooth.columns(train.rows)))
     fit = fit_ridge(curved, own, np.insert(linear, first, np.zeros(added)))
     lines, of_smooth = np.delete(fit, shapes), fit[shapes]
-    held_out = times(test.rows, lines) + smooth.columns(test.rows) @ of_smooth
+    held_out: Floats = times(test.rows, lines) + smooth.columns(test.rows) @ of_smooth
     fitted = times(curved.rows, fit)
     if losses(test, held_out, own).sum() >= straight.sum():
-        lines, of_smooth, own = linear, np.zeros(added), levels
+        lines, of_smooth, own = linear, 0 * of_smooth, levels
         fitted, held_out = times(train.rows, linear), times(test.rows, linear)
     forest, flexible = boost(train, test, fitted, held_out, own)
     model = RiskModel(lines - linear, smooth, of_smooth, forest)
@@ -126,7 +126,9 @@ def fit_ridge(half: Half, levels: Levels, start: Floats) -> Floats:
     return coefficients
 
 
-def boost(train: Half, test: Half, fitted: Floats, held_out: Floats, levels: Levels) -> tuple[Forest, Floats]:
+def boost(
+    train: Half, test: Half, fitted: Floats, held_out: Floats, levels: Levels
+) -> tuple[Forest, Floats]:
     """Add trees to a ridge fit's log-odds in the two halves, and return its losses on `test`.
 
     It keeps up to twice the number that does best there. What the trees miss makes a false gap,

@@ -7,11 +7,11 @@ from typing import NamedTuple
 from sddist.checkpoints import Checkpoints
 from sddist.design.encoding import Encoding
 from sddist.design.locations import Locations, Outcomes
-from sddist.design.pooled import Pooled
 from sddist.design.records import Inventory
 from sddist.engine import paper
 from sddist.engine.arranger import Arranger
 from sddist.engine.bootstrap import null_distances
+from sddist.engine.calibration import Calibration
 from sddist.engine.fanout import FanOut
 from sddist.engine.graph import Lazy, task
 from sddist.engine.layout import plan
@@ -35,8 +35,8 @@ class Fitted(NamedTuple):
     base: Models
     papers: Outcomes[PaperFits]
     null_distances: list[float]
-    pooled: Pooled  # in the adjusted terms
-    comparisons: Outcomes[Comparisons]
+    calibration: Calibration
+    failures: dict[int, str]  # of the gaps' fits, by location
     overall: list[Overall]
 
 
@@ -72,20 +72,13 @@ def fit_all(
         Spread(blocks[: layout.blocks], runner),
         Spread(blocks[-layout.blocks :], runner),
     )
+    del blocks
     fan = FanOut(layout, inventory.records, progress, checkpoints)
 
     with progress.stage("base model"):
         pooled = fit_pooled(plain, records, terms, checkpoints)
-        base = paper.fit_base(plain, int(inventory.rows.sum()), pooled.anchor, spec, fan)
-    with progress.stage("locations"):
-        papers = paper.fit_locations(plain, locations, pooled.anchor, base, spec, fan)
-    null: list[float] = []
-    if bootstrap and papers.fits:
-        with progress.stage("bootstrap"):
-            null = null_distances(
-                plain.blocks, inventory, pooled.anchor, spec, bootstrap, runner, progress
-            )
-    del blocks, plain
+        anchor = pooled.anchor  # in the paper's terms
+        base = paper.fit_base(plain, int(inventory.rows.sum()), anchor, spec, fan)
 
     is_weighted = spec.weight is not None or spec.time is not None
     strata = None if spec.strata is None else inventory.stratum_units
@@ -104,4 +97,18 @@ def fit_all(
         comparisons = fan.out("gaps", fit, Comparisons, adjusted, locations, terms)
     with progress.stage("overall"):
         overall = estimate_overall(adjusted, inventory, pooled.anchor, sampling)
-    return Fitted(prepared, base, papers, null, pooled, comparisons, overall)
+    del adjusted
+    calibration = Calibration(
+        comparisons.fits, pooled, prepared, overall, encoding, spec, runner.own_threads
+    )
+    calibration.start()
+
+    with progress.stage("locations"):
+        papers = paper.fit_locations(plain, locations, anchor, base, spec, fan)
+    null: list[float] = []
+    if bootstrap and papers.fits:
+        with progress.stage("bootstrap"):
+            null = null_distances(
+                plain.blocks, inventory, anchor, spec, bootstrap, runner, progress
+            )
+    return Fitted(prepared, base, papers, null, calibration, comparisons.failures, overall)

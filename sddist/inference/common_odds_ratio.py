@@ -22,7 +22,7 @@ from typing import NamedTuple
 import numpy as np
 
 from sddist.design.algebra import gram, sums_by, times
-from sddist.design.block import Block, Rowset, renumber
+from sddist.design.block import Block, Rowset, add_by, renumber
 from sddist.inference.constants import PLACE_RIDGE, SLOPE_RIDGE
 from sddist.numerics.rows import Floats, Integers
 
@@ -35,11 +35,30 @@ class Terms(NamedTuple):
     """A block's rows of the two groups, and what the model makes of each."""
 
     block: Block
-    label: Integers  # index into (places, 2, 2)
+    side: Integers  # of each of its cells: an index into (places, 2)
+    odds: Floats  # of pi
+    gap: Floats  # of each cell: exp(gamma g)
     paired: Floats  # w |y - pi|
-    variance: Floats  # w pi (1 - pi)
-    residual: Floats  # w (y - mu)
-    curvature: Floats  # w mu (1 - mu)
+
+    def label(self, of_cell: Integers) -> Integers:
+        """Return each row's 2 of_cell + y. With `side`, that is an index into (places, 2, 2)."""
+        return (2 * of_cell).repeat(np.diff(self.block.bounds)) + self.block.rows.outcome
+
+    def variance(self) -> Floats:
+        """w pi (1 - pi)."""
+        return _weighted(self.block, self.odds / np.square(1 + self.odds))
+
+    def residual_and_curvature(self) -> tuple[Floats, Floats]:
+        """w (y - mu), and w mu (1 - mu)."""
+        mu = self.odds * self.gap.repeat(np.diff(self.block.bounds))
+        mu /= 1 + mu
+        return _weighted(self.block, self.block.rows.outcome - mu), _weighted(
+            self.block, mu * (1 - mu)
+        )
+
+
+def _weighted(block: Block, values: Floats) -> Floats:
+    return values * block.rows.sample_weight if len(block.rows.sample_weight) else values
 
 
 @dataclass(frozen=True)
@@ -58,20 +77,16 @@ class Model:
         log_odds = times(block.rows, np.r_[0, self.parameters[1:]])
         log_odds += self.levels[place].repeat(sizes)
         odds = np.exp(log_odds.clip(-30, 30, out=log_odds), out=log_odds)
-        with_gap = odds * np.exp(self.parameters[0] * g).repeat(sizes)
-        pi, mu = odds / (1 + odds), with_gap / (1 + with_gap)
-        y, w = block.rows.outcome, block.weight
-        label = (4 * place + 2 * g).repeat(sizes) + y.astype(np.int64)
-        return Terms(
-            block, label, w * abs(y - pi), w * pi * (1 - pi), w * (y - mu), w * mu * (1 - mu)
-        )
+        y, side = block.rows.outcome, 2 * place + g
+        paired = _weighted(block, np.abs(y - odds / (1 + odds)))
+        return Terms(block, side, odds, np.exp(self.parameters[0] * g), paired)
 
 
 class Totals(NamedTuple):
-    """Sums of `Terms` by label."""
+    """Sums of `Terms`."""
 
     paired: Floats  # (places, 2, 2, terms): times x
-    variance: Floats  # (places, 2, 2), like the next two
+    variance: Floats  # (places, 2), like the next two
     residual: Floats
     curvature: Floats
 
@@ -117,8 +132,8 @@ def solve(rows: Rowset, model: Model, tolerance: float) -> Solution:
         moved = max(np.abs(step).max(), np.sqrt(np.average(own**2, weights=precision)))
         step /= max(np.abs(step).max() / 2, 1)
         # A step in the parameters moves each place's mean log-odds, which its level takes back.
-        shift = totals.paired.sum((1, 2))[:, 1:] @ step[1:] / _by_place(totals.paired[..., 0])
-        shift += step[0] * totals.curvature[:, 1].sum(1) / precision
+        shift = totals.paired.sum((1, 2))[:, 1:] @ step[1:] / totals.paired[..., 0].sum((1, 2))
+        shift += step[0] * totals.curvature[:, 1] / precision
         levels = model.levels + (own - shift).clip(-2, 2)
         model = Model(model.group, model.groups, model.place, levels, model.parameters + step)
     return Solution(model, totals, inverse, step)
@@ -155,25 +170,32 @@ def _jacobian(rows: Rowset, model: Model, totals: Totals) -> Floats:
 
 def _gram(model: Model, factors: Floats, block: Block) -> Floats:
     terms = model.terms(block)
-    return gram(terms.block.rows, terms.paired * factors.take(terms.label), len(model.parameters))
+    return gram(
+        terms.block.rows,
+        terms.paired * factors.take(terms.label(terms.side)),
+        len(model.parameters),
+    )
 
 
 def _totals(rows: Rowset, model: Model) -> Totals:
-    size = len(model.parameters)
-    totals = np.zeros((len(model.levels), 2, 2, size + 3))
-    for labels, sums in rows.each(partial(_sums, model)):
-        totals.reshape(-1, size + 3)[labels] += sums
-    return Totals(totals[..., :size], *np.moveaxis(totals[..., size:], 3, 0))
+    places, size = len(model.levels), len(model.parameters)
+    paired, others = np.zeros((2 * places, 2, size)), np.zeros((2 * places, 3))
+    for sides, *sums in rows.each(partial(_sums, model)):
+        paired[sides] += sums[0]
+        others[sides] += sums[1]
+    return Totals(paired.reshape(places, 2, 2, size), *others.T.reshape(3, places, 2))
 
 
-def _sums(model: Model, block: Block) -> tuple[Integers, Floats]:
-    terms = model.terms(block)
-    labels, label = renumber(terms.label)
-    paired = sums_by(terms.block.rows, terms.paired, label, len(labels), len(model.parameters))
-    others = terms.variance, terms.residual, terms.curvature
-    return labels, np.column_stack([paired, *(np.bincount(label, values) for values in others)])
+def _sums(model: Model, block: Block) -> tuple[Integers, Floats, Floats]:
+    """Return the sides that have rows here, with their sums of `paired` and of the other three."""
+    terms, size = model.terms(block), len(model.parameters)
+    (sides, own), block = renumber(terms.side), terms.block
+    paired = sums_by(block.rows, terms.paired, terms.label(own), 2 * len(sides), size)
+    by_row = terms.variance(), *terms.residual_and_curvature()
+    others = [add_by(own, np.add.reduceat(values, block.bounds[:-1])) for values in by_row]
+    return sides, paired.reshape(-1, 2, size), np.column_stack(others)
 
 
 def _by_place(values: Floats) -> Floats:
-    sums: Floats = values.sum((1, 2))
+    sums: Floats = values[:, 0] + values[:, 1]
     return sums

@@ -126,19 +126,18 @@ class Influences(NamedTuple):
     def of(self, block: Block) -> tuple[Block, Floats]:
         """Return the rows that count, and their two influences and their information: (rows, 3)."""
         terms = self.model.terms(block)
-        label, block = terms.label, terms.block
+        label, block, variance = terms.label(terms.side), terms.block, terms.variance()
+        residual, curvature = terms.residual_and_curvature()
         values = np.empty((3, len(block)))
         for k, (value, direction) in enumerate(zip(values, self.directions.T, strict=False)):
             along = times(block.rows, np.r_[0, direction[1:]]) + direction[0] * (label >> 1 & 1)
             value[:] = self.along.take(label) * along - self.opposite[..., k].take(label)
             value *= terms.paired
-            value -= terms.variance * self.normaliser[..., k].take(label)
-        leverage = terms.curvature * self.leverage.take(label)
+            value -= variance * self.normaliser[..., k].take(label)
+        leverage = curvature * self.leverage.take(label)
         leverage /= 1 if block.count is None else block.count
-        values[1] += (
-            terms.residual * self.of_residual.take(label) / np.sqrt(1 - leverage.clip(0, 0.5))
-        )
-        values[2] = terms.curvature * self.information.take(label)
+        values[1] += residual * self.of_residual.take(label) / np.sqrt(1 - leverage.clip(0, 0.5))
+        values[2] = curvature * self.information.take(label)
         return block, values.T
 
 
@@ -157,7 +156,7 @@ def _figures(
     weight: (places, 2, 2). sizes: (places,), in independent rows or units.
     """
     model, totals, inverse, step = solution
-    gamma, of_side, variance = model.parameters[0], weight.sum(2), totals.variance.sum(2)
+    gamma, of_side, variance = model.parameters[0], weight.sum(2), totals.variance
     one_row = variance.sum(1) * np.minimum(of_side[:, 0] / of_side.sum(1), 1 / sizes)
     reference = np.maximum(variance[:, 0], LEAST_REFERENCE * one_row) * of_side[:, 1].sum()
     of_residual = np.column_stack([-variance[:, 1], variance[:, 0]]) / reference[:, None]
@@ -171,7 +170,7 @@ def _figures(
     bessel = np.sqrt(sizes / np.maximum(sizes - 1, 1))[:, None, None] * np.ones((2, 2))
     opposite = (totals.a_and_b(gamma)[1] @ directions)[:, None, ::-1]
     normaliser = place_scores(totals, gamma) @ directions / variance.sum(1)[:, None]
-    curvature = totals.curvature.sum(2)
+    curvature = totals.curvature
     influences = Influences(
         model,
         directions,

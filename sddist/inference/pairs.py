@@ -63,7 +63,9 @@ class Expansion:
     @cached_property
     def gradient(self) -> Floats:
         """g: (2, n, d)."""
-        return self.whitening.of_gradient(self.sums.gradient.reshape(self.hessian_in_terms.shape[:3]))
+        return self.whitening.of_gradient(
+            self.sums.gradient.reshape(self.hessian_in_terms.shape[:3])
+        )
 
     @cached_property
     def hessian(self) -> Floats:

@@ -43,8 +43,10 @@ class Ranker:
     method: Method
     each: Map
 
-    def rank(self, found: Comparisons, sdd: "pd.Series[float]", crossing: float) -> GroupRanking:
-        """`found` comes in the order of the locations' names. `sdd` is indexed by location."""
+    def rank(
+        self, found: Comparisons, sdd: "pd.Series[float] | None", crossing: float
+    ) -> GroupRanking:
+        """`found` comes in the order of the locations' names. `sdd` is needed only to rank by."""
         seed, rank_by, each = self.method.seed, self.method.rank_by, self.each
         priors, shared = learn_prior(found.likelihood, broad_shares(), each)
         differ = heterogeneity(found.likelihood, found.freedom, each)
@@ -66,7 +68,7 @@ class Ranker:
         )
         scores = pd.DataFrame(
             {
-                "sdd": sdd.reindex(found.location).to_numpy(),
+                "sdd": np.nan if sdd is None else sdd.reindex(found.location).to_numpy(),
                 **_named("sdd_calibrated", calibrated.interval),
                 **_named("odds_ratio_shrunk", np.exp(odds.interval)),
                 **_own_figures(found, crossing),

@@ -56,7 +56,9 @@ def minimise(
 
     `at_start` saves a pass where the sums there are known. Its Hessians need only be close.
     """
-    search = Search(evaluate, problems, start, at_start, box, FAR_IF_EXACT if tolerance <= EXACT else FAR)
+    search = Search(
+        evaluate, problems, start, at_start, box, FAR_IF_EXACT if tolerance <= EXACT else FAR
+    )
     for _ in range(MAX_ROUNDS):
         if not len(unfinished := np.flatnonzero(search.error > tolerance)):
             break

@@ -1,5 +1,6 @@
 """A result's contents as the files of its folder, and back."""
 
+import io
 import json
 import re
 from collections.abc import Mapping
@@ -48,7 +49,8 @@ def _csv(frame: pd.DataFrame) -> bytes:
         str(name): _inert(column) for name, column in frame.items() if column.dtype.kind == "O"
     }
     # With any other line ending, a carriage return within a name would go unquoted.
-    return frame.assign(**texts).to_csv(index=False, lineterminator="\r\n").encode()
+    frame.assign(**texts).to_csv(sink := io.BytesIO(), index=False, lineterminator="\r\n")
+    return sink.getvalue()
 
 
 def _inert(texts: "pd.Series[str]") -> "pd.Series[str]":

@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from sddist.design.arrays import concatenate, pick
 from sddist.design.block import Rowset, cell_number, one_range_each
@@ -21,6 +22,11 @@ class Distances(NamedTuple):
     group: Integers
     sdd: Floats  # NaN where a fit did not converge
     widest: Flags  # Algorithm 1 found no acceptable box for one of the cells
+
+    def of(self, group: int) -> "pd.Series[float]":
+        """Return a group's sdd, by location."""
+        own = self.group == group
+        return pd.Series(self.sdd[own], self.location[own])
 
 
 class PaperFits(NamedTuple):

@@ -7,29 +7,32 @@ import numpy as np
 
 from sddist.numerics.newton import Search
 from sddist.numerics.problems import Problems, grid, ridge_problems
-from sddist.numerics.rows import HESSIAN, Evaluate, Flags, Floats, Queries, Sums, ask
+from sddist.numerics.rows import HESSIAN, Evaluate, Flags, Floats, Integers, Queries, Sums, ask
 from sddist.numerics.steps import MANY_TERMS, Shared
 
 MOST_TERMS = 250  # with more, a matrix for each fit is too much to send between workers
-NEAR = 0.02  # with many terms, a point of the path this near the last borrows its Hessians
+# In 1 / sqrt(rows), about which the folds move. A point of the path that is this near the last
+# borrows its Hessians.
+NEAR = 1.0
 
 Shape = tuple[int, int, int]  # cells, folds, penalties
 
 
 def start_folds(
-    evaluate: Evaluate, path: Problems, point: Floats, shape: Shape, rows: int
+    evaluate: Evaluate, path: Problems, point: Floats, shape: Shape, rows: Integers
 ) -> tuple[Search, Sums]:
     """Return the folds' fits, in the order of `shape`, and the whole cells' sums along the path.
 
-    path, point: each cell's fit at each penalty. rows: of the smallest cell.
+    path, point: each cell's fit at each penalty. rows: (cells,).
     """
     own, fold, which = grid(*shape)
     each, terms = own * shape[2] + which, point.shape[1]
     problems = ridge_problems(path.cell[each], path.penalty[each], terms, -(fold + 1))
     left_out = ask(problems.cell, point.take(each, 0), fold=fold + 1)
     start, moves = left_out.coefficients, np.abs(np.diff(point, axis=0)).max(1)
-    asks = np.r_[True, (moves > NEAR) | (np.diff(path.cell) != 0)] | (terms <= MANY_TERMS)
-    if terms <= MANY_TERMS or (terms <= MOST_TERMS and rows >= terms**2):
+    asks = np.r_[0.0, moves] > NEAR / np.sqrt(rows).repeat(shape[2])
+    asks[:: shape[2]] = True
+    if terms <= MANY_TERMS or (terms <= MOST_TERMS and rows.min() >= terms**2):
         sums = _with_hessians(evaluate, left_out, asks[each])
         training, whole = zip(*(_rest_and_total(field, shape) for field in sums), strict=True)
         return Search(evaluate, problems, start, Sums._make(training)), Sums._make(whole)

@@ -71,7 +71,7 @@ def fit_free(
         path = ridge_problems(cells.cell, path.penalty[chosen], terms)
         coefficients = coefficients[chosen]
     shape = count, folds, len(coefficients) // count
-    search, whole = start_folds(evaluate, path, coefficients, shape, cells.rows.min())
+    search, whole = start_folds(evaluate, path, coefficients, shape, cells.rows)
     winners = race(search, shape, at_start.lengths ** (1 / 8), by_accuracy=select == "accuracy")
     chosen = np.arange(count) * shape[2] + winners.penalty
 

@@ -13,6 +13,7 @@ import click
 from sddist.cli.help import Grouped
 from sddist.cli.streams import Forgiving
 from sddist.cli.supervision import Stopped, log_as
+from sddist.engine.heap import share_among_threads
 from sddist.errors import InputError, RunError
 from sddist.version import __version__
 
@@ -27,6 +28,7 @@ class Commands(click.Group):
         # Looking for cycles among the libraries' objects costs half a second, at import and exit.
         gc.set_threshold(1_000_000)
         atexit.register(gc.freeze)
+        share_among_threads()
         with redirect_stdout(Forgiving.of(sys.stdout)), redirect_stderr(Forgiving.of(sys.stderr)):
             return super().main(*arguments, **keywords)
 

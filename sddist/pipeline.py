@@ -3,7 +3,7 @@
 import platform
 from contextlib import closing
 from dataclasses import fields
-from importlib.metadata import version
+from importlib import import_module
 from typing import Any
 
 from threadpoolctl import threadpool_limits
@@ -76,7 +76,7 @@ def run(
 def _describe(source: Source, spec: Spec, inventory: Inventory) -> dict[str, Any]:
     options = {name: _plain(getattr(spec, name)) for name in OPTIONS}
     placement = {field.name: options.pop(field.name) for field in fields(Placement)}
-    versions = {name: version(name) for name in LIBRARIES}
+    versions = {name: import_module(name).__version__ for name in LIBRARIES}
     return {
         "format_version": FORMAT_VERSION,
         "versions": {"python": platform.python_version(), "sddist": __version__, **versions},

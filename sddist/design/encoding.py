@@ -88,8 +88,8 @@ class Encoding:
     def standardise(self, numeric: Floats) -> Floats:
         """Return the numeric terms. A missing value takes the mean."""
         features = [self.numeric[j] for j in self.varying]
-        values: Floats = numeric.take(self.varying, axis=1)
-        values -= [feature.mean for feature in features]
+        varying = numeric if len(features) == numeric.shape[1] else numeric.take(self.varying, 1)
+        values: Floats = varying - np.array([feature.mean for feature in features])
         values /= [feature.scale for feature in features]
         values[np.isnan(values)] = 0.0
         return values

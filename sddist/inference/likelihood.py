@@ -9,7 +9,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from sddist.inference.matrices import dot, inverse
+from sddist.inference.matrices import dot, over
 from sddist.inference.pairs import GROUP, REFERENCE, Expansion
 from sddist.numerics.rows import Floats
 
@@ -65,7 +65,7 @@ def gap_likelihood(cells: Expansion, position: Floats) -> tuple[Floats, Floats]:
 
     position: (2, n, d), where the cells were expanded. Returns (n, d) and (n, d, d).
     """
-    discount = cells.hessian @ inverse(cells.variance)
+    discount = over(cells.hessian, cells.variance)
     precision = discount @ cells.hessian
     vector = dot(discount, dot(cells.hessian, position) - cells.gradient)
     contrast = contrasts(precision)
@@ -78,5 +78,5 @@ def contrasts(precision: Floats) -> Floats:
 
     precision, C: (2, n, d, d).
     """
-    total = inverse(precision.sum(0))
-    return np.stack([precision[REFERENCE] @ total, -precision[GROUP] @ total])
+    both = np.concatenate([precision[REFERENCE], -precision[GROUP]], axis=1)
+    return np.stack(np.split(over(both, precision.sum(0)), 2, axis=1))

@@ -82,13 +82,13 @@ class Search:
     ) -> None:
         count, terms = start.shape
         sums = at_start or evaluate(ask(problems.cell, start, HESSIAN, problems.fold))
-        self.evaluate, self.problems, self.box, self.far = evaluate, problems, box, far
+        self.evaluate, self.problems, self.box = evaluate, problems, box
+        self.far = FAR_IF_WIDE if terms > MANY_TERMS else far
         self.steps: BoxSteps | FreeSteps
         if box:
             self.steps = BoxSteps(problems, sums.matrix, box)
         elif shared or terms > MANY_TERMS:
             self.steps = SecantSteps(problems, sums.matrix, shared)
-            self.far = FAR_IF_WIDE
         else:
             self.steps = FreeSteps(problems, sums.matrix)
         zero = np.zeros(count)

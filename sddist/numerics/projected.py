@@ -44,9 +44,10 @@ def projected_step(
         going = ~arrived | (resting & inward).any(1)
         if not going.any():
             break
-        left, arrived, hessian, slope, step, lower, upper = (
-            array[going] for array in (left, arrived, hessian, slope, step, lower, upper)
-        )
+        if not going.all():
+            left, arrived, hessian, slope, step, lower, upper = (
+                array[going] for array in (left, arrived, hessian, slope, step, lower, upper)
+            )
     return steps, np.abs(steps).max(1)
 
 

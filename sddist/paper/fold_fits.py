@@ -11,9 +11,9 @@ from sddist.numerics.rows import HESSIAN, Evaluate, Flags, Floats, Integers, Que
 from sddist.numerics.steps import MANY_TERMS, Shared
 
 MOST_TERMS = 250  # with more, a matrix for each fit is too much to send between workers
-# In 1 / sqrt(rows), about which the folds move. A point of the path that is this near the last
-# borrows its Hessians.
-NEAR = 1.0
+# A point of the path borrows the last one's Hessians if it is this near, in sqrt(terms / rows). The
+# folds' fits move further than that.
+NEAR = 0.3
 
 Shape = tuple[int, int, int]  # cells, folds, penalties
 
@@ -30,7 +30,7 @@ def start_folds(
     problems = ridge_problems(path.cell[each], path.penalty[each], terms, -(fold + 1))
     left_out = ask(problems.cell, point.take(each, 0), fold=fold + 1)
     start, moves = left_out.coefficients, np.abs(np.diff(point, axis=0)).max(1)
-    asks = np.r_[0.0, moves] > NEAR / np.sqrt(rows).repeat(shape[2])
+    asks = np.r_[0.0, moves] > NEAR * np.sqrt(terms / rows).repeat(shape[2])
     asks[:: shape[2]] = True
     if terms <= MANY_TERMS or (terms <= MOST_TERMS and rows.min() >= terms**2):
         sums = _with_hessians(evaluate, left_out, asks[each])

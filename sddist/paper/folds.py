@@ -36,6 +36,8 @@ def content_hash(
 
 
 def shard_within(hashes: Hashes, shards: Integers) -> Integers:
+    if shards.max(initial=1) == 1:  # as is usual. Division is slow.
+        return np.zeros_like(shards)
     return (hashes >> np.uint64(32)).astype(np.int64) % shards
 
 

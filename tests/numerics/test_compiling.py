@@ -44,6 +44,15 @@ def test_a_kernel_runs_where_no_cache_can_be_written(tmp_path):
     assert python(tmp_path / "script.py", **nowhere).split() == ["42", "1", "None"]
 
 
+def test_cached_kernels_run_without_the_compiler_being_set_up():
+    script = (
+        "import sys, sddist.numerics; sddist.numerics.compile_all(); "
+        "print('numba.np.arraymath' in sys.modules)"
+    )
+    python("-c", script)
+    assert python("-c", script).split() == ["False"]
+
+
 def compiled():
     """Count the compiled versions of each kernel."""
     return {

@@ -304,9 +304,8 @@ def _add_matrix(tile: Floats, kind: int, dense: int, low: int, high: int, out: F
 def _mirror(matrices: Floats, dense: int, terms: int) -> None:
     for m in range(len(matrices)):
         for j in range(terms):
-            for k in range(j):
-                if matrices[m, j, k] != 0:  # most are zero where levels are many
-                    matrices[m, k, j] = matrices[m, j, k]
+            for k in range(j + 1, terms):
+                matrices[m, j, unsigned(k)] = matrices[m, unsigned(k), j]
             if j >= dense:  # a 0/1 term times itself is itself times 1
                 matrices[m, j, j] = matrices[m, j, 0]
 

@@ -32,7 +32,7 @@ SLAB = 5040  # fits. Most numbers of groups divide it, so that the slabs' labels
 def tabulate(
     fitted: Fitted, inventory: Inventory, method: Method
 ) -> tuple[dict[str, pd.DataFrame], list[Notice]]:
-    """Rank each compared group. Return the tables by name, and all the run's warnings."""
+    """Return the tables by name, and all the run's warnings."""
     encoding, nothing = Encoding.of(inventory), np.zeros(0, np.int64)
     none = PaperFits(fitted.base, Distances(nothing, nothing, np.zeros(0), nothing > 0))
     fits, distances = concatenate([none, *fitted.papers.fits])

@@ -98,6 +98,7 @@ def fit_all(
     with progress.stage("overall"):
         overall = estimate_overall(adjusted, inventory, pooled.anchor, sampling)
     del adjusted
+
     calibration = Calibration(
         comparisons.fits, pooled, prepared, overall, encoding, spec, runner.own_threads
     )

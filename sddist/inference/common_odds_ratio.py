@@ -52,9 +52,8 @@ class Terms(NamedTuple):
         """w (y - mu), and w mu (1 - mu)."""
         mu = self.odds * self.gap.repeat(np.diff(self.block.bounds))
         mu /= 1 + mu
-        return _weighted(self.block, self.block.rows.outcome - mu), _weighted(
-            self.block, mu * (1 - mu)
-        )
+        residual = self.block.rows.outcome - mu
+        return _weighted(self.block, residual), _weighted(self.block, mu * (1 - mu))
 
 
 def _weighted(block: Block, values: Floats) -> Floats:
@@ -170,11 +169,8 @@ def _jacobian(rows: Rowset, model: Model, totals: Totals) -> Floats:
 
 def _gram(model: Model, factors: Floats, block: Block) -> Floats:
     terms = model.terms(block)
-    return gram(
-        terms.block.rows,
-        terms.paired * factors.take(terms.label(terms.side)),
-        len(model.parameters),
-    )
+    t = terms.paired * factors.take(terms.label(terms.side))
+    return gram(terms.block.rows, t, len(model.parameters))
 
 
 def _totals(rows: Rowset, model: Model) -> Totals:

@@ -56,9 +56,8 @@ def minimise(
 
     `at_start` saves a pass where the sums there are known. Its Hessians need only be close.
     """
-    search = Search(
-        evaluate, problems, start, at_start, box, FAR_IF_EXACT if tolerance <= EXACT else FAR
-    )
+    far = FAR_IF_EXACT if tolerance <= EXACT else FAR
+    search = Search(evaluate, problems, start, at_start, box, far)
     for _ in range(MAX_ROUNDS):
         if not len(unfinished := np.flatnonzero(search.error > tolerance)):
             break
@@ -102,7 +101,7 @@ class Search:
         """Try these fits' estimates on the rows, and improve them."""
         last, trial, stale = _pick(self.last, fits), self.estimate.take(fits, 0), self.stale[fits]
         cell, fold = self.problems.cell[fits], self.problems.fold[fits]
-        reach = NEAR * np.minimum(last.size, min(self.far, 0.12))
+        reach = NEAR * np.minimum(last.size, min(self.far, FAR))
         asks = stale & ~_may_borrow(cell, fold, trial, stale, reach)
         sums = self.evaluate(Queries(cell, fold, HESSIAN * asks, trial))
         if stale.any():
@@ -129,7 +128,7 @@ class Search:
             estimate = estimate.clip(self.box.lower[fits], self.box.upper[fits])
         error = np.where(rejected, np.inf, now.size if self.box else _forecast(now, shrinkage))
         stale = rejected | (now.size > self.far) | (shrinkage > self.steps.slow)
-        return now, estimate, np.fmin(error, np.inf), stale
+        return now, estimate, np.where(np.isnan(error), np.inf, error), stale
 
 
 def _pick(position: _Position, index: Integers) -> _Position:

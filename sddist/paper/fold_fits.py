@@ -12,8 +12,8 @@ from sddist.numerics.steps import MANY_TERMS, Shared
 
 MOST_TERMS = 250  # with more, a matrix for each fit is too much to send between workers
 # A point of the path borrows the last one's Hessians if it is this near, in sqrt(terms / rows). The
-# folds' fits move further than that.
-NEAR = 0.3
+# folds' fits move about as far.
+NEAR = 0.7
 
 Shape = tuple[int, int, int]  # cells, folds, penalties
 

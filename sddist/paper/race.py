@@ -39,13 +39,11 @@ def race(search: Search, shape: Shape, longest: Floats, by_accuracy: bool) -> Wi
     The search's fits each leave out one fold, and run over `shape`: (cells, folds, penalties).
     longest: (cells,), no less than any row's |x|.
     """
-    brackets = np.zeros((4, *shape))
-    wanted = np.ones(shape, bool)
+    brackets, wanted = np.zeros((4, *shape)), np.ones(shape, bool)
+    longest = longest.repeat(shape[1] * shape[2])
     for _ in range(MAX_ROUNDS):
         search.advance(fits := np.flatnonzero(wanted))
-        brackets.reshape(4, -1)[:, fits] = _held_out(
-            search, fits, longest[fits // (shape[1] * shape[2])]
-        )
+        brackets.reshape(4, -1)[:, fits] = _held_out(search, fits, longest[fits])
         correct, _, loss, slack = totals = np.einsum("bcfp->bcp", brackets)
         score, doubt = totals[:2] if by_accuracy else np.zeros((2, *loss.shape))
         running = ~_beaten(score, doubt, loss, slack)
@@ -68,14 +66,15 @@ def first_least(values: Floats) -> Integers:
 
 
 def _held_out(search: Search, fits: Integers, longest: Floats) -> Floats:
-    """Return (4, fits): the weight predicted correctly, its doubt, the loss, and its doubt."""
+    """Return (4, fits): the weight predicted correctly, its doubt, the loss, and its doubt.
+
+    A fit that has no forecast yet is not tried, and its doubts are infinite.
+    """
     error = np.where(search.error[fits] * longest <= FINE, 0.0, search.error[fits])
     known = (error == 0) | (search.last.size[fits] * longest <= ROUGH) & ~search.stale[fits]
-    fits, reach, problems = fits[known], REACH * error[known], search.problems
-    estimates = search.estimate.take(fits, 0)
-    sums = search.evaluate(
-        ask(problems.cell[fits], estimates, fold=-problems.fold[fits], margin=reach)
-    )
+    fits, reach = fits[known], REACH * error[known]
+    cell, left_out = search.problems.cell[fits], -search.problems.fold[fits]
+    sums = search.evaluate(ask(cell, search.estimate.take(fits, 0), fold=left_out, margin=reach))
     slack = reach * np.sqrt(dot(sums.gradient, sums.gradient))
     brackets = np.tile([[0.0], [np.inf]], (2, len(known)))
     brackets[:, known] = sums.correct, sums.close, sums.loss, slack

@@ -19,6 +19,7 @@ BENCHMARKS = {
     "kernel": kernel.against_the_machine,
     "limits": scale.at_the_limits,
     "locations": scale.most_locations,
+    "estimate": scale.memory_estimate,
     "rows": scale.hundred_million_rows,
     "workers": scale.two_workers_against_one,
     "counts": study.a_billion_people,

@@ -5,13 +5,14 @@ from functools import partial
 import numpy as np
 from scipy.stats import spearmanr
 
+from sddist.clusters import memory
 from sddist.tables import limits
 from tests.benchmarks import tables
 from tests.benchmarks.timing import run_rank, take_turns
 
 
-def two_workers(memory):
-    return "--cluster=local", "--workers=2", f"--memory-limit={memory}"
+def two_workers(limit):
+    return "--cluster=local", "--workers=2", f"--memory-limit={limit}"
 
 
 def two_workers_against_one():
@@ -47,6 +48,15 @@ def most_locations(locations=limits.LOCATIONS):
     run = run_rank(folder, *two_workers("2GB"), "--penalty=1", "--folds=2")
     yield f"{run.ranking['rank'].count():,} ranked: {run}"
     yield f"=> the driver's peak is {run.driver_bytes / 1e9:.2f} GB"
+
+
+def memory_estimate(locations=2000):
+    """The peak with 200 terms in 2,000 locations, beside what --cluster auto expects of it."""
+    table = tables.planted([300] * locations, numeric=9, levels=[20] * 10)
+    run = run_rank(table, "--cluster=threads", "--penalty=1", "--folds=2")
+    fits = memory.bytes_of_fits(200, locations, 2)
+    yield f"{run.ranking['rank'].count():,} ranked: {run}"
+    yield f"=> expected, before any rows: {(memory.PROCESS_BYTES + fits) / 1e9:.2f} GB"
 
 
 def at_the_limits():

@@ -47,9 +47,8 @@ def kernel(function: Function) -> Function:
 
 def routine(function: Function) -> Function:
     """Compile a function that only kernels call."""
-    return cast(
-        Function, numba.njit(no_cpython_wrapper=True, forceinline=True, **OPTIONS)(function)
-    )
+    compiler = numba.njit(no_cpython_wrapper=True, forceinline=True, **OPTIONS)
+    return cast(Function, compiler(function))
 
 
 class _Cache(FunctionCache):  # type: ignore[misc]

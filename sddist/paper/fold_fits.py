@@ -11,9 +11,9 @@ from sddist.numerics.rows import HESSIAN, Evaluate, Flags, Floats, Integers, Que
 from sddist.numerics.steps import MANY_TERMS, Shared
 
 MOST_TERMS = 250  # with more, a matrix for each fit is too much to send between workers
-# A point of the path borrows the last one's Hessians if it is this near, in sqrt(terms / rows). The
-# folds' fits move about as far.
-NEAR = 0.7
+# A point of the path borrows the last one's Hessians if it is this near, in sqrt(terms / rows):
+# the folds' fits move further. Past FURTHEST, that would spoil the solver's forecasts.
+NEAR, FURTHEST = 0.5, 0.03
 
 Shape = tuple[int, int, int]  # cells, folds, penalties
 
@@ -30,7 +30,7 @@ def start_folds(
     problems = ridge_problems(path.cell[each], path.penalty[each], terms, -(fold + 1))
     left_out = ask(problems.cell, point.take(each, 0), fold=fold + 1)
     start, moves = left_out.coefficients, np.abs(np.diff(point, axis=0)).max(1)
-    asks = np.r_[0.0, moves] > NEAR * np.sqrt(terms / rows).repeat(shape[2])
+    asks = np.r_[0.0, moves] > np.minimum(NEAR * np.sqrt(terms / rows), FURTHEST).repeat(shape[2])
     asks[:: shape[2]] = True
     if terms <= MANY_TERMS or (terms <= MOST_TERMS and rows.min() >= terms**2):
         sums = _with_hessians(evaluate, left_out, asks[each])

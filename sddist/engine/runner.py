@@ -1,5 +1,6 @@
 """One way to run Dask graphs, on threads or on a cluster."""
 
+from collections import defaultdict
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from itertools import count
@@ -9,7 +10,7 @@ import dask.threaded
 from dask.system import CPU_COUNT
 from dask.task_spec import DataNode
 
-from sddist.engine.graph import Lazy, collect, task
+from sddist.engine.graph import Lazy, collect
 
 if TYPE_CHECKING:
     from distributed import Client
@@ -21,6 +22,8 @@ class Runner:
         self.threads: int = sum(client.nthreads().values()) if client else threads or CPU_COUNT
         self.own_threads: int = min(self.threads, CPU_COUNT)  # for work in this process
         self._pool = ThreadPoolExecutor(self.threads)
+        self._clock = count(1)
+        self._last_read: dict[Any, int] = {}  # of each persisted result
 
     def close(self) -> None:
         self._pool.shutdown(wait=False, cancel_futures=True)
@@ -31,15 +34,25 @@ class Runner:
 
     def persist(self, tasks: Sequence[Lazy]) -> list[Lazy]:
         """Keep results where they were computed. Dask spills them, and rebuilds lost ones."""
+        results = self._start(tasks)
+        self._last_read |= {lazy.key: 0 for lazy in tasks}
         return [
             Lazy(lazy.key, kept if self.client else DataNode(lazy.key, kept))
-            for lazy, kept in zip(tasks, self._start(tasks), strict=True)
+            for lazy, kept in zip(tasks, results, strict=True)
         ]
 
     def wait(self, kept: Sequence[Lazy], advanced: Callable[[int, int], None]) -> None:
         """Return once persisted results exist, without fetching them."""
-        done = count(1)
-        self.each([task(id, lazy) for lazy in kept], lambda _: advanced(next(done), len(kept)))
+        if not self.client:
+            return advanced(len(kept), len(kept))
+        from distributed import as_completed
+
+        futures = as_completed([lazy.node for lazy in kept], loop=self.client.loop)
+        for done, future in enumerate(futures, start=1):
+            if future.status != "finished":
+                future.result()  # raises its error
+            self._last_read[future.key] = next(self._clock)
+            advanced(done, len(kept))
 
     def each(self, tasks: Sequence[Lazy], receive: Callable[[Any], None]) -> None:
         """Hand each task's result to `receive` as soon as it is ready."""
@@ -63,5 +76,20 @@ class Runner:
         if not keys:
             return []
         if self.client:
-            return list(self.client.get(graph, keys, sync=False))
+            with dask.annotate(priority=self._priorities(graph).__getitem__):
+                return list(self.client.get(graph, keys, sync=False))
         return list(dask.threaded.get(graph, keys, pool=self._pool, **hooks))
+
+    def _priorities(self, graph: dict[Any, Any]) -> dict[Any, int]:
+        """Start a pass where the last one ended, since Dask spills what was read longest ago."""
+        reads = [
+            (self._last_read[kept], kept, key)
+            for key, node in graph.items()
+            for kept in node.dependencies
+            if kept in self._last_read
+        ]
+        priorities: dict[Any, int] = defaultdict(int)
+        for _, kept, key in sorted(reads, reverse=True):
+            self._last_read[kept] = turn = next(self._clock)
+            priorities[key] = -turn
+        return priorities

@@ -14,6 +14,7 @@ import numpy as np
 from sddist.numerics.rows import Floats
 
 COLLINEAR = 1e-9  # a term with less of its mean square to itself adds no direction
+BAND = 64  # coordinates that are whitened together
 
 
 class Whitening(NamedTuple):
@@ -30,7 +31,7 @@ class Whitening(NamedTuple):
         used = np.flatnonzero(matrix.diagonal(0, -2, -1).reshape(-1, len(self.basis)).any(0))
         if len(used) < len(self.basis):
             matrix = matrix.take(used, -2).take(used, -1)
-        return self.basis[used].T @ matrix @ self.basis[used]
+        return _sandwich(self.basis[used], matrix)
 
     def of_coefficients(self, coefficients: Floats) -> Floats:
         return coefficients @ (self.moments @ self.basis)
@@ -40,6 +41,18 @@ class Whitening(NamedTuple):
         own = np.flatnonzero(np.arange(len(self.moments)) != risk_term)
         square, basis = np.ix_(own, own), self.basis[own, : self.gap_size]
         return Whitening(self.moments[square], basis, self.metric[square], self.gap_size)
+
+
+def _sandwich(basis: Floats, matrix: Floats) -> Floats:
+    """Return B' A B for a symmetric A. B is about triangular, which saves half of the products."""
+    size = basis.shape[1]
+    whole = np.empty((*matrix.shape[:-2], size, size))
+    for first in range(0, size, BAND):
+        band, upto = slice(first, first + BAND), slice(first + BAND)
+        terms = slice(np.flatnonzero(basis[:, upto].any(1)).max(initial=0) + 1)
+        part = basis[terms, upto].T @ (matrix[..., terms, terms] @ basis[terms, band])
+        whole[..., upto, band], whole[..., band, upto] = part, part.mT
+    return whole
 
 
 def whiten(moments: Floats, risk_term: int | None = None) -> Whitening:

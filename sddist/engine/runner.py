@@ -7,6 +7,7 @@ from itertools import count
 from typing import TYPE_CHECKING, Any
 
 import dask.threaded
+from dask.base import annotate
 from dask.system import CPU_COUNT
 from dask.task_spec import DataNode
 
@@ -44,7 +45,8 @@ class Runner:
     def wait(self, kept: Sequence[Lazy], advanced: Callable[[int, int], None]) -> None:
         """Return once persisted results exist, without fetching them."""
         if not self.client:
-            return advanced(len(kept), len(kept))
+            advanced(len(kept), len(kept))
+            return
         from distributed import as_completed
 
         futures = as_completed([lazy.node for lazy in kept], loop=self.client.loop)
@@ -76,7 +78,7 @@ class Runner:
         if not keys:
             return []
         if self.client:
-            with dask.annotate(priority=self._priorities(graph).__getitem__):
+            with annotate(priority=self._priorities(graph).__getitem__):
                 return list(self.client.get(graph, keys, sync=False))
         return list(dask.threaded.get(graph, keys, pool=self._pool, **hooks))
 

@@ -22,6 +22,8 @@ LEAST_DESIGN_EFFECT = 0.05  # perfectly matched units would otherwise give a var
 SCALES = np.r_[0.0, 0.02, 0.04, 0.08 * 2 ** (np.arange(10) / 2), 2.8, 5.0]
 # Rounds are fixed, so that the result is continuous in the data.
 PRIOR_ROUNDS, MIXTURE_STEPS, SHARED_STEPS = 6, 40, 10
+# A series that settles this fast shrinks 30-fold a term, so two terms are within a thousandth.
+SERIES_TERMS, SETTLED = 8, 1e-12
 BROAD_LOCATIONS = 4.0  # the broad prior counts as this many, so that a few cannot overrule it
 SHARED_LEVEL_VARIANCE = 1.0  # a shared odds ratio from 1/7 to 7
 # The prior is learned from 1e7 / terms^2 locations, within these. More would not sharpen it.

@@ -16,7 +16,7 @@ from sddist.design.arrays import concatenate, pick
 from sddist.inference import constants as c
 from sddist.inference.chunks import Map, chunks
 from sddist.inference.likelihood import GapLikelihood
-from sddist.inference.matrices import dot
+from sddist.inference.matrices import dot, quadratic, trace
 from sddist.inference.posterior import Priors, components, evidence, normalised
 from sddist.numerics.rows import Floats
 
@@ -37,7 +37,8 @@ def learn_prior(gaps: GapLikelihood, broad: Floats, each: Map) -> tuple[Priors, 
     stride = -(-count // prior_locations(size))
     priors, shared, shares = _learn(pick(gaps, slice(None, None, stride)), broad, each)
     if stride > 1:
-        common = shared.mean, _level_and_slope(shared.covariance[None])[0], shares
+        variances = _level_and_slope(shared.covariance[0, 0], trace(shared.covariance), size)
+        common = shared.mean, variances, shares
         priors = Priors(*(np.broadcast_to(value, (count, *value.shape)) for value in common))
     return priors, shared
 
@@ -67,7 +68,8 @@ def _learn(gaps: GapLikelihood, broad: Floats, each: Map) -> tuple[Priors, Share
         vectors, precisions = zip(*averaged, strict=True)
         vector, precision = (np.sum([p.sum(0) for p in some], 0) for some in (vectors, precisions))
         slope_variance, precision = _with_own_prior(vector, precision, slope_variance)
-        centres = each(partial(_leave_one_out, vector, precision), vectors, precisions)
+        total = _Total(vector, precision)
+        centres = each(total.without_each, vectors, precisions)
         priors = [Priors(centre, variance, broad[None]) for centre, variance in centres]
 
         marginal = np.concatenate(list(each(_evidence, parts, priors)))
@@ -76,9 +78,8 @@ def _learn(gaps: GapLikelihood, broad: Floats, each: Map) -> tuple[Priors, Share
         without_own = normalised((own.sum(0) - own).clip(0) + c.BROAD_LOCATIONS * broad)
         membership = normalised(marginal * without_own)
 
-    covariance = np.linalg.inv(precision)
     learned = concatenate(priors)._replace(shares=without_own)
-    return learned, SharedGap(covariance @ vector, covariance), shares
+    return learned, SharedGap(total.covariance @ vector, total.covariance), shares
 
 
 def _evidence(gaps: GapLikelihood, priors: Priors) -> Floats:
@@ -115,22 +116,42 @@ def _with_own_prior(vector: Floats, precision: Floats, variance: float) -> tuple
     return variance, precision + np.diag(1 / prior)
 
 
-def _leave_one_out(
-    vector: Floats, precision: Floats, vectors: Floats, precisions: Floats
-) -> tuple[Floats, Floats]:
-    """Return the shared gap and its variances, for each location, as the others alone imply them.
+class _Total:
+    """What all locations say about the shared gap: h, (d,), and P, (d, d)."""
 
-    centre_i = (P - P_i)^-1 (h - h_i). vectors: (n, d), h_i. precisions: (n, d, d), P_i.
-    """
-    covariances = np.linalg.inv(precision - precisions)
-    return dot(covariances, vector - vectors), _level_and_slope(covariances)
+    def __init__(self, vector: Floats, precision: Floats) -> None:
+        self.vector, self.precision = vector, precision
+        self.covariance = np.linalg.inv(precision)
+        self.squared = self.covariance @ self.covariance
+
+    def without_each(self, vectors: Floats, precisions: Floats) -> tuple[Floats, Floats]:
+        """Return the shared gap and its variances, for each location, as the others imply them.
+
+            centre_i = (P - P_i)^-1 (h - h_i),    (P - P_i)^-1 = C + C P_i C + ...,    C = P^-1
+
+        Where the series settles at once, a location is a small part of the whole and needs no
+        inverse of its own: two terms give its variances.
+
+        vectors: (n, d), h_i. precisions: (n, d, d), P_i.
+        """
+        covariance, rest = self.covariance, self.vector - vectors
+        centres = term = rest @ covariance
+        for _ in range(c.SERIES_TERMS):
+            term = dot(precisions, term) @ covariance
+            centres = centres + term
+        level = covariance[0, 0] + quadratic(covariance[0], precisions)
+        whole = trace(covariance) + np.tensordot(precisions, self.squared)
+
+        is_large = np.abs(term).max(1) >= c.SETTLED * np.abs(centres).max(1)
+        own = np.linalg.inv(self.precision - precisions[is_large])
+        centres[is_large] = dot(own, rest[is_large])
+        level[is_large], whole[is_large] = own[:, 0, 0], trace(own)
+        return centres, _level_and_slope(level, whole, len(covariance))
 
 
-def _level_and_slope(covariances: Floats) -> Floats:
-    """From (n, d, d) to the level's variance and the slopes' mean variance, (n, 2)."""
-    variances = np.diagonal(covariances, axis1=1, axis2=2)
-    slopes = max(variances.shape[1] - 1, 1)
-    return np.column_stack([variances[:, 0], variances[:, 1:].sum(1) / slopes])
+def _level_and_slope(level: Floats, whole: Floats, size: int) -> Floats:
+    """Return the level's variance and the slopes' mean one, (..., 2). `whole` is the sum of all."""
+    return np.stack([level, (whole - level) / max(size - 1, 1)], -1)
 
 
 class _SharedLikelihood:

@@ -86,7 +86,7 @@ class Search:
         self.steps: BoxSteps | FreeSteps
         if box:
             self.steps = BoxSteps(problems, sums.matrix, box)
-        elif shared or terms > MANY_TERMS:
+        elif terms > MANY_TERMS:
             self.steps = SecantSteps(problems, sums.matrix, shared)
         else:
             self.steps = FreeSteps(problems, sums.matrix)

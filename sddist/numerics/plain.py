@@ -46,7 +46,7 @@ def plain_sums(rows: Rows, spans: Integers, queries: Queries) -> Sums:
                 length = np.sqrt(1 + (rows.numeric[chosen] ** 2).sum(1) + rows.codes.shape[1])
                 correct[same] += ((z > BOUNDARY) == y) @ w
                 close[same] += (np.abs(z) < np.outer(queries.margin[same], length)) @ w
-                lengths[same] += length**8 @ w
+                lengths[same] += length**8 @ (w > 0)
             gradient[same] += (w * residuals) @ x
             for q, residual, variance in zip(same, residuals, variances, strict=True):
                 if queries.matrix[q] != NO_MATRIX:

@@ -12,31 +12,30 @@ import numpy as np
 
 from sddist.numerics.cholesky import factorise
 from sddist.numerics.kernels.systems import solve, sweep
-from sddist.numerics.rows import Flags, Floats, Integers, times
+from sddist.numerics.rows import Flags, Floats, Integers
 
 ROUNDS_PER_TERM = 10  # far more than either box solver needs
 
 
 def projected_step(
-    hessian: Floats, slope: Floats, lower: Floats, upper: Floats
+    hessians: Floats, slots: Integers, slope: Floats, lower: Floats, upper: Floats
 ) -> tuple[Floats, Floats]:
-    """Return s and its largest entry. hessian: (fits, terms, terms); the others (fits, terms)."""
+    """Return s and its largest entry. H is hessians[slot]; the others are (fits, terms)."""
     steps, step = np.zeros((2, *slope.shape))
     left, arrived = np.arange(len(step)), np.ones(len(step), bool)
     for _ in range(ROUNDS_PER_TERM * step.shape[1]):
         # After a blocked step a sweep could free the same term again, and so zigzag.
         fixed = ~arrived[:, None]
-        sweep(hessian, np.where(fixed, step, lower), np.where(fixed, step, upper), slope, step)
+        room = np.where(fixed, step, lower), np.where(fixed, step, upper)
+        sweep(hessians, slots, *room, slope, step)
 
-        move = newton_among(hessian, slope, (lower < step) & (step < upper))
+        move = newton_among(hessians, slots, slope, (lower < step) & (step < upper))
         length, blocking = first_bound(step, move, lower, upper)
         arrived = length >= 1
         blocked = np.flatnonzero(~arrived), blocking[~arrived]
-        bound = np.where(move > 0, upper, lower)[blocked]
-        move *= np.minimum(length, 1)[:, None]
-        step += move
-        step[blocked] = bound  # exactly, whatever the rounding
-        slope += times(hessian, move)
+        end = step + move * np.minimum(length, 1)[:, None]
+        end[blocked] = np.where(move > 0, upper, lower)[blocked]  # exactly, whatever the rounding
+        sweep(hessians, slots, end, end, slope, step)
         steps[left] = step
 
         resting = (step <= lower) | (step >= upper)
@@ -45,19 +44,19 @@ def projected_step(
         if not going.any():
             break
         if not going.all():
-            left, arrived, hessian, slope, step, lower, upper = (
-                array[going] for array in (left, arrived, hessian, slope, step, lower, upper)
+            left, arrived, slots, slope, step, lower, upper = (
+                array[going] for array in (left, arrived, slots, slope, step, lower, upper)
             )
     return steps, np.abs(steps).max(1)
 
 
-def newton_among(hessian: Floats, slope: Floats, free: Flags) -> Floats:
+def newton_among(hessians: Floats, slots: Integers, slope: Floats, free: Flags) -> Floats:
     """Solve H move = -slope for the free terms. The others stay at zero."""
     # Most terms rest on a bound, so gather the free ones, padded to one size with zeros.
     fit, size = np.arange(len(free))[:, None], free.sum(1).max()
     term = np.argsort(~free, axis=1, kind="stable")[:, :size]
     real = free[fit, term]
-    matrices = hessian[fit[..., None], term[..., None], term[:, None]]
+    matrices = hessians[slots[:, None, None], term[..., None], term[:, None]]
     matrices *= real[..., None] & real[:, None]
     solution, move = np.where(real, -slope[fit, term], 0.0), np.zeros_like(slope)
     factorise(matrices, fit.ravel(), np.zeros(len(fit)), np.zeros((size, size)))

@@ -12,23 +12,23 @@ falls, then step back a little, since the method must stay strictly inside the b
 import numpy as np
 
 from sddist.numerics.projected import ROUNDS_PER_TERM, first_bound, newton_among
-from sddist.numerics.rows import Floats, dot, times
+from sddist.numerics.rows import Floats, Integers, dot, times
 
 ARRIVED = 1e-14  # a coefficient this near its bound is there but for rounding
 
 
 def reflective_step(
-    hessian: Floats, slope: Floats, lower: Floats, upper: Floats
+    hessians: Floats, slots: Integers, slope: Floats, lower: Floats, upper: Floats
 ) -> tuple[Floats, Floats]:
     """Return the step, and the largest entry of s, which a bound in the way cannot shrink.
 
-    hessian: (fits, terms, terms); the others (fits, terms).
+    H is hessians[slot]; the others are (fits, terms).
     """
     count, terms = slope.shape
     distance = np.abs(np.where(slope < 0, upper, lower))
     barrier = np.abs(slope) / np.maximum(distance, ARRIVED)
-    scaled = hessian + barrier[:, :, None] * np.eye(terms)
-    move = newton_among(scaled, slope, distance > ARRIVED)
+    scaled = hessians[slots] + barrier[:, :, None] * np.eye(terms)
+    move = newton_among(scaled, np.arange(count), slope, distance > ARRIVED)
     size = np.abs(move).max(1)
 
     step, going = np.zeros_like(slope), np.ones(count, bool)

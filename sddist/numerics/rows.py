@@ -52,7 +52,7 @@ class Sums(NamedTuple):
     loss: Floats  # (queries,): -w log(the chance of y)
     correct: Floats  # (queries,): w, where y is the likelier outcome
     close: Floats  # (queries,): w, where |x'b| < margin |x|
-    lengths: Floats  # (queries,): w |x|^8, which the longest rows dominate
+    lengths: Floats  # (queries,): |x|^8, where w > 0. Its eighth root bounds every |x|
     gradient: Floats  # (queries, terms): w (p - y) x
     matrix: Floats  # (queries that asked for one, terms, terms), in their order: c x x'
 

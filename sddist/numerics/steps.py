@@ -109,5 +109,4 @@ class BoxSteps:
 
     def __call__(self, fits: Integers, point: Floats, gradient: Floats) -> tuple[Floats, Floats]:
         lower, upper = self.box.lower[fits] - point, self.box.upper[fits] - point
-        hessians = self.hessians if len(fits) == len(self.hessians) else self.hessians[fits]
-        return SOLVERS[self.box.solver](hessians, gradient.copy(), lower, upper)
+        return SOLVERS[self.box.solver](self.hessians, fits, gradient.copy(), lower, upper)

@@ -6,8 +6,8 @@ import numpy as np
 
 from sddist.design.arrays import concatenate
 from sddist.numerics.rows import HESSIAN, Evaluate, Flags, Floats, Integers, Sums, ask
-from sddist.numerics.steps import MANY_TERMS
 from sddist.paper.constrained import fit_constrained
+from sddist.paper.fold_fits import has_own_hessians
 from sddist.paper.models import BASE, CONSTRAINED, FREE, Models
 from sddist.paper.selection import PENALTIES, Cells, FreeFits, fit_free
 from sddist.spec.method import Method
@@ -68,7 +68,8 @@ def _free_fits(
 ) -> Iterator[tuple[Cells, Sums, FreeFits]]:
     count, terms = start.shape
     penalties = PENALTIES if method.penalty is None else np.array([method.penalty])
-    matrices = method.folds + 2 if terms > MANY_TERMS else 3 * method.folds  # for each penalty
+    # For each penalty.
+    matrices = 3 * method.folds if has_own_hessians(terms, rows).any() else method.folds + 2
     cell_bytes = 8 * matrices * len(penalties) * (terms + 2) ** 2
     together = max(int(WORKING_BYTES / cell_bytes), 1)
     for first in range(0, count, together):

@@ -18,6 +18,11 @@ NEAR, FURTHEST = 0.5, 0.03
 Shape = tuple[int, int, int]  # cells, folds, penalties
 
 
+def has_own_hessians(terms: int, rows: Integers) -> Flags:
+    """Whether each of a cell's fits gets a Hessian to itself. rows: (cells,)."""
+    return (terms <= MANY_TERMS) | ((terms <= MOST_TERMS) & (rows >= terms**2))
+
+
 def start_folds(
     evaluate: Evaluate, path: Problems, point: Floats, shape: Shape, rows: Integers
 ) -> tuple[Search, Sums]:
@@ -32,7 +37,7 @@ def start_folds(
     start, moves = left_out.coefficients, np.abs(np.diff(point, axis=0)).max(1)
     asks = np.r_[0.0, moves] > np.minimum(NEAR * np.sqrt(terms / rows), FURTHEST).repeat(shape[2])
     asks[:: shape[2]] = True
-    if terms <= MANY_TERMS or (terms <= MOST_TERMS and rows.min() >= terms**2):
+    if has_own_hessians(terms, rows).all():
         sums = _with_hessians(evaluate, left_out, asks[each])
         training, whole = zip(*(_rest_and_total(field, shape) for field in sums), strict=True)
         return Search(evaluate, problems, start, Sums._make(training)), Sums._make(whole)

@@ -1,6 +1,8 @@
 """The free fit of each cell (Eq. 8), with its penalty C chosen by cross-validation (section 4).
 
-W = argmin  loss(w) + C / 2 (w_1^2 + ... + w_l^2)
+    W = argmin  loss(w) + C / 2 (w_1^2 + ... + w_l^2)
+
+Each cell is first fitted roughly at every penalty. The folds' fits start from there, and race.
 """
 
 from typing import NamedTuple

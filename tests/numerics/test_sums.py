@@ -46,7 +46,7 @@ def test_the_plain_sums_are_the_textbooks(seed, monkeypatch):
         assert_allclose(found.correct[q], w @ ((z > 0) == y), **close)
         length = np.linalg.norm(np.c_[x[:, 0], rows.numeric, np.ones(rows.codes.shape)], axis=1)
         assert_allclose(found.close[q], w @ (abs(z) < margin * length), **close)
-        assert_allclose(found.lengths[q], w @ length**8, **close)
+        assert_allclose(found.lengths[q], (w > 0) @ length**8, **close)
         assert_allclose(found.gradient[q], x.T @ (w * residual), **close)
         if kind:
             factor = [w * variance, w**2 * variance, (w * residual) ** 2][kind - 1]
@@ -62,6 +62,16 @@ def test_the_kernel_agrees_with_its_twin(seed):
     both = (sums(case.rows, spans, queries) for sums in (compiled_sums, plain_sums))
     for found, expected in zip(*both, strict=True):
         assert_allclose(found, expected, rtol=1e-11, atol=1e-11)
+
+
+def test_a_model_that_is_not_finite_spoils_no_other():
+    case = problem(0, size=133, levels=(2, 30), dense=1)
+    coefficients = np.tile(case.truth, (16, 1))
+    coefficients[:8] = np.nan
+    spans = np.array([[[0, 128]], [[128, 133]]])
+    sums = compiled_sums(case.rows, spans, ask(np.arange(2).repeat(8), coefficients))
+    assert np.isnan(sums.loss[:8]).all()
+    assert np.isfinite(sums.loss[8:]).all() and np.isfinite(sums.gradient[8:]).all()
 
 
 def test_sums_of_parts_add_up_to_the_whole():

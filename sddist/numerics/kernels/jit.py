@@ -28,7 +28,7 @@ OPTIONS = {
     "_nrt": False,  # kernels allocate nothing, so they need none of Numba's runtime
 }
 # Numba watches only a kernel's own file. The digest retires its cache when these change too.
-_SHARED = Path(__file__), Path(__file__).with_name("lanes.py"), Path(rows.__file__)
+_SHARED = *sorted(Path(__file__).parent.glob("*.py")), Path(rows.__file__)
 _DIGEST = zlib.crc32(b"".join(map(Path.read_bytes, _SHARED)))
 
 

@@ -4,8 +4,8 @@ Cells are often a hundred rows. LLVM's own vectoriser spends such short loops in
 cannot vectorise `exp`. These vectors are plain LLVM, which maps them onto any processor's
 registers. Loads and stores check no bounds: arrays are padded to a multiple of WIDTH.
 
-This file alone holds LLVM. Only `kernels/sums.py` uses it, and that is
-tested against its twin in NumPy, `numerics/plain.py`.
+This file alone holds LLVM. Only the sums use it, and they are tested against their twin in NumPy,
+`numerics/plain.py`.
 """
 
 import operator

@@ -1,14 +1,11 @@
 """The hot loop: `numerics/plain.py`'s sums, for many models in one pass over the rows.
 
-Rows are copied a tile at a time into a buffer that stays in the first-level cache, and
-every model is evaluated on the tile before the next is read. Wide categoricals stay as codes, so
-a row costs the same however many levels they have.
+Every model is evaluated on a `tile` of rows before the next is read.
 """
 
 import math
 
 import numpy as np
-from numpy.typing import NDArray
 
 from sddist.numerics.kernels.jit import kernel, routine
 from sddist.numerics.kernels.lanes import (
@@ -26,6 +23,32 @@ from sddist.numerics.kernels.lanes import (
     store,
     total,
 )
+from sddist.numerics.kernels.tile import (
+    CHOSEN,
+    CURVATURE,
+    FOLD,
+    PREDICTOR,
+    RARER,
+    RESIDUAL,
+    SCALED,
+    SIGN,
+    SPARE,
+    TERMS,
+    TILE,
+    WEIGHT,
+    aligned_zeros,
+    unsigned,
+)
+from sddist.numerics.kernels.wide import (
+    Wide,
+    add_coded_matrix,
+    add_predictors,
+    begin_team,
+    end_team,
+    keep_residuals,
+    read_codes,
+    wide_part,
+)
 from sddist.numerics.rows import (
     BOUNDARY,
     EXPECTED_VARIANCE,
@@ -38,20 +61,12 @@ from sddist.numerics.rows import (
     Sums,
 )
 
-TILE = 128
-SPARE = 3  # terms are handled four at a time. Omitted levels point to the first spare one.
-
-# The tile's first lines describe its rows. The terms follow, and lines of zeros after them.
-SIGN, WEIGHT, FOLD, CHOSEN, PREDICTOR, RARER, RESIDUAL, CURVATURE, SCALED, TERMS = range(10)
-
 # Padé's exp(x) = (even + odd) / (even - odd), to 1e-15 within log(2) / 2 of zero
 _EVEN, _ODD = (1.0, 1 / 9, 1 / 1008), (1 / 2, 1 / 72, 1 / 30240)
 _ATANH = tuple(2 / (2 * n + 1) for n in range(14))  # to 1e-14 within 1/3 of zero
 _LOG_2 = math.log(2)
 _ROUNDER = 1.5 * 2**52 + 1023  # adding it leaves round(x) + 1023 in a float's low bits
 
-Codes = NDArray[np.uint16]
-unsigned = np.uint64  # an index that cannot be negative needs no test
 Line = np.int64  # a plain constant would compile a routine of its own
 
 
@@ -66,22 +81,17 @@ def compiled_sums(rows: Rows, spans: Integers, queries: Queries) -> Sums:
     np.cumsum(queries.matrix != NO_MATRIX, out=slots[1:])
     # Given None, Numba leaves the loops over codes out, and compiles sooner.
     columns = rows.codes.shape[1] - rows.dense_columns
-    wide = np.empty((TILE, columns), np.uint16) if columns else None
+    wide = wide_part(coefficients, columns) if columns else None
     # NumPy is faster on a matrix in one piece. Without codes, only zeros run over its rows' ends.
     width = max(terms + SPARE, rows.dense_terms + WIDTH) if columns else terms
     matrices = np.zeros((slots[-1], terms + SPARE, width))
     sums = Sums._make([*np.zeros((5, count)), np.zeros((count, terms + SPARE)), matrices])
-    tile = _aligned_zeros(TERMS + rows.dense_terms + WIDTH, TILE + 3 * WIDTH)
+    tile = aligned_zeros(TERMS + rows.dense_terms + WIDTH, TILE + 3 * WIDTH)
     folds, reach = int(np.abs(queries.fold).max(initial=0)), np.empty((512, 2), np.int64)
     _add_sums(rows, spans, padded, slots, tile, wide, folds, reach, sums)
+    if wide:
+        sums.gradient[:] += wide.gradients.mT.reshape(-1, terms + SPARE)[:count]
     return sums._replace(gradient=sums.gradient[:, :terms], matrix=sums.matrix[:, :terms, :terms])
-
-
-def _aligned_zeros(lines: int, width: int) -> Floats:
-    """Zeros that start on a cache line, so that no load straddles two."""
-    buffer = np.zeros(lines * width + WIDTH)
-    skip = -buffer.ctypes.data // 8 % WIDTH
-    return buffer[skip : skip + lines * width].reshape(lines, width)
 
 
 @kernel
@@ -91,7 +101,7 @@ def _add_sums(
     queries: Queries,
     slots: Integers,
     tile: Floats,
-    wide: Codes | None,
+    wide: Wide | None,
     folds: int,
     reach: Integers,
     sums: Sums,
@@ -107,31 +117,39 @@ def _add_sums(
                 size = min(TILE, spans[cell, span, 1] - start)
                 _read_tile(rows, start, size, folds, tile)
                 if wide is not None:
-                    _read_codes(rows, start, size, terms, wide)
+                    read_codes(rows, start, size, terms, wide.codes)
                 _find_folds(tile, size, folds, reach)
-                for q in range(first, last):
-                    fold, kind, b = queries.fold[q], queries.matrix[q], queries.coefficients[q]
-                    low, high = reach[fold, 0], reach[fold, 1]
-                    if low >= high:
-                        continue
-                    if q == first or fold != queries.fold[q - 1]:
-                        mass = _choose(tile, fold, low, high)
-                    _predict(tile, b, dense, low, high)
-                    if wide is not None:
-                        _predict_coded(tile, wide, b, low, high)
-                    loss, residual = _logistic(tile, weighted, low, high)
-                    sums.mass[q] += mass
-                    sums.loss[q] += loss
-                    if len(queries.margin):
-                        _add_verdicts(tile, rows, queries.margin[q], low, high, sums, q)
-                    sums.gradient[q, 0] += residual
-                    _add_products(tile, Line(RESIDUAL), dense, low, high, sums.gradient[q])
-                    if wide is not None:
-                        _add_coded_gradient(tile, wide, low, high, sums.gradient[q])
-                    if kind != NO_MATRIX:
-                        _add_matrix(tile, kind, dense, low, high, sums.matrix[slots[q]])
+                for team in range(first // WIDTH, (last - 1) // WIDTH + 1):
+                    is_begun = False
+                    for q in range(max(first, WIDTH * team), min(last, WIDTH * (team + 1))):
+                        fold, kind = queries.fold[q], queries.matrix[q]
+                        low, high = reach[fold, 0], reach[fold, 1]
+                        if low >= high:
+                            continue
+                        if q == first or fold != queries.fold[q - 1]:
+                            mass = _choose(tile, fold, low, high)
+                        _predict(tile, queries.coefficients[q], dense, low, high)
                         if wide is not None:
-                            _add_coded_matrix(tile, wide, dense, low, high, sums.matrix[slots[q]])
+                            if not is_begun:
+                                begin_team(wide, team, size)
+                            add_predictors(wide, q, low, high, tile)
+                        is_begun = True
+                        loss, residual = _logistic(tile, weighted, low, high)
+                        sums.mass[q] += mass
+                        sums.loss[q] += loss
+                        if len(queries.margin):
+                            _add_verdicts(tile, rows, queries.margin[q], low, high, sums, q)
+                        sums.gradient[q, 0] += residual
+                        _add_products(tile, Line(RESIDUAL), dense, low, high, sums.gradient[q])
+                        if wide is not None:
+                            keep_residuals(wide, q, low, high, tile)
+                        if kind != NO_MATRIX:
+                            out = sums.matrix[slots[q]]
+                            _add_matrix(tile, kind, dense, low, high, out)
+                            if wide is not None:
+                                add_coded_matrix(tile, wide.codes, dense, low, high, out)
+                    if wide is not None and is_begun:
+                        end_team(wide, team, size)
         first = last
     _mirror(sums.matrix, dense, terms)
 
@@ -258,7 +276,7 @@ def _add_verdicts(
             square += load(tile, j, i) * load(tile, j, i)
         correct += if_less(sign * z, sign * BOUNDARY, weight, 0.0)
         close += if_less(z * z, margin * margin * square, weight, 0.0)
-        lengths += weight * (square * square) * (square * square)
+        lengths += if_less(0.0, weight, (square * square) * (square * square), 0.0)
     sums.correct[q] += total(correct)
     sums.close[q] += total(close)
     sums.lengths[q] += total(lengths)
@@ -308,50 +326,3 @@ def _mirror(matrices: Floats, dense: int, terms: int) -> None:
                 matrices[m, j, unsigned(k)] = matrices[m, unsigned(k), j]
             if j >= dense:  # a 0/1 term times itself is itself times 1
                 matrices[m, j, j] = matrices[m, j, 0]
-
-
-@routine
-def _read_codes(rows: Rows, start: int, size: int, spare: int, wide: Codes) -> None:
-    for i in range(size):
-        for j in range(wide.shape[1]):
-            code = rows.codes[unsigned(start + i), unsigned(rows.dense_columns + j)]
-            wide[i, j] = code + spare * (code == 0)
-
-
-@routine
-def _predict_coded(tile: Floats, wide: Codes, coefficients: Floats, low: int, high: int) -> None:
-    for j in range(0, wide.shape[1] - 1, 2):  # two at a time, to store the row once for both
-        for i in range(max(low, 0), high):
-            tile[PREDICTOR, i] += coefficients[wide[i, j]] + coefficients[wide[i, j + 1]]
-    for i in range(max(low, 0), high if wide.shape[1] % 2 else 0):
-        tile[PREDICTOR, i] += coefficients[wide[i, -1]]
-
-
-@routine
-def _add_coded_gradient(tile: Floats, wide: Codes, low: int, high: int, out: Floats) -> None:
-    for j in range(0, wide.shape[1] - 1, 2):
-        for i in range(max(low, 0), high):
-            residual = tile[RESIDUAL, i]
-            out[wide[i, j]] += residual
-            out[wide[i, j + 1]] += residual
-    for i in range(max(low, 0), high if wide.shape[1] % 2 else 0):
-        out[wide[i, -1]] += tile[RESIDUAL, i]
-
-
-@routine
-def _add_coded_matrix(
-    tile: Floats, wide: Codes, dense: int, low: int, high: int, out: Floats
-) -> None:
-    for j in range(0, dense, WIDTH):
-        for i in range(max(low, 0), high):
-            scaled = tile[CURVATURE, i] * load_down(tile, TERMS + j, i)
-            for k in range(wide.shape[1]):
-                store(out, wide[i, k], j, load(out, wide[i, k], j) + scaled)
-    for j in range(wide.shape[1]):
-        for k in range(0, j - 1, 2):  # two at a time, to look up the row once for both
-            for i in range(max(low, 0), high):
-                term, curvature = wide[i, j], tile[CURVATURE, i]
-                out[term, wide[i, k]] += curvature
-                out[term, wide[i, k + 1]] += curvature
-        for i in range(max(low, 0), high if j % 2 else 0):
-            out[wide[i, j], wide[i, j - 1]] += tile[CURVATURE, i]

@@ -51,17 +51,20 @@ def solve(factors: Floats, slots: Integers, vectors: Floats, order: Integers) ->
 
 
 @kernel
-def sweep(hessians: Floats, lower: Floats, upper: Floats, slopes: Floats, steps: Floats) -> None:
+def sweep(
+    hessians: Floats, slots: Integers, lower: Floats, upper: Floats, slopes: Floats, steps: Floats
+) -> None:
     """Minimise each quadratic along each term in turn, within its box. Update slopes and steps.
 
-    hessians: (systems, terms, terms). The others: (systems, terms).
+    hessians: (any, terms, terms). slots: (systems,). The others: (systems, terms).
     """
     count, terms = steps.shape
     for m in range(count):
+        hessian = hessians[slots[m]]
         for j in range(terms):
-            best = steps[m, j] - slopes[m, j] / max(hessians[m, j, j], 1e-100)
+            best = steps[m, j] - slopes[m, j] / max(hessian[j, j], 1e-100)
             best = min(max(best, lower[m, j]), upper[m, j])
             move, steps[m, j] = best - steps[m, j], best
             if move != 0:
                 for k in range(terms):
-                    slopes[m, k] += move * hessians[m, j, k]
+                    slopes[m, k] += move * hessian[j, k]

@@ -41,6 +41,11 @@ def spell_day(day: float) -> str:
     return str(np.datetime64(int(day // 1), "D"))
 
 
+def may_hold_dates(text: pa.Array) -> bool:
+    """A quick look at how the values begin, which rules out most columns of codes."""
+    return bool(pc.match_substring_regex(text, rf"(?i)^(?:\d|{_MONTH})").true_count)
+
+
 def parse_dates(text: pa.Array, order: str) -> NDArray[np.float64]:
     """Return each value as read with day, month and year in this order, or NaN."""
     iso = pc.if_else(pc.match_substring_regex(text, _ISO), text, None)

@@ -12,7 +12,7 @@ from sddist.spec.reading import DATE_ORDERS
 from sddist.tables import limits
 from sddist.tables.batch import RowBatch
 from sddist.tables.parsing.cells import Cells, is_moment, is_number, is_varied, spell, spell_all
-from sddist.tables.parsing.dates import SHORT_YEAR, days, parse_dates
+from sddist.tables.parsing.dates import SHORT_YEAR, days, may_hold_dates, parse_dates
 from sddist.tables.parsing.measures import TIME_OF_DAY, parse_hours, split_units
 from sddist.tables.parsing.numbers import (
     MARKS,
@@ -180,6 +180,8 @@ class _Profiler:
             self.note_first("no unit", text, is_number & _mask(units.is_null()))
 
     def spelled_dates(self, text: pa.Array, counts: NDArray[np.int64]) -> NDArray[np.bool_]:
+        if not may_hold_dates(text):
+            return np.ones(len(text), bool)
         values = self.weigh(
             "date", text, {order: parse_dates(text, order) for order in DATE_ORDERS}
         )

@@ -12,8 +12,8 @@ from sddist.design.status import statuses
 from sddist.numerics.rows import Flags, Integers
 from sddist.spec.method import Method
 
-WORKING_BYTES = 8e7
-MATRICES = 60  # that a comparison holds at once
+WORKING_BYTES = 1.1e8
+MATRICES = 40  # that a comparison holds at once, with weights
 
 
 class Locations(NamedTuple):

@@ -20,7 +20,7 @@ from sddist.progress import Progress
 
 # Cost is rows times terms. A cell's small solves cost as much as this many rows a term.
 CELL_ROWS_PER_TERM = 30
-LEAST_COST, MOST_COST = 4e5, 2e7  # of a task: about 0.1 s and 3 s
+LEAST_COST, MOST_COST = 4e5, 5e7  # of a task: about 0.05 s, and up to several seconds
 TASKS_PER_THREAD = 6
 SPREAD_AT_ONCE = 8
 

@@ -36,7 +36,7 @@ def test_the_winner_and_its_accuracy_are_those_of_finished_fits(shape, select, m
         assert fit.cv_accuracy[0] == pytest.approx(expected.cv_accuracy[0], abs=1e-12)
 
 
-@pytest.mark.parametrize("seed", range(10))
+@pytest.mark.parametrize("seed", range(20))
 def test_a_level_that_one_fold_holds_is_not_hidden_by_a_shared_hessian(seed, monkeypatch):
     case = problem(seed, size=600, levels=(2, 3, 45))
     codes, last = case.rows.codes[:, -1], len(case.truth) - 1

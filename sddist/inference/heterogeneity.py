@@ -9,7 +9,7 @@ from sddist.design.arrays import pick
 from sddist.inference.chunks import Map, chunks
 from sddist.inference.constants import ALLOWANCE, CROWDING, FAINT
 from sddist.inference.likelihood import GapLikelihood
-from sddist.inference.matrices import quadratic
+from sddist.inference.matrices import quadratic, trace, with_ridge
 from sddist.inference.significance import upper_tail
 from sddist.numerics.rows import Floats
 
@@ -65,13 +65,18 @@ def _summed(gaps: GapLikelihood) -> tuple[Floats, Floats]:
 def _departures(
     common: Floats, covariance: Floats, gaps: GapLikelihood
 ) -> tuple[Floats, Floats, Floats]:
-    """Return Q_i, its expectation under no difference, and r_i[0]^2 / I_i[0, 0]. Each is (n,)."""
+    """Return Q_i, its expectation under no difference, and r_i[0]^2 / I_i[0, 0]. Each is (n,).
+
+    E Q_i = tr(W (I - I C I)) = tr(W I) - tr(C (I - FAINT W I)),    W = (I + FAINT)^-1
+
+    C is m's covariance. W I = 1 - FAINT W needs no product.
+    """
     information, vector = _unrotated(gaps)
     rest = vector - information @ common
-    variance = information - information @ covariance @ information
-    weighting = np.linalg.inv(information + FAINT * np.eye(len(common)))
+    weighting = np.linalg.inv(with_ridge(information, FAINT))
+    informed = np.eye(len(common)) - FAINT * weighting
     return (
         quadratic(rest, weighting),
-        np.einsum("lij,lij->l", weighting, variance),
+        trace(informed) - np.tensordot(information - FAINT * informed, covariance),
         rest[:, 0] ** 2 / (information[:, 0, 0] + 1e-12),
     )

@@ -48,7 +48,8 @@ def estimate_overall(
     rows: Rowset, inventory: Inventory, anchor: Floats, sampling: Sampling
 ) -> list[Overall]:
     """Return the figures of each compared group. anchor: (terms,), where the slopes start."""
-    collapsed = _collapsed(concatenate(rows.each(_cell_sums)))
+    sums = concatenate(rows.each(_cell_sums)) if sampling.is_weighted else _cell_counts(inventory)
+    collapsed = _collapsed(sums)
     weight = np.zeros((inventory.rows.size, 2))
     weight[collapsed.cells.repeat(np.diff(collapsed.bounds)), collapsed.rows.outcome] = (
         collapsed.weight
@@ -240,6 +241,13 @@ def _cell_sums(block: Block) -> _CellSums:
     weight, squares = add_by(label, block.weight), add_by(label, squared_weights(block))
     own = np.flatnonzero(weight)
     return _CellSums(2 * block.cells[own // 2] + own % 2, weight[own], squares[own])
+
+
+def _cell_counts(inventory: Inventory) -> _CellSums:
+    """Without weights, the sums need no pass over the rows."""
+    counts = np.stack([inventory.rows - inventory.events, inventory.events], -1).ravel() * 1.0
+    label = np.flatnonzero(counts)
+    return _CellSums(label, counts[label], counts[label])
 
 
 def _collapsed(sums: _CellSums) -> Block:

@@ -13,7 +13,7 @@ def reuse_freed_memory() -> None:
         tune = ctypes.CDLL("libc.so.6").mallopt
         tune(M_ARENA_MAX, 1)
         tune(M_MMAP_THRESHOLD, 32 * 2**20)
-        tune(M_TRIM_THRESHOLD, 256 * 2**20)
+        tune(M_TRIM_THRESHOLD, 64 * 2**20)
 
 
 def release() -> None:

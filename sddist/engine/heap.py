@@ -4,16 +4,13 @@ import ctypes
 from contextlib import suppress
 
 WORTH_IT = 1e9  # resident bytes. A smaller process would only lose time in asking for them again.
-M_TRIM_THRESHOLD, M_MMAP_THRESHOLD, M_ARENA_MAX = -1, -3, -8
+M_ARENA_MAX = -8
 
 
-def reuse_freed_memory() -> None:
-    """Share one heap among threads, and keep its pages. It affects the whole process."""
+def share_among_threads() -> None:
+    """Let one stage's threads reuse what another's have freed. It affects the whole process."""
     with suppress(OSError):
-        tune = ctypes.CDLL("libc.so.6").mallopt
-        tune(M_ARENA_MAX, 1)
-        tune(M_MMAP_THRESHOLD, 32 * 2**20)
-        tune(M_TRIM_THRESHOLD, 64 * 2**20)
+        ctypes.CDLL("libc.so.6").mallopt(M_ARENA_MAX, 1)
 
 
 def release() -> None:

@@ -64,7 +64,7 @@ def run_job(job: Job, progress: Progress | None = None, force: bool = False) -> 
             earlier = map(runs.snapshot, [*runs.whole(), now.id][-job.keep : -1])
             seen = review(job.alerts, now, latest, previous, earlier)
             result.run["nightly"] = seen.record | work
-            runs.add(now.id, render(result, seen.changes, seen.history), lock)
+            runs.add(now.id, dict(render(result, seen.changes, seen.history)), lock)
             said = f"Saved as {runs.folder(now.id).label}."
             night = Night(result, [said, *seen.summary], seen.record["alerts"])
         with _tidying():

@@ -3,7 +3,8 @@
 import io
 import json
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Iterator, Mapping
+from functools import partial
 
 import pandas as pd
 import pyarrow as pa
@@ -19,18 +20,36 @@ from sddist.output.suppression import suppress
 FORMULA = re.compile(r"\s*(?![+-][0-9]+(\.[0-9]+)?\Z)[=+@\uff1d\uff0b\uff0d\uff20-]|[\t\r\n]")
 
 
+class Files(Mapping[str, bytes]):
+    """Each is made when it is asked for, so that a writer holds only one at a time."""
+
+    def __init__(self, makers: dict[str, Callable[[], bytes]]) -> None:
+        self._makers = makers
+
+    def __getitem__(self, name: str) -> bytes:
+        return self._makers[name]()
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._makers)
+
+    def __len__(self) -> int:
+        return len(self._makers)
+
+
 def render(
     contents: Contents, changes: pd.DataFrame | None = None, history: pd.DataFrame | None = None
-) -> dict[str, bytes]:
-    files = {f"{name}.parquet": _parquet(getattr(contents, name)) for name in TABLES}
+) -> Files:
     shown = suppress(contents, changes, history)
-    files["ranking.csv"] = _csv(shown.ranking.drop(columns="hidden"))
-    files["overall.csv"] = _csv(shown.overall.drop(columns="hidden"))
+    makers: dict[str, Callable[[], bytes]] = {
+        **{f"{name}.parquet": partial(_parquet, getattr(contents, name)) for name in TABLES},
+        "ranking.csv": partial(_csv, shown.ranking.drop(columns="hidden")),
+        "overall.csv": partial(_csv, shown.overall.drop(columns="hidden")),
+        "report.html": lambda: report.page(contents, shown).encode(),
+    }
     if shown.changes is not None:
-        files["changes.csv"] = _csv(shown.changes)
-    files["report.html"] = report.page(contents, shown).encode()
-    record = json.dumps(contents.run | {"files": sorted(files)}, indent=2, allow_nan=False)
-    return files | {RUN: record.encode()}
+        makers["changes.csv"] = partial(_csv, shown.changes)
+    record = json.dumps(contents.run | {"files": sorted(makers)}, indent=2, allow_nan=False)
+    return Files(makers | {RUN: record.encode})
 
 
 def parse(files: Mapping[str, bytes]) -> Contents:

@@ -97,7 +97,7 @@ def reviewed(result, **rules):
 
 def second_night(result, **rules):
     seen = reviewed(result, **(rules or {"risen_at_least": 1}))
-    return render(with_run(result, nightly=seen.record), seen.changes, seen.history)
+    return dict(render(with_run(result, nightly=seen.record), seen.changes, seen.history))
 
 
 def squares(names, key="name", west=0):

@@ -66,7 +66,7 @@ def test_changes_are_guarded_too():
 
 
 def test_a_later_format_and_a_damaged_table_are_refused():
-    files = render(results.compared())
+    files = dict(render(results.compared()))
     later = json.dumps(json.loads(files["run.json"]) | {"format_version": 2}).encode()
     with pytest.raises(sddist.InputError, match="Upgrade"):
         parse(files | {"run.json": later})

@@ -35,7 +35,7 @@ def projected_step(
         blocked = np.flatnonzero(~arrived), blocking[~arrived]
         end = step + move * np.minimum(length, 1)[:, None]
         end[blocked] = np.where(move > 0, upper, lower)[blocked]  # exactly, whatever the rounding
-        sweep(hessians, slots, end, end, slope, step)
+        sweep(hessians, slots, end, end, slope, step)  # a box of one point: go there
         steps[left] = step
 
         resting = (step <= lower) | (step >= upper)

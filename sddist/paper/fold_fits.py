@@ -19,7 +19,7 @@ Shape = tuple[int, int, int]  # cells, folds, penalties
 
 
 def has_own_hessians(terms: int, rows: Integers) -> Flags:
-    """Whether each of a cell's fits gets a Hessian to itself. rows: (cells,)."""
+    """Whether a Hessian for each of a cell's fits pays. A batch has them if all its cells do."""
     return (terms <= MANY_TERMS) | ((terms <= MOST_TERMS) & (rows >= terms**2))
 
 

@@ -30,6 +30,8 @@ RANKING = {
     **_of("float64", *interval("odds_ratio"), "odds_ratio_p", "odds_ratio_q"),
     **_of("float64", *interval("odds_ratio_shrunk")),
     **{"versus_typical": TEXT, "grade": "Int64", "location_name": TEXT},
+    **_of("float64", "own_share", *interval("excess"), "e_value_limit"),
+    **_of("float64", *interval("trend"), "trend_p", "trend_q"),
 }
 DRIVERS = {
     **_of(TEXT, "location", "group", "feature"),
@@ -40,11 +42,26 @@ SUMMARY = {
     **_of("int64", "ranked", "discoveries"),
     **_of("float64", "shared_sdd", *interval("shared_level"), *interval("adjusted_gap")),
     **{"heterogeneity_p": "float64", "locations_differ": "bool"},
+    **_of("float64", *interval("trend"), "trend_p", "trend_misfit_p"),
+    "trends_differ": "boolean",
 }
 OVERALL = {
     **_of(TEXT, "group", "reference", "step"),
     **_of("float64", *interval("odds_ratio"), "rate_group", "rate_expected", *interval("gap")),
     **_of("int64", "rows", "locations"),
+    **_of("float64", "p_value", *interval("rate_ratio"), *interval("excess")),
+    **_of("float64", "e_value", "e_value_limit", "raw_gap"),
+}
+EXPLAINED = {
+    **_of(TEXT, "group", "reference", "feature"),
+    **_of("float64", *interval("gap")),
+}
+PERIODS = {
+    **_of(TEXT, "location", "group", "reference"),
+    "period": "float64",
+    **_of("int64", "n_group", "n_reference"),
+    **_of("float64", "rate_group", "rate_expected", *interval("odds_ratio")),
+    **_of("int64", "events_group", "events_reference"),
 }
 # Each ranked comparison's two fitted rates, along its top driver or, for the level, along RISK.
 # A point has a `level` if the feature is categorical, and a `value` otherwise.

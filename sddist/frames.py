@@ -8,7 +8,6 @@ import pandas as pd
 
 from sddist import columns
 from sddist.columns import SIGNIFICANT, labelled, typed
-from sddist.design.arrays import concatenate, pick
 from sddist.design.encoding import Encoding
 from sddist.design.records import FEWEST_UNITS, Inventory
 from sddist.design.status import statuses
@@ -16,10 +15,11 @@ from sddist.engine.calibration import Ranked
 from sddist.engine.fitting import Fitted
 from sddist.engine.heap import release
 from sddist.errors import RunError
-from sddist.inference.overall import Overall
+from sddist.inference.overall.steps import Overall
 from sddist.inference.significance import benjamini_hochberg
 from sddist.notices import Notice
 from sddist.notices import model as notices
+from sddist.numerics.arrays import concatenate, pick
 from sddist.numerics.rows import Integers
 from sddist.paper.distance import Distances, PaperFits, first_band_share
 from sddist.paper.models import KINDS, Models
@@ -43,9 +43,7 @@ def tabulate(
     if not ranked and len(failed := rows[rows["status"] == "failed"]):
         raise RunError(f"No location could be fitted. {failed['note'].iloc[0]}")
 
-    warnings = [*inventory.warnings, *fitted.prepared.warnings, *_warnings(rows)]
-    if encoding.constant:
-        warnings.append(notices.constant_features(encoding.constant))
+    warnings = [*fitted.prepared.warnings, *_warnings(rows)]
     if method.rank_by == "sdd" and (early := first_band_share(fits)) >= MOST_CELLS:
         warnings.append(notices.first_band(round(100 * early)))
     tables = {
@@ -54,9 +52,10 @@ def tabulate(
             {g: r.drivers for g, r in ranked.items()}, inventory, columns.DRIVERS
         ),
         "curves": _by_location({g: r.curves for g, r in ranked.items()}, inventory, columns.CURVES),
-        "summary": _summary(ranked, rows, inventory),
+        "summary": _summary(ranked, fitted.overall, rows, inventory),
         "overall": _overall(fitted.overall, inventory),
         "exclusions": _exclusions(inventory),
+        "periods": _periods(fitted.overall, inventory),
     }
     # The largest table comes last, when the others' sources can go.
     ranked.clear()
@@ -177,7 +176,9 @@ def _by_location(
     return typed(pd.concat(named or [pd.DataFrame()]), kinds)
 
 
-def _summary(ranked: Ranked, rows: pd.DataFrame, inventory: Inventory) -> pd.DataFrame:
+def _summary(
+    ranked: Ranked, overall: Sequence[Overall], rows: pd.DataFrame, inventory: Inventory
+) -> pd.DataFrame:
     lines = [
         {
             "group": name,
@@ -185,6 +186,7 @@ def _summary(ranked: Ranked, rows: pd.DataFrame, inventory: Inventory) -> pd.Dat
             "ranked": (q_values := rows.loc[rows["group"] == name, "q_value"]).count(),
             "discoveries": (q_values < SIGNIFICANT).sum(),
             **(ranked[group].summary if group in ranked else {"locations_differ": False}),
+            **overall[group - 1].trend,
         }
         for group, name in enumerate(inventory.groups[1:], start=1)
     ]
@@ -198,6 +200,15 @@ def _overall(groups: Sequence[Overall], inventory: Inventory) -> pd.DataFrame:
         for step in group.steps
     ]
     return typed(pd.DataFrame(lines), columns.OVERALL)
+
+
+def _periods(groups: Sequence[Overall], inventory: Inventory) -> pd.DataFrame:
+    lines = [
+        {"group": name, "reference": inventory.groups[0], **period}
+        for name, group in zip(inventory.groups[1:], groups, strict=True)
+        for period in group.periods
+    ]
+    return typed(pd.DataFrame(lines), columns.PERIODS)
 
 
 def _models(fits: Models, inventory: Inventory, terms: Sequence[str]) -> pd.DataFrame:

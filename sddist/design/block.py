@@ -57,15 +57,16 @@ class Block:
     rows: Rows  # their `sample_weight` includes the count
     cells: Integers  # those that have rows here, ascending
     bounds: Integers  # where each one's rows start, then the end
-    count: Floats | None = None  # these three are as in Records
+    count: Floats | None = None  # these four are as in Records
     unit: NDArray[np.uint64] | None = None
     stratum: NDArray[np.int32] | None = None
+    period: NDArray[np.uint8] | None = None
 
     def __len__(self) -> int:
         return len(self.rows.outcome)
 
     def __sizeof__(self) -> int:
-        fields = *self.rows, self.count, self.unit, self.stratum
+        fields = *self.rows, self.count, self.unit, self.stratum, self.period
         return sum(field.nbytes for field in fields if isinstance(field, np.ndarray))
 
     @classmethod
@@ -92,7 +93,7 @@ class Block:
         return replace(self._take(chosen.repeat(sizes)), cells=self.cells[chosen], bounds=bounds)
 
     def _take(self, own: slice | Flags) -> Self:
-        design = {name: getattr(self, name) for name in ("count", "unit", "stratum")}
+        design = {name: getattr(self, name) for name in ("count", "unit", "stratum", "period")}
         design = {name: field[own] for name, field in design.items() if field is not None}
         rows = each_column(lambda column: column[own] if len(column) else column, self.rows)
         return replace(self, rows=rows, **design)

@@ -6,9 +6,9 @@ from typing import Generic, NamedTuple, Self
 
 import numpy as np
 
-from sddist.design.arrays import Fields, pick
 from sddist.design.records import Inventory
 from sddist.design.status import statuses
+from sddist.numerics.arrays import Fields, pick
 from sddist.numerics.rows import Flags, Integers
 from sddist.spec.method import Method
 

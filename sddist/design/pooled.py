@@ -1,5 +1,6 @@
 """The fit on the pooled rows, from which every location's fits start."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -42,7 +43,7 @@ def polish(evaluate: Evaluate, coefficients: Floats, mean_hessian: Floats) -> Fl
     return polished
 
 
-def fit_pooled(evaluate: Evaluate, start: Floats, risk_term: int | None) -> Pooled:
+def fit_pooled(evaluate: Evaluate, start: Floats, shared_terms: Sequence[int]) -> Pooled:
     """Return the terms' second moments M, whitened, and the anchor.
 
         anchor = argmin  loss(b) + b' M b / 2
@@ -51,7 +52,7 @@ def fit_pooled(evaluate: Evaluate, start: Floats, risk_term: int | None) -> Pool
     """
     zero = np.zeros_like(start)
     sums = evaluate(ask(FIRST.repeat(2), np.vstack([start, zero]), HESSIAN))
-    whitening = whiten(sums.matrix[1] / sums.matrix[1, 0, 0], risk_term)
+    whitening = whiten(sums.matrix[1] / sums.matrix[1, 0, 0], shared_terms)
     weak = Problems(FIRST, FIRST, np.ones(1), whitening.metric, zero)
     anchor = minimise(evaluate, weak, start, take(sums, FIRST))
     return Pooled(whitening, anchor.coefficients[0], bool(anchor.converged[0]))

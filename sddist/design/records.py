@@ -37,6 +37,15 @@ class CategoricalFeature:
 
 
 @dataclass(frozen=True)
+class Peer:
+    """A column that describes the locations. A number has `values`, and a category has `levels`."""
+
+    name: str
+    values: NDArray[np.float64] | None = None  # (locations,): the mean; NaN where all are blank
+    levels: NDArray[np.int64] | None = None  # (locations,): from 0, and a blank is a level
+
+
+@dataclass(frozen=True)
 class Records:
     """The usable rows of one piece of the table. Every array is C-contiguous."""
 
@@ -50,6 +59,7 @@ class Records:
     unit: NDArray[np.uint64] | None = None  # a hash of the sampling unit's label and its stratum's
     stratum: NDArray[np.int32] | None = None  # index into Inventory.stratum_units
     time: NDArray[np.float64] | None = None  # of follow-up, up to the horizon
+    period: NDArray[np.uint8] | None = None  # index into Inventory.periods
 
     def __sizeof__(self) -> int:
         """Tell Dask what spilling these rows would free."""
@@ -81,3 +91,5 @@ class Inventory:
     stratum_units: NDArray[np.int64] | None = None
     # Of each numeric feature with values far from the rest: bounds that hold the rest alone.
     usual_ranges: dict[str, tuple[float, float]] = field(default_factory=dict)
+    periods: tuple[float, ...] = ()  # those with usable rows, ascending; none without --period
+    peers: tuple[Peer, ...] = ()

@@ -3,10 +3,11 @@
     B' M B = I,    M = mean of x x',    coefficients = B coordinates
 
 Coordinate 0 is the level, the gap's mean. The next are slopes along uncorrelated directions of unit
-variance, so no choice of units or of omitted level changes a length. The risk score, if there is
-one, comes last: the groups share its coefficient, so it is no part of a gap.
+variance, so no choice of units or of omitted level changes a length. The terms that the adjustment
+adds come last: the groups share their coefficients, so they are no part of a gap.
 """
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -36,9 +37,9 @@ class Whitening(NamedTuple):
     def of_coefficients(self, coefficients: Floats) -> Floats:
         return coefficients @ (self.moments @ self.basis)
 
-    def without(self, risk_term: int | None) -> "Whitening":
+    def without(self, shared_terms: Sequence[int]) -> "Whitening":
         """Keep the user's own terms, and the coordinates of a gap."""
-        own = np.flatnonzero(np.arange(len(self.moments)) != risk_term)
+        own = np.setdiff1d(np.arange(len(self.moments)), shared_terms)
         square, basis = np.ix_(own, own), self.basis[own, : self.gap_size]
         return Whitening(self.moments[square], basis, self.metric[square], self.gap_size)
 
@@ -55,18 +56,18 @@ def _sandwich(basis: Floats, matrix: Floats) -> Floats:
     return whole
 
 
-def whiten(moments: Floats, risk_term: int | None = None) -> Whitening:
+def whiten(moments: Floats, shared_terms: Sequence[int] = ()) -> Whitening:
     """Gram-Schmidt in term order, which unlike eigenvectors is continuous in the moments."""
     terms = len(moments)
     directions, repeated, size, gap_size = np.zeros((terms, terms)), np.zeros(terms), 0, 0
-    for j in sorted(range(terms), key=lambda j: j == risk_term):
+    for j in sorted(range(terms), key=lambda j: j in shared_terms):
         direction, earlier = np.eye(1, terms, j)[0], directions[:size]
         for _ in range(2):  # the second round removes what rounding left of the first
             direction -= (earlier @ (moments @ direction)) @ earlier
         own = direction @ moments @ direction
         if own > COLLINEAR * moments[j, j]:
             directions[size] = direction / np.sqrt(own)
-            size, gap_size = size + 1, gap_size + (j != risk_term)
+            size, gap_size = size + 1, gap_size + (j not in shared_terms)
         else:
             repeated[j] = 1.0
     return Whitening(moments, directions[:size].T.copy(), moments + np.diag(repeated), gap_size)

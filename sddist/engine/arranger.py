@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from sddist.design.adjustment import Adjustment
+from sddist.adjustment.terms import Adjustment
 from sddist.design.block import Block, cell_number, renumber
 from sddist.design.encoding import Encoding
 from sddist.design.records import Inventory, Records
@@ -75,5 +75,5 @@ class Arranger:
         if unit is None and records.stratum is not None:  # each row is a unit, with any label
             unit = np.random.default_rng().integers(2**64, size=len(order), dtype=np.uint64)
         bounds = np.r_[0, np.cumsum(np.bincount(cell))]
-        design = cells, bounds, records.count, unit, records.stratum
+        design = cells, bounds, records.count, unit, records.stratum, records.period
         return Block(plain, *design), Block(adjusted, *design)

@@ -6,15 +6,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from sddist.design.arrays import gather, pick
 from sddist.design.encoding import Encoding
 from sddist.design.pooled import Pooled
 from sddist.engine.heap import release
 from sddist.engine.preparation import Prepared
-from sddist.inference.comparisons import Comparisons
-from sddist.inference.curves import Curves
-from sddist.inference.overall import Overall
-from sddist.inference.ranking import GroupRanking, Ranker
+from sddist.inference.estimates.curves import Curves
+from sddist.inference.estimates.ranking import GroupRanking, Ranker
+from sddist.inference.evidence.comparisons import Comparisons
+from sddist.inference.overall.steps import Overall
+from sddist.numerics.arrays import gather, pick
 from sddist.paper.distance import Distances
 from sddist.spec.method import Method
 
@@ -46,7 +46,7 @@ class Calibration:
         if not self.parts:
             return {}
         curves = Curves(*self.prepared.first_rows(self.encoding), self.encoding, self.pooled)
-        whitening, own = self.pooled.whitening.without(self.prepared.risk_term), self._by_group()
+        whitening, own = self.pooled.whitening.without(self.prepared.shared_terms), self._by_group()
         with ThreadPoolExecutor(self.threads) as pool:
             rank = Ranker(whitening, self.encoding, curves, self.method, pool.map).rank
             return {

@@ -9,12 +9,12 @@ from threading import Lock
 import numpy as np
 
 from sddist.checkpoints import Checkpoints
-from sddist.design.arrays import Fields, concatenate, from_arrays, pick, to_arrays
 from sddist.design.block import Block, Rowset, cell_number
 from sddist.design.locations import Locations, Outcomes, fit_each
 from sddist.engine.graph import constant, task
 from sddist.engine.layout import Layout, pack
 from sddist.engine.spread import Spread
+from sddist.numerics.arrays import Fields, concatenate, from_arrays, pick, to_arrays
 from sddist.numerics.rows import Integers
 from sddist.progress import Progress
 

@@ -7,7 +7,8 @@ from typing import NamedTuple
 from sddist.checkpoints import Checkpoints
 from sddist.design.encoding import Encoding
 from sddist.design.locations import Locations, Outcomes
-from sddist.design.records import Inventory
+from sddist.design.records import Inventory, Records
+from sddist.design.sample import Sampler
 from sddist.engine import paper
 from sddist.engine.arranger import Arranger
 from sddist.engine.bootstrap import null_distances
@@ -19,11 +20,12 @@ from sddist.engine.partition import partition
 from sddist.engine.pooled import fit_pooled
 from sddist.engine.preparation import Prepared, prepare, weight_for_censoring
 from sddist.engine.runner import Runner
+from sddist.engine.sampling import draw_sample
 from sddist.engine.spread import Spread
 from sddist.errors import RunError
-from sddist.inference.comparisons import Comparisons, fit_comparisons
-from sddist.inference.overall import Overall, estimate_overall
-from sddist.inference.pairs import Sampling
+from sddist.inference.evidence.comparisons import Comparisons, fit_comparisons
+from sddist.inference.overall.steps import Overall, estimate_overall
+from sddist.inference.survey.variance import Sampling
 from sddist.paper.distance import PaperFits
 from sddist.paper.models import Models
 from sddist.progress import Progress
@@ -43,6 +45,7 @@ class Fitted(NamedTuple):
 def fit_all(
     pieces: list[Lazy],
     inventory: Inventory,
+    sample: Records,
     spec: Spec,
     runner: Runner,
     progress: Progress,
@@ -55,8 +58,10 @@ def fit_all(
     if spec.time is not None:
         with progress.stage("follow-up"):
             inventory, pieces[:] = weight_for_censoring(pieces, inventory, encoding, spec, runner)
+            sampler = Sampler.of(inventory, encoding, spec.seed)
+            sample = draw_sample(pieces, sampler, inventory, runner)
     with progress.stage("adjustment"):
-        prepared = prepare(pieces, inventory, encoding, spec, runner)
+        prepared = prepare(sample, inventory, encoding, spec, runner)
 
     with progress.stage("partition"):
         layout = plan(inventory, len(pieces), runner.threads)
@@ -85,9 +90,9 @@ def fit_all(
     sampling = Sampling(is_weighted, inventory.stratum_units is not None, strata)
     with progress.stage("gaps"):
         if prepared.adjustment:
-            risk = prepared.risk_term
-            terms += risk is not None
-            pooled = fit_pooled(adjusted, records, terms, checkpoints, "adjusted", risk)
+            shared = prepared.shared_terms
+            terms += len(shared)
+            pooled = fit_pooled(adjusted, records, terms, checkpoints, "adjusted", shared)
         if not pooled.converged:
             raise RunError(
                 "The pooled model did not converge. Look for features with extreme values: "

@@ -4,11 +4,11 @@ from functools import partial
 
 import numpy as np
 
-from sddist.design.arrays import from_arrays, to_arrays
 from sddist.design.block import WHOLE_TABLE
 from sddist.design.locations import Locations, Outcomes
 from sddist.engine.fanout import FanOut
 from sddist.engine.spread import Spread
+from sddist.numerics.arrays import from_arrays, to_arrays
 from sddist.numerics.rows import Floats
 from sddist.paper.distance import PaperFits, fit_distances
 from sddist.paper.fits import fit_bases

@@ -1,5 +1,7 @@
 """The pooled fit: first on every so-many-th row, then by map-reduce."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from sddist.checkpoints import Checkpoints
@@ -17,13 +19,13 @@ def fit_pooled(
     terms: int,
     checkpoints: Checkpoints,
     stage: str = "pooled",
-    risk_term: int | None = None,
+    shared_terms: Sequence[int] = (),
 ) -> pooled.Pooled:
     for saved in checkpoints.load(stage):
-        whitening = whiten(saved["moments"], risk_term)
+        whitening = whiten(saved["moments"], shared_terms)
         return pooled.Pooled(whitening, saved["anchor"], bool(saved["converged"]))
     start = rough_start(rows, records, terms)
-    fit = pooled.fit_pooled(rows.select(WHOLE_TABLE), start, risk_term)
+    fit = pooled.fit_pooled(rows.select(WHOLE_TABLE), start, shared_terms)
     arrays = {"moments": fit.whitening.moments, "anchor": fit.anchor}
     checkpoints.save(stage, arrays | {"converged": np.array(fit.converged)})
     return fit

@@ -7,21 +7,19 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from sddist.design.adjustment import PLAIN, Adjustment, HeldOut, learn_adjustment
-from sddist.design.censoring import Censoring, RiskSets
-from sddist.design.diagnostics import suspect_features
+from sddist.adjustment.censoring import Censoring, RiskSets
+from sddist.adjustment.terms import PLAIN, Adjustment, HeldOut, learn_adjustment
+from sddist.adjustment.winsorising import ENOUGH, Winsoriser
 from sddist.design.encoding import Encoding
 from sddist.design.records import Inventory, Records
-from sddist.design.sample import ALL, Sampler, counts_and_weights, each_field
-from sddist.design.tails import ENOUGH, Tails
+from sddist.design.sample import Sampler, counts_and_weights, each_field
 from sddist.engine.graph import Lazy, constant, task, tree
 from sddist.engine.runner import Runner
+from sddist.engine.sampling import draw_sample
 from sddist.notices import Notice
 from sddist.notices import model as notices
 from sddist.numerics.rows import Rows
 from sddist.spec.method import Method
-
-PART_TO_CHECK = 0.25  # of the sample shows a plain misfit, which is all that `linear` wants of it
 
 
 class Prepared(NamedTuple):
@@ -31,8 +29,8 @@ class Prepared(NamedTuple):
     warnings: list[Notice]
 
     @property
-    def risk_term(self) -> int | None:
-        return self.adjustment.risk_term if self.adjustment else None
+    def shared_terms(self) -> tuple[int, ...]:
+        return self.adjustment.shared_terms if self.adjustment else ()
 
     def first_rows(self, encoding: Encoding) -> tuple[Records, Rows]:
         """Return some of the sample, and the same in the terms that the gaps are fitted in."""
@@ -52,18 +50,15 @@ class Prepared(NamedTuple):
 
 
 def prepare(
-    pieces: Sequence[Lazy], inventory: Inventory, encoding: Encoding, method: Method, runner: Runner
+    sample: Records, inventory: Inventory, encoding: Encoding, method: Method, runner: Runner
 ) -> Prepared:
-    part = 1.0 if method.adjust == "flexible" else PART_TO_CHECK
-    sampler = Sampler.of(inventory, encoding, method.seed, part)
-    sample = _sample(pieces, sampler, inventory, runner)
+    sampler = Sampler.of(inventory, encoding, method.seed)
     if not encoding.features:
         return Prepared(sample, None, None, [])
     with ThreadPoolExecutor(runner.own_threads) as pool:
-        suspects = pool.submit(suspect_features, sample, encoding)
-        tails = Tails.of(sample, inventory, encoding)
-        adjustment, held_out = learn_adjustment(sample, sampler, tails, pool.map)
-    warnings = suspects.result()
+        winsoriser = Winsoriser.of(sample, inventory, encoding)
+        adjustment, held_out = learn_adjustment(sample, sampler, winsoriser, pool.map)
+    warnings: list[Notice] = []
     if method.adjust == "flexible" and adjustment.changes_terms:
         return Prepared(sample, adjustment, held_out, warnings)
     if held_out and held_out.gain > PLAIN:
@@ -75,9 +70,9 @@ def weight_for_censoring(
     pieces: Sequence[Lazy], inventory: Inventory, encoding: Encoding, method: Method, runner: Runner
 ) -> tuple[Inventory, list[Lazy]]:
     """Return the pieces without their lost rows, and the inventory with the new mean weight."""
-    sample = _sample(pieces, Sampler.of(inventory, encoding, method.seed), inventory, runner)
+    sample = draw_sample(pieces, Sampler.of(inventory, encoding, method.seed), inventory, runner)
     model = Censoring.of(
-        sample, encoding, Tails.of(sample, inventory, encoding), inventory.rows.shape
+        sample, encoding, Winsoriser.of(sample, inventory, encoding), inventory.rows.shape
     )
     totals = np.zeros((2, inventory.rows.size, len(model.times)))
 
@@ -90,20 +85,6 @@ def weight_for_censoring(
     weighted = runner.persist([task(model.weighted, piece, chances) for piece in pieces])
     total = runner.compute(tree(_add, [task(_total_weight, piece) for piece in weighted]))
     return replace(inventory, mean_weight=total / inventory.rows.sum()), weighted
-
-
-def _sample(
-    pieces: Sequence[Lazy], sampler: Sampler, inventory: Inventory, runner: Runner
-) -> Records:
-    """One pass finds it, unless many rows repeat others."""
-    records = inventory.records.sum() + sum(map(np.sum, inventory.left_out.values()))
-    shared, threshold = constant(sampler), sampler.widened(ALL, int(records))
-    while True:
-        chosen = [task(Sampler.choose, shared, piece, threshold=threshold) for piece in pieces]
-        sample, keys = sampler.smallest(runner.compute(tree(sampler.merge, chosen)))
-        if keys >= sampler.size or threshold == ALL:
-            return sample
-        threshold = sampler.widened(threshold, keys)
 
 
 def _total_weight(records: Records) -> float:

@@ -7,11 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from sddist.design.arrays import concatenate, pick
 from sddist.design.block import Block, Weighting
 from sddist.design.units import UnitMoments, UnitSums, merged, moments_of
 from sddist.engine.graph import Lazy, constant, task, tree
 from sddist.engine.runner import Runner
+from sddist.numerics.arrays import concatenate, pick
 from sddist.numerics.rows import Evaluate, Floats, Integers, Queries, Sums, add
 
 BLOCKS_A_BUCKET = 8  # units are shuffled into buckets, so that no task holds too many

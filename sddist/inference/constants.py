@@ -43,10 +43,3 @@ CROWDING = 0.1
 
 SURE_ORDER = 0.8  # grades part a pair when its order is this likely (Kline, Rose and Walters 2024)
 APART = 3.0  # two normal populations this many deviations apart overlap by 13%
-
-# In the overall figures: a place's level is within about 1 of the others', which keeps a tiny one
-# finite; and the slopes' ridge, toward the anchor, does the same for a separated level.
-PLACE_RIDGE, SLOPE_RIDGE = 1.0, 1.0
-# A place's reference counts as at least this much of a row, or one all but certain row that
-# surprises would outweigh thousands.
-LEAST_REFERENCE = 0.25

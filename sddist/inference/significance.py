@@ -4,10 +4,10 @@ import numpy as np
 from scipy import special
 
 from sddist.inference.constants import UNINFORMED, Z_95
-from sddist.inference.design_effects import DesignEffects, inflate
-from sddist.inference.likelihood import contrasts
-from sddist.inference.matrices import dot, quadratic, trace, with_ridge
-from sddist.inference.pairs import Expansion
+from sddist.inference.evidence.design_effects import DesignEffects, inflate
+from sddist.inference.evidence.likelihood import contrasts
+from sddist.inference.evidence.pairs import Expansion
+from sddist.numerics.matrices import dot, quadratic, trace, with_ridge
 from sddist.numerics.rows import Floats
 
 NEAR_ONE = 0.9  # a p-value of 1 would have infinite weight in the Cauchy combination

@@ -6,10 +6,10 @@ The modules of this package word them, one function for each code, and nothing e
 from collections.abc import Callable
 from importlib import import_module
 from inspect import signature
+from pkgutil import iter_modules
 from typing import Any, NamedTuple, ParamSpec
 
 Fields = ParamSpec("Fields")
-TOPICS = ("files", "table", "model", "nightly")
 _WORDINGS: dict[str, Callable[..., str]] = {}
 
 
@@ -18,8 +18,10 @@ class Notice(NamedTuple):
     fields: dict[str, Any]
 
     def __str__(self) -> str:
-        for topic in TOPICS:  # a stored notice may be the first that this process words
-            import_module(f"{__name__}.{topic}")
+        for topic in iter_modules(
+            __path__
+        ):  # a stored notice may be the first that this process words
+            import_module(f"{__name__}.{topic.name}")
         return _WORDINGS[self.code](**self.fields)
 
 

@@ -5,11 +5,11 @@ from typing import Any
 
 import pandas as pd
 
-from sddist.columns import CURVES, OVERALL, TEXT, typed
+from sddist.columns import CURVES, EXPLAINED, OVERALL, PERIODS, TEXT, typed
 
 FORMAT_VERSION = 1
 FIRST_TABLES = ("ranking", "models", "drivers", "summary", "exclusions")  # every result has these
-TABLES = (*FIRST_TABLES, "overall", "curves", "shapes")
+TABLES = (*FIRST_TABLES, "overall", "curves", "shapes", "explained", "periods")
 # The report's map: an SVG path for each shape, and the location that its property `key` named.
 SHAPES = {"location": TEXT, "key": TEXT, "outline": TEXT}
 
@@ -25,3 +25,5 @@ class Contents:
     overall: pd.DataFrame = field(default_factory=lambda: typed(pd.DataFrame(), OVERALL))
     curves: pd.DataFrame = field(default_factory=lambda: typed(pd.DataFrame(), CURVES))
     shapes: pd.DataFrame = field(default_factory=lambda: typed(pd.DataFrame(), SHAPES))
+    explained: pd.DataFrame = field(default_factory=lambda: typed(pd.DataFrame(), EXPLAINED))
+    periods: pd.DataFrame = field(default_factory=lambda: typed(pd.DataFrame(), PERIODS))

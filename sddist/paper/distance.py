@@ -5,9 +5,9 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from sddist.design.arrays import concatenate, pick
 from sddist.design.block import Rowset, cell_number, one_range_each
 from sddist.design.locations import Locations
+from sddist.numerics.arrays import concatenate, pick
 from sddist.numerics.rows import Flags, Floats, Integers
 from sddist.paper.constrained import BAND
 from sddist.paper.fits import fit_bases, fit_cells

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from sddist.design.arrays import concatenate
+from sddist.numerics.arrays import concatenate
 from sddist.numerics.rows import HESSIAN, Evaluate, Flags, Floats, Integers, Sums, ask
 from sddist.paper.constrained import fit_constrained
 from sddist.paper.fold_fits import has_own_hessians

@@ -14,7 +14,17 @@ from sddist.spec.reading import Reading
 REQUIRED = ("location", "group", "outcome")
 # Two data sets are compared as two groups in one location.
 PAIR = {"location": "(location)", "group": "(data set)", "reference": "reference"}
-NOT_FOR_PAIRS = (*PAIR, "versus", "base", "rank_by", "direction", "map", "map_key")
+NOT_FOR_PAIRS = (
+    *PAIR,
+    "versus",
+    "base",
+    "rank_by",
+    "direction",
+    "map",
+    "map_key",
+    "peers",
+    "period",
+)
 BOOTSTRAP = Option("Resamples for the significance of sdd.", kind=int, least=0, most=100_000)
 
 

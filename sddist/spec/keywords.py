@@ -23,6 +23,7 @@ class CompareOptions(TypedDict, total=False):
     trials: str | None
     time: str | None
     horizon: float | None
+    accept: Texts
     label: str | None
     missing: Literal["indicator", "drop"] | None
     na: Label | Sequence[Label] | None
@@ -42,6 +43,7 @@ class CompareOptions(TypedDict, total=False):
     solver: Literal["projected", "reflective"] | None
     seed: int | None
     suppress_below: int | None
+    event_name: str | None
     cluster: Literal["auto", "threads", "local", "slurm", "kubernetes"] | None
     workers: int | None
     memory_limit: str | None
@@ -52,6 +54,8 @@ class CompareOptions(TypedDict, total=False):
 class RankOptions(CompareOptions, total=False):
     reference: Label | None
     versus: Label | Sequence[Label] | None
+    period: str | None
+    peers: Texts
     base: Literal["pooled", "location"] | None
     rank_by: Literal["sdd_calibrated", "sdd", "adjusted_gap", "odds_ratio"] | None
     direction: Literal["either", "higher", "lower"] | None

@@ -14,6 +14,11 @@ class Presentation:
         least=1,
         metavar="N",
     )
+    event_name: str | None = option(
+        None,
+        "The event as a noun, such as 'loan denial', for every sentence.",
+        metavar="TEXT",
+    )
     map: str | None = option(
         None, "GeoJSON shapes of the locations, for the report's map.", metavar="FILE"
     )

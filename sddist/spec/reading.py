@@ -79,6 +79,17 @@ class Reading:
     horizon: float | None = option(
         None, "The outcome is the event by this --time.", kind=float, least=0, metavar="N"
     )
+    period: str | None = option(
+        None,
+        "Column of when each row happened: a year, other number or date.",
+        metavar="COLUMN",
+    )
+    peers: tuple[str, ...] = option(
+        (), "Columns that describe a place. Its estimate is drawn toward like places'.", **COLUMNS
+    )
+    accept: tuple[str, ...] = option(
+        (), "Go on despite this doubt about the table; repeatable.", many=True, metavar="CODE"
+    )
     label: str | None = option(None, "Column of the locations' readable names.", metavar="COLUMN")
     missing: str = option(
         "indicator",

@@ -5,12 +5,12 @@ from sddist.design.whitening import whiten
 
 
 @pytest.mark.parametrize("terms", [1, 9, 64, 65, 150])
-@pytest.mark.parametrize("risk_term", [None, 4])
-def test_a_whitened_matrix_is_the_plain_product(terms, risk_term):
+@pytest.mark.parametrize("shared_terms", [(), (4,)])
+def test_a_whitened_matrix_is_the_plain_product(terms, shared_terms):
     random = np.random.default_rng(terms)
     x = np.c_[np.ones(400), random.normal(size=(400, terms - 1))]
     x[:, 7::30] = x[:, :1]  # terms that repeat another
-    whitening = whiten(x.T @ x / 400, risk_term)
+    whitening = whiten(x.T @ x / 400, shared_terms)
     basis, size = whitening.basis, whitening.basis.shape[1]
     assert np.allclose(whitening.of_matrix(whitening.moments), np.eye(size))
 

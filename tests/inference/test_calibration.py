@@ -5,10 +5,10 @@ import pandas as pd
 import pytest
 from scipy import stats
 
-from sddist.inference import shrinkage
 from sddist.inference.constants import SCALES
-from sddist.inference.likelihood import GapLikelihood
-from sddist.inference.posterior import Priors
+from sddist.inference.estimates import shrinkage
+from sddist.inference.estimates.posterior import Priors
+from sddist.inference.evidence.likelihood import GapLikelihood
 from tests.synthetic import QUICK, judge, plant, ranked, varied_sizes
 
 

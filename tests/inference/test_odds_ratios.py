@@ -8,7 +8,7 @@ import statsmodels.api as sm
 from scipy import stats
 
 from sddist.inference.constants import SURE_ORDER
-from sddist.inference.order import grades
+from sddist.inference.estimates.order import grades
 from tests import oracles, traps
 from tests.synthetic import QUICK, by_place, plant, ranked
 

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from sddist.inference.constants import SCALES
-from sddist.inference.likelihood import GapLikelihood
-from sddist.inference.prior import _Total, broad_shares, learn_prior, prior_locations
+from sddist.inference.estimates.prior import _Total, broad_shares, learn_prior, prior_locations
+from sddist.inference.evidence.likelihood import GapLikelihood
 
 SHARED = np.array([0.4, -0.2, 0.0])
 

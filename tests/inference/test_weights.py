@@ -2,7 +2,7 @@ import numpy as np
 from scipy.special import expit
 
 from sddist.design.block import Block
-from sddist.inference.weights import OutcomeWeights, root_squares, squared_weights
+from sddist.inference.survey.weights import OutcomeWeights, root_squares, squared_weights
 from sddist.numerics.rows import EXPECTED_VARIANCE, HESSIAN, Rows, ask
 
 CELL, RANGES = np.zeros(1, np.int64), np.array([[[0, 1]]])

@@ -1,0 +1,1 @@
+"""What is learned from the sample before any location is fitted, so that like meets like."""

@@ -1,0 +1,24 @@
+"""Drawing the bounded sample from the pieces."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from sddist.design.records import Inventory, Records
+from sddist.design.sample import ALL, Sampler
+from sddist.engine.graph import Lazy, constant, task, tree
+from sddist.engine.runner import Runner
+
+
+def draw_sample(
+    pieces: Sequence[Lazy], sampler: Sampler, inventory: Inventory, runner: Runner
+) -> Records:
+    """One pass finds it, unless many rows repeat others."""
+    records = inventory.records.sum() + sum(map(np.sum, inventory.left_out.values()))
+    shared, threshold = constant(sampler), sampler.widened(ALL, int(records))
+    while True:
+        chosen = [task(Sampler.choose, shared, piece, threshold=threshold) for piece in pieces]
+        sample, keys = sampler.smallest(runner.compute(tree(sampler.merge, chosen)))
+        if keys >= sampler.size or threshold == ALL:
+            return sample
+        threshold = sampler.widened(threshold, keys)

@@ -1,0 +1,163 @@
+"""Each gap's posterior under a mixture of normal priors.
+
+    delta | component (j, k) ~ N(centre, diag(t_k, s_j, ..., s_j))
+    t_k = SCALES[k]^2 + Var(centre's level),    s_j = SCALES[j]^2 / (d - 1) + Var(centre's slope)
+
+Integrating the slopes out first leaves a problem in the level alone, so all components come in
+closed form. Arrays are (n, J, K) or (n, J, d - 1): comparisons, slope scales, and then level scales
+or rotated slopes.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy import special
+
+from sddist.inference.constants import SCALES
+from sddist.inference.evidence.likelihood import GapLikelihood
+from sddist.numerics.rows import Floats, Integers
+
+
+class Priors(NamedTuple):
+    centre: Floats  # (n, d): the shared gap
+    centre_variance: Floats  # (n, 2): its uncertainty, in the level and in each slope
+    shares: Floats  # (n, J, K): of the components. J is 1 for a level alone.
+
+
+class Components(NamedTuple):
+    """The posterior of a gap minus its centre, under each component."""
+
+    slope_variance: Floats  # (n, J, d - 1): given the level
+    slope_mean: Floats  # at level 0; it falls by slope_variance * coupling per unit of level
+    level_information: Floats  # (n, J, 1): with the slopes integrated out
+    level_vector: Floats  # (n, J, 1): likewise
+    level_variance: Floats  # (n, J, K)
+    level_mean: Floats  # (n, J, K)
+    log_evidence: Floats  # (n, J, K): the log of the marginal likelihood, up to a constant
+
+
+def components(gaps: GapLikelihood, priors: Priors) -> Components:
+    """Update every component by the rule for normals, first in the slopes and then in the level.
+
+    With r = b - I centre, lambda the slopes' diagonal of I, and c their coupling to the level:
+
+        v = s / (1 + s lambda)                      slope_variance
+        i = I_00 - sum of v c^2                     level_information
+        h = r_0 - sum of v r c                      level_vector
+        u = t / (1 + t i)                           level_variance, whose mean is u h
+        2 log evidence = sum of (v r^2 - log(1 + s lambda)) + u h^2 - log(1 + t i)
+    """
+    centre, slopes = gaps.rotate(priors.centre), gaps.coupling.shape[1]
+    r = gaps.information_vector - gaps.diagonal * centre
+    r[:, 0] -= (gaps.coupling * centre[:, 1:]).sum(1)
+    r[:, 1:] -= gaps.coupling * centre[:, :1]
+
+    scales = SCALES[: priors.shares.shape[1]]
+    s = (scales**2 / max(slopes, 1) + priors.centre_variance[:, 1:])[:, :, None]
+    slope_gain = 1 + s * gaps.diagonal[:, None, 1:]
+    v = s / slope_gain
+    slope_mean, c = v * r[:, None, 1:], gaps.coupling[:, :, None]
+    i = (gaps.diagonal[:, :1, None] - v @ c**2).clip(0)
+    h = r[:, :1, None] - slope_mean @ c
+
+    t = (SCALES**2 + priors.centre_variance[:, :1])[:, None]
+    level_gain = 1 + t * i
+    u = t / level_gain
+    level_mean = u * h
+    of_slopes = slope_mean @ r[:, 1:, None] - np.log(slope_gain).sum(2, keepdims=True)
+    log_evidence = (of_slopes + level_mean * h - np.log(level_gain)) / 2
+    return Components(v, slope_mean, i, h, u, level_mean, log_evidence)
+
+
+def evidence(parts: Components) -> Floats:
+    """Return the components' marginal likelihoods, as shares of each comparison's largest."""
+    scaled: Floats = np.exp(parts.log_evidence - parts.log_evidence.max((1, 2), keepdims=True))
+    return scaled
+
+
+def normalised(shares: Floats) -> Floats:
+    result: Floats = shares / shares.sum((1, 2), keepdims=True)
+    return result
+
+
+class Posterior(NamedTuple):
+    mean: Floats  # (n, d)
+    level: Floats  # (n, draws)
+    squared_slopes: Floats  # (n, draws): the length's square, less the level's
+
+
+def draw_posterior(gaps: GapLikelihood, priors: Priors, draws: int, seed: int) -> Posterior:
+    """Return each gap's exact posterior mean, and draws of its level and its slopes' length."""
+    parts = components(gaps, priors)
+    shares = normalised(evidence(parts) * priors.shares)
+    centre = gaps.rotate(priors.centre)
+    at_zero = centre[:, None, 1:] + parts.slope_mean
+    per_level = -parts.slope_variance * gaps.coupling[:, None]
+
+    level = (shares * parts.level_mean).sum(2, keepdims=True)
+    slopes = (shares.sum(2, keepdims=True) * at_zero + level * per_level).sum(1)
+    mean = np.column_stack([centre[:, 0] + level.sum((1, 2)), slopes])
+
+    # Systematic sampling: each component gets its share of the draws, which removes most noise.
+    ends = np.rint(shares.reshape(len(shares), -1).cumsum(1) * draws).astype(np.int64)
+    counts = np.diff(ends, axis=1, prepend=0).ravel()
+    component = np.arange(shares.size).repeat(counts).reshape(-1, draws)
+    noise = _even_normals(draws, seed)
+    # Outward from zero, so that swapping the outcome's coding mirrors every draw.
+    outward = np.where(mean[:, :1] < 0, -noise[0], noise[0])
+    offset = parts.level_mean.take(component)
+    offset += np.sqrt(parts.level_variance).take(component) * outward
+    squared: Floats = np.zeros_like(offset)
+    if gaps.coupling.size:
+        scale = component // len(SCALES)
+        squared = _squared_slopes(
+            at_zero, per_level, parts.slope_variance, scale, offset, noise[1:]
+        )
+    return Posterior(gaps.rotate_back(mean[:, None])[:, 0], centre[:, :1] + offset, squared)
+
+
+def _squared_slopes(
+    at_zero: Floats,
+    per_level: Floats,
+    variance: Floats,
+    scale: Integers,
+    level: Floats,
+    noise: Floats,
+) -> Floats:
+    """Draw the slopes' squared length from two numbers, however many slopes there are.
+
+        m = at_zero + level per_level,    |slopes|^2 = (|m| + sqrt(along) z_0)^2 + rest
+
+    The part along their mean m is normal, exactly, with variance along = m' v m / |m|^2. The rest
+    is a sum of squares, taken as the gamma with its mean and variance, and drawn from z_1 by Wilson
+    and Hilferty's (1931) cube root. This also makes the draws blind to how features are coded.
+
+    at_zero, per_level, variance: (n, J, d - 1). scale: (n, draws), an index into (n, J). level:
+    (n, draws). noise: (2, draws).
+    """
+
+    def weighted_square(weight: Floats | float) -> Floats:
+        a, b, c = (
+            (weight * product).sum(2).take(scale)
+            for product in (at_zero**2, 2 * at_zero * per_level, per_level**2)
+        )
+        value: Floats = (a + level * (b + level * c)).clip(0)
+        return value
+
+    squared_mean = weighted_square(1.0)
+    # A mean that is zero but for rounding has no direction: then all of the length is the rest.
+    along = weighted_square(variance) / (squared_mean + 1e-12)
+    rest = np.maximum(variance.sum(2).take(scale) - along, 1e-30)
+    spread = (2 / 9 * ((variance**2).sum(2).take(scale) - along**2) / rest**2).clip(0, 2 / 9)
+    root = (1 - spread + noise[1] * np.sqrt(spread)).clip(0)
+    along_mean = np.sqrt(squared_mean) + np.sqrt(along) * noise[0]
+    squared: Floats = along_mean**2 + rest * root * root * root
+    return squared
+
+
+def _even_normals(draws: int, seed: int) -> Floats:
+    """Three normal sequences, spread evenly over any run of draws (a shifted Kronecker lattice)."""
+    steps = 1.2207440846057596 ** -np.arange(1.0, 4.0)  # the root of x^4 = x + 1
+    shift = np.random.default_rng(seed).random(3)
+    normals: Floats = special.ndtri((shift[:, None] + steps[:, None] * np.arange(draws)) % 1)
+    return normals

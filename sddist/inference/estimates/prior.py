@@ -1,0 +1,185 @@
+"""The prior of the gaps, learned from all locations by empirical Bayes.
+
+    delta = m + departure,    departure ~ sum over (j, k) of share[j, k] N(0, diag(t_k, s_j ...))
+
+m is the gap that all locations share. The mixture over a fixed grid of scales is Stephens's (2017)
+adaptive shrinkage. Each location is given the prior that the others imply. Its own rows then count
+once, and a lone location gets the fixed, broad prior that the learning starts from.
+"""
+
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from sddist.inference import constants as c
+from sddist.inference.estimates.chunks import Map, chunks
+from sddist.inference.estimates.posterior import Priors, components, evidence, normalised
+from sddist.inference.evidence.likelihood import GapLikelihood
+from sddist.numerics.arrays import concatenate, pick
+from sddist.numerics.matrices import dot, quadratic, trace
+from sddist.numerics.rows import Floats
+
+
+class SharedGap(NamedTuple):
+    mean: Floats  # (d,): m
+    covariance: Floats  # (d, d)
+
+
+def prior_locations(size: int) -> int:
+    """Return the most locations that the prior is learned from, for gaps of this many terms."""
+    return int(np.clip(c.PRIOR_NUMBERS / size**2, *c.PRIOR_LOCATIONS))
+
+
+def learn_prior(gaps: GapLikelihood, broad: Floats, each: Map) -> tuple[Priors, SharedGap]:
+    """Past `prior_locations`, an even sample gives one prior for all. broad: (J, K)."""
+    count, size = gaps.diagonal.shape
+    stride = -(-count // prior_locations(size))
+    priors, shared, shares = _learn(pick(gaps, slice(None, None, stride)), broad, each)
+    if stride > 1:
+        variances = _level_and_slope(shared.covariance[0, 0], trace(shared.covariance), size)
+        common = shared.mean, variances, shares
+        priors = Priors(*(np.broadcast_to(value, (count, *value.shape)) for value in common))
+    return priors, shared
+
+
+def broad_shares() -> Floats:
+    """Return (J, K). Sizes are log-normal round 0.4, and a gap is most often spread over terms."""
+    level, slopes = np.meshgrid(*[c.SCALES.clip(c.SCALES[1] / 1.5)] * 2)
+    size = np.exp(-((np.log(np.hypot(level, slopes) / 0.4) / 1.2) ** 2) / 2)
+    spread = np.exp(-((np.log(slopes / level / 3) / 0.35) ** 2) / 2)
+    none = c.SCALES == 0
+    shapes = size * spread, size * none[:, None], none[:, None] * none * 1.0, size
+    chances = 0.5, 0.2, 0.15, 0.15  # spread, in the level alone, no gap, any shape
+    shares: Floats = np.average(normalised(np.array(shapes)), axis=0, weights=chances)
+    return shares
+
+
+def _learn(gaps: GapLikelihood, broad: Floats, each: Map) -> tuple[Priors, SharedGap, Floats]:
+    """Alternate between the shared gap, given the memberships, and the shares, given it."""
+    count, size = gaps.diagonal.shape
+    shares, slope_variance = broad, 0.1 / size
+    membership = np.broadcast_to(broad, (count, *broad.shape))
+    cuts = chunks(count, size**2 + broad.size)
+    parts = [pick(gaps, some) for some in cuts]
+    about_shared = list(each(partial(_SharedLikelihood, broad=broad), parts))
+    for _ in range(c.PRIOR_ROUNDS):
+        averaged = each(_SharedLikelihood.averaged, about_shared, [membership[k] for k in cuts])
+        vectors, precisions = zip(*averaged, strict=True)
+        vector, precision = (np.sum([p.sum(0) for p in some], 0) for some in (vectors, precisions))
+        slope_variance, precision = _with_own_prior(vector, precision, slope_variance)
+        total = _Total(vector, precision)
+        centres = each(total.without_each, vectors, precisions)
+        priors = [Priors(centre, variance, broad[None]) for centre, variance in centres]
+
+        marginal = np.concatenate(list(each(_evidence, parts, priors)))
+        shares = _mixture_shares(marginal, shares, broad)
+        own = normalised(marginal * shares)
+        without_own = normalised((own.sum(0) - own).clip(0) + c.BROAD_LOCATIONS * broad)
+        membership = normalised(marginal * without_own)
+
+    learned = concatenate(priors)._replace(shares=without_own)
+    return learned, SharedGap(total.covariance @ vector, total.covariance), shares
+
+
+def _evidence(gaps: GapLikelihood, priors: Priors) -> Floats:
+    return evidence(components(gaps, priors))
+
+
+def _mixture_shares(marginal: Floats, start: Floats, broad: Floats) -> Floats:
+    """EM (Dempster, Laird and Rubin 1977), with the broad prior as a few more locations.
+
+        share <- (sum over locations of share L / sum(share L) + N broad) / (n + N)
+
+    marginal: (n, J, K), L. start, broad: (J, K). N is BROAD_LOCATIONS.
+    """
+    flat, shares = marginal.reshape(len(marginal), -1), start.ravel()
+    for _ in range(c.MIXTURE_STEPS):
+        members = shares * ((1 / (flat @ shares)) @ flat)
+        shares = (members + c.BROAD_LOCATIONS * broad.ravel()) / (len(flat) + c.BROAD_LOCATIONS)
+    return shares.reshape(broad.shape)
+
+
+def _with_own_prior(vector: Floats, precision: Floats, variance: float) -> tuple[float, Floats]:
+    """Add the shared gap's prior, N(0, diag(SHARED_LEVEL_VARIANCE, variance ...)), to a precision.
+
+    The slopes' variance is estimated by EM, as their mean posterior square: noise is not shared.
+    """
+    # With the level integrated out, one rotation serves every step.
+    on_level = precision[0, 1:] / (precision[0, 0] + 1 / c.SHARED_LEVEL_VARIANCE)
+    values, axes = np.linalg.eigh(precision[1:, 1:] - np.outer(on_level, precision[0, 1:]))
+    rotated = (vector[1:] - on_level * vector[0]) @ axes
+    for _ in range(c.SHARED_STEPS):
+        prior = np.r_[c.SHARED_LEVEL_VARIANCE, [variance] * len(values)]
+        spread = 1 / (values + 1 / prior[1:])
+        variance = ((spread * rotated) ** 2 + spread).sum() / max(len(values), 1)
+    return variance, precision + np.diag(1 / prior)
+
+
+class _Total:
+    """What all locations say about the shared gap: h, (d,), and P, (d, d)."""
+
+    def __init__(self, vector: Floats, precision: Floats) -> None:
+        self.vector, self.precision = vector, precision
+        self.covariance = np.linalg.inv(precision)
+        self.squared = self.covariance @ self.covariance
+
+    def without_each(self, vectors: Floats, precisions: Floats) -> tuple[Floats, Floats]:
+        """Return the shared gap and its variances, for each location, as the others imply them.
+
+            centre_i = (P - P_i)^-1 (h - h_i),    (P - P_i)^-1 = C + C P_i C + ...,    C = P^-1
+
+        Where the series settles at once, a location is a small part of the whole and needs no
+        inverse of its own: two terms give its variances.
+
+        vectors: (n, d), h_i. precisions: (n, d, d), P_i.
+        """
+        covariance, rest = self.covariance, self.vector - vectors
+        centres = term = rest @ covariance
+        for _ in range(c.SERIES_TERMS):
+            term = dot(precisions, term) @ covariance
+            centres = centres + term
+        level = covariance[0, 0] + quadratic(covariance[0], precisions)
+        whole = trace(covariance) + np.tensordot(precisions, self.squared)
+
+        is_large = np.abs(term).max(1) >= c.SETTLED * np.abs(centres).max(1)
+        own = np.linalg.inv(self.precision - precisions[is_large])
+        centres[is_large] = dot(own, rest[is_large])
+        level[is_large], whole[is_large] = own[:, 0, 0], trace(own)
+        return centres, _level_and_slope(level, whole, len(covariance))
+
+
+def _level_and_slope(level: Floats, whole: Floats, size: int) -> Floats:
+    """Return the level's variance and the slopes' mean one, (..., 2). `whole` is the sum of all."""
+    return np.stack([level, (whole - level) / max(size - 1, 1)], -1)
+
+
+class _SharedLikelihood:
+    """What each location says about the shared gap, once its own departure is integrated out.
+
+        h_i = (1 + I D)^-1 b,    P_i = (1 + I D)^-1 I
+
+    D is a component's covariance. Its slopes are integrated out here, and its level in `averaged`.
+    """
+
+    def __init__(self, gaps: GapLikelihood, broad: Floats) -> None:
+        zero = np.zeros_like(gaps.diagonal)
+        self.gaps = gaps
+        self.parts = components(gaps, Priors(zero, np.zeros((len(zero), 2)), broad[None]))
+        self.kept = 1 - self.parts.slope_variance * gaps.diagonal[:, None, 1:]
+        first_row = [self.parts.level_information, self.kept * gaps.coupling[:, None]]
+        self.first_row = gaps.rotate_back(np.concatenate(first_row, axis=2))
+        vector = [self.parts.level_vector, self.kept * gaps.information_vector[:, None, 1:]]
+        self.vector = gaps.rotate_back(np.concatenate(vector, axis=2))
+
+    def averaged(self, membership: Floats) -> tuple[Floats, Floats]:
+        """Return h_i, (n, d), and P_i, (n, d, d), averaged by the memberships, (n, J, K)."""
+        by_scale = membership.sum(2, keepdims=True)
+        level_mean, level_variance = (
+            (membership * value).sum(2, keepdims=True)
+            for value in (self.parts.level_mean, self.parts.level_variance)
+        )
+        vectors = (by_scale * self.vector - level_mean * self.first_row).sum(1)
+        diagonal = (by_scale * self.kept).sum(1) * self.gaps.diagonal[:, 1:]
+        precisions = self.gaps.full_matrices((by_scale * self.first_row).sum(1), diagonal)
+        return vectors, precisions - (level_variance * self.first_row).mT @ self.first_row

@@ -1,0 +1,1 @@
+"""What each comparison's own rows say. Nothing here looks at another location."""

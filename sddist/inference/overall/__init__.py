@@ -1,0 +1,1 @@
+"""Each group against the reference over the whole table."""

@@ -1,0 +1,1 @@
+"""How weights, units and strata change a variance."""

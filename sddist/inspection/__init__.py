@@ -1,0 +1,1 @@
+"""All that can be said of a table before anything is fitted."""

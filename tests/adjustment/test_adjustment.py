@@ -7,8 +7,8 @@ import pytest
 from scipy.special import expit
 
 import sddist
-from sddist.design import trees
-from tests import traps
+from sddist.adjustment import trees
+from tests.generators import traps
 from tests.synthetic import QUICK, assert_same_scores, by_place, codes, plant, ranked
 
 

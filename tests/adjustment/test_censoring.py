@@ -5,7 +5,7 @@ import pytest
 from scipy.special import expit
 from statsmodels.duration.survfunc import SurvfuncRight
 
-from tests import traps
+from tests.generators import traps
 from tests.synthetic import QUICK, by_place, ranked
 
 STUDY = {"time": "days", "horizon": 365, **QUICK}

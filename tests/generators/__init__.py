@@ -1,0 +1,1 @@
+"""Synthetic tables whose truth is known, for the tests and the benchmarks."""

@@ -19,8 +19,9 @@ from sddist.adjustment.trees import Bins, Forest, Tree, grow
 from sddist.design.algebra import gram, sums_by, times
 from sddist.numerics.rows import Floats, Integers, Rows
 
-# Precisions of the normal priors on a group's, a location's and a cell's own part of the level.
-LEVEL_RIDGES = (0.01, 1.0, 10.0)
+# Precisions of the normal priors on a group's, a location's and a cell's own part of the level,
+# and then on a period's and a location's in that period.
+LEVEL_RIDGES = (0.01, 1.0, 10.0, 1.0, 10.0)
 SLOPE_RIDGE = 2.0
 LEVEL_ROUNDS, MOST_ROUNDS = 3, 12
 LEARNING_RATE = 0.4
@@ -55,7 +56,7 @@ class Levels:
         weight = half.rows.sample_weight
         residual, curvature = weight * (half.rows.outcome - p), weight * p * (1 - p)
         g, h = (np.bincount(half.cell, each, len(before)) for each in (residual, curvature))
-        for effect, owner, ridge in zip(self.effects, self.owners, LEVEL_RIDGES, strict=True):
+        for effect, owner, ridge in zip(self.effects, self.owners, LEVEL_RIDGES, strict=False):
             step = (np.bincount(owner, g) - ridge * effect) / (np.bincount(owner, h) + ridge)
             effect += (step := step.clip(-1.5, 1.5))
             g = g - h * step[owner]

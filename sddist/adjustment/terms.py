@@ -15,6 +15,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from sddist.adjustment.periods import band_of_rows, count_bands, with_bands
 from sddist.adjustment.risk import Half, RiskModel, learn_risk
 from sddist.adjustment.shapes import Binning, with_numeric
 from sddist.adjustment.winsorising import Winsoriser
@@ -37,11 +38,15 @@ class Adjustment:
     winsoriser: Winsoriser
     binning: Binning
     models: tuple[RiskModel, ...] = ()  # none if straight lines do as well
+    is_fenced: bool = True
+    periods: int = 0
 
     @property
     def shared_terms(self) -> tuple[int, ...]:
         """The terms that are added to the user's. The groups share their coefficients."""
-        return (1 + len(self.winsoriser.columns),) if self.models else ()
+        score = (1 + len(self.winsoriser.columns),) if self.models else ()
+        first_band = len(self.sampler.encoding.terms) + len(score)
+        return (*score, *range(first_band, first_band + count_bands(self.periods) - 1))
 
     @property
     def changes_terms(self) -> bool:
@@ -49,6 +54,13 @@ class Adjustment:
 
     def rows(self, records: Records, plain: Rows) -> Rows:
         """Return the rows in the adjusted terms."""
+        rows = self._features(records, plain) if self.is_fenced else plain
+        if self.periods < 2:
+            return rows
+        first_band = len(self.sampler.encoding.terms) + bool(self.models)
+        return with_bands(rows, band_of_rows(records, self.periods), first_band)
+
+    def _features(self, records: Records, plain: Rows) -> Rows:
         rows = plain._replace(numeric=self.winsoriser.standardise(records.numeric))
         if not self.models:
             return rows
@@ -103,7 +115,11 @@ def sample_rows(sample: Records, encoding: Encoding, winsoriser: Winsoriser) -> 
 
 
 def learn_adjustment(
-    sample: Records, sampler: Sampler, winsoriser: Winsoriser, each: Callable[..., Iterable[Any]]
+    sample: Records,
+    sampler: Sampler,
+    winsoriser: Winsoriser,
+    periods: int,
+    each: Callable[..., Iterable[Any]],
 ) -> tuple[Adjustment, HeldOut | None]:
     """`each` is like `map`, and may give the two halves a thread each."""
     rows, half = sample_rows(sample, sampler.encoding, winsoriser), sampler.half(sample)
@@ -113,8 +129,13 @@ def learn_adjustment(
         return Adjustment(sampler, winsoriser, binning), None
 
     groups = int(sample.group.max()) + 1
-    cells, cell = renumber(cell_number(sample.location, sample.group, groups))
-    owners = [cells % groups, cells // groups, np.arange(len(cells))]
+    bands = count_bands(periods)
+    label = cell_number(sample.location, sample.group, groups) * bands
+    labels, cell = renumber(label + band_of_rows(sample, periods))
+    cells, band = np.divmod(labels, bands)
+    owners = [cells % groups, cells // groups, renumber(cells)[1]]
+    if bands > 1:
+        owners += [band, renumber(cells // groups * bands + band)[1]]
     members = [np.flatnonzero(half == side) for side in (0, 1)]
 
     def half_of(own: Integers) -> Half:

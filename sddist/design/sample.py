@@ -67,9 +67,10 @@ class Sampler:
         count, weight = counts_and_weights(records)
         exact = [records.numeric[:, j] for j in self.encoding.varying]
         exact += [] if records.time is None else [records.time]
+        period = [] if records.period is None else [records.period]
         half = [] if records.unit is None else [self.half(records)]
         numbers = (_bits(values, np.float64) for values in exact)
-        distinct = self._hash(records, numbers, records.group, records.outcome, *half)
+        distinct = self._hash(records, numbers, records.group, records.outcome, *half, *period)
         _, first, which = np.unique(distinct, return_index=True, return_inverse=True)
         count, weight = add_by(which, count), add_by(which, weight)
         records = each_field(lambda field: field.take(first, axis=0), [records])
@@ -87,7 +88,8 @@ class Sampler:
 
     def _key(self, records: Records) -> Hashes:
         time = [] if records.time is None else [_bits(records.time, np.float32)]
-        return self._hash(records, self._scaled(records), records.group, *time)
+        period = [] if records.period is None else [records.period]
+        return self._hash(records, self._scaled(records), records.group, *time, *period)
 
     def _scaled(self, records: Records) -> Iterator[NDArray[Any]]:
         """Neither a feature's units nor a spreadsheet's rounding of its last digits show here."""

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from sddist.adjustment.censoring import Censoring, RiskSets
+from sddist.adjustment.shapes import Binning
 from sddist.adjustment.terms import PLAIN, Adjustment, HeldOut, learn_adjustment
 from sddist.adjustment.winsorising import ENOUGH, Winsoriser
 from sddist.design.encoding import Encoding
@@ -53,17 +54,21 @@ def prepare(
     sample: Records, inventory: Inventory, encoding: Encoding, method: Method, runner: Runner
 ) -> Prepared:
     sampler = Sampler.of(inventory, encoding, method.seed)
+    winsoriser, periods = Winsoriser.of(sample, inventory, encoding), len(inventory.periods)
+    linear = None
+    if periods > 1:
+        binning = Binning.of(sample.numeric, encoding)
+        linear = Adjustment(sampler, winsoriser, binning, is_fenced=False, periods=periods)
     if not encoding.features:
-        return Prepared(sample, None, None, [])
+        return Prepared(sample, linear, None, [])
     with ThreadPoolExecutor(runner.own_threads) as pool:
-        winsoriser = Winsoriser.of(sample, inventory, encoding)
-        adjustment, held_out = learn_adjustment(sample, sampler, winsoriser, pool.map)
+        adjustment, held_out = learn_adjustment(sample, sampler, winsoriser, periods, pool.map)
     warnings: list[Notice] = []
     if method.adjust == "flexible" and adjustment.changes_terms:
-        return Prepared(sample, adjustment, held_out, warnings)
+        return Prepared(sample, replace(adjustment, periods=periods), held_out, warnings)
     if held_out and held_out.gain > PLAIN:
         warnings.append(notices.lines_misfit(adjustment.misfit_features(sample)))
-    return Prepared(sample, None, held_out, warnings)
+    return Prepared(sample, linear, held_out, warnings)
 
 
 def weight_for_censoring(

@@ -14,7 +14,6 @@ import click
 from sddist.cli.help import Grouped
 from sddist.cli.streams import Forgiving
 from sddist.cli.supervision import Stopped, log_as
-from sddist.engine.heap import share_among_threads
 from sddist.errors import InputError, RunError
 from sddist.version import __version__
 
@@ -29,7 +28,6 @@ class Commands(click.Group):
         # Looking for cycles among the libraries' objects costs half a second, at import and exit.
         gc.set_threshold(1_000_000)
         atexit.register(gc.freeze)
-        share_among_threads()
         os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # runs use one; the rest spin at import
         with redirect_stdout(Forgiving.of(sys.stdout)), redirect_stderr(Forgiving.of(sys.stderr)):
             return super().main(*arguments, **keywords)

@@ -12,7 +12,7 @@ from sddist.tables.formats.arrow import Feather, Parquet
 from sddist.tables.formats.delimited import Delimited
 from sddist.tables.formats.delta import DeltaFile, Entry
 from sddist.tables.formats.excel import Excel
-from sddist.tables.formats.frames import DaskFrame, InMemory
+from sddist.tables.formats.frames import DaskFrame, LocalFrame
 from sddist.tables.formats.statistical import Statistical
 from sddist.tables.formats.table import Table
 
@@ -61,10 +61,10 @@ def open_frame(data: Any, name: str) -> Table:
     if hasattr(data, "columns") and hasattr(data, "to_delayed"):
         return DaskFrame(data, name)
     if hasattr(data, "columns") and hasattr(data, "iloc"):
-        return InMemory(data, name)
+        return LocalFrame(data, name)
     if hasattr(data, "schema") and hasattr(data, "__arrow_c_stream__"):
         with blame(name):
-            return InMemory(pa.table(data), name)
+            return LocalFrame(pa.table(data), name)
     raise InputError(
         f"The data is a path, or a pandas, Dask or Arrow table, not {type(data).__name__}."
     )

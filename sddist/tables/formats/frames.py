@@ -12,7 +12,7 @@ from sddist.tables.formats.table import Columns, Stretch, Table, coded_in, colum
 from sddist.tables.parsing.cells import spell
 
 
-class InMemory(Table):
+class LocalFrame(Table):
     """An Arrow table or a pandas frame."""
 
     def __init__(self, data: Any, name: str) -> None:

@@ -12,7 +12,7 @@ import pyarrow as pa
 from sddist.tables.files import File
 from sddist.tables.formats.frames import from_values
 from sddist.tables.formats.table import Columns, Stretch, Table, from_extra
-from sddist.tables.parsing.cells import Cells, is_text, spell, spell_all
+from sddist.tables.parsing.cells import Distinct, is_text, spell, spell_all
 from sddist.tables.parsing.labels import tidy
 
 CELL_BYTES_GUESS = 3
@@ -97,9 +97,9 @@ def _read_stata(
     def recoded(column: pa.Array) -> pa.Array:
         if encoding is None or not is_text(column.type):
             return column
-        cells = Cells.of(column)
-        texts = [_recoded(text, encoding) for text in spell_all(cells.values)]
-        return pa.array([*texts, None], pa.string()).take(cells.index)
+        distinct = Distinct.of(column)
+        texts = [_recoded(text, encoding) for text in spell_all(distinct.values)]
+        return pa.array([*texts, None], pa.string()).take(distinct.index)
 
     with file.open() as raw, _stata_reader(raw) as reader:
         stored = dict(zip(header, reader.variable_labels(), strict=True))

@@ -14,7 +14,7 @@ from sddist.tables import limits
 
 
 @dataclass(frozen=True)
-class Cells:
+class Distinct:
     values: pa.Array
     index: NDArray[Any]  # each row's place in values; len(values) for an empty cell
 
@@ -34,6 +34,9 @@ class Cells:
 
     def counts(self) -> NDArray[np.int64]:
         return np.bincount(self.index, minlength=len(self.values) + 1)[:-1]
+
+
+Cells = Distinct
 
 
 def spell_all(values: pa.Array) -> list[str]:

@@ -7,7 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from sddist.tables.parsing.cells import Cells
+from sddist.tables.parsing.cells import Distinct
 from sddist.tables.parsing.numbers import floats
 
 TIME_OF_DAY = "time of day"
@@ -25,9 +25,9 @@ _CLOCK = (
 def split_units(text: pa.Array) -> tuple[pa.Array, pa.Array]:
     """Return the number and the unit of each value, or nulls. "Years" and "year" are one unit."""
     number, word = pc.extract_regex(text, _WORDED).flatten()
-    cells = Cells.of(word)
-    units = [re.sub(r"(?<=\w\w)s\b|\.", "", unit.lower()) for unit in cells.values.to_pylist()]
-    return number, pa.array([*units, None], pa.string()).take(cells.index)
+    distinct = Distinct.of(word)
+    units = [re.sub(r"(?<=\w\w)s\b|\.", "", unit.lower()) for unit in distinct.values.to_pylist()]
+    return number, pa.array([*units, None], pa.string()).take(distinct.index)
 
 
 def parse_hours(text: pa.Array) -> NDArray[np.float64]:

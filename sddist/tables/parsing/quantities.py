@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from sddist.tables.parsing.cells import Cells, is_moment, is_number, is_varied
+from sddist.tables.parsing.cells import Distinct, is_moment, is_number, is_varied
 from sddist.tables.parsing.dates import days, parse_dates, without_days
 from sddist.tables.parsing.labels import USUAL_MARKERS, key
 from sddist.tables.parsing.measures import TIME_OF_DAY, parse_hours, split_units
@@ -42,12 +42,12 @@ class Quantity:
             return without_days(days(column), markers), None
         if is_number(column.type):
             return without_markers(floats(column), markers), None
-        cells = Cells.unmerged(column) if is_varied(column) else Cells.of(column)
-        text = present(cells.values, markers, self.codes)
+        distinct = Distinct.unmerged(column) if is_varied(column) else Distinct.of(column)
+        text = present(distinct.values, markers, self.codes)
         values = self.parse(text)
-        unread = text.filter(np.isnan(values) & (cells.counts() > 0)).drop_null()
+        unread = text.filter(np.isnan(values) & (distinct.counts() > 0)).drop_null()
         values = (without_days if self.date_order else without_markers)(values, markers)
-        return np.append(values, np.nan)[cells.index], unread[0].as_py() if len(unread) else None
+        return np.append(values, np.nan)[distinct.index], unread[0].as_py() if len(unread) else None
 
 
 def present(text: pa.Array, markers: Collection[str], codes: Mapping[str, str]) -> pa.Array:

@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 from sddist.errors import InputError
 from sddist.notices.quoting import quoted
 from sddist.tables.batch import RowBatch
-from sddist.tables.parsing.cells import Cells, spell_all
+from sddist.tables.parsing.cells import Distinct, spell_all
 from sddist.tables.parsing.labels import key
 from sddist.tables.parsing.quantities import Quantity
 
@@ -30,7 +30,7 @@ class ColumnType:
         if self.kind == "empty":
             return pa.nulls(len(column))
         if self.kind in ("text", "boolean"):
-            return self._labels(Cells.of(column), markers)
+            return self._labels(Distinct.of(column), markers)
         values, unread = self.quantity.read(column, markers)
         if unread is not None:
             raise InputError(
@@ -48,12 +48,12 @@ class ColumnType:
                 return numbers.cast(pa.int64())
         return numbers
 
-    def _labels(self, cells: Cells, markers: Collection[str]) -> pa.Array:
-        text = pc.utf8_trim_whitespace(pa.array([*spell_all(cells.values), ""], pa.string()))
+    def _labels(self, distinct: Distinct, markers: Collection[str]) -> pa.Array:
+        text = pc.utf8_trim_whitespace(pa.array([*spell_all(distinct.values), ""], pa.string()))
         absent = pc.is_in(pc.utf8_lower(text), pa.array(["", *map(key, markers)]))
         if self.kind == "boolean":
             text = pc.equal(pc.utf8_lower(text), "true")
-        return pc.if_else(absent, None, text).take(cells.index)
+        return pc.if_else(absent, None, text).take(distinct.index)
 
     def to_json(self) -> dict[str, Any]:
         return {"kind": self.kind, **asdict(self.quantity)}

@@ -10,7 +10,7 @@ import pyarrow as pa
 
 from sddist.errors import InputError
 from sddist.tables.formats.table import Table
-from sddist.tables.parsing.cells import Cells, spell_all
+from sddist.tables.parsing.cells import Distinct, spell_all
 from sddist.tables.parsing.labels import key, says_unknown, tidy
 
 Scheme = dict[str, str]  # the label of each code
@@ -96,6 +96,6 @@ def _told_apart(scheme: Scheme) -> Scheme:
 
 
 def labelled(column: pa.Array, scheme: Scheme) -> pa.Array:
-    cells = Cells.of(column)
-    shown = [scheme.get(tidy(code), code) for code in spell_all(cells.values)]
-    return pa.DictionaryArray.from_arrays(cells.index, [*shown, ""])
+    distinct = Distinct.of(column)
+    shown = [scheme.get(tidy(code), code) for code in spell_all(distinct.values)]
+    return pa.DictionaryArray.from_arrays(distinct.index, [*shown, ""])

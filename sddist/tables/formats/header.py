@@ -1,11 +1,13 @@
 """Where the table lies among a sheet's titles and footnotes."""
 
+import re
 from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 from sddist.tables.parsing.labels import key
 
 SEARCHED_ROWS = 100
+_RULE = re.compile(r"([-=_*]{3,})?")
 
 
 class Header(NamedTuple):
@@ -29,12 +31,15 @@ def find_header(rows: Sequence[Sequence[str]], wanted: Collection[str], is_first
 
 
 def find_notes(rows: Sequence[Sequence[str]]) -> int:
-    """Return where the footnotes start: lines of one cell, set off by an empty row, at the end."""
+    """Return where the footnotes start.
+
+    They are lines of one cell at the end, below an empty row or a rule such as CDC WONDER's ---.
+    """
     start = len(rows)
     for place in reversed(range(len(rows))):
-        filled = [bool(cell.strip()) for cell in rows[place]]
-        if any(filled[1:]):
+        first, *others = map(str.strip, rows[place] or [""])
+        if any(others):
             break
-        if not any(filled):
+        if _RULE.fullmatch(first):
             start = place
     return start

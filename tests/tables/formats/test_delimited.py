@@ -54,6 +54,8 @@ def test_dialects(tmp_path, how):
             "".join([*LINES[:9], "\n,,,,,\n  \n,,\n", *LINES[9:], "\n\n"]), id="empty rows"
         ),
         pytest.param(TEXT + "\nSource: the registry\nDraft,,,,,\n", id="footnotes"),
+        pytest.param(TEXT + '"---"\n"Dataset: A, B"\n"---"\nCaveats:\n', id="notes below a rule"),
+        pytest.param(TEXT + "---,,,,,\nCaveats:,,,,,\n", id="the same from a spreadsheet"),
         pytest.param(TEXT.rstrip(), id="no last newline"),
         pytest.param(TEXT.replace("\n", ",\n"), id="trailing separators"),
         pytest.param(TEXT.replace(",", " , "), id="padded cells"),

@@ -51,3 +51,8 @@ def moments_of(*parts: UnitSums, factors: Floats) -> UnitMoments:
         square[:] = own.T @ own
     strata = merged(sums._replace(unit=sums.stratum.astype(np.uint64)))
     return UnitMoments(totals, units, squares, strata)
+
+
+def add_moments(*parts: UnitMoments) -> UnitMoments:
+    """Join the moments of different units. The strata's sums, which may be many, are added."""
+    return concatenate(parts)._replace(strata=merged(*(part.strata for part in parts)))

@@ -18,8 +18,8 @@ FAN_IN = 8
 
 @dataclass(frozen=True, eq=False)
 class Lazy:
-    key: str
-    node: Any  # a Dask task, a value in this process, or a cluster's future
+    key: Any
+    node: Any  # a Dask task or graph, a value in this process, or a cluster's future
     inputs: tuple[Any, ...] = ()  # lazy calls, or the partitions of a user's Dask frame
 
 
@@ -46,6 +46,21 @@ def tree(combine: Callable[..., Any], parts: Sequence[Lazy]) -> Lazy:
     return parts[0]
 
 
+def together(parts: Sequence[Lazy]) -> Lazy:
+    """Make one task of several, which gives their results as a list."""
+    return task(_together, *parts)
+
+
+def _together(*results: Any) -> list[Any]:
+    return list(results)
+
+
+def adopt(collection: Any, inputs: Sequence[Lazy]) -> list[Lazy]:
+    """Return the partitions of a Dask collection that was built on the keys of `inputs`."""
+    graph, needed = dict(collection.dask), tuple(inputs)
+    return [Lazy(key, graph, needed) for key in collection.__dask_keys__()]
+
+
 def collect(wanted: Sequence[Lazy]) -> dict[Any, Any]:
     graph: dict[Any, Any] = {}
     waiting: list[Any] = list(wanted)
@@ -54,6 +69,9 @@ def collect(wanted: Sequence[Lazy]) -> dict[Any, Any]:
             continue
         if not isinstance(lazy, Lazy):
             graph.update(lazy.dask)
+        elif isinstance(lazy.node, dict):
+            graph.update(lazy.node)
+            waiting += lazy.inputs
         elif isinstance(lazy.node, Task | DataNode):  # the scheduler already knows a future
             graph[lazy.key] = lazy.node
             waiting += lazy.inputs

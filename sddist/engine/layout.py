@@ -17,7 +17,7 @@ class Layout:
     block_of_shard: Integers
     first_block: Integers  # of each location
     last_block: Integers
-    reach: Integers  # for each piece, the first and last block that it has rows for
+    reach: list[range]  # for each piece, the blocks that it may have rows for
 
     @property
     def blocks(self) -> int:
@@ -56,8 +56,9 @@ def plan(inventory: Inventory, pieces: int, threads: int) -> Layout:
     lowest, highest = np.full(pieces, last.max() + 1), np.full(pieces, -1)
     np.minimum.at(lowest, inventory.last_piece[used], first[used])
     np.maximum.at(highest, inventory.first_piece[used], last[used])
-    reach = [np.minimum.accumulate(lowest[::-1])[::-1], np.maximum.accumulate(highest)]
-    return Layout(block_of_shard, first, last, np.column_stack(reach))
+    lowest, highest = np.minimum.accumulate(lowest[::-1])[::-1], np.maximum.accumulate(highest)
+    reach = [range(low, high + 1) for low, high in zip(lowest, highest, strict=True)]
+    return Layout(block_of_shard, first, last, reach)
 
 
 def pack(costs: Integers, target: float, needs: Integers) -> Integers:

@@ -1,20 +1,22 @@
 """One way to run Dask graphs, on threads or on a cluster."""
 
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from itertools import count
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import dask.threaded
 from dask.base import annotate
 from dask.system import CPU_COUNT
-from dask.task_spec import DataNode
+from dask.task_spec import DataNode, Task
 
-from sddist.engine.graph import Lazy, collect
+from sddist.engine.graph import Lazy, collect, constant, task
 
 if TYPE_CHECKING:
     from distributed import Client
+
+Value = TypeVar("Value")
 
 
 class Runner:
@@ -32,6 +34,18 @@ class Runner:
     def compute(self, lazy: Lazy) -> Any:
         (answer,) = self._start([lazy])
         return answer.result() if self.client else answer
+
+    def map(self, function: Callable[..., Value], *iterables: Iterable[Any]) -> list[Value]:
+        """Like the built-in, with each call of a pure function as a task. Any thread may call it.
+
+        The calls go ahead of other waiting tasks, since the driver's own work waits for them.
+        """
+        if not self.client:
+            return list(self._pool.map(function, *iterables))
+        shared = constant(function)
+        calls = [task(_apply, shared, arguments=own) for own in zip(*iterables, strict=False)]
+        with annotate(priority=1):
+            return list(self.client.get(collect(calls), [lazy.key for lazy in calls]))
 
     def persist(self, tasks: Sequence[Lazy]) -> list[Lazy]:
         """Keep results where they were computed. Dask spills them, and rebuilds lost ones."""
@@ -87,6 +101,7 @@ class Runner:
         reads = [
             (self._last_read[kept], kept, key)
             for key, node in graph.items()
+            if isinstance(node, Task)
             for kept in node.dependencies
             if kept in self._last_read
         ]
@@ -95,3 +110,7 @@ class Runner:
             self._last_read[kept] = turn = next(self._clock)
             priorities[key] = -turn
         return priorities
+
+
+def _apply(function: Callable[..., Value], arguments: tuple[Any, ...]) -> Value:
+    return function(*arguments)

@@ -2,19 +2,20 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from operator import itemgetter
+from functools import partial
+from operator import call
 from typing import Any
 
 import numpy as np
 
 from sddist.design.block import Block, Weighting
-from sddist.design.units import UnitMoments, UnitSums, merged, moments_of
-from sddist.engine.graph import Lazy, constant, task, tree
+from sddist.design.units import UnitMoments, UnitSums, add_moments, merged, moments_of
+from sddist.engine.graph import Lazy, constant, task, together, tree
 from sddist.engine.runner import Runner
-from sddist.numerics.arrays import concatenate, pick
+from sddist.engine.shuffle import shuffle
 from sddist.numerics.rows import Evaluate, Floats, Integers, Queries, Sums, add
 
-BLOCKS_A_BUCKET = 8  # units are shuffled into buckets, so that no task holds too many
+BLOCKS_A_BUCKET = 4  # units are shuffled into buckets, so that no task holds too many
 
 
 @dataclass(frozen=True)
@@ -35,34 +36,25 @@ class Spread:
 
     def each(self, function: Callable[[Block], Any]) -> list[Any]:
         shared = constant(function)
-        return list(self.runner.compute(task(_all, *(task(_call, shared, b) for b in self.blocks))))
+        summaries = [task(call, shared, block) for block in self.blocks]
+        return list(self.runner.compute(together(summaries)))
 
     def by_unit(self, function: Callable[[Block], UnitSums], factors: Floats) -> UnitMoments:
         shared, buckets = constant(function), -(-len(self.blocks) // BLOCKS_A_BUCKET)
-        cuts = [task(_into_buckets, shared, block, buckets=buckets) for block in self.blocks]
-        parts = [
-            task(moments_of, *(task(itemgetter(bucket), cut) for cut in cuts), factors=factors)
-            for bucket in range(buckets)
-        ]
-        moments: UnitMoments = concatenate(self.runner.compute(task(_all, *parts)))
-        return moments
+        sums = [task(_unit_sums, shared, block) for block in self.blocks]
+        whole_units = shuffle(sums, partial(_bucket, buckets), buckets, self.runner)
+        moments = [task(moments_of, bucket, factors=factors) for bucket in whole_units]
+        total: UnitMoments = self.runner.compute(tree(add_moments, moments))
+        return total
 
 
 def _sums(block: Block, ranges: Integers, weighting: Weighting | None, queries: Queries) -> Sums:
     return block.select(ranges, weighting)(Queries._make(np.array(field) for field in queries))
 
 
-def _call(function: Callable[[Block], Any], block: Block) -> Any:
-    return function(block)
+def _unit_sums(function: Callable[[Block], UnitSums], block: Block) -> UnitSums:
+    return merged(function(block))
 
 
-def _all(*parts: Any) -> tuple[Any, ...]:
-    return parts
-
-
-def _into_buckets(
-    function: Callable[[Block], UnitSums], block: Block, buckets: int
-) -> list[UnitSums]:
-    sums = merged(function(block))
-    bucket = (sums.unit >> np.uint64(32)) % np.uint64(buckets)
-    return [pick(sums, bucket == number) for number in range(buckets)]
+def _bucket(buckets: int, sums: UnitSums) -> Integers:
+    return (sums.unit >> np.uint64(32)).astype(np.int64) % buckets

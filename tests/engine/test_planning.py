@@ -26,14 +26,16 @@ def inventory(sizes, first_piece, last_piece):
 
 def shuffle_tasks(counts, pieces, threads):
     layout = plan(counts, pieces, threads)
-    blocks = partition([constant(number) for number in range(pieces)], layout, None)
+    blocks = partition(
+        [constant(number) for number in range(pieces)], layout, None, SimpleNamespace(client=True)
+    )
     return layout.blocks, len(collect(blocks)) - pieces - 1
 
 
 def test_a_thousand_files_on_a_hundred_workers_make_a_modest_shuffle():
     blocks, tasks = shuffle_tasks(inventory(np.full(50_000, 2000), 0, 999), 1000, threads=100)
     assert blocks >= 200
-    assert tasks < 40_000 < 1000 * blocks
+    assert tasks < 5 * (1000 + blocks)
 
 
 def test_input_that_is_partitioned_by_location_is_not_shuffled():

@@ -11,39 +11,38 @@ from sddist.columns import SIGNIFICANT, labelled, typed
 from sddist.design.encoding import Encoding
 from sddist.design.records import FEWEST_UNITS, Inventory
 from sddist.design.status import statuses
-from sddist.engine.calibration import Ranked
-from sddist.engine.fitting import Fitted
-from sddist.engine.heap import release
 from sddist.errors import RunError
+from sddist.inference.estimates.ranking import GroupRanking
 from sddist.inference.overall.steps import Overall
 from sddist.inference.significance import benjamini_hochberg
 from sddist.notices import Notice
 from sddist.notices import model as notices
-from sddist.numerics.arrays import concatenate, pick
-from sddist.numerics.rows import Integers
+from sddist.numerics.arrays import pick
 from sddist.paper.distance import Distances, PaperFits, first_band_share
 from sddist.paper.models import KINDS, Models
 from sddist.spec.method import Method
 
 MOST_CELLS = 0.9
-SLAB = 5040  # fits. Most numbers of groups divide it, so that the slabs' labels repeat.
+
+
+Ranked = dict[int, GroupRanking]
 
 
 def tabulate(
-    fitted: Fitted, inventory: Inventory, method: Method
+    ranked: Ranked,
+    failures: dict[int, str],
+    overall: Sequence[Overall],
+    paper: PaperFits,
+    inventory: Inventory,
+    method: Method,
 ) -> tuple[dict[str, pd.DataFrame], list[Notice]]:
     """Return the tables by name, and all the run's warnings."""
-    encoding, nothing = Encoding.of(inventory), np.zeros(0, np.int64)
-    none = PaperFits(fitted.base, Distances(nothing, nothing, np.zeros(0), nothing > 0))
-    fits, distances = concatenate([none, *fitted.papers.fits])
-    fitted.papers.fits.clear()
-    ranked = fitted.calibration.finish(distances)
-    release()
-    rows = _every_comparison(ranked, distances, fitted.failures, inventory, method)
+    encoding, (fits, distances) = Encoding.of(inventory), paper
+    rows = _every_comparison(ranked, distances, failures, inventory, method)
     if not ranked and len(failed := rows[rows["status"] == "failed"]):
         raise RunError(f"No location could be fitted. {failed['note'].iloc[0]}")
 
-    warnings = [*fitted.prepared.warnings, *_warnings(rows)]
+    warnings = [*_warnings(rows)]
     if method.rank_by == "sdd" and (early := first_band_share(fits)) >= MOST_CELLS:
         warnings.append(notices.first_band(round(100 * early)))
     tables = {
@@ -52,17 +51,13 @@ def tabulate(
             {g: r.drivers for g, r in ranked.items()}, inventory, columns.DRIVERS
         ),
         "curves": _by_location({g: r.curves for g, r in ranked.items()}, inventory, columns.CURVES),
-        "summary": _summary(ranked, fitted.overall, rows, inventory),
-        "overall": _overall(fitted.overall, inventory),
+        "summary": _summary(ranked, overall, rows, inventory),
+        "overall": _overall(overall, inventory),
         "exclusions": _exclusions(inventory),
-        "periods": _periods(fitted.overall, inventory),
+        "periods": _periods(overall, inventory),
     }
-    # The largest table comes last, when the others' sources can go.
-    ranked.clear()
     fits = pick(fits, np.lexsort((fits.kind, fits.group, fits.location)))
-    release()
     tables["models"] = _models(fits, inventory, encoding.terms)
-    release()
     return tables, warnings
 
 
@@ -215,26 +210,15 @@ def _models(fits: Models, inventory: Inventory, terms: Sequence[str]) -> pd.Data
     figures, size = ("penalty", "cv_accuracy", "accuracy", "width", "converged"), len(terms)
     return pd.DataFrame(
         {
-            "kind": _repeated(KINDS, fits.kind[:, None], size),
+            "kind": labelled(KINDS, fits.kind.repeat(size)),
             "location": labelled(inventory.locations, fits.location).repeat(size),
-            "group": _repeated(inventory.groups, fits.group[:, None], size),
-            "term": _repeated(terms, np.broadcast_to(range(size), fits.coefficients.shape), size),
+            "group": labelled(inventory.groups, fits.group.repeat(size)),
+            "term": labelled(terms, np.tile(np.arange(size), len(fits.kind))),
             "weight": fits.coefficients.ravel(),
             **{name: getattr(fits, name).repeat(size) for name in figures},
         },
         copy=False,
     )
-
-
-def _repeated(labels: Sequence[str], index: Integers, terms: int) -> Any:
-    """Label each term of each fit. index: (fits, 1 or terms). Equal slabs share their memory."""
-    slabs: dict[bytes, Any] = {}
-    parts = np.split(index, range(SLAB, len(index), SLAB))
-    for part in parts:
-        if part.tobytes() not in slabs:
-            spread = np.broadcast_to(part, (len(part), terms)).ravel()
-            slabs[part.tobytes()] = pd.Series(labelled(labels, spread))
-    return pd.concat([slabs[part.tobytes()] for part in parts], ignore_index=True).array
 
 
 def _exclusions(inventory: Inventory) -> pd.DataFrame:

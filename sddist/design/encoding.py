@@ -29,8 +29,7 @@ class Coded(NamedTuple):
 class Encoding:
     numeric: tuple[NumericFeature, ...]
     categorical: tuple[CategoricalFeature, ...]
-    # A feature that is missing in all of these has no term. Not known of a result from 0.1.
-    rows: int | None = None
+    rows: int | None = None  # a feature that is missing in all of these has no term
 
     @classmethod
     def of(cls, inventory: Inventory) -> Self:

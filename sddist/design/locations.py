@@ -24,6 +24,10 @@ class Locations(NamedTuple):
     # a small group only where it happened to have many events, and so invent a shared disparity.
     informative: Flags
 
+    @property
+    def chosen(self) -> Flags:
+        return self.informative
+
     @classmethod
     def of(cls, inventory: Inventory, method: Method) -> Self:
         status = statuses(inventory, method)

@@ -24,6 +24,15 @@ class Whitening(NamedTuple):
     metric: Floats  # (terms, terms): squared length, plus a hold on terms that repeat others
     gap_size: int  # the first so many coordinates make up a gap
 
+    @property
+    def level_metric(self) -> Floats:
+        """The part of `metric` that measures the level."""
+        return np.outer(self.moments[0], self.moments[0])
+
+    @property
+    def slopes_metric(self) -> Floats:
+        return self.metric - self.level_metric
+
     def of_gradient(self, gradient: Floats) -> Floats:
         return gradient @ self.basis
 

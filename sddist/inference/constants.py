@@ -22,8 +22,6 @@ LEAST_DESIGN_EFFECT = 0.05  # perfectly matched units would otherwise give a var
 SCALES = np.r_[0.0, 0.02, 0.04, 0.08 * 2 ** (np.arange(10) / 2), 2.8, 5.0]
 # Rounds are fixed, so that the result is continuous in the data.
 PRIOR_ROUNDS, MIXTURE_STEPS, SHARED_STEPS = 6, 40, 10
-# A series that settles this fast shrinks 30-fold a term, so two terms are within a thousandth.
-SERIES_TERMS, SETTLED = 8, 1e-12
 BROAD_LOCATIONS = 4.0  # the broad prior counts as this many, so that a few cannot overrule it
 SHARED_LEVEL_VARIANCE = 1.0  # a shared odds ratio from 1/7 to 7
 # The prior is learned from 1e7 / terms^2 locations, within these. More would not sharpen it.
@@ -32,8 +30,8 @@ PRIOR_LOCATIONS, PRIOR_NUMBERS = (200, 4000), 1e7
 DRAWS, DRAW_NUMBERS = (250, 1000), 1e7
 TAIL = 0.025  # of the draws lie beyond each end of an interval
 
-UNINFORMED = 1e-7  # of a cell's whole variance: a direction with less holds only rounding
-FAINT = 1.0  # in Cochran's Q, directions with less information than this count for less
+ROUNDING_SHARE = 1e-7  # of a cell's whole variance: a direction with less holds only rounding
+LEAST_INFORMATION = 1.0  # in Cochran's Q, directions with less information than this count for less
 # With few events, noise runs up to 7% over its normal approximation. Many locations would turn that
 # into a finding, so they must vary by a tenth more than noise. Below that, an order means little.
 ALLOWANCE = 1.1
@@ -42,4 +40,4 @@ ALLOWANCE = 1.1
 CROWDING = 0.1
 
 SURE_ORDER = 0.8  # grades part a pair when its order is this likely (Kline, Rose and Walters 2024)
-APART = 3.0  # two normal populations this many deviations apart overlap by 13%
+DISJOINT_DISTANCE = 3.0  # two normal populations this many deviations apart overlap by 13%

@@ -3,9 +3,9 @@
 import numpy as np
 from scipy import special
 
-from sddist.inference.constants import UNINFORMED, Z_95
+from sddist.inference.constants import ROUNDING_SHARE, Z_95
 from sddist.inference.evidence.design_effects import DesignEffects, inflate
-from sddist.inference.evidence.likelihood import contrasts
+from sddist.inference.evidence.gap_likelihood import contrasts
 from sddist.inference.evidence.pairs import Expansion
 from sddist.numerics.matrices import dot, quadratic, trace, with_ridge
 from sddist.numerics.rows import Floats
@@ -36,7 +36,7 @@ def score_test(at_joint: Expansion, observed: Floats, size: int, effects: Design
         both = inflated(at_joint.variance, effects.total) + inflated(observed, effects.clustering)
     # A direction with less variance than this ridge, such as a level that one side lacks, is not
     # tested. The others number trace(Var (Var + ridge)^-1).
-    ridge = UNINFORMED * trace(at_joint.variance).min(0) + 1e-100
+    ridge = ROUNDING_SHARE * trace(at_joint.variance).min(0) + 1e-100
     precision = np.linalg.inv(with_ridge(both / 2, ridge))
     informed = np.maximum(size - ridge * trace(precision), 1)
     directions = np.maximum(informed * effects.evenness, 1)
@@ -80,7 +80,10 @@ def cauchy_combination(*p_values: Floats) -> Floats:
 
 
 def benjamini_hochberg(p: Floats) -> Floats:
-    """q_(i) = min over j >= i of n p_(j) / j, for the sorted p-values."""
+    """q_(i) = min over j >= i of n p_(j) / j, for the sorted p-values.
+
+    SciPy has it too, but importing `scipy.stats` takes a sixth of a small job's time.
+    """
     order = np.argsort(-p)
     q = np.empty_like(p)
     q[order] = np.minimum.accumulate(p[order] * len(p) / np.arange(len(p), 0, -1))

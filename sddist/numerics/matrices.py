@@ -5,7 +5,7 @@ import numpy as np
 from sddist.numerics.rows import Floats
 
 
-def over(matrix: Floats, divisor: Floats) -> Floats:
+def divide(matrix: Floats, divisor: Floats) -> Floats:
     """Return A B^-1 for a symmetric B, with just enough ridge to survive its null directions."""
     transposed: Floats = np.linalg.solve(with_ridge(divisor), matrix.mT)
     return transposed.mT
@@ -17,7 +17,7 @@ def solve(matrix: Floats, vector: Floats) -> Floats:
 
 
 def with_ridge(matrix: Floats, ridge: Floats | float | None = None) -> Floats:
-    """Add to the diagonal. ridge: (...), by default the least that `over` needs."""
+    """Add to the diagonal. ridge: (...), by default the least that `divide` needs."""
     ridge = 1e-10 * trace(matrix) + 1e-100 if ridge is None else ridge
     raised = matrix.copy()
     np.einsum("...ii->...i", raised)[:] += np.expand_dims(ridge, -1)

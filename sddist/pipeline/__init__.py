@@ -5,10 +5,13 @@ from contextlib import ExitStack
 from threadpoolctl import threadpool_limits
 
 from sddist.checkpoints import Checkpoints
-from sddist.engine.fitting import fit_all
+from sddist.design.encoding import Encoding
 from sddist.frames import tabulate
+from sddist.inference.estimates.curves import Curves
+from sddist.inference.estimates.ranking import Ranker
 from sddist.output.suppression import worded
 from sddist.paper.bootstrap import with_significance
+from sddist.pipeline.fitting import Stages
 from sddist.pipeline.inspecting import inspect_table
 from sddist.pipeline.record import record_run
 from sddist.progress import Progress, log
@@ -29,17 +32,41 @@ def run(
     with threadpool_limits(1, "blas"), ExitStack() as resources:
         inspection, pieces, runner = inspect_table(source, spec, progress, resources)
         inventory, sample = inspection.inventory, inspection.sample
-        fitted = fit_all(pieces, inventory, sample, spec, runner, progress, checkpoints, bootstrap)
+        stages = Stages(spec, runner, progress, checkpoints)
+        if spec.time is not None:
+            inventory, sample, pieces = stages.weight_for_follow_up(inventory, pieces)
+        prepared = stages.learn_adjustment(inventory, sample)
+        with progress.stage("partition"):
+            blocks = stages.start_partition(inventory, pieces, prepared)
+            del pieces  # so that Dask frees each one once it is cut
+            stages.finish_partition(blocks)
+        anchors = stages.fit_anchors(inventory, blocks, prepared)
+        overall = stages.compare_overall(inventory, blocks, anchors.adjusted)
+        evidence = stages.gather_evidence(inventory, blocks, anchors.adjusted)
+        paper = stages.fit_paper(inventory, blocks.layout, blocks.plain, anchors.plain)
+        null_distances = None
+        if bootstrap:
+            null_distances = (
+                stages.resample_paper(inventory, blocks.plain, anchors.plain, bootstrap)
+                if len(paper.distances.sdd)
+                else []
+            )
         with progress.stage("calibration"):
-            tables, of_fits = tabulate(fitted, inventory, spec)
+            encoding, pooled = Encoding.of(inventory), anchors.adjusted
+            curves = Curves(*prepared.first_rows(encoding), encoding, pooled)
+            ranker = Ranker(
+                pooled.whitening.without(prepared.shared_terms), encoding, curves, spec, map
+            )
+            ranked = ranker.rank_groups(
+                evidence.fits, paper.distances.of, [each.crossing for each in overall]
+            )
+    tables, of_fits = tabulate(ranked, evidence.failures, overall, paper, inventory, spec)
 
-    warnings = [*inspection.warnings, *of_fits]
-    null_distances = fitted.null_distances if bootstrap else None
+    warnings = [*inspection.warnings, *prepared.warnings, *of_fits]
     if null_distances is not None:
         tables["ranking"] = with_significance(tables["ranking"], null_distances)
-    adjustment = fitted.prepared.to_json()
     record = record_run(
-        source, spec, inventory, adjustment, warnings, progress.seconds, null_distances
+        source, spec, inventory, prepared.to_json(), warnings, progress.seconds, null_distances
     )
     for warning in warnings:
         log.warning("%s", worded(warning, spec.suppress_below))

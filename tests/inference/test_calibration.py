@@ -7,8 +7,8 @@ from scipy import stats
 
 from sddist.inference.constants import SCALES
 from sddist.inference.estimates import shrinkage
-from sddist.inference.estimates.posterior import Priors
-from sddist.inference.evidence.likelihood import GapLikelihood
+from sddist.inference.estimates.gap_posterior import Priors
+from sddist.inference.evidence.gap_likelihood import GapLikelihood
 from tests.synthetic import QUICK, judge, plant, ranked, varied_sizes
 
 

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from sddist.inference.constants import SCALES
-from sddist.inference.estimates.prior import _Total, broad_shares, learn_prior, prior_locations
-from sddist.inference.evidence.likelihood import GapLikelihood
+from sddist.inference.estimates.gap_prior import broad_shares, learn_prior, prior_locations
+from sddist.inference.evidence.gap_likelihood import GapLikelihood
 
 SHARED = np.array([0.4, -0.2, 0.0])
 
@@ -47,17 +47,3 @@ def test_past_that_many_an_even_sample_serves_all():
     priors, shared = learn_prior(observed(np.tile(SHARED, (9000, 1)), 50), broad_shares(), map)
     assert (priors.centre == shared.mean).all() and len(priors.shares) == 9000
     assert np.allclose(shared.mean, SHARED, atol=0.01)
-
-
-@pytest.mark.parametrize("count", [1, 3, 40, 400])
-def test_leaving_a_location_out_agrees_with_inverting_the_rest(count):
-    random = np.random.default_rng(count)
-    rows = random.normal(size=(count, 8, 5))
-    rows[0, :, 4] *= 100  # one location holds nearly all that is known of a term
-    precisions, vectors = rows.mT @ rows, random.normal(size=(count, 5))
-    precision = precisions.sum(0) + np.eye(5)
-    centres, variances = _Total(vectors.sum(0), precision).without_each(vectors, precisions)
-    for own, vector, centre, variance in zip(precisions, vectors, centres, variances, strict=True):
-        exact = np.linalg.inv(precision - own)
-        assert np.allclose(centre, exact @ (vectors.sum(0) - vector), rtol=0, atol=1e-11)
-        assert np.allclose(variance, [exact[0, 0], np.diag(exact)[1:].mean()], rtol=2e-3, atol=0)

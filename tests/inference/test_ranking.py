@@ -6,7 +6,8 @@ import pytest
 from scipy import stats
 
 import sddist
-from sddist.engine import fitting, paper
+from sddist.engine import paper
+from sddist.pipeline import fitting
 from tests.synthetic import by_place, codes, plant, ranked
 
 SCORES = ["rank", "rank_low", "sdd", "sdd_calibrated", "p_value", "q_value", "raw_gap"]
@@ -135,10 +136,3 @@ def test_groups_that_hardly_overlap_in_one_location_are_named():
     assert "hardly overlap in 1 of the locations (00002)" in result.run["warnings"][0]
     notes = by_place(result)["note"]
     assert "'x0'" in notes["00002", "other"] and (notes != "").sum() == 1
-
-
-def test_the_models_table_is_the_same_when_built_in_slabs(monkeypatch):
-    table = plant([300] * 7 + [20] + [300] * 4).table
-    whole = ranked(table).models
-    monkeypatch.setattr("sddist.frames.SLAB", 6)
-    pd.testing.assert_frame_equal(ranked(table).models, whole)

@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sddist.inference.constants import ALLOWANCE, CROWDING, FAINT
+from sddist.inference.constants import ALLOWANCE, CROWDING, LEAST_INFORMATION
 from sddist.inference.estimates.chunks import Map, chunks
-from sddist.inference.evidence.likelihood import GapLikelihood
+from sddist.inference.evidence.gap_likelihood import GapLikelihood
 from sddist.inference.significance import upper_tail
 from sddist.numerics.arrays import pick
 from sddist.numerics.matrices import quadratic, trace, with_ridge
@@ -24,10 +24,11 @@ class Heterogeneity(NamedTuple):
 def heterogeneity(gaps: GapLikelihood, freedom: Floats, each: Map) -> Heterogeneity:
     """Join three tests by Bonferroni. Each finds differences that the other two would miss.
 
-        r_i = b_i - I_i m,    m = (sum of I)^-1 sum of b,    Q_i = r_i' (I_i + FAINT)^-1 r_i
+        r_i = b_i - I_i m,    m = (sum of I)^-1 sum of b,    Q_i = r_i' (I_i + c)^-1 r_i
 
     They are Cochran's (1954) Q on the whole gap, the sum of Q_i; his Q on the level alone; and the
-    most extreme Q_i. Each is discounted where the terms are many for the rows.
+    most extreme Q_i. Each is discounted where the terms are many for the rows. c is
+    LEAST_INFORMATION.
 
     freedom: (n,), of each location's variances.
     """
@@ -67,16 +68,16 @@ def _departures(
 ) -> tuple[Floats, Floats, Floats]:
     """Return Q_i, its expectation under no difference, and r_i[0]^2 / I_i[0, 0]. Each is (n,).
 
-    E Q_i = tr(W (I - I C I)) = tr(W I) - tr(C (I - FAINT W I)),    W = (I + FAINT)^-1
+    E Q_i = tr(W (I - I C I)) = tr(W I) - tr(C (I - c W I)),    W = (I + c)^-1
 
-    C is m's covariance. W I = 1 - FAINT W needs no product.
+    C is m's covariance. W I = 1 - c W needs no product.
     """
     information, vector = _unrotated(gaps)
     rest = vector - information @ common
-    weighting = np.linalg.inv(with_ridge(information, FAINT))
-    informed = np.eye(len(common)) - FAINT * weighting
+    weighting = np.linalg.inv(with_ridge(information, LEAST_INFORMATION))
+    informed = np.eye(len(common)) - LEAST_INFORMATION * weighting
     return (
         quadratic(rest, weighting),
-        trace(informed) - np.tensordot(information - FAINT * informed, covariance),
+        trace(informed) - np.tensordot(information - LEAST_INFORMATION * informed, covariance),
         rest[:, 0] ** 2 / (information[:, 0, 0] + 1e-12),
     )

@@ -1,5 +1,6 @@
 """The step across locations, for one compared group: scores, ranks, drivers and a summary."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -10,13 +11,13 @@ from sddist.columns import SIGNIFICANT, interval, labelled, score_column, score_
 from sddist.design.encoding import Encoding
 from sddist.design.whitening import Whitening
 from sddist.inference import significance
-from sddist.inference.constants import APART
+from sddist.inference.constants import DISJOINT_DISTANCE
 from sddist.inference.estimates.chunks import Map
 from sddist.inference.estimates.curves import Curves
 from sddist.inference.estimates.drivers import Drivers, attribute, driver_names
+from sddist.inference.estimates.gap_prior import SharedGap, broad_shares, learn_prior
 from sddist.inference.estimates.heterogeneity import heterogeneity
 from sddist.inference.estimates.order import grades, rank_intervals
-from sddist.inference.estimates.prior import SharedGap, broad_shares, learn_prior
 from sddist.inference.estimates.shrinkage import (
     calibrated_score,
     draw_count,
@@ -25,7 +26,7 @@ from sddist.inference.estimates.shrinkage import (
 from sddist.inference.evidence.comparisons import Comparisons
 from sddist.inference.evidence.pairs import GROUP, REFERENCE
 from sddist.inference.significance import margin
-from sddist.numerics.arrays import pick
+from sddist.numerics.arrays import concatenate, pick
 from sddist.numerics.rows import Floats
 from sddist.spec.method import Method
 
@@ -47,6 +48,19 @@ class Ranker:
     method: Method
     each: Map
 
+    def rank_groups(
+        self, parts: Sequence[Comparisons], sdd: Callable[[int], Any], crossings: Sequence[float]
+    ) -> dict[int, GroupRanking]:
+        if not parts:
+            return {}
+        found = concatenate(parts)
+        found = pick(found, np.lexsort((found.location, found.group)))
+        found = pick(found, found.converged)
+        return {
+            group: self.rank(pick(found, found.group == group), sdd(group), crossings[group - 1])
+            for group in np.unique(found.group[found.ranked]).tolist()
+        }
+
     def rank(
         self, found: Comparisons, sdd: "pd.Series[float] | None", crossing: float
     ) -> GroupRanking:
@@ -61,8 +75,6 @@ class Ranker:
         calibrated = calibrated_score(
             found.likelihood, priors, found.ranked, seed, keep_draws, each
         )
-        # The likelihoods' matrices are most of the memory, and have served.
-        found = found._replace(likelihood=found.likelihood._replace(rotation=found.shift[:, :0]))
         found = pick(found, found.ranked)
 
         names, drivers = driver_names(self.encoding), self._attribute(calibrated.gap)
@@ -77,7 +89,9 @@ class Ranker:
                 **_named("odds_ratio_shrunk", np.exp(odds.interval)),
                 **_own_figures(found, crossing),
                 "top_driver": labelled(names, top),
-                "apart_in": labelled(names, np.where(found.separation > APART, apart_in, -1)),
+                "apart_in": labelled(
+                    names, np.where(found.separation > DISJOINT_DISTANCE, apart_in, -1)
+                ),
             },
             index=found.location,
         )

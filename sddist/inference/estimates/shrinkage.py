@@ -8,10 +8,10 @@ import numpy as np
 
 from sddist.inference.constants import DRAW_NUMBERS, DRAWS, TAIL
 from sddist.inference.estimates.chunks import Map, chunks
-from sddist.inference.estimates.posterior import Posterior, Priors, draw_posterior
-from sddist.inference.estimates.prior import broad_shares, learn_prior
+from sddist.inference.estimates.gap_posterior import Posterior, Priors, draw_posterior
+from sddist.inference.estimates.gap_prior import broad_shares, learn_prior
 from sddist.inference.evidence.comparisons import Comparisons
-from sddist.inference.evidence.likelihood import GapLikelihood
+from sddist.inference.evidence.gap_likelihood import GapLikelihood
 from sddist.inference.significance import variance_of_t
 from sddist.numerics.arrays import pick
 from sddist.numerics.rows import Flags, Floats

@@ -30,7 +30,7 @@ def adjusted_gap(pairs: Pairs, reference: Floats, at_own: Expansion) -> Adjusted
     ridge = PREDICTION_RIDGE * scale[:, None, None] * np.diag(np.arange(size) > 0)
     hessian = pairs.whitening.of_matrix(cells.hessian_in_terms[REFERENCE])
     a = solve(with_ridge(hessian + ridge), cells.with_level)
-    influence = np.stack([0 * a + np.eye(1, size), -a]) / weight[:, None]
+    influence = np.stack([-a, 0 * a + np.eye(1, size)]) / weight[:, None]
     variance = at_own.variance_along(influence)[GROUP] + cells.variance_along(influence)[REFERENCE]
     variance += scale * quadratic(influence[REFERENCE], ridge)
     return AdjustedGap(-cells.gradient[GROUP, :, 0] / weight, variance, influence)

@@ -10,14 +10,14 @@ from sddist.design.pooled import Pooled
 from sddist.inference import constants as c
 from sddist.inference.evidence.adjusted_gap import adjusted_gap
 from sddist.inference.evidence.design_effects import GAP, LEVEL, design_effects, discount
-from sddist.inference.evidence.likelihood import GapLikelihood, gap_likelihood
+from sddist.inference.evidence.gap_likelihood import GapLikelihood, gap_likelihood
 from sddist.inference.evidence.odds_ratio import fit_odds_ratio
 from sddist.inference.evidence.pairs import GROUP, REFERENCE, Pairs, fit_ridge
 from sddist.inference.significance import score_test, variance_of_t
 from sddist.inference.survey.variance import Sampling
-from sddist.numerics.arrays import to_arrays
+from sddist.numerics.arrays import pick, to_arrays
 from sddist.numerics.matrices import solve, with_ridge
-from sddist.numerics.rows import Flags, Floats, Integers, take
+from sddist.numerics.rows import Flags, Floats, Integers
 
 
 class Comparisons(NamedTuple):
@@ -55,18 +55,19 @@ def fit_comparisons(
     """
     own, other = np.nonzero(batch.informative)
     location, group, ranked = batch.location[own], other + 1, batch.rankable[own, other]
-    cells = np.stack([cell_number(location, side, batch.rows.shape[1]) for side in (group, 0)])
+    cells = np.stack([cell_number(location, side, batch.rows.shape[1]) for side in (0, group)])
     pairs, whitening = Pairs(rows, cells, pooled, sampling), pooled.whitening
     each, size = np.arange(cells.size).reshape(2, -1), whitening.gap_size
-    level = np.outer(whitening.moments[0], whitening.moments[0])
-    slopes = whitening.metric - level
+    level, slopes = whitening.level_metric, whitening.slopes_metric
 
     anchor, ridge = np.tile(pooled.anchor, (len(own), 1)), c.LOCATION_RIDGE * pairs.joint_scale
-    joint = fit_ridge(pairs.both_cells, each[GROUP], ridge, whitening.metric, anchor)
+    joint = fit_ridge(pairs.both_cells, np.arange(pairs.count), ridge, whitening.metric, anchor)
     at_joint, centre = pairs.expand(joint.coefficients), np.tile(joint.coefficients, (2, 1))
 
     metric, ridge = c.CELL_LEVEL_RIDGE * level + c.CELL_SLOPE_RIDGE * slopes, pairs.weight_scale
-    apart = fit_ridge(pairs.each_cell, each.ravel(), ridge.ravel(), metric, centre, at_joint.sums)
+    apart = fit_ridge(
+        pairs.each_cell, each.ravel(), ridge.ravel(), metric, centre, at_start=at_joint.sums
+    )
     of_cells = apart.coefficients.reshape(2, len(own), -1)
     at_apart = pairs.expand(of_cells)
     position = whitening.of_coefficients(of_cells - joint.coefficients)
@@ -79,7 +80,7 @@ def fit_comparisons(
         c.PREDICTION_RIDGE * pairs.weight_scale[REFERENCE],
         slopes + c.FREE_RIDGE * level,
         joint.coefficients,
-        take(at_joint.sums, each[REFERENCE]),
+        at_start=pick(at_joint.sums, each[REFERENCE]),
     )
     gap = adjusted_gap(pairs, reference.coefficients, at_apart)
     odds_ratio = fit_odds_ratio(pairs, joint.coefficients, at_joint)

@@ -15,7 +15,7 @@ from sddist.design.algebra import times
 from sddist.design.block import Block
 from sddist.design.units import UnitSums
 from sddist.inference.constants import DESIGN_DIRECTIONS, LEAST_DESIGN_EFFECT
-from sddist.inference.evidence.likelihood import contrasts
+from sddist.inference.evidence.gap_likelihood import contrasts
 from sddist.inference.evidence.odds_ratio import OddsRatioFit
 from sddist.inference.evidence.pairs import Pairs
 from sddist.inference.survey.variance import corrected, stratum_factors, unit_variance

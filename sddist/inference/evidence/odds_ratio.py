@@ -1,17 +1,19 @@
-"""A location's adjusted odds ratio: the group's coefficient, with slopes common to both groups."""
+"""A location's model of the odds ratio: one term for the group, and slopes common to both groups.
 
+    logit mu = x' beta + gamma [row is of the group]
+
+A ridge R draws the slopes toward the anchor's, and keeps gamma finite under separation.
+"""
+
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
 from sddist.inference.constants import FREE_RIDGE, LOCATION_RIDGE, ODDS_RATIO_RIDGE
-from sddist.inference.evidence.pairs import GROUP, Expansion, Pairs
-from sddist.numerics.matrices import solve
-from sddist.numerics.rows import Flags, Floats
-
-TOLERANCE = 1e-3  # on a step, which is then taken and leaves about its square
-LONGEST_STEP = 1.5
-MOST_ROUNDS = 50
+from sddist.inference.evidence.pairs import GROUP, Expansion, Pairs, fit_ridge
+from sddist.numerics.arrays import pick
+from sddist.numerics.rows import Flags, Floats, Queries, Sums, add
 
 
 class OddsRatioFit(NamedTuple):
@@ -24,51 +26,81 @@ class OddsRatioFit(NamedTuple):
 
 
 def fit_odds_ratio(pairs: Pairs, joint: Floats, at_joint: Expansion) -> OddsRatioFit:
-    """Fit by Newton's method, from the model without a gap.
+    """Start from the model without a gap, (n, p). The parameters are beta, and then gamma."""
+    slopes = (
+        LOCATION_RIDGE * pairs.whitening.slopes_metric + FREE_RIDGE * pairs.whitening.level_metric
+    )
+    metric = np.pad(slopes, (0, 1))
+    metric[-1, -1] = ODDS_RATIO_RIDGE
+    centre = np.tile(np.r_[pairs.anchor, 0.0], (pairs.count, 1))
+    fits = fit_ridge(
+        partial(_evaluate, pairs),
+        np.arange(pairs.count),
+        pairs.joint_scale,
+        metric,
+        centre,
+        start=np.column_stack([joint, np.zeros(pairs.count)]),
+        at_start=_join_sides(at_joint.sums),
+    )
+    coefficients = _of_each_side(fits.coefficients)
+    expansion = pairs.expand(coefficients)
+    variance, influence = _variance(pairs, expansion)
+    log = fits.coefficients[:, -1]
+    return OddsRatioFit(log, variance, influence, coefficients, expansion, fits.converged)
 
-        logit mu = x' beta + gamma [row is of the group]
+
+def _variance(pairs: Pairs, expansion: Expansion) -> tuple[Floats, Floats]:
+    """Return gamma's variance and its influence.
+
         Var(gamma) = a' (V + scale R) a / (1 - slopes / rows),    a = (H + R)^-1 e_gamma
 
-    R is a ridge that draws the slopes toward the anchor's. Its share of the variance widens the
-    interval where the groups' features hardly overlap. The divisor counts the slopes that the
-    ridge leaves free, since many of them make a fit vary more than H says. joint: (n, p).
+    The ridge's share widens the interval where the groups' features hardly overlap. The divisor
+    counts the slopes that the ridge leaves free, since many make a fit vary more than H says.
     """
-    whitening, size = pairs.whitening, at_joint.gradient.shape[2]
+    size = expansion.gradient.shape[2]
     ridges = np.r_[FREE_RIDGE, np.full(size - 1, LOCATION_RIDGE), ODDS_RATIO_RIDGE]
     ridge = pairs.joint_scale[:, None] * ridges
-    # The parameters are beta - anchor, whitened, and then gamma.
-    start = whitening.of_coefficients(joint - pairs.anchor)
-    parameters = np.column_stack([start, np.zeros(pairs.count)])
-    coefficients, cells = np.stack([joint, joint]), at_joint
-    for _ in range(MOST_ROUNDS):
-        gradient = np.column_stack([cells.gradient.sum(0), cells.gradient[GROUP, :, 0]])
-        hessian = _bordered(cells, ridge)
-        step = -solve(hessian, gradient + ridge * parameters)
-        length = np.linalg.norm(step, axis=1)
-        if (converged := length < TOLERANCE).all():
-            break
-        # One that has converged stays put, so its result is the same in any batch.
-        parameters += step * (~converged / np.maximum(length / LONGEST_STEP, 1))[:, None]
-        coefficients[:] = joint + (parameters[:, :-1] - start) @ whitening.basis.T
-        coefficients[GROUP, :, 0] += parameters[:, -1]
-        cells = pairs.expand(coefficients)
+    both_sides = pairs.whitening.of_matrix(expansion.hessian_in_terms.sum(0))
+    hessian = _bordered(both_sides, expansion.with_level)
+    inverse = np.linalg.inv(hessian + ridge[:, None] * np.eye(size + 1))
 
-    inverse = np.linalg.inv(hessian)
-    a, fitted = inverse[:, -1], size - 1 - (np.diagonal(inverse, 0, 1, 2) * ridge)[:, 1:-1].sum(1)
+    a = inverse[:, -1]
     influence = np.stack([a[:, :-1], a[:, :-1]])
     influence[GROUP, :, 0] += a[:, -1]
-    variance = cells.variance_along(influence).sum(0) + pairs.joint_scale * (ridge * a**2).sum(1)
-    variance /= np.maximum(1 - fitted * pairs.joint_scale / pairs.weight.sum(0), 0.1)
-    log = (parameters + step)[:, -1]
-    return OddsRatioFit(log, variance, influence, coefficients, cells, converged)
+    of_rows = expansion.variance_along(influence).sum(0)
+    of_ridge = pairs.joint_scale * (ridge * a**2).sum(1)
+    held_by_ridge = (np.diagonal(inverse, 0, 1, 2) * ridge)[:, 1:-1].sum(1)
+    free_slopes = size - 1 - held_by_ridge
+    effective_rows = pairs.weight.sum(0) / pairs.joint_scale
+    return (of_rows + of_ridge) / np.maximum(1 - free_slopes / effective_rows, 0.1), influence
 
 
-def _bordered(cells: Expansion, ridge: Floats) -> Floats:
-    """Return the pair's Hessian in (x, group), plus a ridge: (n, d + 1, d + 1)."""
-    count, size = ridge.shape
-    matrix = np.empty((count, size, size))
-    matrix[:, :-1, :-1] = cells.whitening.of_matrix(cells.hessian_in_terms.sum(0))
-    matrix[:, -1, :-1] = matrix[:, :-1, -1] = cells.with_level
-    matrix[:, -1, -1] = matrix[:, -1, 0]
-    matrix[:, np.arange(size), np.arange(size)] += ridge
-    return matrix
+def _evaluate(pairs: Pairs, queries: Queries) -> Sums:
+    """Answer the solver about each comparison, by asking about its two cells."""
+    twice = pick(queries, np.tile(np.arange(len(queries.cell)), 2))
+    cells = np.r_[queries.cell, queries.cell + pairs.count]
+    coefficients = np.concatenate(_of_each_side(queries.coefficients))
+    return _join_sides(pairs.each_cell(twice._replace(cell=cells, coefficients=coefficients)))
+
+
+def _of_each_side(parameters: Floats) -> Floats:
+    """From (n, p + 1) to (2, n, p): gamma adds to the group's intercept."""
+    coefficients = np.stack([parameters[:, :-1], parameters[:, :-1]])
+    coefficients[GROUP, :, 0] += parameters[:, -1]
+    return coefficients
+
+
+def _join_sides(sums: Sums) -> Sums:
+    """From the references' sums and then the groups' to each pair's, with gamma's term last."""
+    reference, group = map(Sums._make, zip(*(np.split(field, 2) for field in sums), strict=True))
+    both = add(reference, group)
+    gradient = np.column_stack([both.gradient, group.gradient[:, 0]])
+    return both._replace(gradient=gradient, matrix=_bordered(both.matrix, group.matrix[:, 0]))
+
+
+def _bordered(matrix: Floats, border: Floats) -> Floats:
+    """Add gamma's row and column to (n, d, d). border: (n, d), the group's first row."""
+    bordered = np.pad(matrix, ((0, 0), (0, 1), (0, 1)))
+    bordered[:, -1, :-1] = bordered[:, :-1, -1] = border
+    bordered[:, -1, -1] = border[:, 0]
+    return bordered

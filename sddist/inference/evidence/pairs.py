@@ -1,6 +1,6 @@
 """The two cells of each comparison in a batch, and their log loss round any coefficients.
 
-In this package, an array's leading axis of length 2 is the side: GROUP, then REFERENCE. n counts
+In this package, an array's leading axis of length 2 is the side: REFERENCE, then GROUP. n counts
 comparisons, p terms, and d whitened coordinates. w is a row's sampling weight, and mu its
 probability of an event.
 """
@@ -35,7 +35,7 @@ from sddist.numerics.rows import (
     ask,
 )
 
-GROUP, REFERENCE = 0, 1
+REFERENCE, GROUP = 0, 1
 
 
 @dataclass(frozen=True)
@@ -135,8 +135,9 @@ def fit_ridge(
     ridge: Floats,
     metric: Floats,
     centre: Floats,
-    at_centre: Sums | None = None,
+    start: Floats | None = None,
+    at_start: Sums | None = None,
 ) -> Fits:
     """Minimise loss(b) + ridge (b - centre)' metric (b - centre) / 2 on each of these cells."""
     problems = Problems(cell, np.zeros_like(cell), ridge, metric, centre)
-    return minimise(evaluate, problems, centre, at_centre)
+    return minimise(evaluate, problems, centre if start is None else start, at_start)

@@ -14,10 +14,10 @@ import numpy as np
 
 from sddist.inference import constants as c
 from sddist.inference.estimates.chunks import Map, chunks
-from sddist.inference.estimates.posterior import Priors, components, evidence, normalised
-from sddist.inference.evidence.likelihood import GapLikelihood
+from sddist.inference.estimates.gap_posterior import Priors, components, evidence, normalised
+from sddist.inference.evidence.gap_likelihood import GapLikelihood
 from sddist.numerics.arrays import concatenate, pick
-from sddist.numerics.matrices import dot, quadratic, trace
+from sddist.numerics.matrices import dot, trace
 from sddist.numerics.rows import Floats
 
 
@@ -68,8 +68,7 @@ def _learn(gaps: GapLikelihood, broad: Floats, each: Map) -> tuple[Priors, Share
         vectors, precisions = zip(*averaged, strict=True)
         vector, precision = (np.sum([p.sum(0) for p in some], 0) for some in (vectors, precisions))
         slope_variance, precision = _with_own_prior(vector, precision, slope_variance)
-        total = _Total(vector, precision)
-        centres = each(total.without_each, vectors, precisions)
+        centres = each(partial(_without_each, vector, precision), vectors, precisions)
         priors = [Priors(centre, variance, broad[None]) for centre, variance in centres]
 
         marginal = np.concatenate(list(each(_evidence, parts, priors)))
@@ -79,7 +78,8 @@ def _learn(gaps: GapLikelihood, broad: Floats, each: Map) -> tuple[Priors, Share
         membership = normalised(marginal * without_own)
 
     learned = concatenate(priors)._replace(shares=without_own)
-    return learned, SharedGap(total.covariance @ vector, total.covariance), shares
+    covariance = np.linalg.inv(precision)
+    return learned, SharedGap(covariance @ vector, covariance), shares
 
 
 def _evidence(gaps: GapLikelihood, priors: Priors) -> Floats:
@@ -116,37 +116,18 @@ def _with_own_prior(vector: Floats, precision: Floats, variance: float) -> tuple
     return variance, precision + np.diag(1 / prior)
 
 
-class _Total:
-    """What all locations say about the shared gap: h, (d,), and P, (d, d)."""
+def _without_each(
+    vector: Floats, precision: Floats, vectors: Floats, precisions: Floats
+) -> tuple[Floats, Floats]:
+    """Return the shared gap and its variances, for each location, as the others imply them.
 
-    def __init__(self, vector: Floats, precision: Floats) -> None:
-        self.vector, self.precision = vector, precision
-        self.covariance = np.linalg.inv(precision)
-        self.squared = self.covariance @ self.covariance
+        centre_i = (P - P_i)^-1 (h - h_i)
 
-    def without_each(self, vectors: Floats, precisions: Floats) -> tuple[Floats, Floats]:
-        """Return the shared gap and its variances, for each location, as the others imply them.
-
-            centre_i = (P - P_i)^-1 (h - h_i),    (P - P_i)^-1 = C + C P_i C + ...,    C = P^-1
-
-        Where the series settles at once, a location is a small part of the whole and needs no
-        inverse of its own: two terms give its variances.
-
-        vectors: (n, d), h_i. precisions: (n, d, d), P_i.
-        """
-        covariance, rest = self.covariance, self.vector - vectors
-        centres = term = rest @ covariance
-        for _ in range(c.SERIES_TERMS):
-            term = dot(precisions, term) @ covariance
-            centres = centres + term
-        level = covariance[0, 0] + quadratic(covariance[0], precisions)
-        whole = trace(covariance) + np.tensordot(precisions, self.squared)
-
-        is_large = np.abs(term).max(1) >= c.SETTLED * np.abs(centres).max(1)
-        own = np.linalg.inv(self.precision - precisions[is_large])
-        centres[is_large] = dot(own, rest[is_large])
-        level[is_large], whole[is_large] = own[:, 0, 0], trace(own)
-        return centres, _level_and_slope(level, whole, len(covariance))
+    vector: (d,), h. precision: (d, d), P. vectors: (n, d), h_i. precisions: (n, d, d), P_i.
+    """
+    covariances = np.linalg.inv(precision - precisions)
+    variances = _level_and_slope(covariances[:, 0, 0], trace(covariances), len(precision))
+    return dot(covariances, vector - vectors), variances
 
 
 def _level_and_slope(level: Floats, whole: Floats, size: int) -> Floats:

@@ -14,7 +14,7 @@ import numpy as np
 from scipy import special
 
 from sddist.inference.constants import SCALES
-from sddist.inference.evidence.likelihood import GapLikelihood
+from sddist.inference.evidence.gap_likelihood import GapLikelihood
 from sddist.numerics.rows import Floats, Integers
 
 

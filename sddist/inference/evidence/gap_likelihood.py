@@ -10,7 +10,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from sddist.inference.evidence.pairs import GROUP, REFERENCE, Expansion
-from sddist.numerics.matrices import dot, over
+from sddist.numerics.matrices import divide, dot
 from sddist.numerics.rows import Floats
 
 
@@ -65,7 +65,7 @@ def gap_likelihood(cells: Expansion, position: Floats) -> tuple[Floats, Floats]:
 
     position: (2, n, d), where the cells were expanded. Returns (n, d) and (n, d, d).
     """
-    discount = over(cells.hessian, cells.variance)
+    discount = divide(cells.hessian, cells.variance)
     precision = discount @ cells.hessian
     vector = dot(discount, dot(cells.hessian, position) - cells.gradient)
     contrast = contrasts(precision)
@@ -78,5 +78,5 @@ def contrasts(precision: Floats) -> Floats:
 
     precision, C: (2, n, d, d).
     """
-    both = np.concatenate([precision[REFERENCE], -precision[GROUP]], axis=1)
-    return np.stack(np.split(over(both, precision.sum(0)), 2, axis=1))
+    both = np.concatenate([-precision[GROUP], precision[REFERENCE]], axis=1)
+    return np.stack(np.split(divide(both, precision.sum(0)), 2, axis=1))

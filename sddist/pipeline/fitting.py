@@ -1,0 +1,162 @@
+"""The stages that need the rows. Each takes values, and returns one that nothing changes."""
+
+from dataclasses import dataclass
+from functools import partial
+from operator import itemgetter
+from typing import NamedTuple
+
+import numpy as np
+
+from sddist.checkpoints import Checkpoints
+from sddist.design.encoding import Encoding
+from sddist.design.locations import Locations, Outcomes
+from sddist.design.pooled import Pooled
+from sddist.design.records import Inventory, Records
+from sddist.design.sample import Sampler
+from sddist.engine import paper
+from sddist.engine.arranger import Arranger
+from sddist.engine.bootstrap import null_distances
+from sddist.engine.fanout import FanOut
+from sddist.engine.graph import Lazy, task
+from sddist.engine.layout import Layout, plan
+from sddist.engine.partition import partition
+from sddist.engine.pooled import fit_pooled
+from sddist.engine.preparation import Prepared, prepare, weight_for_censoring
+from sddist.engine.runner import Runner
+from sddist.engine.sampling import draw_sample
+from sddist.engine.spread import Spread
+from sddist.errors import RunError
+from sddist.inference.evidence.comparisons import Comparisons, fit_comparisons
+from sddist.inference.overall.steps import Overall, estimate_overall
+from sddist.inference.survey.variance import Sampling
+from sddist.numerics.arrays import concatenate
+from sddist.paper.distance import Distances, PaperFits
+from sddist.paper.models import Models
+from sddist.progress import Progress
+from sddist.spec import Spec
+
+
+class Blocks(NamedTuple):
+    """The rows, in blocks of whole locations, twice over."""
+
+    layout: Layout
+    plain: Spread  # in the paper's terms
+    adjusted: Spread  # the same blocks, unless the adjustment changes the terms
+
+
+class Anchors(NamedTuple):
+    """The pooled model in each set of terms. Every location's fits start from it."""
+
+    plain: Pooled
+    adjusted: Pooled
+
+
+@dataclass(frozen=True)
+class Stages:
+    spec: Spec
+    runner: Runner
+    progress: Progress
+    checkpoints: Checkpoints
+
+    def weight_for_follow_up(
+        self, inventory: Inventory, pieces: list[Lazy]
+    ) -> tuple[Inventory, Records, list[Lazy]]:
+        """Let the rows that were followed stand for the lost. Return their sample too."""
+        encoding = Encoding.of(inventory)
+        with self.progress.stage("follow-up"):
+            inventory, pieces = weight_for_censoring(
+                pieces, inventory, encoding, self.spec, self.runner
+            )
+            sampler = Sampler.of(inventory, encoding, self.spec.seed)
+            return inventory, draw_sample(pieces, sampler, inventory, self.runner), pieces
+
+    def learn_adjustment(self, inventory: Inventory, sample: Records) -> Prepared:
+        with self.progress.stage("adjustment"):
+            return prepare(sample, inventory, Encoding.of(inventory), self.spec, self.runner)
+
+    def start_partition(
+        self, inventory: Inventory, pieces: list[Lazy], prepared: Prepared
+    ) -> Blocks:
+        """On a cluster this returns at once, so that the caller can let go of the pieces."""
+        layout = plan(inventory, len(pieces), self.runner.threads)
+        arranger = Arranger.of(inventory, Encoding.of(inventory), self.spec, prepared.adjustment)
+        pairs = partition(pieces, layout, arranger, self.runner)
+        plain = [task(itemgetter(0), pair) for pair in pairs]
+        adjusted = [task(itemgetter(1), pair) for pair in pairs] if prepared.adjustment else []
+        kept = self.runner.persist(plain + adjusted)
+        plain, adjusted = kept[: len(pairs)], kept[-len(pairs) :]
+        return Blocks(layout, Spread(plain, self.runner), Spread(adjusted, self.runner))
+
+    def finish_partition(self, blocks: Blocks) -> None:
+        distinct = dict.fromkeys([*blocks.plain.blocks, *blocks.adjusted.blocks])
+        self.runner.wait(list(distinct), self.progress.advanced)
+
+    def fit_anchors(self, inventory: Inventory, blocks: Blocks, prepared: Prepared) -> Anchors:
+        terms, records = len(Encoding.of(inventory).terms), int(inventory.records.sum())
+        with self.progress.stage("pooled model"):
+            plain = adjusted = fit_pooled(blocks.plain, records, terms, self.checkpoints)
+            if prepared.adjustment:
+                shared = prepared.shared_terms
+                terms += len(shared)
+                adjusted = fit_pooled(
+                    blocks.adjusted, records, terms, self.checkpoints, "adjusted", shared
+                )
+        if not adjusted.converged:
+            raise RunError(
+                "The pooled model did not converge. Look for features with extreme values: "
+                "sddist check shows their ranges."
+            )
+        return Anchors(plain, adjusted)
+
+    def compare_overall(
+        self, inventory: Inventory, blocks: Blocks, pooled: Pooled
+    ) -> list[Overall]:
+        with self.progress.stage("overall"):
+            sampling = self._sampling(inventory)
+            return estimate_overall(blocks.adjusted, inventory, pooled.anchor, sampling)
+
+    def gather_evidence(
+        self, inventory: Inventory, blocks: Blocks, pooled: Pooled
+    ) -> Outcomes[Comparisons]:
+        fan, locations = self._fan_out(inventory, blocks.layout), Locations.of(inventory, self.spec)
+        fit = partial(fit_comparisons, pooled=pooled, sampling=self._sampling(inventory))
+        with self.progress.stage("gaps"):
+            return fan.out("gaps", fit, Comparisons, blocks.adjusted, locations, len(pooled.anchor))
+
+    def fit_paper(
+        self, inventory: Inventory, layout: Layout, rows: Spread, pooled: Pooled
+    ) -> PaperFits:
+        fan, locations = self._fan_out(inventory, layout), Locations.of(inventory, self.spec)
+        with self.progress.stage("base model"):
+            base = paper.fit_base(rows, int(inventory.rows.sum()), pooled.anchor, self.spec, fan)
+        with self.progress.stage("locations"):
+            outcomes = paper.fit_locations(rows, locations, pooled.anchor, base, self.spec, fan)
+        return concatenate([_without_distances(base), *outcomes.fits])
+
+    def resample_paper(
+        self, inventory: Inventory, rows: Spread, pooled: Pooled, replicates: int
+    ) -> list[float]:
+        """Return what `sdd` would be, in each replicate, if the two data sets were alike."""
+        with self.progress.stage("bootstrap"):
+            return null_distances(
+                rows.blocks,
+                inventory,
+                pooled.anchor,
+                self.spec,
+                replicates,
+                self.runner,
+                self.progress,
+            )
+
+    def _fan_out(self, inventory: Inventory, layout: Layout) -> FanOut:
+        return FanOut(layout, inventory.records, self.progress, self.checkpoints)
+
+    def _sampling(self, inventory: Inventory) -> Sampling:
+        is_weighted = self.spec.weight is not None or self.spec.time is not None
+        strata = None if self.spec.strata is None else inventory.stratum_units
+        return Sampling(is_weighted, inventory.stratum_units is not None, strata)
+
+
+def _without_distances(base: Models) -> PaperFits:
+    none = np.zeros(0, np.int64)
+    return PaperFits(base, Distances(none, none, np.zeros(0), np.zeros(0, bool)))

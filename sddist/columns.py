@@ -43,7 +43,7 @@ SUMMARY = {
     **_of("float64", "shared_sdd", *interval("shared_level"), *interval("adjusted_gap")),
     **{"heterogeneity_p": "float64", "locations_differ": "bool"},
     **_of("float64", *interval("trend"), "trend_p", "trend_misfit_p"),
-    "trends_differ": "boolean",
+    **{"trends_differ": "boolean", "typical_odds_ratio": "float64"},
 }
 OVERALL = {
     **_of(TEXT, "group", "reference", "step"),

@@ -20,7 +20,7 @@ __all__ = ["Result", "compare", "load", "rank"]
 def rank(
     data: Any,
     *,
-    location: str | Sequence[str],
+    location: str | Sequence[str] | None = None,
     group: str | Sequence[str],
     outcome: str,
     **options: Unpack[RankOptions],
@@ -31,8 +31,9 @@ def rank(
     ----------
     data : path, list of paths, or table
         A file, folder, glob or URL, or a pandas, Dask or Arrow table.
-    location : str or list of str
-        The column of the places to rank. Several columns are crossed.
+    location : str or list of str, optional
+        The column of the places to rank. Several columns are crossed. Without it the table is one
+        place, whose key is ``all``.
     group : str or list of str
         The column of the groups. Each is compared with the reference.
     outcome : str
@@ -53,6 +54,12 @@ def rank(
             New columns, as SQL expressions of a row's others.
         weight, unit, strata : str
             Columns that say how the rows were sampled.
+        period : str
+            The column of when each row happened, which adds trends.
+        peers : list of str
+            Columns that describe a place. Its estimate is drawn toward like places'.
+        accept : str or list of str
+            The codes of doubts about the table, to go on despite them.
         rank_by : {"sdd_calibrated", "odds_ratio", "adjusted_gap", "sdd"}
             The score that orders the ranking.
         direction : {"either", "higher", "lower"}

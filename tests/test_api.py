@@ -21,13 +21,13 @@ def test_the_public_surface():
     )
     assert {name for name in dir(ranked(TABLE)) if not name.startswith("_")} == {
         *("ranking", "models", "drivers", "summary", "exclusions", "run"),
-        *("overall", "curves", "shapes"),
+        *("overall", "curves", "shapes", "explained", "periods"),
         *("differences", "predict_proba", "plot", "save"),
     }
 
 
 def test_an_editor_knows_every_keyword():
-    keywords = OPTIONS.keys() - {*REQUIRED, *COMMAND_ONLY}
+    keywords = OPTIONS.keys() - {"location", *REQUIRED, *COMMAND_ONLY}
     assert RankOptions.__optional_keys__ == keywords
     assert CompareOptions.__optional_keys__ == keywords - set(NOT_FOR_PAIRS)
 

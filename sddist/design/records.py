@@ -91,5 +91,5 @@ class Inventory:
     stratum_units: NDArray[np.int64] | None = None
     # Of each numeric feature with values far from the rest: bounds that hold the rest alone.
     usual_ranges: dict[str, tuple[float, float]] = field(default_factory=dict)
-    periods: tuple[float, ...] = ()  # those with usable rows, ascending; none without --period
+    periods: tuple[float, ...] = ()  # those with records, ascending; none without --period
     peers: tuple[Peer, ...] = ()

@@ -23,7 +23,7 @@ from sddist.tables.pieces import Bundle, Piece
 from sddist.tables.profile.decisions import Codebook, decide
 from sddist.tables.profile.inputs import decide_types, profile_inputs
 from sddist.tables.profile.table import Profile, add_profiles, profile
-from sddist.tables.records.coding import CodedPiece, code_piece
+from sddist.tables.records.coding import CodedPiece, code_piece, number_periods
 from sddist.tables.records.inventory import settle_groups, take_inventory
 from sddist.tables.records.tally import Counts, Tally, add_tallies
 from sddist.tables.records.units import UnitSets, union
@@ -49,6 +49,9 @@ def read(
             # The profile chose the reference by the rows of the files. Rarely, the tally differs.
             compared = settle_groups(inventory, tally, book, spec)
             if compared == book.compared:
+                if periods := inventory.periods:
+                    numbered = [task(number_periods, one, periods=periods) for one in records]
+                    records = runner.persist(numbered)
                 return inventory, records
             book = replace(book, compared=compared)
             del records

@@ -174,6 +174,11 @@ def strata_of_one_unit(strata: Sequence[str], count: int) -> str:
 
 
 @notice
+def one_period(column: str) -> str:
+    return f"All usable rows have the same {column!r}, so there is no trend."
+
+
+@notice
 def few_followed(horizon: float, groups: Sequence[str], limit: float) -> str:
     return (
         f"Few rows are followed to the horizon of {horizon:g}: under {limit:.0%} of those without "

@@ -9,11 +9,11 @@ from sddist.spec.method import Method
 from sddist.spec.option import Option, flag
 from sddist.spec.placement import Placement
 from sddist.spec.presentation import Presentation
-from sddist.spec.reading import Reading
+from sddist.spec.reading import NO_LOCATION, Reading
 
-REQUIRED = ("location", "group", "outcome")
+REQUIRED = ("group", "outcome")
 # Two data sets are compared as two groups in one location.
-PAIR = {"location": "(location)", "group": "(data set)", "reference": "reference"}
+PAIR = {"location": NO_LOCATION, "group": "(data set)", "reference": "reference"}
 NOT_FOR_PAIRS = (
     *PAIR,
     "versus",
@@ -49,6 +49,9 @@ class Spec(Placement, Presentation, Method, Reading):
                 "direction. Leave one of them out."
             )
         spec = cls(**values)
+        for name in ("peers", "label", "map"):
+            if getattr(spec, name) and spec.location is None:
+                raise InputError(f"{flag(name)} describes places. Name them with --location.")
         Reading.check(spec)
         Placement.check(spec)
         return spec

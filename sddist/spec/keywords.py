@@ -31,6 +31,7 @@ class CompareOptions(TypedDict, total=False):
     decimal: Literal[".", ","] | None
     date_order: Literal["dmy", "mdy", "ymd"] | None
     skip_rows: int | None
+    header_rows: int | None
     encoding: str | None
     sheet: str | None
     adjust: Literal["flexible", "linear"] | None

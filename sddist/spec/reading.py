@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
+from itertools import product
 from typing import Any
 
 from sddist.errors import InputError
@@ -12,9 +13,16 @@ VALUES: dict[str, Any] = {"many": True, "metavar": "VALUE"}
 DATE_ORDERS = ("dmy", "mdy", "ymd")
 SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t"}
 CROSSABLE = ("location", "group")
-ROLES = (*CROSSABLE, "outcome", "weight", "count", "trials", "time", "unit", "strata", "label")
 # These describe a column that may have another role too: a survey's strata are often its places.
 DESCRIPTIVE = ("unit", "strata", "label")
+ROLES = (*CROSSABLE, "outcome", "weight", "count", "trials", "time", "period", *DESCRIPTIVE)
+SHARED_ROLES = {
+    *product((*CROSSABLE, "period", *DESCRIPTIVE), DESCRIPTIVE),
+    *product(("location", *DESCRIPTIVE), ["peers"]),
+    ("strata", "features"),
+}
+# A table without locations is one place. This stands for its column, and that is its key.
+NO_LOCATION, ONE_PLACE = "(location)", "all"
 EXCLUSIVE = (
     ("trials", "count"),
     ("trials", "time"),
@@ -26,8 +34,11 @@ EXCLUSIVE = (
 
 @dataclass(frozen=True, kw_only=True)
 class Reading:
-    location: str | tuple[str, ...] = option(
-        None, "Column of the places to rank, or several: A,B.", several=True, metavar="COLUMN"
+    location: str | tuple[str, ...] | None = option(
+        None,
+        "Column of the places to rank, or several: A,B. By default the table is one place.",
+        several=True,
+        metavar="COLUMN",
     )
     group: str | tuple[str, ...] = option(
         None, "Column of the groups to compare, or several: A,B.", several=True, metavar="COLUMN"
@@ -113,6 +124,13 @@ class Reading:
     skip_rows: int | None = option(
         None, "Lines above the header. By default found.", kind=int, least=0, metavar="N"
     )
+    header_rows: int | None = option(
+        None,
+        "Rows that the header takes. The first has the names. By default one.",
+        kind=int,
+        least=1,
+        metavar="N",
+    )
     encoding: str = option("utf-8", "Encoding of a text file, such as cp1252.", metavar="NAME")
     sheet: str | None = option(
         None, "Sheet of a workbook. By default the one with the named columns.", metavar="NAME"
@@ -140,7 +158,8 @@ class Reading:
 
     def check(self) -> None:
         """Refuse options that contradict each other."""
-        check_roles(self.roles(lambda _: True) | {"features": self.features or ()})
+        lists = {"peers": self.peers, "features": self.features or ()}
+        check_roles(self.roles(lambda _: True) | lists)
         for one, other in EXCLUSIVE:
             if getattr(self, one) and getattr(self, other):
                 raise InputError(f"--{one} cannot be combined with --{other}. Leave one out.")
@@ -165,8 +184,7 @@ def check_roles(named: Mapping[str, Iterable[str]]) -> None:
     for role, names in named.items():
         for name in names:
             other = taken.setdefault(name.strip().casefold(), role)
-            shares = other in (*CROSSABLE, *DESCRIPTIVE) and role in DESCRIPTIVE
-            if other != role and not shares and (other, role) != ("strata", "features"):
+            if other != role and (other, role) not in SHARED_ROLES:
                 raise InputError(
                     f"Column {name!r} is named by both --{other} and --{role}. A column has one "
                     "role."

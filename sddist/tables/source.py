@@ -10,7 +10,7 @@ from typing import Any
 from dask.tokenize import tokenize
 
 from sddist.errors import InputError
-from sddist.spec import PAIR, REQUIRED
+from sddist.spec import PAIR
 from sddist.spec.reading import Reading
 from sddist.tables.batch import RowBatch
 from sddist.tables.formats.delimited import SplitError
@@ -28,7 +28,7 @@ from sddist.tables.study.types import ColumnType
 PIECE_ROWS = 1 << 18
 PIECE_BYTES = 25_000_000
 SAMPLE_ROWS = 2_000
-LABEL_BYTES = 7  # of a record's location, group and outcome
+LABELS, LABEL_BYTES = 3, 7  # a record's location, group and outcome
 
 
 class Source:
@@ -39,9 +39,7 @@ class Source:
         check_columns(self.tables, self.roles.stored)
         self.hints_decimal_comma = any(table.hints_decimal_comma for table in self.tables)
         # As if every further column were a number.
-        row_bytes = LABEL_BYTES + 8 * (
-            len(self.roles.named) + len(self.roles.features) - len(REQUIRED)
-        )
+        row_bytes = LABEL_BYTES + 8 * (len(self.roles.named) + len(self.roles.features) - LABELS)
         self.piece_rows = min(
             PIECE_ROWS, PIECE_BYTES // (row_bytes + 8 * len(self.roles.expressions.inputs()))
         )
@@ -108,12 +106,19 @@ def open_pair(reference: Any, other: Any, spec: Reading) -> Source:
     opened = Opened()
     for group, data in (("reference", reference), ("other", other)):
         for table in opened.add(data, wanted_names(spec), spec, f"the {group} table"):
-            table.constants |= {PAIR["location"]: "all", PAIR["group"]: group}
+            table.constants |= {PAIR["group"]: group}
     return Source(opened, spec)
 
 
 def wanted_names(spec: Reading) -> set[str]:
     """Return the names that the options give, by which the header is found."""
     roles = (*spec.roles(lambda _: True).values(), *spec.roles(lambda _: False).values())
-    named = (*roles, spec.features or (), spec.exclude, spec.categorical, names_in(spec))
+    named = (
+        *roles,
+        spec.features or (),
+        spec.peers,
+        spec.exclude,
+        spec.categorical,
+        names_in(spec),
+    )
     return {key(name) for names in named for name in names if name}

@@ -97,7 +97,7 @@ def warnings_of(data, **options):
 
 def advised(message, flag):
     """Return the values that a message offers for an option, as a shell would pass them."""
-    offers = re.findall(rf"""{flag} ('[^']*'|"[^"]*"|\S+?)(?=[.,]?(?:\s|$))""", str(message))
+    offers = re.findall(rf"""{flag} ((?:'[^']*'|"[^"]*")+|\S+?)(?=[.,]?(?:\s|$))""", str(message))
     return [shlex.split(offer)[0] for offer in offers]
 
 

@@ -21,6 +21,7 @@ from sddist.tables.profile.columns import ColumnProfile, Example
 from sddist.tables.profile.features import FeatureJudge, refuse_features_early
 from sddist.tables.profile.notation import Notation
 from sddist.tables.profile.outcome import Outcome, decide_outcome
+from sddist.tables.profile.period import decide_period
 from sddist.tables.profile.table import Profile
 from sddist.tables.study.roles import Roles
 
@@ -38,6 +39,7 @@ class Codebook:
     strata: Labels | None
     quantities: dict[str, Quantity]  # the numeric features, and the roles that numbers play
     categorical: dict[str, Labels]
+    peers: dict[str, Quantity | Labels]
     horizon: float | None
     drops_missing: bool
     warnings: tuple[Notice, ...] = ()
@@ -99,13 +101,15 @@ def decide(
             f"{len(compared)} groups in {roles.group!r} is past the limit of {limits.CELLS:,}. "
             "Choose fewer groups with --versus."
         )
-    measured = {*roles.measured.values(), *roles.features} - roles.categorical
+    measured = {*roles.measured.values(), *roles.features, *roles.peers} - roles.categorical
     notation = Notation.of([columns[name] for name in measured], spec, hints_decimal_comma)
     quantities = {}
     for role, name in roles.measured.items():
         codes = roles.value_labels.codes(name)
         quantities[name] = notation.quantity(name, columns[name], codes, f"another --{role}")
         _check_measure(role, name, columns[name])
+    if name := roles.period or "":
+        quantities[name] = decide_period(name, columns[name], roles, notation)
     judge = FeatureJudge(roles, notation, are_named=spec.features is not None)
     features = judge.features(columns)
     quantities |= {name: how for name, how in features.items() if isinstance(how, Quantity)}
@@ -122,6 +126,7 @@ def decide(
         strata=strata,
         quantities=quantities,
         categorical=categorical,
+        peers=judge.peers(columns),
         horizon=spec.horizon,
         drops_missing=spec.missing == "drop",
     )

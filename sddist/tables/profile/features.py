@@ -33,6 +33,28 @@ class FeatureJudge:
         """Judge every column before refusing any, so that one more run can mend them all."""
         return _for_each(self.roles.features, lambda name: self._feature(name, columns[name]))
 
+    def peers(self, columns: Mapping[str, ColumnProfile]) -> dict[str, Quantity | Labels]:
+        return _for_each(self.roles.peers, lambda name: self._peer(name, columns[name]))
+
+    def _peer(self, name: str, column: ColumnProfile) -> Quantity | Labels:
+        roles = self.roles
+        markers = {"", *roles.markers.of(name)}
+        is_coded = (
+            name in (*roles.categorical, *roles.parts(roles.location))
+            or "leading zero" in column.examples
+            or roles.value_labels.cover(name, column.spellings, markers)
+        )
+        if not is_coded and _is_measured(column):
+            codes = roles.value_labels.codes(name)
+            return self.notation.quantity(name, column, codes, "--categorical")
+        labels = Labels.counted(column.spellings or {}, frozenset(markers))
+        if column.spellings is None or len(labels.names) > limits.LEVELS:
+            raise InputError(
+                f"{column.examples['any'].cite(name)} among its values, which are past the limit "
+                f"of {limits.LEVELS} kinds of place. Name a coarser column with --peers."
+            )
+        return labels
+
     def warnings(self) -> Iterator[Notice]:
         """Give one warning for each doubt, with an example or two from each column it concerns."""
         return (warn(found) for warn, found in self.doubts.items())

@@ -47,7 +47,8 @@ def profile(selections: Iterable[Selection], roles: Roles) -> Profile:
     places = (roles.location, *roles.parts(roles.location))
     labelled = {*places, roles.group, *roles.parts(roles.group), roles.outcome}
     labelled -= set(roles.measured.values())
-    names = (*labelled, *roles.measured.values(), *roles.features)
+    names = (*labelled, *roles.measured.values(), *roles.features, *roles.peers)
+    names += (roles.period,) if roles.period else ()
     columns = {name: ColumnProfile() for name in names}
     total = Profile(columns, dict.fromkeys(places, limits.LOCATION_SPELLINGS))
     for selection in selections:

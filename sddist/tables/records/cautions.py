@@ -26,6 +26,8 @@ def cautions(inventory: Inventory, tally: Tally, book: Codebook, spec: Reading) 
         sizes = zip(tally.group_rows.tolist(), book.groups.names, strict=True)
         if real := [(rows, name) for rows, name in sizes if not says_unknown(name)]:
             yield table.reference_says_unknown(inventory.groups[0], max(real)[1])
+    if book.roles.period and len(inventory.periods) == 1:
+        yield table.one_period(book.roles.period)
     for find in (_far_values, _misnamed_roles, _thin_designs, _uneven_losses):
         yield from find(inventory, tally, book)
 

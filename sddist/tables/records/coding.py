@@ -105,7 +105,13 @@ def _records(
         unit=role.get("unit"),
         stratum=role.get("strata"),
         time=None if book.horizon is None else np.minimum(role["time"], book.horizon),
+        period=role.get("period"),  # its value, until `number_periods` knows them all
     )
+
+
+def number_periods(records: Records, periods: Sequence[float]) -> Records:
+    assert records.period is not None
+    return replace(records, period=np.searchsorted(periods, records.period).astype(np.uint8))
 
 
 def side_by_side(columns: Sequence[NDArray[Any]], rows: int, kind: type) -> NDArray[Any]:

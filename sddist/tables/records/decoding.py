@@ -1,7 +1,7 @@
 """A batch's cells as codes and numbers, by the codebook."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
@@ -14,6 +14,7 @@ from sddist.tables.batch import RowBatch
 from sddist.tables.files import changed
 from sddist.tables.parsing.cells import Cells, spell, spell_all
 from sddist.tables.parsing.labels import MISSING, UNKNOWN, Labels
+from sddist.tables.parsing.quantities import Quantity
 from sddist.tables.profile.columns import Example
 from sddist.tables.profile.decisions import WHOLE_ROLES, Codebook, not_whole
 from sddist.tables.records.units import NO_UNIT, hash_labels, within_strata
@@ -25,6 +26,7 @@ Arrays = dict[str, NDArray[Any]]
 class Decoded:
     role: Arrays  # the columns that have a role, by that role
     feature: Arrays
+    peer: Arrays = field(default_factory=dict)
 
     def __len__(self) -> int:
         return len(next(iter(self.role.values())))
@@ -38,7 +40,11 @@ class Decoded:
 
         if len(some) == 1:
             return some[0]
-        return Decoded(stacked([one.role for one in some]), stacked([one.feature for one in some]))
+        return Decoded(
+            stacked([one.role for one in some]),
+            stacked([one.feature for one in some]),
+            stacked([one.peer for one in some]),
+        )
 
     @cached_property
     def blank_role(self) -> Arrays:
@@ -56,8 +62,8 @@ class Decoded:
     def take(self, rows: NDArray[Any]) -> "Decoded":
         if rows.dtype == bool:
             return self if rows.all() else self.take(np.flatnonzero(rows))
-        role = {name: values[rows] for name, values in self.role.items()}
-        return Decoded(role, {name: values[rows] for name, values in self.feature.items()})
+        kinds = (self.role, self.feature, self.peer)
+        return Decoded(*({name: values[rows] for name, values in kind.items()} for kind in kinds))
 
     def total(self, chosen: NDArray[np.bool_] | None = None) -> int:
         """Count the rows, or the chosen ones, of the table written out in full."""
@@ -80,15 +86,21 @@ def decode(batch: RowBatch, book: Codebook) -> Decoded:
     """Read the rows that the filters keep. Events and trials come out as outcomes and counts."""
     roles = book.roles
 
-    def numbers(name: str) -> NDArray[np.float64]:
-        values, unread = book.quantities[name].read(batch.columns[name], roles.markers.of(name))
+    def read(name: str, how: Quantity | Labels) -> NDArray[Any]:
+        if isinstance(how, Labels):
+            return _codes(batch, name, how)
+        values, unread = how.read(batch.columns[name], roles.markers.of(name))
         if unread is not None:
             raise changed(batch.file)
         return values
 
-    feature: Arrays = {name: numbers(name) for name in book.numeric}
-    feature |= {name: _codes(batch, name, labels) for name, labels in book.categorical.items()}
-    role: Arrays = {role: numbers(name) for role, name in roles.measured.items()}
+    feature = {name: read(name, how) for name, how in (book.numeric | book.categorical).items()}
+    peer = {name: read(name, how) for name, how in book.peers.items()}
+    role = {role: read(name, book.quantities[name]) for role, name in roles.measured.items()}
+    if roles.period:
+        quantity = book.quantities[roles.period]
+        period = read(roles.period, quantity)
+        role["period"] = _calendar_years(period) if quantity.date_order else period
     for name in role.keys() & WHOLE_ROLES:
         if (fractional := np.floor(role[name]) < role[name]).any():
             example = Example(spell(role[name][fractional][0]), batch.file)
@@ -98,7 +110,7 @@ def decode(batch: RowBatch, book: Codebook) -> Decoded:
     role |= _sampling(batch, book)
     if not roles.trials:
         role["outcome"] = _codes(batch, roles.outcome, book.outcome.labels)
-        return Decoded(role, feature)
+        return Decoded(role, feature, peer)
 
     events, trials = role.pop("outcome"), role.pop("trials")
     if (excess := events > trials).any():
@@ -110,9 +122,16 @@ def decode(batch: RowBatch, book: Codebook) -> Decoded:
     is_known = ~np.isnan(events + trials)
     counts = np.where(is_known, [trials - events, events], [trials, np.zeros_like(trials)]).T
     row, kind = np.nonzero(counts != 0)
-    split = Decoded(role, feature).take(row)
+    split = Decoded(role, feature, peer).take(row)
     outcome = np.where(np.isnan(events[row]), MISSING, kind).astype(np.int32)
-    return Decoded(split.role | {"outcome": outcome, "count": counts[row, kind]}, split.feature)
+    role = split.role | {"outcome": outcome, "count": counts[row, kind]}
+    return Decoded(role, split.feature, split.peer)
+
+
+def _calendar_years(days: NDArray[np.float64]) -> NDArray[np.float64]:
+    dates = np.floor(np.nan_to_num(days)).astype(np.int64).astype("datetime64[D]")
+    years = 1970 + dates.astype("datetime64[Y]").astype(np.int64)
+    return np.where(np.isnan(days), np.nan, years)
 
 
 def decode_dropped(batch: RowBatch, book: Codebook) -> Decoded:

@@ -8,18 +8,21 @@ from numpy.typing import NDArray
 
 from sddist.design.records import CategoricalFeature, Inventory, NumericFeature
 from sddist.errors import InputError
-from sddist.notices.quoting import quoted
+from sddist.notices.quoting import option, quoted
 from sddist.spec.reading import Reading
 from sddist.tables.parsing.quantities import Quantity
 from sddist.tables.profile.decisions import Codebook, check_terms, choose_groups
 from sddist.tables.profile.outcome import BLANK_ADVICE, NEGATIVE, POSITIVE
+from sddist.tables.profile.period import sql_name
 from sddist.tables.records.cautions import cautions
 from sddist.tables.records.extremes import usual_range
+from sddist.tables.records.peers import describe_peer
 from sddist.tables.records.tally import (
     EVENT,
     FATES,
     FIRST_REASON,
     LOST_REASON,
+    MOST_PERIODS,
     REASONS,
     Counts,
     Distribution,
@@ -93,6 +96,8 @@ def take_inventory(
         units=comparison_units(units.sets, locations, groups) if units else None,
         stratum_units=stratum_units,
         usual_ranges={name: bounds for name, bounds in ranges.items() if bounds},
+        periods=_periods(tally, book),
+        peers=tuple(describe_peer(name, found, book) for name, found in tally.peers.items()),
         ledger={
             "rows": {"read": used + sum(totals.values()), "used": used, "left_out": totals},
             "columns": _columns(tally, book),
@@ -116,6 +121,19 @@ def settle_groups(
     if not spec.versus:
         rows[list(book.compared)] = inventory.rows.sum(0)
     return choose_groups(book.groups, rows.tolist(), book.roles, spec, "")
+
+
+def _periods(tally: Tally, book: Codebook) -> tuple[float, ...]:
+    name = book.roles.period
+    if name is None or tally.periods is None:
+        return ()
+    if len(tally.periods.values) > MOST_PERIODS:
+        derive = option("--derive", f"{name}=floor({sql_name(name)} / 12)")
+        raise InputError(
+            f"Column {name!r} has over {MOST_PERIODS} values, which is the limit for --period. "
+            f"Make the periods longer: for months, {derive} gives years."
+        )
+    return tuple(tally.periods.values.tolist())
 
 
 def _numeric(name: str, quantity: Quantity, found: Distribution, used: int) -> NumericFeature:
@@ -142,6 +160,8 @@ def _columns(tally: Tally, book: Codebook) -> list[dict[str, Any]]:
         kind, levels, merges = None if role == "unused" else "text", None, {}
         if kind and name in book.quantities:
             kind = "date" if book.quantities[name].date_order else "numeric"
+        elif role == "peer":
+            kind = "numeric" if isinstance(book.peers[name], Quantity) else "categorical"
         elif kind and name in labelled:
             kind = {"feature": "categorical", "outcome": "binary"}.get(role, "text")
             merges = labelled[name].merges
@@ -153,6 +173,7 @@ def _columns(tally: Tally, book: Codebook) -> list[dict[str, Any]]:
     blank = tally.blank_roles | {"trials": tally.blank_roles.get("count", 0)}
     return [
         *(entry(name, role, blank.get(role)) for role, name in roles.named.items()),
+        *(entry(name, "peer", None) for name in roles.peers),
         *(entry(name, "feature", tally.blank_features[name]) for name in roles.features),
         *(entry(name, "unused", None) for name in roles.unused),
     ]

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from sddist.design.records import UNSEEN_LEVEL, CategoricalFeature, NumericFeature, Records
 from sddist.errors import InputError
-from sddist.spec.reading import Reading
+from sddist.spec.reading import NO_LOCATION, Reading
 from sddist.tables.batch import RowBatch
 from sddist.tables.formats.table import Table
 from sddist.tables.opening import Opened
@@ -79,7 +79,7 @@ def _study(
     options = run.get("options", {})
     playing = {}
     for role in ("location", "group"):
-        given = options.get(role, getattr(spec, role))
+        given = options.get(role, getattr(spec, role)) or NO_LOCATION
         names = [given] if isinstance(given, str) else given
         playing[role] = tuple(spelled.setdefault(key(name), tidy(name)) for name in names)
     derived = Expressions.bind(replace(spec, where=()), spelled).derived

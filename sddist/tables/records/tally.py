@@ -13,6 +13,7 @@ from sddist.tables.profile.decisions import Codebook
 from sddist.tables.records.decoding import Decoded
 from sddist.tables.records.extremes import Histogram
 from sddist.tables.records.habits import Repeats, Span
+from sddist.tables.records.peers import PeerTally
 from sddist.tables.records.units import UnitSets, union
 
 # A row's fate is its outcome, or the first of these reasons that applies to it.
@@ -27,6 +28,7 @@ _REASONS = (
     "missing outcome",
     "other outcome value",
     "missing time",
+    "missing period",
     "missing stratum",
     "missing unit",
     "missing weight",
@@ -36,6 +38,8 @@ _REASONS = (
 )
 REASONS = {reason: fate for fate, reason in enumerate(_REASONS, FIRST_REASON)}
 FATES = FIRST_REASON + len(REASONS)
+
+MOST_PERIODS = 200
 
 Counts = NDArray[np.int64]
 
@@ -122,6 +126,20 @@ class CellUnits:
 
 
 @dataclass(frozen=True)
+class Periods:
+    """The distinct periods, ascending, up to one more than the limit."""
+
+    values: NDArray[np.float64]
+
+    @classmethod
+    def of(cls, values: NDArray[np.float64]) -> Self:
+        return cls(np.unique(values)[: MOST_PERIODS + 1])
+
+    def __add__(self, other: "Periods") -> "Periods":
+        return Periods.of(np.concatenate([self.values, other.values]))
+
+
+@dataclass(frozen=True)
 class Tally:
     fates: Fates
     group_rows: Counts  # of every group, compared or not, usable or not
@@ -133,6 +151,8 @@ class Tally:
     blank_features: dict[str, int]
     gaps: dict[str, Counts]  # of each feature, by group: missing cells in otherwise usable rows
     cell_units: CellUnits | None
+    periods: Periods | None  # of the rows that become records
+    peers: dict[str, PeerTally]
     spans: dict[str, Span]
     repeats: Repeats | None  # where there are weights, and no counts
     stored_rows: int = 0  # of the files, which may be counts
@@ -166,6 +186,10 @@ class Tally:
         if book.roles.unit:
             cell = (location * groups + group)[fate < FIRST_REASON]
             cell_units = CellUnits(UnitSets.of(cell, usable.role["unit"]).first_few())
+        periods = None
+        if book.roles.period:
+            is_record = (fate < FIRST_REASON) | (fate == REASONS[LOST_REASON])
+            periods = Periods.of(rows.role["period"][is_record])
         return cls(
             fates=Fates.of(rows, places, piece),
             group_rows=rows.tabulate(rows.role["group"] - MISSING, len(book.groups.names) + 1)[1:],
@@ -182,6 +206,8 @@ class Tally:
             blank_features={name: rows.total(blank[name]) for name in blank},
             gaps={name: by_group(blank[name] & eligible) for name in blank},
             cell_units=cell_units,
+            periods=periods,
+            peers={name: PeerTally.of(usable, name, book) for name in book.peers},
             spans=Span.of_features(usable, book),
             repeats=Repeats.of(usable) if book.roles.weight and not book.roles.size else None,
         )

@@ -8,7 +8,7 @@ from typing import Any, Self
 
 from sddist.errors import InputError, suggestion
 from sddist.notices.quoting import quoted
-from sddist.spec.reading import Reading, check_roles
+from sddist.spec.reading import NO_LOCATION, Reading, check_roles
 from sddist.tables import limits
 from sddist.tables.formats.table import Table
 from sddist.tables.parsing.labels import USUAL_MARKERS, key, tidy
@@ -32,12 +32,14 @@ class Roles:
     count: str | None = None
     trials: str | None = None
     time: str | None = None
+    period: str | None = None
     unit: str | None = None
     strata: str | None = None
     label: str | None = None
     named: dict[str, str]  # those of the above that have a column
     crossed: dict[str, tuple[str, ...]]  # the parts of a location or group of several columns
     features: tuple[str, ...]  # sorted, so that the order of columns changes nothing
+    peers: tuple[str, ...] = ()
     markers: Markers
     expressions: Expressions
     categorical: frozenset[str] = frozenset()
@@ -64,12 +66,12 @@ class Roles:
     @property
     def used(self) -> tuple[str, ...]:
         parts = (part for parts in self.crossed.values() for part in parts)
-        return tuple(dict.fromkeys((*self.named.values(), *parts, *self.features)))
+        return tuple(dict.fromkeys((*self.named.values(), *parts, *self.peers, *self.features)))
 
     @property
     def stored(self) -> tuple[str, ...]:
         """The columns to read from the input."""
-        made = {*self.crossed, *self.expressions.derived}
+        made = {NO_LOCATION, *self.crossed, *self.expressions.derived}
         kept = (name for name in self.used if name not in made)
         return tuple(dict.fromkeys((*kept, *self.expressions.inputs())))
 
@@ -107,18 +109,21 @@ def assign_roles(tables: Sequence[Table], spec: Reading) -> Roles:
             raise unknown_column(first, name, option)
         return spelled[key(name)]
 
-    playing = {
-        role: tuple(find(f"--{role}", name) for name in names)
-        for role, names in spec.roles(lambda name: key(name) in spelled).items()
-    }
-    check_roles(playing | {"features": spec.features or ()})
-    taken = {name for names in playing.values() for name in names}
+    playing: dict[str, tuple[str, ...]] = {"location": (NO_LOCATION,)}
+    for role, names in spec.roles(lambda name: key(name) in spelled).items():
+        if names != (NO_LOCATION,):
+            playing[role] = tuple(find(f"--{role}", name) for name in names)
+    peers = tuple(sorted({find("--peers", name) for name in spec.peers}, key=key))
+    check_roles(playing | {"peers": peers, "features": spec.features or ()})
+    taken = {name for names in (*playing.values(), peers) for name in names}
     excluded = {find("--exclude", name) for name in spec.exclude}
     replicates: list[str] = []
     if spec.features is None:
         # A column without a name is a row index, or the trace of a trailing separator.
         features = {name for name in spelled.values() if not _UNNAMED.fullmatch(name)}
-        features -= taken | excluded | expressions.behind(playing["outcome"] + playing["group"])
+        features -= taken | excluded
+        for role in ("outcome", "group", "period"):
+            features -= expressions.behind(playing.get(role, ()))
         replicates = _replicate_weights(features, spec.weight)
         features -= set(replicates)
     else:
@@ -134,9 +139,10 @@ def assign_roles(tables: Sequence[Table], spec: Reading) -> Roles:
     return Roles.of(
         playing,
         features=tuple(sorted(features, key=key)),
+        peers=peers,
         markers=Markers.parse(spec.na, spelled),
         expressions=expressions,
-        categorical=frozenset(coded & features),
+        categorical=frozenset(coded & {*features, *peers}),
         unused=tuple(sorted(set(spelled.values()) - features - taken - {""}, key=key)),
         replicate_weights=tuple(replicates),
     ).with_value_labels(tables)

@@ -7,8 +7,10 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 
 import numpy as np
+import pyarrow as pa
 from numpy.typing import NDArray
 
+from sddist.spec.reading import NO_LOCATION, ONE_PLACE
 from sddist.tables.batch import RowBatch
 from sddist.tables.parsing.cells import plain
 from sddist.tables.parsing.numbers import MARKS
@@ -34,6 +36,9 @@ class Study:
     def select(self, stored: RowBatch) -> Selection:
         roles = self.roles
         batch, dropped = self.derive_and_filter(stored, roles.used)
+        if roles.location == NO_LOCATION:
+            everywhere = pa.DictionaryArray.from_arrays(np.zeros(len(batch), np.int32), [ONE_PLACE])
+            batch = batch.assign({NO_LOCATION: everywhere})
         for name, parts in roles.crossed.items():
             columns = [batch.columns[part] for part in parts]
             batch = batch.assign({name: crossed(columns, list(map(roles.markers.of, parts)))})

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from sddist.spec.reading import DATE_ORDERS
 from sddist.tables import limits
 from sddist.tables.batch import RowBatch
-from sddist.tables.parsing.cells import Cells, is_moment, is_number, is_varied, spell, spell_all
+from sddist.tables.parsing.cells import Distinct, is_moment, is_number, is_varied, spell, spell_all
 from sddist.tables.parsing.dates import SHORT_YEAR, days, may_hold_dates, parse_dates
 from sddist.tables.parsing.measures import TIME_OF_DAY, parse_hours, split_units
 from sddist.tables.parsing.numbers import (
@@ -29,7 +29,7 @@ from sddist.tables.study.roles import Roles
 
 def profile_labels(batch: RowBatch, name: str, most: int) -> ColumnProfile:
     profiler = _Profiler(batch.file, ())
-    profiler.labels(Cells.of(batch.columns[name]), most)
+    profiler.labels(Distinct.of(batch.columns[name]), most)
     return profiler.found
 
 
@@ -44,7 +44,7 @@ class _Profiler:
     def __init__(self, file: str, markers: Collection[str]) -> None:
         self.file, self.markers, self.found = file, markers, ColumnProfile()
 
-    def labels(self, cells: Cells, most: int) -> NDArray[np.int64]:
+    def labels(self, cells: Distinct, most: int) -> NDArray[np.int64]:
         counts = cells.counts()
         seen = np.flatnonzero(counts)
         spellings = spell_all(cells.values.take(seen[: most + 1]))
@@ -69,7 +69,7 @@ class _Profiler:
             self.found.has_repeats = len(first.unique()) < len(first)
             values, counts = column, np.broadcast_to(np.int64(1), len(column))
         else:
-            cells = Cells.of(column)
+            cells = Distinct.of(column)
             counts = self.labels(cells, limits.SPELLINGS)
             values, counts = cells.values.filter(counts > 0), counts[counts > 0]
         if is_moment(values.type):

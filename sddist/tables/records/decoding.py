@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from sddist.errors import InputError
 from sddist.tables.batch import RowBatch
 from sddist.tables.files import changed
-from sddist.tables.parsing.cells import Cells, spell, spell_all
+from sddist.tables.parsing.cells import Distinct, spell, spell_all
 from sddist.tables.parsing.labels import MISSING, UNKNOWN, Labels
 from sddist.tables.parsing.quantities import Quantity
 from sddist.tables.profile.columns import Example
@@ -166,5 +166,5 @@ def _codes(batch: RowBatch, name: str, labels: Labels) -> NDArray[np.int32]:
 
 
 def codes_of(column: pa.Array, labels: Labels) -> NDArray[np.int32]:
-    cells = Cells.of(column)
+    cells = Distinct.of(column)
     return labels.lookup(spell_all(cells.values)).take(cells.index)

@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from sddist.design.records import FEWEST_UNITS
-from sddist.tables.parsing.cells import Cells, is_text, spell_all
+from sddist.tables.parsing.cells import Distinct, is_text, spell_all
 
 NO_UNIT = 0
 Hashes = NDArray[np.uint64]
@@ -19,7 +19,7 @@ def hash_labels(column: pa.Array, markers: Collection[str]) -> Hashes:
     """Hash each row's label, alike for all its spellings and in every process."""
     from pandas.util import hash_array
 
-    cells = Cells.of(column)
+    cells = Distinct.of(column)
     keys = _keys(cells.values)
     hashes = hash_array(keys.to_numpy(zero_copy_only=False), categorize=False)
     absent = pc.is_in(keys, _keys(pa.array(["", *markers])))

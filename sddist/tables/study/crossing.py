@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from sddist.tables.parsing.cells import Cells, spell_all
+from sddist.tables.parsing.cells import Distinct, spell_all
 from sddist.tables.parsing.labels import key, tidy
 
 JOINT = " / "
@@ -16,9 +16,9 @@ def combinations(columns: Sequence[pa.Array]) -> tuple[list[tuple[str, ...]], ND
     """Return the combinations of spellings that occur, and each row's place among them."""
     found: list[tuple[str, ...]] = [()]
     index = np.zeros(len(columns[0]), np.int64)
-    for cells in map(Cells.of, columns):
+    for cells in map(Distinct.of, columns):
         spellings = [*spell_all(cells.values), ""]
-        pairs = Cells.of(pa.array(index * len(spellings) + cells.index))
+        pairs = Distinct.of(pa.array(index * len(spellings) + cells.index))
         before, last = np.divmod(pairs.values.to_numpy(), len(spellings))
         found = [(*found[i], spellings[j]) for i, j in zip(before, last, strict=True)]
         index = pairs.index.astype(np.int64)

@@ -11,7 +11,7 @@ from sddist.columns import interval, score_column, score_size
 from sddist.design.encoding import Encoding
 from sddist.notices import Notice
 from sddist.notices import nightly as notices
-from sddist.output import legacy
+from sddist.output.record import Run
 from sddist.output.suppression import KEY, fewest
 from sddist.output.wording import distinct_names
 
@@ -24,17 +24,17 @@ class Snapshot:
     """As much of a run as a comparison needs."""
 
     id: str
-    run: dict[str, Any]
+    run: Run
     ranking: pd.DataFrame
 
-    @cached_property
+    @property
     def options(self) -> dict[str, Any]:
-        return legacy.options_of(self.run)
+        return self.run["options"]
 
     @cached_property
     def ranked(self) -> pd.DataFrame:
         """The ranked rows, with the `score` that ordered them, its `size` and its interval."""
-        rows = legacy.whole_ranking(self.ranking)
+        rows = self.ranking
         rows = rows.assign(location_name=distinct_names(rows)).dropna(subset="rank")
         rank_by = self.options["rank_by"]
         column = score_column(rank_by)
@@ -61,8 +61,8 @@ def compare(before: pd.DataFrame, now: pd.DataFrame, comparable: bool) -> pd.Dat
     beyond = apart & comparable
     rise = np.where(beyond, both["size"] - both["size_before"], rank_before - rank)
     change = np.select(
-        [rank_before.isna(), rank.isna(), np.full(len(both), not comparable), rise > 0, rise < 0],
-        ["new", "gone", "not_comparable", "risen", "fallen"],
+        [np.full(len(both), not comparable), rank_before.isna(), rank.isna(), rise > 0, rise < 0],
+        ["not_comparable", "new", "gone", "risen", "fallen"],
         "unchanged",
     )
     changes = both[KEY].assign(
@@ -81,13 +81,13 @@ def compare(before: pd.DataFrame, now: pd.DataFrame, comparable: bool) -> pd.Dat
 
 def differences(before: Snapshot, now: Snapshot) -> list[Notice]:
     """Say what changed that a score's meaning depends on. Runs are comparable if nothing did."""
+    if before.run["method_version"] != now.run["method_version"]:
+        return [notices.method_changed(*(each.run["versions"]["sddist"] for each in (before, now)))]
     old, new = before.options, now.options
     found = [
-        (notices.option_changed if name in before.run["options"] else notices.option_added)(
-            name, old.get(name), new[name]
-        )
+        notices.option_changed(name, old[name], new[name])
         for name in new
-        if name not in HARMLESS_OPTIONS and old.get(name) != new[name]
+        if name not in HARMLESS_OPTIONS and old[name] != new[name]
     ]
     old, new = before.features, now.features
     found += [

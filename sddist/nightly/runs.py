@@ -1,7 +1,6 @@
 """The kept runs of a job: `runs/<id>/` for each, and `latest.json` pointing at the newest."""
 
 import hashlib
-import io
 import json
 import logging
 import re
@@ -9,17 +8,16 @@ from collections.abc import Mapping
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 
-import pandas as pd
-
 from sddist.errors import InputError, RunError
 from sddist.nightly.changes import Snapshot
-from sddist.output.contents import FORMAT_VERSION
+from sddist.output.files import parse_run, parse_table
 from sddist.output.folder import LATEST, RUN, USUAL_FILES, latest_id, listed_files, write_result
 from sddist.output.lock import Lock
 from sddist.output.storage import PARTIAL, Folder
 
 log = logging.getLogger("sddist")
 
+RANKING = "ranking.parquet"
 ID_FORMAT = "%Y%m%dT%H%M%SZ"
 ID = re.compile(r"\d{8}T\d{6}Z")
 
@@ -77,11 +75,11 @@ class Runs:
         folder = self.folder(run_id)
         record = folder.read(RUN)
         files = listed_files(record)
-        with suppress(ValueError, OSError):
+        with suppress(InputError, KeyError, OSError):
             if record and files and set(files) <= set(folder.names()):
-                ranking = pd.read_parquet(io.BytesIO(folder.read("ranking.parquet") or b""))
-                run = json.loads(record)
-                if "nightly" in run and run["format_version"] == FORMAT_VERSION:
+                run = parse_run(record)
+                ranking = parse_table("ranking", {RANKING: folder.read(RANKING) or b""})
+                if "nightly" in run:
                     return Snapshot(run_id, run, ranking)
         log.warning("Run %s is missing or unreadable, and is left out of the comparison.", run_id)
         return None

@@ -1,4 +1,4 @@
-"""Notes and alerts of a scheduled job, and what was stored before notices had codes."""
+"""Notes and alerts of a scheduled job."""
 
 import json
 from datetime import datetime
@@ -90,11 +90,8 @@ def option_changed(option: str, before: Any, now: Any) -> str:
 
 
 @notice
-def option_added(option: str, before: Any, now: Any) -> str:
-    return (
-        f"The option {option} changed from {_spelled(before)}, which is how sddist behaved before "
-        f"it had that option, to {_spelled(now)}."
-    )
+def method_changed(before: str, now: str) -> str:
+    return f"The previous run was made by sddist {before}, whose method differs from {now}'s."
 
 
 @notice
@@ -120,14 +117,3 @@ def sdd_has_no_interval() -> str:
 @notice
 def version_changed(before: str, now: str) -> str:
     return f"sddist changed from version {before} to {now}."
-
-
-@notice
-def uncoded(parts: list[str], each_share: list[str] | None) -> str:
-    shares = each_share or ["a hidden share"] * (len(parts) - 1)
-    return "".join(part + share for part, share in zip(parts, [*shares, ""], strict=True))
-
-
-@notice
-def uncoded_alert(rule: str, named_rows: str | None) -> str:
-    return f"{rule}: {named_rows or 'the locations are not named, since small counts are hidden.'}"

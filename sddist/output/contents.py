@@ -1,17 +1,32 @@
 """What a result holds."""
 
 from dataclasses import dataclass, field
-from typing import Any
 
 import pandas as pd
 
-from sddist.columns import CURVES, EXPLAINED, OVERALL, PERIODS, TEXT, typed
+from sddist import columns
+from sddist.columns import TEXT, Columns, typed
+from sddist.output.record import Run
 
-FORMAT_VERSION = 1
-FIRST_TABLES = ("ranking", "models", "drivers", "summary", "exclusions")  # every result has these
-TABLES = (*FIRST_TABLES, "overall", "curves", "shapes", "explained", "periods")
 # The report's map: an SVG path for each shape, and the location that its property `key` named.
 SHAPES = {"location": TEXT, "key": TEXT, "outline": TEXT}
+COLUMNS: dict[str, Columns] = {
+    "ranking": columns.RANKING,
+    "models": {},  # this and the exclusions have never gained a column
+    "drivers": columns.DRIVERS,
+    "summary": columns.SUMMARY,
+    "exclusions": {},
+    "overall": columns.OVERALL,
+    "curves": columns.CURVES,
+    "shapes": SHAPES,
+    "explained": columns.EXPLAINED,
+    "periods": columns.PERIODS,
+}
+TABLES = tuple(COLUMNS)
+
+
+def empty_table(name: str) -> pd.DataFrame:
+    return typed(pd.DataFrame(), COLUMNS[name])
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -21,9 +36,9 @@ class Contents:
     drivers: pd.DataFrame
     summary: pd.DataFrame
     exclusions: pd.DataFrame
-    run: dict[str, Any]
-    overall: pd.DataFrame = field(default_factory=lambda: typed(pd.DataFrame(), OVERALL))
-    curves: pd.DataFrame = field(default_factory=lambda: typed(pd.DataFrame(), CURVES))
-    shapes: pd.DataFrame = field(default_factory=lambda: typed(pd.DataFrame(), SHAPES))
-    explained: pd.DataFrame = field(default_factory=lambda: typed(pd.DataFrame(), EXPLAINED))
-    periods: pd.DataFrame = field(default_factory=lambda: typed(pd.DataFrame(), PERIODS))
+    run: Run
+    overall: pd.DataFrame = field(default_factory=lambda: empty_table("overall"))
+    curves: pd.DataFrame = field(default_factory=lambda: empty_table("curves"))
+    shapes: pd.DataFrame = field(default_factory=lambda: empty_table("shapes"))
+    explained: pd.DataFrame = field(default_factory=lambda: empty_table("explained"))
+    periods: pd.DataFrame = field(default_factory=lambda: empty_table("periods"))

@@ -12,9 +12,11 @@ import pyarrow.parquet as pq
 
 from sddist.errors import InputError
 from sddist.output import report
-from sddist.output.contents import FIRST_TABLES, FORMAT_VERSION, TABLES, Contents
+from sddist.output.contents import TABLES, Contents, empty_table
 from sddist.output.folder import RUN
+from sddist.output.record import FORMAT_VERSION, Run
 from sddist.output.suppression import suppress
+from sddist.output.upgrade import upgraded_run, upgraded_table
 
 # What a spreadsheet would run. A plain signed number, such as the code -1, is harmless.
 FORMULA = re.compile(r"\s*(?![+-][0-9]+(\.[0-9]+)?\Z)[=+@\uff1d\uff0b\uff0d\uff20-]|[\t\r\n]")
@@ -48,19 +50,37 @@ def render(
     }
     if shown.changes is not None:
         makers["changes.csv"] = partial(_csv, shown.changes)
-    record = json.dumps(contents.run | {"files": sorted(makers)}, indent=2, allow_nan=False)
+    record = json.dumps({**contents.run, "files": sorted(makers)}, indent=2, allow_nan=False)
     return Files(makers | {RUN: record.encode})
 
 
 def parse(files: Mapping[str, bytes]) -> Contents:
-    run = json.loads(files[RUN])
-    if run["format_version"] != FORMAT_VERSION:
+    run = parse_run(files[RUN])
+    tables = {
+        name: parse_table(name, files) if f"{name}.parquet" in run["files"] else empty_table(name)
+        for name in TABLES
+    }
+    return Contents(**tables, run=run)
+
+
+def parse_run(content: bytes) -> Run:
+    stored = json.loads(content)
+    if stored["format_version"] != FORMAT_VERSION:
         raise InputError(
-            f"This result has format {run['format_version']}, and this sddist reads format "
+            f"This result has format {stored['format_version']}, and this sddist reads format "
             f"{FORMAT_VERSION}. Upgrade sddist."
         )
-    stored = [name for name in TABLES if name in FIRST_TABLES or f"{name}.parquet" in run["files"]]
-    return Contents(**{name: _frame(files, f"{name}.parquet") for name in stored}, run=run)
+    return upgraded_run(stored)
+
+
+def parse_table(name: str, files: Mapping[str, bytes]) -> pd.DataFrame:
+    try:
+        stored = pq.ParquetFile(pa.BufferReader(files[f"{name}.parquet"])).read().to_pandas()
+    except (KeyError, OSError, pa.ArrowInvalid) as error:
+        raise InputError(
+            f"The result's {name}.parquet is missing or damaged. Run the job again."
+        ) from error
+    return upgraded_table(name, stored)
 
 
 def _csv(frame: pd.DataFrame) -> bytes:
@@ -81,13 +101,3 @@ def _parquet(frame: pd.DataFrame) -> bytes:
     sink = pa.BufferOutputStream()
     pq.write_table(pa.Table.from_pandas(frame, preserve_index=False), sink)
     return bytes(sink.getvalue())
-
-
-def _frame(files: Mapping[str, bytes], name: str) -> pd.DataFrame:
-    try:
-        frame: pd.DataFrame = pq.ParquetFile(pa.BufferReader(files[name])).read().to_pandas()
-    except (KeyError, OSError, pa.ArrowInvalid) as error:
-        raise InputError(
-            f"The result's {name} is missing or damaged. Run the job again."
-        ) from error
-    return frame

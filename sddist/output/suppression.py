@@ -9,8 +9,8 @@ import pandas as pd
 from sddist.columns import RANKING, interval, score_column
 from sddist.notices import Notice
 from sddist.notices.nightly import Flagged
-from sddist.output import legacy
 from sddist.output.contents import Contents
+from sddist.output.record import Nightly
 
 KEY = ["location", "group"]
 SIDES = ("group", "reference")
@@ -72,13 +72,12 @@ class Shown:
 def suppress(
     contents: Contents, changes: pd.DataFrame | None = None, history: pd.DataFrame | None = None
 ) -> Shown:
-    run, options = contents.run, legacy.options_of(contents.run)
+    run, options = contents.run, contents.run["options"]
     below = options["suppress_below"]
-    exact = legacy.whole_ranking(contents.ranking)
+    exact = contents.ranking
     ranking = _ranking(exact, below, options["rank_by"])
     references = ranking.drop_duplicates("location")["n_reference"]
     cells = pd.concat([ranking["n_group"], references])
-    warnings = zip(run["warnings"], legacy.warning_notices(run), strict=True)
     return Shown(
         options,
         ranking,
@@ -88,7 +87,7 @@ def suppress(
         _hide(contents.exclusions, ["rows"], _small(contents.exclusions["rows"], below)),
         Total(int(cells.sum()), bool(cells.notna().all())),
         _left_out(contents, below),
-        [_reworded(text, notice, below) for text, notice in warnings],
+        run["shareable_warnings"] if below else run["warnings"],
         _alerts(run["nightly"], below) if "nightly" in run else [],
         None if changes is None else shown_changes(changes, below),
         None if history is None else history[~_small(history["fewest"], below)],
@@ -153,8 +152,9 @@ def _reworded(text: str, notice: Notice, below: int | None) -> str:
     return text if _masked(notice, below) == notice else worded(notice, below)
 
 
-def _alerts(nightly: dict[str, Any], below: int | None) -> list[Alert]:
-    stored = zip(nightly["alerts"], legacy.alert_notices(nightly), strict=True)
+def _alerts(nightly: Nightly, below: int | None) -> list[Alert]:
+    notices = [Notice(**coded) for coded in nightly["notices"]["alerts"]]
+    stored = zip(nightly["alerts"], notices, strict=True)
     return [
         Alert(_reworded(text, notice, below), _masked(notice, below).fields.get("flagged", []))
         for text, notice in stored

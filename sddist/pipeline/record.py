@@ -10,7 +10,7 @@ from sddist.credentials import redact
 from sddist.design.encoding import Encoding
 from sddist.design.records import Inventory
 from sddist.notices import Notice
-from sddist.output.contents import FORMAT_VERSION
+from sddist.output.record import FORMAT_VERSION, METHOD_VERSION, Run
 from sddist.spec import OPTIONS, Spec
 from sddist.spec.placement import Placement
 from sddist.tables import Source
@@ -27,29 +27,32 @@ def record_run(
     warnings: Sequence[Notice],
     seconds: Mapping[str, float],
     null_distances: Sequence[float] | None,
-) -> dict[str, Any]:
-    record = _describe(source, spec, inventory) | {
-        "adjustment": adjustment,
-        "warnings": list(map(str, warnings)),
-        "notices": [warning._asdict() for warning in warnings],
-        "seconds": seconds,
-    }
-    return record if null_distances is None else record | {"bootstrap": null_distances}
-
-
-def _describe(source: Source, spec: Spec, inventory: Inventory) -> dict[str, Any]:
+) -> Run:
     options = {name: _plain(getattr(spec, name)) for name in OPTIONS}
     placement = {field.name: options.pop(field.name) for field in fields(Placement)}
-    versions = {name: import_module(name).__version__ for name in LIBRARIES}
-    return {
+    libraries = {name: import_module(name).__version__ for name in LIBRARIES}
+    record: Run = {
         "format_version": FORMAT_VERSION,
-        "versions": {"python": platform.python_version(), "sddist": __version__, **versions},
+        "method_version": METHOD_VERSION,
+        "versions": {"python": platform.python_version(), "sddist": __version__, **libraries},
         "options": options | source.crossed | {"map": spec.map and redact(spec.map)},
         "placement": placement | {"scheduler": spec.scheduler and redact(spec.scheduler)},
         "input": {"names": list(source.names), "fingerprint": source.fingerprint},
         "encoding": Encoding.of(inventory).to_json(),
-        **inventory.ledger,
+        "rows": inventory.ledger["rows"],
+        "columns": inventory.ledger["columns"],
+        "spare_columns": inventory.ledger.get("spare_columns", []),
+        "outcome": inventory.ledger["outcome"],
+        "expression_types": inventory.ledger["expression_types"],
+        "adjustment": dict(adjustment),
+        "warnings": [str(warning) for warning in warnings],
+        "shareable_warnings": [str(warning.without_counts()) for warning in warnings],
+        "notices": [warning.coded for warning in warnings],
+        "seconds": dict(seconds),
     }
+    if null_distances is not None:
+        record["bootstrap"] = list(null_distances)
+    return record
 
 
 def _plain(value: Any) -> Any:

@@ -21,9 +21,20 @@ def ranking(rank_by="sdd_calibrated", direction="either", **locations):
     if score != "sdd":
         rows[f"{score}_low"], rows[f"{score}_high"] = rows[score] - 0.1, rows[score] + 0.1
     counts = {"n_group": 99, "n_reference": 99, "events_group": 40, "events_reference": 40}
-    rows = rows.assign(group="B", reference="A", q_value=rows["rank"] / 100, **counts)
-    options = {"rank_by": rank_by, "direction": direction, "adjust": "flexible"}
-    run = {"options": options, "encoding": ENCODING, "versions": {"sddist": "9"}}
+    rows = rows.assign(
+        group="B",
+        reference="A",
+        location_name=rows["location"],
+        q_value=rows["rank"] / 100,
+        **counts,
+    )
+    options = {"rank_by": rank_by, "direction": direction, "suppress_below": None}
+    run = {
+        "method_version": 3,
+        "options": options,
+        "encoding": ENCODING,
+        "versions": {"sddist": "9"},
+    }
     return Snapshot("20240101T020000Z", run, rows)
 
 
@@ -67,7 +78,7 @@ def test_each_kind_of_change_is_named():
 
 def test_scores_that_mean_different_things_are_not_set_side_by_side():
     moves = compared(BEFORE, NOW, comparable=False)
-    assert set(moves["change"]) == {"new", "gone", "not_comparable"}
+    assert set(moves["change"]) == {"not_comparable"}
     assert moves["score_before"].isna().all()
     assert not moves["beyond_uncertainty"].any()
 
@@ -125,24 +136,3 @@ def test_a_rule_that_cannot_be_checked_says_so():
 
     assert "could not be checked" in alerts(risen_at_least=1)[0]
     assert alerts(score_above=9) == []
-
-
-def test_the_first_night_after_the_upgrade_is_not_comparable():
-    released = with_options(BEFORE, {"rank_by": "sdd_calibrated"})
-    seen = reviewed(released, NOW, risen_at_least=1)
-
-    assert 'adjust changed from "linear", which is how sddist behaved' in seen.summary[0]
-    assert "not comparable" in seen.summary[1]
-    assert set(seen.changes["change"]) == {"new", "gone", "not_comparable"}
-    assert [each["code"] for each in seen.record["notices"]["alerts"]] == ["changes_unchecked"]
-    assert len(seen.history) == len(NOW.ranked)
-
-
-@pytest.mark.parametrize(
-    ("options", "is_comparable"),
-    [({}, True), ({"map": "a.geojson", "na": []}, True), ({"unit": "officer"}, False)],
-)
-def test_an_option_that_was_not_recorded_counts_as_it_behaved(options, is_comparable):
-    released = with_options(BEFORE, {"rank_by": "sdd_calibrated"})
-    now = with_options(NOW, NOW.run["options"] | {"adjust": "linear"} | options)
-    assert (not changes.differences(released, now)) == is_comparable

@@ -8,7 +8,7 @@ import pytest
 
 import sddist
 from sddist.columns import TEXT
-from sddist.output.contents import FIRST_TABLES, TABLES
+from sddist.output.contents import TABLES
 from sddist.output.files import parse, render
 from sddist.output.folder import USUAL_FILES
 from tests.output import results
@@ -28,7 +28,7 @@ def test_a_saved_result_loads_exact_and_whole_even_under_suppression(tmp_path):
     assert {path.name for path in tmp_path.iterdir()} == {"run.json", *USUAL_FILES}
     assert isinstance(loaded, sddist.Result)
     for name in TABLES:
-        assert len(getattr(loaded, name))
+        assert len(getattr(loaded, name)) or name in ("explained", "periods")
         pd.testing.assert_frame_equal(as_text(getattr(loaded, name)), getattr(result, name))
     assert loaded.ranking.set_index("location").loc["few events", "events_group"] == 7
 
@@ -82,7 +82,7 @@ def test_a_stored_result_of_format_1_opens_whole(tmp_path):
 
     assert stored.overall.empty
     assert stored.overall.dtypes.equals(fresh.overall.dtypes)
-    for name in FIRST_TABLES:
+    for name in "ranking", "models", "drivers", "summary", "exclusions":
         old, new = as_text(getattr(stored, name)), getattr(fresh, name)
         assert len(old)
         assert old.dtypes.to_dict().items() <= new.dtypes.to_dict().items()

@@ -198,16 +198,3 @@ def test_a_warnings_shares_are_hidden_in_the_log_and_the_page(caplog):
     for text in (caplog.text, " ".join(suppress(result).warnings)):
         assert "missing unevenly" in text
         assert "25%" not in text
-
-
-def test_what_was_stored_without_codes_is_hidden_too():
-    nightly = {"alerts": ["adjusted_gap is above 0.2: north (B).", "Could not be checked."]}
-    old = results.with_run(
-        sddist.load(results.STORED), warnings=["Unevenly: 25% of 'B'."], nightly=nightly
-    )
-    assert [alert.text for alert in suppress(old).alerts] == nightly["alerts"]
-
-    shown = suppress(results.with_options(old, suppress_below=11))
-    assert shown.warnings == ["Unevenly: a hidden share of 'B'."]
-    assert "north" not in shown.alerts[0].text
-    assert shown.alerts[1].text == "Could not be checked."

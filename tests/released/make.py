@@ -1,23 +1,23 @@
-"""Make `stored/` with release 0.1.1 (commit 5c15ecf). All of its data is synthetic.
+"""Store what a release makes, in `stored/<its version>/`. All of the data is synthetic.
 
-    PYTHONPATH=<checkout of that commit> python tests/released/make.py
+    PYTHONPATH=<checkout of the release> python tests/released/make.py
 
-What is stored stays as it is for good. This script is the record of how it was made.
+0.1.1 is commit 5c15ecf, and 0.2.0 is cf5d6f0. What is stored stays as it is for good.
 """
 
 import json
-import shutil
 import subprocess
 import sys
 
 import cases
 import numpy as np
 import pandas as pd
-from cases import STORED
 
 import sddist
 from sddist.cli.main import COMMANDS, main
 
+RELEASE = sddist.__version__
+STORED = cases.FOLDER / RELEASE
 JOB = """\
 input = "tonight.parquet"
 out = "nights"
@@ -29,10 +29,10 @@ versus = ["b"]
 features = "age, income, stage"
 cluster = "threads"
 deadline = "1h"
-
+{keys}
 [alerts]
 score_above = 50
-q_below = 0.0
+q_below = {q_below}
 entered_top = 1
 risen_at_least = 1
 gone_at_least = 1
@@ -51,6 +51,11 @@ service_account = "writer"
 claim = "data"
 mount = "/data"
 """
+MAPPED_UNITS = 'unit = "clinic"\nlabel = "name"\nmap = "places.geojson"\n'
+JOBS = {
+    "0.1.1": JOB.format(keys="", q_below=0.0),
+    "0.2.0": JOB.format(keys=MAPPED_UNITS, q_below=0.9),
+}
 
 
 def synthetic_table():
@@ -79,11 +84,47 @@ def synthetic_table():
     ).sample(frac=1, random_state=0, ignore_index=True)
 
 
+def with_design(table):
+    """Add what 0.2.0 could read: units, counts, follow-up, names, and an unevenly blank feature."""
+    random, size = np.random.default_rng(6), len(table)
+    is_blank = random.random(size) < np.where(table["side"] == "b", 0.3, 0.02)
+    return table.assign(
+        clinic=table["place"] + "-" + random.integers(40, size=size).astype(str),
+        copies=random.integers(1, 4, size),
+        days=random.exponential(np.where(table["event"] == 1, 200, 1500)).round() + 1,
+        name="Synthetic place " + table["place"],
+        smoker=np.where(is_blank, None, random.choice(["yes", "no"], size)),
+    )
+
+
+def store_map():
+    corners = np.array([[0, 0], [1, 0], [1, 1], [0, 1], [0, 0]])
+    squares = [
+        {
+            "type": "Feature",
+            "properties": {"code": f"{number:02}"},
+            "geometry": {"type": "Polygon", "coordinates": [(corners + number).tolist()]},
+        }
+        for number in range(10)
+    ]
+    shapes = {"type": "FeatureCollection", "features": squares}
+    (STORED / "places.geojson").write_text(json.dumps(shapes) + "\n")
+
+
+def store_results():
+    predictions = {}
+    for case in cases.CASES[RELEASE]:
+        result = cases.compute(RELEASE, case)
+        result.save(STORED / case)
+        predictions[case] = cases.predict(result, RELEASE, case)
+    pd.DataFrame(predictions).to_parquet(STORED / "predictions.parquet")
+
+
 def store_nights():
     """Run the job twice, the second time on more rows."""
-    (STORED / "nightly.toml").write_text(JOB)
+    (STORED / "nightly.toml").write_text(JOBS[RELEASE])
     for rows in 4000, None:
-        cases.table()[:rows].to_parquet(STORED / "tonight.parquet")
+        cases.table(RELEASE)[:rows].to_parquet(STORED / "tonight.parquet")
         night = subprocess.run([sys.executable, "-m", "sddist", "run", "nightly.toml"], cwd=STORED)
         assert night.returncode in (0, 3)
     (STORED / "tonight.parquet").unlink()
@@ -99,20 +140,17 @@ def store_flags():
 
 
 if __name__ == "__main__":
-    assert sddist.__version__ == "0.1.1"
-    shutil.rmtree(STORED, ignore_errors=True)
     STORED.mkdir()
-    synthetic_table().to_parquet(STORED / "table.parquet", compression="zstd")
-    predictions = {}
-    for case in cases.CASES:
-        result = cases.compute(case)
-        result.save(STORED / case)
-        predictions[case] = cases.predict(result, case)
-    pd.DataFrame(predictions).to_parquet(STORED / "predictions.parquet")
+    table = synthetic_table()
+    if RELEASE != "0.1.1":
+        table = with_design(table)
+        store_map()
+    table.to_parquet(STORED / "table.parquet", compression="zstd")
+    store_results()
     store_nights()
     store_flags()
     for report in STORED.rglob("report.html"):
         report.write_text("The report's 5 MB are no part of the format, and are not kept.\n")
-    for record in STORED.glob("nights/runs/*/run.json"):
+    for record in STORED.rglob("run.json"):
         run = json.loads(record.read_text().replace(str(STORED), "/data"))
         record.write_text(json.dumps(run, indent=2) + "\n")

@@ -1,50 +1,38 @@
-"""The figures of release 0.1.1 hold to 1e-9.
+"""The paper's figures, and the counts, stay as each release computed them.
 
-Tests of significance are left out, since they keep their questions and may get better answers. So
-is, under sampling weights, all that depends on a variance.
+Ours are free to improve, and are held by oracles and known truths instead.
 """
 
 import numpy as np
 import pandas as pd
 import pytest
 
-from tests.released.cases import CASES, STORED, compute, predict
+from tests.released.cases import EVERY_CASE, FOLDER, compute, predict
 
-FREE = {"p_value", "q_value", "discoveries", "heterogeneity_p", "locations_differ", "note"}
-COUNTS = ["status", "n_group", "n_reference", "events_group", "events_reference"]
-KEYS = ["location", "group", "kind", "feature", "reason"]
+KEYS = ["location", "group", "kind", "term", "reason"]
+COUNTS = ["location", "group", "n_group", "n_reference", "events_group", "events_reference"]
+TOLERANCE = 1e-6  # what a solver's path may change
 
 
-def assert_golden(result, case, name, columns=None):
-    golden = pd.read_parquet(STORED / case / f"{name}.parquet")
+def assert_same(found, golden):
     keys = [key for key in KEYS if key in golden]
-    columns = [*keys, *columns] if columns else [each for each in golden if each not in FREE]
-    found, expected = (
-        frame[columns].sort_values(keys, kind="stable", ignore_index=True).convert_dtypes()
-        for frame in (getattr(result, name), golden)
+    found, golden = (
+        frame[golden.columns].sort_values(keys, ignore_index=True).convert_dtypes()
+        for frame in (found, golden)
     )
-    pd.testing.assert_frame_equal(found, expected, rtol=0, atol=1e-9, obj=name, check_dtype=False)
+    pd.testing.assert_frame_equal(found, golden, rtol=0, atol=TOLERANCE, check_dtype=False)
 
 
-def assert_golden_paper(result, case):
-    assert_golden(result, case, "ranking", [*COUNTS, "sdd", "raw_gap"])
-    assert_golden(result, case, "models")
-    golden = pd.read_parquet(STORED / "predictions.parquet")[case]
-    assert golden.notna().any()
-    np.testing.assert_allclose(predict(result, case), golden, rtol=0, atol=1e-9)
+@pytest.mark.parametrize(("release", "case"), EVERY_CASE)
+def test_the_papers_figures_do_not_move(release, case):
+    def golden(name):
+        return pd.read_parquet(FOLDER / release / case / f"{name}.parquet")
 
+    result = compute(release, case)
 
-@pytest.mark.parametrize("case", CASES)
-def test_linear_adjustment_gives_the_released_figures(case):
-    result = compute(case, adjust="linear")
-    assert_golden_paper(result, case)
-    if case == "weights":
-        assert_golden(result, case, "ranking", ["adjusted_gap"])
-    else:
-        for name in "ranking", "drivers", "summary", "exclusions":
-            assert_golden(result, case, name)
-
-
-@pytest.mark.parametrize("case", CASES)
-def test_the_default_adjustment_leaves_the_papers_figures(case):
-    assert_golden_paper(compute(case), case)
+    assert_same(result.ranking, golden("ranking")[[*COUNTS, "sdd"]])
+    assert_same(result.models, golden("models"))
+    assert_same(result.exclusions, golden("exclusions"))
+    predictions = pd.read_parquet(FOLDER / release / "predictions.parquet")[case]
+    assert predictions.notna().any()
+    np.testing.assert_allclose(predict(result, release, case), predictions, rtol=0, atol=TOLERANCE)

@@ -1,4 +1,4 @@
-"""What release 0.1.1 stored opens whole, and its nightly job carries on."""
+"""What each release stored opens whole, in today's shape, and its nightly job carries on."""
 
 import json
 import shutil
@@ -10,62 +10,121 @@ from click.testing import CliRunner
 
 import sddist
 from sddist.cli.main import main
-from tests.released.cases import CASES, STORED, predict, table
+from sddist.output.contents import COLUMNS
+from sddist.output.files import parse
+from sddist.output.folder import fetch
+from sddist.output.record import Run
+from sddist.output.suppression import suppress
+from tests.released.cases import CASES, EVERY_CASE, FOLDER, predict, table
 
-FRAMES = ("ranking", "models", "drivers", "summary", "exclusions")
-NIGHTS = sorted(path.name for path in (STORED / "nights/runs").iterdir())
+
+def holds(whole, part):
+    if isinstance(part, dict):
+        return all(key in whole and holds(whole[key], value) for key, value in part.items())
+    return whole == part
 
 
 def assert_whole(result, folder):
-    for name in FRAMES:
-        stored = pd.read_parquet(folder / f"{name}.parquet")
-        pd.testing.assert_frame_equal(getattr(result, name)[stored.columns], stored)
+    for name, columns in COLUMNS.items():
+        found = getattr(result, name)
+        assert set(columns) <= set(found)
+        if (path := folder / f"{name}.parquet").exists():
+            stored = pd.read_parquet(path)
+            pd.testing.assert_frame_equal(found[stored.columns], stored)
+        else:
+            assert found.empty
     run = json.loads((folder / "run.json").read_text())
-    for key in run.keys() - {"files", "options"}:
-        assert result.run[key] == run[key]
-    assert run["options"].items() <= result.run["options"].items()
+    assert holds(result.run, {key: run[key] for key in run.keys() - {"files"}})
+    assert Run.__required_keys__ <= result.run.keys()
 
 
-@pytest.mark.parametrize("case", CASES)
-def test_a_result_opens_predicts_draws_and_saves(case, tmp_path):
-    result = sddist.load(STORED / case)
-    assert_whole(result, STORED / case)
-    golden = pd.read_parquet(STORED / "predictions.parquet")[case]
-    np.testing.assert_allclose(predict(result, case), golden, rtol=0, atol=1e-9)
+def nights_of(release):
+    return sorted(path.name for path in (FOLDER / release / "nights/runs").iterdir())
+
+
+def shown_under_a_threshold(folder, **entries):
+    """Open a result whose record had these entries, and hide every count."""
+    files = fetch(folder)
+    run = json.loads(files["run.json"]) | entries
+    run["options"]["suppress_below"] = 10_000
+    return suppress(parse(files | {"run.json": json.dumps(run).encode()}))
+
+
+@pytest.mark.parametrize(("release", "case"), EVERY_CASE)
+def test_a_result_opens_predicts_draws_and_saves(release, case, tmp_path):
+    folder = FOLDER / release / case
+    result = sddist.load(folder)
+    assert_whole(result, folder)
+    golden = pd.read_parquet(FOLDER / release / "predictions.parquet")[case]
+    np.testing.assert_allclose(predict(result, release, case), golden, rtol=0, atol=1e-9)
     assert not result.differences.empty
     assert result.plot().has_data()
     assert "<table" in result._repr_html_()
     result.save(tmp_path / "again")
-    assert_whole(sddist.load(tmp_path / "again"), STORED / case)
+    assert_whole(sddist.load(tmp_path / "again"), folder)
 
 
-def test_a_jobs_folder_opens_at_its_latest_run():
-    assert_whole(sddist.load(STORED / "nights"), STORED / "nights/runs" / NIGHTS[-1])
+@pytest.mark.parametrize("release", CASES)
+def test_a_jobs_folder_opens_at_its_latest_run_and_is_drawn_again(release, tmp_path):
+    nights = shutil.copytree(FOLDER / release / "nights", tmp_path / "nights")
+    assert_whole(sddist.load(nights), nights / "runs" / nights_of(release)[-1])
+    words = ["report", str(nights), "--out", str(tmp_path / "page.html"), "--suppress-below=11"]
+    drawn = CliRunner().invoke(main, words)
+    assert drawn.exit_code == 0, drawn.output
 
 
-def test_the_history_carries_on(tmp_path):
-    shutil.copytree(STORED / "nights", tmp_path / "nights")
-    job = shutil.copy(STORED / "nightly.toml", tmp_path)
-    table().query("place != '08'").to_parquet(tmp_path / "tonight.parquet")
-
-    night = CliRunner().invoke(main, ["run", job, "--adjust=linear"])
-
-    assert night.exit_code == 3, night.output
-    nightly = sddist.load(tmp_path / "nights").run["nightly"]
-    assert nightly["previous"] == NIGHTS[-1]
-    assert any("08" in alert for alert in nightly["alerts"])
-    runs = tmp_path / "nights/runs"
-    assert sorted(path.name for path in runs.iterdir()) == [*NIGHTS, nightly["id"]]
-    changes = pd.read_csv(runs / nightly["id"] / "changes.csv", dtype={"location": str})
-    changes = changes.set_index("location")
-    assert changes.loc["08", "change"] == "gone"
-    before = sddist.load(STORED / "nights").ranking.set_index("location")["sdd_calibrated"]
-    np.testing.assert_allclose(changes["score_before"], before[changes.index], rtol=1e-5)
+def test_a_stored_warning_is_shown_whatever_became_of_its_code():
+    folder = FOLDER / "0.2.0/mapped"
+    assert "30% of 'b'" in sddist.load(folder).run["warnings"][0]
+    notices = [{"code": "long_gone", "fields": {"share": 0.3}}]
+    (warning,) = shown_under_a_threshold(folder, notices=notices).warnings
+    assert "missing unevenly" in warning
+    assert "%" not in warning
 
 
+def test_stored_alerts_name_no_hidden_location():
+    folder = FOLDER / "0.2.0/nights"
+    assert "Synthetic place 06" in suppress(sddist.load(folder)).alerts[0].text
+    assert "Synthetic" not in str(shown_under_a_threshold(folder).alerts)
+
+    folder = FOLDER / "0.1.1/nights"
+    texts = ["adjusted_gap is above 0.2: north (B).", "Could not be checked."]
+    nightly = {"id": nights_of("0.1.1")[-1], "previous": None, "notes": [], "alerts": texts}
+    named, plain = shown_under_a_threshold(folder, nightly=nightly).alerts
+    assert "north" not in named.text
+    assert plain.text == texts[1]
+
+
+@pytest.mark.parametrize("release", CASES)
+def test_the_first_night_after_an_upgrade_reports_no_move_and_the_second_does(release, tmp_path):
+    folder = shutil.copytree(FOLDER / release, tmp_path / "job")
+
+    def night_without(*places):
+        rows = table(release)
+        rows[~rows["place"].isin(places)].to_parquet(folder / "tonight.parquet")
+        done = CliRunner().invoke(main, ["run", str(folder / "nightly.toml")])
+        assert done.exit_code == 3, done.output
+        nightly = sddist.load(folder / "nights").run["nightly"]
+        changes = folder / "nights/runs" / nightly["id"] / "changes.csv"
+        moves = pd.read_csv(changes, dtype={"location": str}).set_index("location")["change"]
+        return done.stdout, nightly, moves
+
+    printed, first, moves = night_without("08")
+    assert first["previous"] == nights_of(release)[-1]
+    assert f"made by sddist {release}, whose method differs" in printed
+    assert "could not be checked" in printed
+    assert set(moves) == {"not_comparable"}
+
+    printed, second, moves = night_without("08", "07")
+    assert second["previous"] == first["id"]
+    assert moves["07"] == "gone"
+    assert "Alert: No longer ranked" in printed
+
+
+@pytest.mark.parametrize("release", CASES)
 @pytest.mark.parametrize("cluster", ["slurm", "kubernetes"])
-def test_the_job_file_is_submitted(cluster):
-    words = ["submit", str(STORED / "nightly.toml"), "--cluster", cluster, "--dry-run"]
+def test_the_job_file_is_submitted(release, cluster):
+    words = ["submit", str(FOLDER / release / "nightly.toml"), "--cluster", cluster, "--dry-run"]
     sent = CliRunner().invoke(main, words)
     assert sent.exit_code == 0, sent.output
     assert {"slurm": "--qos=normal", "kubernetes": "claimName: data"}[cluster] in sent.output

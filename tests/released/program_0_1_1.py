@@ -1,6 +1,6 @@
 """A program written against release 0.1.1. It uses every public name and option of that release.
 
-python program.py TABLE.parquet    writes into the current folder
+python program_0_1_1.py TABLE.parquet    writes into the current folder
 """
 
 import logging

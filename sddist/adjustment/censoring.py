@@ -5,27 +5,38 @@
 A row that is not lost stands for 1 / G rows, at its event or at the horizon (Robins and Rotnitzky
 1992). Being lost follows Cox's model, with slopes b for all and a baseline for each cell. Without
 features G is the cell's Kaplan-Meier curve of the losses, and the weighted rate is Kaplan-Meier's.
+
+Here a cell is a location's rows of one cohort: a group in a band of periods. Those who entered a
+study late are followed for less time, so the bands cannot share a curve.
 """
 
 from dataclasses import dataclass, replace
-from typing import NamedTuple, Self
+from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
-from sddist.adjustment.terms import sample_rows
+from sddist.adjustment.periods import band_of_rows, count_bands
+from sddist.adjustment.terms import Adjustment
 from sddist.adjustment.winsorising import Winsoriser
 from sddist.design.algebra import gram, sums_by, times
 from sddist.design.block import add_by, cell_number, renumber
 from sddist.design.encoding import Encoding
-from sddist.design.records import LOST, Records
-from sddist.design.sample import counts_and_weights, each_field
-from sddist.numerics.rows import Floats, Integers, Rows
+from sddist.design.records import LOST, Inventory, Records
+from sddist.design.sample import counts_and_weights, effective_weights
+from sddist.numerics.arrays import pick
+from sddist.numerics.newton import minimise
+from sddist.numerics.problems import ridge_problems
+from sddist.numerics.rows import Flags, Floats, Integers, Queries, Rows, Sums
 
-MOST_TIMES, FEWEST_TIMES, MOST_NUMBERS = 128, 8, 4e6  # each loss moves to the nearest of the times
-COX_ROUNDS, COX_RIDGE = 12, 1.0
-# A small cell borrows from its group: so many losses for its level, and rows at risk for its shape.
+FEWEST_TIMES, MOST_TIMES = 8, 128  # each loss moves to the nearest of the times
+MOST_HAZARDS = 4e6  # cells times times, which bounds their memory
+COX_RIDGE, COX_TOLERANCE = 1.0, 1e-8
+LARGEST_LOG_HAZARD = 10.0  # of x'b, either way
+# A small cell borrows from its cohort: so many losses for its level, and rows for its shape.
 BORROWED_LOSSES, BORROWED_ROWS = 2.0, 10.0
 LEAST_CHANCE = 0.02  # so no row stands for more than 50
+TINY = 1e-300  # keeps an empty risk set from dividing by zero
 
 
 class RiskSets(NamedTuple):
@@ -36,99 +47,138 @@ class RiskSets(NamedTuple):
 
 @dataclass(frozen=True)
 class Censoring:
-    encoding: Encoding
-    winsoriser: Winsoriser
-    groups: int
+    terms: Adjustment  # x: the user's terms, winsorised
+    shape: tuple[int, int]  # locations, groups
+    periods: int
     times: Floats  # t_k
     slopes: Floats  # (terms,): b
 
-    @classmethod
-    def of(
-        cls, sample: Records, encoding: Encoding, winsoriser: Winsoriser, shape: tuple[int, ...]
-    ) -> Self:
-        """Choose the times, and fit the slopes, on a sample. shape: (locations, groups)."""
-        assert sample.time is not None
-        is_lost, (count, _) = sample.outcome == LOST, counts_and_weights(sample)
-        size = int(np.clip(MOST_NUMBERS / np.prod(shape), FEWEST_TIMES, MOST_TIMES))
-        if len(grid := np.unique(sample.time[is_lost])) > size:
-            shares, lost = (np.arange(size) + 0.5) / size, sample.time[is_lost]
-            grid = np.quantile(lost, shares, method="inverted_cdf", weights=count[is_lost])
-        grid = np.unique(grid) if len(grid) else np.zeros(1)
-        model = cls(encoding, winsoriser, shape[1], grid, np.zeros(len(encoding.terms)))
-        rows = model._rows(sample)
-        for _ in range(COX_ROUNDS if encoding.features else 0):
-            model = replace(model, slopes=model.slopes + model._cox_step(sample, rows))
-        return model
+    @property
+    def cells(self) -> int:
+        return self.shape[0] * self.shape[1] * count_bands(self.periods)
 
     def risk_sets(self, records: Records) -> RiskSets:
         _, weight = counts_and_weights(records)
-        return self._risk_sets(records, weight, self._relative_hazard(self._rows(records)))[0]
+        relative = _relative_hazard(self.terms.linear_rows(records), self.slopes)
+        return self.exposure(records).risk_sets(weight, relative)
 
-    def log_chances(self, lost: Floats, at_risk: Floats, row_weight: float) -> Floats:
+    def log_chances(self, lost: Floats, at_risk: Floats) -> Floats:
         """Return log G at x'b = 0 after 0, 1 ... all of the times: (cells, times + 1).
 
-        lost, at_risk: (locations, groups, times).
+        lost, at_risk: (cells, times), in rows of the mean weight.
         """
-        lost, at_risk = lost / row_weight, at_risk / row_weight
-        of_group = lost.sum(0) / np.maximum(at_risk.sum(0), 1e-12)
-        expected = (at_risk * of_group).sum(2, keepdims=True)
+        by_location = self.shape[0], -1, len(self.times)
+        lost, at_risk = lost.reshape(by_location), at_risk.reshape(by_location)
+        of_cohort = lost.sum(0) / np.maximum(at_risk.sum(0), 1e-12)
+        expected = (at_risk * of_cohort).sum(2, keepdims=True)
         level = (lost.sum(2, keepdims=True) + BORROWED_LOSSES) / (expected + BORROWED_LOSSES)
-        hazard = (lost + BORROWED_ROWS * level * of_group) / (at_risk + BORROWED_ROWS)
+        hazard = (lost + BORROWED_ROWS * level * of_cohort) / (at_risk + BORROWED_ROWS)
         steps = np.log1p(-hazard.clip(max=1 - LEAST_CHANCE)).reshape(-1, len(self.times))
-        return np.pad(steps.cumsum(1), ((0, 0), (1, 0)))
+        return _cumulative(steps)
 
     def weighted(self, records: Records, log_chances: Floats) -> Records:
         """Leave out the lost rows, and let the others stand for them."""
-        followed = np.flatnonzero(records.outcome != LOST)
-        records = each_field(lambda field: field.take(followed, axis=0), [records])
-        cell = cell_number(records.location, records.group, self.groups)
-        log_chance = log_chances[cell, self._exposure(records)]
-        chance = np.exp(log_chance * self._relative_hazard(self._rows(records)))
+        records = pick(records, np.flatnonzero(records.outcome != LOST))
+        exposure = self.exposure(records)
+        log_chance = log_chances[exposure.cells[exposure.cell], exposure.times_at_risk]
+        relative = _relative_hazard(self.terms.linear_rows(records), self.slopes)
+        chance = np.exp(log_chance * relative).clip(LEAST_CHANCE)
         weight = 1.0 if records.sample_weight is None else records.sample_weight
-        return replace(records, sample_weight=weight / chance.clip(LEAST_CHANCE), time=None)
+        return replace(records, sample_weight=weight / chance, time=None)
 
-    def _rows(self, records: Records) -> Rows:
-        rows = sample_rows(records, self.encoding, self.winsoriser)
-        return rows._replace(outcome=(records.outcome == LOST).astype(np.uint8))
-
-    def _relative_hazard(self, rows: Rows) -> Floats:
-        relative: Floats = np.exp(times(rows, self.slopes).clip(-10, 10))
-        return relative
-
-    def _exposure(self, records: Records) -> Integers:
-        """Count the times at which each row could be lost. At a tie, an event comes first."""
+    def exposure(self, records: Records) -> "Exposure":
+        """At a tie, an event comes before a loss."""
         assert records.time is not None
+        label = cell_number(records.location, records.group, self.shape[1])
+        label = label * count_bands(self.periods) + band_of_rows(records, self.periods)
         nearest = np.searchsorted((self.times[1:] + self.times[:-1]) / 2, records.time)
         passed = np.searchsorted(self.times, records.time)
-        return np.where(records.outcome == LOST, nearest + 1, passed)
+        is_lost = records.outcome == LOST
+        times_at_risk = np.where(is_lost, nearest + 1, passed)
+        return Exposure(*renumber(label), times_at_risk, is_lost, len(self.times))
 
-    def _risk_sets(
-        self, records: Records, weight: Floats, relative: Floats
-    ) -> tuple[RiskSets, Integers]:
-        cells, cell = renumber(cell_number(records.location, records.group, self.groups))
-        width = len(self.times) + 1
-        last = cell * width + self._exposure(records)
-        lost, leaving = (
-            add_by(last, values, len(cells) * width).reshape(-1, width)[:, 1:]
-            for values in (weight * (records.outcome == LOST), weight * relative)
-        )
-        return RiskSets(cells, lost, leaving[:, ::-1].cumsum(1)[:, ::-1]), last
 
-    def _cox_step(self, sample: Records, rows: Rows) -> Floats:
-        """Step toward the zero of the partial likelihood's score, with Breslow's ties.
+class Exposure(NamedTuple):
+    """Where, and for how long, each of some records could have been lost."""
 
-            score = sum of w (lost - e) x,    e = exp(x'b) times the cell's cumulative hazard
+    cells: Integers  # those that have records
+    cell: Integers  # of each record, among those
+    times_at_risk: Integers  # the first so many
+    is_lost: Flags
+    times: int
 
-        The information is taken as if the risk sets' means did not change with time.
-        """
-        weight, relative, terms = rows.sample_weight, self._relative_hazard(rows), len(self.slopes)
-        sets, last = self._risk_sets(sample, weight, relative)
-        hazard = sets.lost / np.maximum(sets.at_risk, 1e-300)
-        cumulative = np.pad(hazard.cumsum(1), ((0, 0), (1, 0)))
-        expected, cell = weight * relative * cumulative.take(last), last // cumulative.shape[1]
-        score = sums_by(rows, weight * rows.outcome - expected, 0 * cell, 1, terms)[0]
-        by_cell = sums_by(rows, expected, cell, len(sets.cells), terms)
-        information = gram(rows, expected, terms) + COX_RIDGE * np.eye(terms)
-        information -= by_cell.T @ (by_cell / np.maximum(by_cell[:, :1], 1e-300))
-        step: Floats = np.linalg.solve(information, score - COX_RIDGE * self.slopes)
-        return step / max(np.abs(step).max(), 1)
+    def risk_sets(self, weight: Floats, relative_hazard: Floats) -> RiskSets:
+        def by_last_time(values: Floats) -> Floats:
+            width = self.times + 1
+            sums = add_by(self.cell * width + self.times_at_risk, values, len(self.cells) * width)
+            return sums.reshape(-1, width)[:, 1:]
+
+        leaving = by_last_time(weight * relative_hazard)
+        at_risk = leaving[:, ::-1].cumsum(1)[:, ::-1]
+        return RiskSets(self.cells, by_last_time(weight * self.is_lost), at_risk)
+
+
+def learn_censoring(sample: Records, inventory: Inventory) -> tuple[Censoring, bool]:
+    """Choose the times and fit the slopes, on a sample. Say too whether the fit converged."""
+    encoding, periods = Encoding.of(inventory), len(inventory.periods)
+    terms = Adjustment(encoding, winsoriser=Winsoriser.of(sample, inventory, encoding))
+    grid = _times_of_losses(sample, inventory.rows.size * count_bands(periods))
+    locations, groups = inventory.rows.shape
+    model = Censoring(terms, (locations, groups), periods, grid, np.zeros(terms.terms))
+
+    rows = terms.linear_rows(sample)._replace(
+        outcome=np.zeros_like(sample.outcome), sample_weight=effective_weights(sample)
+    )
+    problem = ridge_problems(np.zeros(1, np.int64), np.full(1, COX_RIDGE), terms.terms)
+    fit = minimise(
+        partial(_partial_likelihood, rows, model.exposure(sample)),
+        problem._replace(metric=np.ones(terms.terms)),
+        model.slopes[None],
+        tolerance=COX_TOLERANCE,
+    )
+    return replace(model, slopes=fit.coefficients[0]), bool(fit.converged[0])
+
+
+def _times_of_losses(sample: Records, cells: int) -> Floats:
+    """Return the times at which rows are lost, or if those are many, quantiles of them."""
+    assert sample.time is not None
+    is_lost = sample.outcome == LOST
+    grid = np.unique(sample.time[is_lost])
+    most = int(np.clip(MOST_HAZARDS / cells, FEWEST_TIMES, MOST_TIMES))
+    if len(grid) > most:
+        shares, count = (np.arange(most) + 0.5) / most, counts_and_weights(sample)[0][is_lost]
+        grid = np.quantile(sample.time[is_lost], shares, method="inverted_cdf", weights=count)
+    return np.unique(grid) if len(grid) else np.zeros(1)
+
+
+def _partial_likelihood(rows: Rows, exposure: Exposure, queries: Queries) -> Sums:
+    """Answer one query about the negative log of Cox's partial likelihood, with Breslow's ties.
+
+        loss = sum over cells and times of lost log(at risk) - sum over the lost of w x'b
+        gradient = sum of w (e - lost) x,    e = exp(x'b) times the cell's cumulative hazard
+
+    The Hessian is taken as if the risk sets' means did not change with time, which overstates it.
+    """
+    slopes, weight = queries.coefficients[0], rows.sample_weight
+    terms, relative = len(slopes), _relative_hazard(rows, slopes)
+    sets = exposure.risk_sets(weight, relative)
+    at_risk, lost = np.maximum(sets.at_risk, TINY), weight * exposure.is_lost
+    loss = (sets.lost * np.log(at_risk)).sum() - lost @ np.log(relative)
+    cumulative = _cumulative(sets.lost / at_risk)[exposure.cell, exposure.times_at_risk]
+    expected = weight * relative * cumulative
+    gradient = sums_by(rows, expected - lost, np.zeros_like(exposure.cell), 1, terms)
+    by_cell = sums_by(rows, expected, exposure.cell, len(sets.cells), terms)
+    between = by_cell.T @ (by_cell / np.maximum(by_cell[:, :1], TINY))
+    hessian = gram(rows, expected, terms) - between
+    unused = np.zeros(1)
+    return Sums(unused, np.array([loss]), unused, unused, unused, gradient, hessian[None])
+
+
+def _relative_hazard(rows: Rows, slopes: Floats) -> Floats:
+    relative: Floats = np.exp(times(rows, slopes).clip(-LARGEST_LOG_HAZARD, LARGEST_LOG_HAZARD))
+    return relative
+
+
+def _cumulative(steps: Floats) -> Floats:
+    """Sum (cells, times) over the first 0, 1 ... all of the times."""
+    return np.pad(steps.cumsum(1), ((0, 0), (1, 0)))

@@ -1,156 +1,196 @@
 """Learning what straight lines miss of the risk, from one half of the sample.
 
-    logit P(y = 1) = level[cell] + x'b + s(x)'c + sum of trees(x)
+    logit P(y = 1) = intercept[cell] + x'b + shapes(x)'c + sum of trees(x)
 
-Without the cells' levels the features would stand in for the group, and a real gap would be partly
-adjusted away. The three parts are added in turn, each kept only as far as it lowers the loss on the
-other half.
+Without the cells' intercepts the features would stand in for the group, and a real gap would be
+partly adjusted away. The three parts are added in turn, each kept only as far as it lowers the loss
+on the other half. Greedy trees approach a curve slowly, and miss a product whose factors do nothing
+alone, which is why the shapes come first.
 """
 
 from collections.abc import Callable
-from copy import deepcopy
 from typing import NamedTuple
 
 import numpy as np
 from scipy import special
 
-from sddist.adjustment.shapes import Smooth, with_numeric
+from sddist.adjustment.intercepts import PRECISIONS, Intercepts
+from sddist.adjustment.shapes import Factor, Shape, shape_columns, with_numeric
 from sddist.adjustment.trees import Bins, Forest, Tree, grow
 from sddist.design.algebra import gram, sums_by, times
+from sddist.design.sample import QUANTILE_ROWS
 from sddist.numerics.rows import Floats, Integers, Rows
 
-# Precisions of the normal priors on a group's, a location's and a cell's own part of the level,
-# and then on a period's and a location's in that period.
-LEVEL_RIDGES = (0.01, 1.0, 10.0, 1.0, 10.0)
 SLOPE_RIDGE = 2.0
-LEVEL_ROUNDS, MOST_ROUNDS = 3, 12
+INTERCEPT_ROUNDS = 3  # a start for the fits, which go on improving the intercepts
+MOST_ROUNDS = 50
+KNOTS = (0.1, 0.3, 0.5, 0.7, 0.9)  # quantiles
+MOST_CURVES, MOST_PRODUCTS = 8, 24  # the trees see every feature
 LEARNING_RATE = 0.4
-MOST_TREES = 200
-PATIENCE = 2  # trees that are tried before any has helped
-LEAST_SHARE = 0.5  # of the best fall in held-out loss, which further trees must leave
+FEWEST_TREES, MOST_TREES = 2, 200  # that are tried
+KEPT_GAIN = 0.5  # of the best fall in held-out loss, which further trees must leave
 
 
 class Half(NamedTuple):
     rows: Rows  # weighted so that the sum of curvatures is the information
-    cell: Integers  # index into Levels.owners
+    cell: Integers  # of each record, in Intercepts
     bins: Bins
-
-
-class Levels:
-    """Each cell's level: a sum of normal effects of its group, its location and itself."""
-
-    def __init__(self, owners: list[Integers], start: float) -> None:
-        self.owners = owners  # three arrays of (cells,)
-        self.effects = [np.zeros(owner.max() + 1) for owner in owners]
-        self.effects[0] += start
-
-    @property
-    def values(self) -> Floats:
-        values: Floats = np.sum(list(map(np.take, self.effects, self.owners)), 0)
-        return values
-
-    def improve(self, half: Half, offset: Floats) -> tuple[Floats, Floats]:
-        """Take Newton's step in each effect. Return the rows' residuals and curvatures after it."""
-        before = self.values
-        p = special.expit(offset + before[half.cell])
-        weight = half.rows.sample_weight
-        residual, curvature = weight * (half.rows.outcome - p), weight * p * (1 - p)
-        g, h = (np.bincount(half.cell, each, len(before)) for each in (residual, curvature))
-        for effect, owner, ridge in zip(self.effects, self.owners, LEVEL_RIDGES, strict=False):
-            step = (np.bincount(owner, g) - ridge * effect) / (np.bincount(owner, h) + ridge)
-            effect += (step := step.clip(-1.5, 1.5))
-            g = g - h * step[owner]
-        return residual - curvature * (self.values - before)[half.cell], curvature
 
 
 class RiskModel(NamedTuple):
     """The flexible log-odds less the linear ones."""
 
-    linear: Floats  # (terms,): the change in b
-    smooth: Smooth
-    of_smooth: Floats  # c
+    of_terms: Floats  # (terms,): the change in b
+    shapes: list[Shape]
+    of_shapes: Floats  # c
     forest: Forest
 
     def score(self, rows: Rows, bins: Callable[[int], Bins]) -> Floats:
         """`bins` gives these rows' column for a feature."""
-        score = times(rows, self.linear) + self.forest.predict(bins, len(rows.numeric))
-        return score + self.smooth.columns(rows) @ self.of_smooth
+        score = times(rows, self.of_terms) + self.forest.predict(bins, len(rows.numeric))
+        return score + shape_columns(self.shapes, rows) @ self.of_shapes
 
 
-def learn_risk(
-    train: Half, test: Half, owners: list[Integers], terms: int
-) -> tuple[RiskModel, Floats]:
-    """Return the model, and the test records' losses with no features, lines, and it: (3, rows)."""
+class LearnedRisk(NamedTuple):
+    model: RiskModel
+    losses: Floats  # (3, test records): without features, with straight lines, and with the model
+    converged: bool
+
+
+class _Fit(NamedTuple):
+    coefficients: Floats  # (terms,)
+    intercepts: Intercepts
+    converged: bool
+
+
+def learn_risk(train: Half, test: Half, intercepts: Intercepts, terms: int) -> LearnedRisk:
     rate = np.average(train.rows.outcome, weights=train.rows.sample_weight)
-    levels = Levels(owners, special.logit(rate))
-    for _ in range(LEVEL_ROUNDS):
-        levels.improve(train, np.zeros(len(train.cell)))
-    no_features = losses(test, np.zeros(len(test.cell)), levels)
-    linear = fit_ridge(train, levels, np.zeros(terms))
-    smooth = Smooth.of(train.rows, linear, *levels.improve(train, times(train.rows, linear)))
-    straight = losses(test, times(test.rows, linear), levels)
+    intercepts = intercepts.raised(special.logit(rate))
+    for _ in range(INTERCEPT_ROUNDS):
+        intercepts, _, _ = intercepts.improved(train.rows, train.cell, np.zeros(len(train.cell)))
+    no_features = _losses(test, np.zeros(len(test.cell)), intercepts)
 
-    first, added = 1 + train.rows.numeric.shape[1], len(smooth.knots) + len(smooth.pairs)
-    shapes, own = np.arange(first, first + added), deepcopy(levels)
-    curved = train._replace(rows=with_numeric(train.rows, smooth.columns(train.rows)))
-    fit = fit_ridge(curved, own, np.insert(linear, first, np.zeros(added)))
-    lines, of_smooth = np.delete(fit, shapes), fit[shapes]
-    held_out: Floats = times(test.rows, lines) + smooth.columns(test.rows) @ of_smooth
-    fitted = times(curved.rows, fit)
-    if losses(test, held_out, own).sum() >= straight.sum():
-        lines, of_smooth, own = linear, 0 * of_smooth, levels
-        fitted, held_out = times(train.rows, linear), times(test.rows, linear)
-    forest, flexible = boost(train, test, fitted, held_out, own)
-    model = RiskModel(lines - linear, smooth, of_smooth, forest)
-    return model, np.stack([no_features, straight, flexible])
+    linear = _fit_with_intercepts(train, intercepts, np.zeros(terms))
+    fitted = times(train.rows, linear.coefficients)
+    held_out = times(test.rows, linear.coefficients)
+    intercepts, residual, curvature = linear.intercepts.improved(train.rows, train.cell, fitted)
+    straight = _losses(test, held_out, intercepts)
+
+    shapes = _choose_shapes(train.rows, linear.coefficients, residual, curvature)
+    first = 1 + train.rows.numeric.shape[1]
+    curved_train, curved_test = _with_shapes(train, shapes), _with_shapes(test, shapes)
+    start = np.insert(linear.coefficients, first, np.zeros(len(shapes)))
+    curved = _fit_with_intercepts(curved_train, intercepts, start)
+    curved_held_out = times(curved_test.rows, curved.coefficients)
+    change = np.zeros_like(start)
+    if _losses(test, curved_held_out, curved.intercepts).sum() < straight.sum():
+        change, intercepts = curved.coefficients - start, curved.intercepts
+        fitted, held_out = times(curved_train.rows, curved.coefficients), curved_held_out
+
+    forest, flexible = _boost(train, test, fitted, held_out, intercepts)
+    shape_terms = np.arange(first, first + len(shapes))
+    model = RiskModel(np.delete(change, shape_terms), shapes, change[shape_terms], forest)
+    losses = np.stack([no_features, straight, flexible])
+    return LearnedRisk(model, losses, linear.converged and curved.converged)
 
 
-def fit_ridge(half: Half, levels: Levels, start: Floats) -> Floats:
-    """Fit the half's terms by Newton's method, in turn with the levels. start: (terms,)."""
-    coefficients, offset = start.copy(), times(half.rows, start)
-    ridge = np.r_[LEVEL_RIDGES[0], np.full(len(start) - 1, SLOPE_RIDGE)]
+def _choose_shapes(rows: Rows, linear: Floats, residual: Floats, curvature: Floats) -> list[Shape]:
+    """Return hinges of the strongest numbers, and the products that a score test finds.
+
+        statistic[j, k] = (sum of residual x_j x_k)^2 / (sum of curvature  Var x_j  Var x_k)
+
+    The best of m such statistics is about 2 log m by chance. linear: (terms,), the linear fit,
+    whose residuals and curvatures are (rows,).
+    """
+    terms = len(linear)
+    moments = gram(rows, curvature, terms)
+    information = moments[0, 0]
+    variance = np.diag(moments) / information - (moments[0] / information) ** 2
+    noise = information * np.outer(variance, variance) + 1
+    # Rounded, so that the last digits of a sum, which vary with the cluster, break no tie.
+    statistic = np.triu(gram(rows, residual, terms) ** 2 / noise).round(4)
+    statistic[0] = 0
+    best = np.argsort(-statistic, axis=None, kind="stable")[:MOST_PRODUCTS]
+    best = best[statistic.take(best) > 2 * np.log(statistic.size)]
+    products = [tuple(map(Factor, divmod(pair, terms))) for pair in best.tolist()]
+
+    strength = (information * variance * linear**2 + statistic.max(1)).round(4)
+    strongest = np.argsort(-strength[1 : 1 + rows.numeric.shape[1]], kind="stable")
+    hinges: list[Shape] = []
+    for column in strongest[:MOST_CURVES].tolist():
+        values = rows.numeric[:QUANTILE_ROWS, column]
+        knots = np.unique(np.quantile(values, KNOTS, method="lower"))
+        inner = knots[(values.min() < knots) & (knots < values.max())]
+        hinges += [(Factor(1 + column, "hinge", knot),) for knot in inner.tolist()]
+    return hinges + products
+
+
+def _with_shapes(half: Half, shapes: list[Shape]) -> Half:
+    return half._replace(rows=with_numeric(half.rows, shape_columns(shapes, half.rows)))
+
+
+def _fit_with_intercepts(half: Half, intercepts: Intercepts, start: Floats) -> _Fit:
+    """Take Newton's steps in the terms and in the intercepts by turns. start: (terms,).
+
+    The intercepts are too many for the common solver. A fit has converged once its step is within
+    the coefficients' own noise, since the trees mend what is left.
+    """
+    terms = len(start)
+    coefficients, offset = start, times(half.rows, start)
+    ridge = np.r_[PRECISIONS[0], np.full(terms - 1, SLOPE_RIDGE)]
     for _ in range(MOST_ROUNDS):
-        residual, curvature = levels.improve(half, offset)
-        score = sums_by(half.rows, residual, 0 * half.cell, 1, len(start))[0] - ridge * coefficients
-        step = np.linalg.solve(gram(half.rows, curvature, len(start)) + np.diag(ridge), score)
-        move, is_last = times(half.rows, step), step @ score < len(start)  # within the noise
-        # Log loss is near enough to its quadratic within one log-odds. Beyond, it must be checked.
-        while np.abs(move).max() > 1 and (
-            losses(half, offset + move, levels).sum() - losses(half, offset, levels).sum()
-            > -step @ score / 4
-        ):
-            step, move = step / 2, move / 2
-        coefficients += step
-        offset += move
-        if is_last:
+        intercepts, residual, curvature = intercepts.improved(half.rows, half.cell, offset)
+        score = sums_by(half.rows, residual, np.zeros_like(half.cell), 1, terms)[0]
+        score -= ridge * coefficients
+        step = np.linalg.solve(gram(half.rows, curvature, terms) + np.diag(ridge), score)
+        move = times(half.rows, step)
+        fraction = _safe_fraction(half, intercepts, offset, move, step @ score)
+        coefficients, offset = coefficients + fraction * step, offset + fraction * move
+        if step @ score < terms:
+            return _Fit(coefficients, intercepts, converged=True)
+    return _Fit(coefficients, intercepts, converged=False)
+
+
+def _safe_fraction(
+    half: Half, intercepts: Intercepts, offset: Floats, move: Floats, descent: float
+) -> float:
+    """Halve a move until the loss falls enough. Within one log-odds, it is sure to."""
+    fraction, longest = 1.0, np.abs(move).max()
+    while fraction * longest > 1:
+        moved = _losses(half, offset + fraction * move, intercepts)
+        if moved.sum() <= _losses(half, offset, intercepts).sum() - fraction * descent / 4:
             break
-    return coefficients
+        fraction /= 2
+    return fraction
 
 
-def boost(
-    train: Half, test: Half, fitted: Floats, held_out: Floats, levels: Levels
+def _boost(
+    train: Half, test: Half, fitted: Floats, held_out: Floats, intercepts: Intercepts
 ) -> tuple[Forest, Floats]:
-    """Add trees to a ridge fit's log-odds in the two halves, and return its losses on `test`.
+    """Add trees to a fit's log-odds in the two halves. Return them, and the losses on `test`.
 
     It keeps up to twice the number that does best there. What the trees miss makes a false gap,
     while their noise makes none, so the best predictor stops too soon.
     """
-    kept, at_kept = 0, losses(test, held_out, levels)
-    path = [at_kept.sum()]
+    kept, kept_losses = 0, _losses(test, held_out, intercepts)
+    totals = [kept_losses.sum()]
     trees: list[Tree] = []
-    while len(trees) < np.clip(2 * np.argmin(path), PATIENCE, MOST_TREES):
-        tree, step = grow(train.bins, *levels.improve(train, fitted))
-        trees.append(tree._replace(leaf=LEARNING_RATE * tree.leaf))
-        fitted += LEARNING_RATE * step
-        held_out += Forest.of(trees[-1:]).predict(test.bins.__getitem__, len(held_out))
-        path.append((loss := losses(test, held_out, levels)).sum())
-        if path[0] - path[-1] > LEAST_SHARE * (path[0] - min(path)):
-            kept, at_kept = len(trees), loss
-    return Forest.of(trees[:kept]), at_kept
+    while len(trees) < np.clip(2 * np.argmin(totals), FEWEST_TREES, MOST_TREES):
+        intercepts, residual, curvature = intercepts.improved(train.rows, train.cell, fitted)
+        tree, step = grow(train.bins, residual, curvature)
+        tree = tree._replace(leaf=LEARNING_RATE * tree.leaf)
+        trees.append(tree)
+        fitted = fitted + LEARNING_RATE * step
+        held_out = held_out + Forest.of([tree]).predict(test.bins.__getitem__, len(held_out))
+        losses = _losses(test, held_out, intercepts)
+        totals.append(losses.sum())
+        if totals[0] - totals[-1] > KEPT_GAIN * (totals[0] - min(totals)):
+            kept, kept_losses = len(trees), losses
+    return Forest.of(trees[:kept]), kept_losses
 
 
-def losses(half: Half, offset: Floats, levels: Levels) -> Floats:
+def _losses(half: Half, offset: Floats, intercepts: Intercepts) -> Floats:
     """Return each record's weighted log loss."""
-    miss = (offset + levels.values[half.cell]) * (1 - 2.0 * half.rows.outcome)
-    loss: Floats = np.maximum(miss, 0) + np.log1p(np.exp(-np.abs(miss)))
+    against = (offset + intercepts.values[half.cell]) * (1 - 2.0 * half.rows.outcome)
+    loss: Floats = np.maximum(against, 0) + np.log1p(np.exp(-np.abs(against)))
     return half.rows.sample_weight * loss

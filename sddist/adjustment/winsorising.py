@@ -9,52 +9,66 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from sddist.design.encoding import Encoding
-from sddist.design.records import Inventory, Records
+from sddist.design.records import Inventory, NumericFeature, Records
+from sddist.design.sample import QUANTILE_ROWS
 from sddist.numerics.rows import Floats
 
 # Interquartile ranges beyond a quartile: six deviations of a normal. The quartiles are those of the
 # distinct values, or a feature that is mostly zero would be fenced in to zero.
-FENCE = 4.0
-# Fencing takes a second copy of the rows. Any long table has a value just past a fence, so alone
-# only one this far out calls for that.
-FAR_OUT = 8.0
-ENOUGH = 20_000  # rows to find quantiles from
+FENCE_IQRS = 4.0
+# Winsorising takes a second copy of the rows. Any long table has a value just past a fence, so
+# alone only one this far out calls for that.
+STEERING_IQRS = 8.0
+UNBOUNDED = (-np.inf, np.inf)
 
 
-class Winsoriser(NamedTuple):
-    """Each array has a column for each varying numeric feature."""
-
-    columns: list[int]  # in Records.numeric
-    usual: Floats  # (2, features): the bounds beyond which a value is far from the rest
-    fences: Floats  # (2, features)
-    centre: Floats
-    scale: Floats
+class WinsorisedTerm(NamedTuple):
+    column: int  # in Records.numeric
+    usual: tuple[float, float]  # the bounds beyond which a value is far from the rest
+    fences: tuple[float, float]
+    centre: float
+    scale: float
     is_needed: bool  # some value of the table could steer a fit
 
     @classmethod
+    def of(
+        cls, column: int, values: Floats, feature: NumericFeature, usual: tuple[float, float]
+    ) -> Self:
+        values = values[(values >= usual[0]) & (values <= usual[1])][:QUANTILE_ROWS]
+        if len(np.unique(values)) < 2:  # the far values are all that varies
+            usual, values = UNBOUNDED, np.array([feature.minimum, feature.maximum])
+        low, high = np.quantile(np.unique(values), [0.25, 0.75])
+        iqr = high - low
+        fences = low - FENCE_IQRS * iqr, high + FENCE_IQRS * iqr
+        fenced = values.clip(*fences)
+        is_too_low = feature.minimum < max(usual[0], low - STEERING_IQRS * iqr)
+        is_too_high = feature.maximum > min(usual[1], high + STEERING_IQRS * iqr)
+        return cls(column, usual, fences, fenced.mean(), fenced.std(), is_too_low or is_too_high)
+
+    def standardise(self, values: Floats) -> Floats:
+        fenced = (values.clip(*self.fences) - self.centre) / self.scale
+        return np.where((values >= self.usual[0]) & (values <= self.usual[1]), fenced, 0.0)
+
+
+class Winsoriser(NamedTuple):
+    terms: list[WinsorisedTerm]  # one for each numeric feature that varies
+
+    @classmethod
     def of(cls, sample: Records, inventory: Inventory, encoding: Encoding) -> Self:
-        features = [encoding.numeric[j] for j in encoding.varying]
-        figures, is_needed = np.zeros((6, len(features))), False
-        for own, j, feature in zip(figures.T, encoding.varying, features, strict=True):
-            usual = inventory.usual_ranges.get(feature.name, (-np.inf, np.inf))
-            values = sample.numeric[:, j]
-            values = values[(values >= usual[0]) & (values <= usual[1])][:ENOUGH]
-            if len(distinct := np.unique(values)) < 2:  # the far values are all that varies
-                usual, values = (-np.inf, np.inf), np.array([feature.minimum, feature.maximum])
-                distinct = values
-            low, high = np.quantile(distinct, [0.25, 0.75])
-            fences = low - FENCE * (high - low), high + FENCE * (high - low)
-            values = values.clip(*fences)
-            own[:] = *usual, *fences, values.mean(), values.std()
-            is_needed |= feature.minimum < max(usual[0], low - FAR_OUT * (high - low))
-            is_needed |= feature.maximum > min(usual[1], high + FAR_OUT * (high - low))
-        return cls(encoding.varying, figures[:2], figures[2:4], figures[4], figures[5], is_needed)
+        terms = []
+        for column in encoding.varying:
+            feature = encoding.numeric[column]
+            usual = inventory.usual_ranges.get(feature.name, UNBOUNDED)
+            terms.append(WinsorisedTerm.of(column, sample.numeric[:, column], feature, usual))
+        return cls(terms)
+
+    @property
+    def is_needed(self) -> bool:
+        return any(term.is_needed for term in self.terms)
 
     def standardise(self, numeric: Floats) -> Floats:
         """Return the numeric terms: (rows, features)."""
-        terms = np.empty((len(numeric), len(self.columns)))
-        for j, column in enumerate(self.columns):
-            values, (low, high) = numeric[:, column].copy(), self.usual[:, j]
-            fenced = (values.clip(*self.fences[:, j]) - self.centre[j]) / self.scale[j]
-            terms[:, j] = np.where((values >= low) & (values <= high), fenced, 0.0)
-        return terms
+        standardised = np.empty((len(numeric), len(self.terms)))
+        for j, term in enumerate(self.terms):
+            standardised[:, j] = term.standardise(np.ascontiguousarray(numeric[:, term.column]))
+        return standardised

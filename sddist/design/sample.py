@@ -5,7 +5,7 @@ one record with a count. A table of counts then gives the sample of the table wr
 and a table of few distinct rows is taken whole, however long it is.
 """
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from itertools import chain
 from typing import Any, Self
@@ -17,11 +17,13 @@ from sddist.design.block import add_by
 from sddist.design.encoding import Encoding
 from sddist.design.hashing import Hashes, hash_columns
 from sddist.design.records import Inventory, Records
+from sddist.numerics.arrays import concatenate, pick
 from sddist.numerics.rows import Floats, Integers
 
 SHARE = 0.1  # of a table's rows, so that the error of what is learned falls with the noise
 FEWEST, MOST = 200_000, 1_000_000  # distinct rows
 MOST_NUMBERS = 2e7
+QUANTILE_ROWS = 20_000  # the sample's first so many are enough to find quantiles from
 ALL = 2**64 - 1  # the largest key
 
 
@@ -54,16 +56,19 @@ class Sampler:
             hashes = hash_columns([records.unit], len(records.unit), self.seed)
         return hashes > ALL // 2
 
+    def in_second_half(self, records: Records) -> Floats:
+        return self.half(records) * counts_and_weights(records)[0]
+
     def widened(self, threshold: int, keys: int) -> int:
         """Return a threshold with a few over `size` keys under it, from one that has `keys`."""
         return min(int(1.05 * self.size) * threshold // max(keys, 1), ALL)
 
     def choose(self, records: Records, threshold: int) -> Records:
         chosen = np.flatnonzero(self._key(records) <= np.uint64(threshold))
-        return self.merge(each_field(lambda field: field.take(chosen, axis=0), [records]))
+        return self.merge(pick(records, chosen))
 
     def merge(self, *parts: Records) -> Records:
-        records = join(parts)
+        records = concatenate(parts)
         count, weight = counts_and_weights(records)
         exact = [records.numeric[:, j] for j in self.encoding.varying]
         exact += [] if records.time is None else [records.time]
@@ -73,7 +78,7 @@ class Sampler:
         distinct = self._hash(records, numbers, records.group, records.outcome, *half, *period)
         _, first, which = np.unique(distinct, return_index=True, return_inverse=True)
         count, weight = add_by(which, count), add_by(which, weight)
-        records = each_field(lambda field: field.take(first, axis=0), [records])
+        records = pick(records, first)
         return replace(records, count=np.asarray(count), sample_weight=weight / count)
 
     def smallest(self, records: Records) -> tuple[Records, int]:
@@ -83,7 +88,7 @@ class Sampler:
         """
         _, rank = np.unique(self._key(records), return_inverse=True)
         order = np.sort(rank << 32 | np.arange(len(rank)))[: (rank < self.size).sum()] & 0xFFFFFFFF
-        sample = each_field(lambda field: field.take(order, axis=0), [records])
+        sample = pick(records, order)
         return sample, int(rank.max(initial=-1)) + 1
 
     def _key(self, records: Records) -> Hashes:
@@ -108,14 +113,11 @@ def counts_and_weights(records: Records) -> tuple[Floats, Floats]:
     return count, count if records.sample_weight is None else count * records.sample_weight
 
 
-def join(parts: Sequence[Records]) -> Records:
-    return each_field(lambda *fields: np.concatenate(fields), parts) if parts[1:] else parts[0]
-
-
-def each_field(function: Callable[..., NDArray[Any]], parts: Sequence[Records]) -> Records:
-    same: Any = zip(*(vars(part).values() for part in parts), strict=True)
-    fields: list[Any] = [None if each[0] is None else function(*each) for each in same]
-    return Records(*fields)
+def effective_weights(records: Records) -> Floats:
+    """Return the records' weights, scaled to sum to their effective number of rows (Kish 1965)."""
+    count, weight = counts_and_weights(records)
+    scaled: Floats = weight * weight.sum() / (weight**2 / count).sum()
+    return scaled
 
 
 def _bits(values: Floats, precision: type) -> NDArray[Any]:

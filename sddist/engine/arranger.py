@@ -9,7 +9,7 @@ from sddist.adjustment.terms import Adjustment
 from sddist.design.block import Block, cell_number, renumber
 from sddist.design.encoding import Encoding
 from sddist.design.records import Inventory, Records
-from sddist.design.sample import each_field
+from sddist.numerics.arrays import pick
 from sddist.numerics.rows import Integers, Rows
 from sddist.paper.folds import content_hash, deal, shard_counts, shard_within
 from sddist.spec.method import Method
@@ -61,7 +61,7 @@ class Arranger:
         # A fold's rows lie together, so that a sum over one fold skips the rest.
         by_fold = np.sort((cell[order] * 256 + fold) << 32 | np.arange(len(order))) & 0xFFFFFFFF
         order = order[by_fold]
-        records = each_field(lambda field: field.take(order, axis=0), [records])
+        records = pick(records, order)
         plain = Rows(
             self.encoding.standardise(records.numeric),
             codes.take(order, axis=0),

@@ -1,4 +1,4 @@
-"""What is learned from the records before they are partitioned: weights and the adjustment."""
+"""The stage that learns the adjustment from the sample, before the records are partitioned."""
 
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -7,20 +7,24 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from sddist.adjustment.censoring import Censoring, RiskSets
-from sddist.adjustment.shapes import Binning
-from sddist.adjustment.terms import PLAIN, Adjustment, HeldOut, learn_adjustment
-from sddist.adjustment.winsorising import ENOUGH, Winsoriser
+from sddist.adjustment.score import HeldOut, learn_score
+from sddist.adjustment.terms import Adjustment
+from sddist.adjustment.winsorising import Winsoriser
 from sddist.design.encoding import Encoding
 from sddist.design.records import Inventory, Records
-from sddist.design.sample import Sampler, counts_and_weights, each_field
-from sddist.engine.graph import Lazy, constant, task, tree
+from sddist.design.sample import QUANTILE_ROWS, Sampler, effective_weights
+from sddist.engine.follow_up import follow_up
+from sddist.engine.graph import Lazy
 from sddist.engine.runner import Runner
 from sddist.engine.sampling import draw_sample
 from sddist.notices import Notice
-from sddist.notices import model as notices
+from sddist.notices import adjustment as notices
+from sddist.numerics.arrays import pick
 from sddist.numerics.rows import Rows
 from sddist.spec.method import Method
+
+PLAIN_GAIN = 4.0  # standard errors of held-out loss, for --adjust linear to warn of a misfit
+NAMED_SHARE = 0.05  # of the misfit, for a feature to be named
 
 
 class Prepared(NamedTuple):
@@ -35,66 +39,55 @@ class Prepared(NamedTuple):
 
     def first_rows(self, encoding: Encoding) -> tuple[Records, Rows]:
         """Return some of the sample, and the same in the terms that the gaps are fitted in."""
-        some = each_field(lambda field: field[:ENOUGH], [self.sample])
-        terms = encoding.standardise(some.numeric), encoding.codes(some)
-        rows = Rows(*terms, some.outcome, np.zeros(0), np.ones_like(some.outcome), *encoding.dense)
-        return some, self.adjustment.rows(some, rows) if self.adjustment else rows
+        records = pick(self.sample, slice(QUANTILE_ROWS))
+        return records, (self.adjustment or Adjustment(encoding)).sample_rows(records)
 
     def to_json(self) -> dict[str, Any]:
         names = "none", "linear", "flexible"
-        models = self.adjustment.models if self.adjustment else ()
+        score = self.adjustment.score if self.adjustment else None
         return {
             "held_out_loss": {name: getattr(self.held_out, name, None) for name in names},
-            "risk_score": bool(models),
-            "trees": sum(len(model.forest.leaves) for model in models),
+            "risk_score": score is not None,
+            "trees": score.trees if score else 0,
         }
 
 
 def prepare(
     sample: Records, inventory: Inventory, encoding: Encoding, method: Method, runner: Runner
 ) -> Prepared:
-    sampler = Sampler.of(inventory, encoding, method.seed)
-    winsoriser, periods = Winsoriser.of(sample, inventory, encoding), len(inventory.periods)
-    linear = None
-    if periods > 1:
-        binning = Binning.of(sample.numeric, encoding)
-        linear = Adjustment(sampler, winsoriser, binning, is_fenced=False, periods=periods)
+    linear = Adjustment(encoding, len(inventory.periods))
     if not encoding.features:
-        return Prepared(sample, linear, None, [])
+        return Prepared(sample, linear if linear.changes_terms else None, None, [])
+    winsoriser = Winsoriser.of(sample, inventory, encoding)
+    flexible = replace(linear, winsoriser=winsoriser)
+    rows = flexible.linear_rows(sample)._replace(sample_weight=effective_weights(sample))
+    in_second_half = Sampler.of(inventory, encoding, method.seed).in_second_half(sample)
     with ThreadPoolExecutor(runner.own_threads) as pool:
-        adjustment, held_out = learn_adjustment(sample, sampler, winsoriser, periods, pool.map)
-    warnings: list[Notice] = []
-    if method.adjust == "flexible" and adjustment.changes_terms:
-        return Prepared(sample, replace(adjustment, periods=periods), held_out, warnings)
-    if held_out and held_out.gain > PLAIN:
-        warnings.append(notices.lines_misfit(adjustment.misfit_features(sample)))
-    return Prepared(sample, linear, held_out, warnings)
+        learned = learn_score(sample, rows, in_second_half, encoding, linear.periods, pool.map)
+    flexible = replace(flexible, score=learned.score)
+
+    chosen, warnings = linear, []
+    if method.adjust == "linear":
+        if learned.held_out and learned.held_out.gain > PLAIN_GAIN:
+            warnings.append(notices.lines_misfit(_misfit_features(flexible, sample)))
+    elif flexible.nonlinear_terms or winsoriser.is_needed:
+        chosen = flexible
+    if method.adjust == "flexible" and not learned.converged:
+        warnings.append(notices.risk_unconverged())
+    return Prepared(sample, chosen if chosen.changes_terms else None, learned.held_out, warnings)
+
+
+def _misfit_features(flexible: Adjustment, sample: Records) -> list[str]:
+    """Name the features that the risk score rests on most."""
+    importances = flexible.importances(sample, np.ones(1))
+    first, *others = sorted(importances, key=lambda name: -importances[name])
+    least = NAMED_SHARE * sum(importances.values())
+    return [first, *(name for name in others if importances[name] >= least)]
 
 
 def weight_for_censoring(
     pieces: Sequence[Lazy], inventory: Inventory, encoding: Encoding, method: Method, runner: Runner
 ) -> tuple[Inventory, list[Lazy]]:
-    """Return the pieces without their lost rows, and the inventory with the new mean weight."""
     sample = draw_sample(pieces, Sampler.of(inventory, encoding, method.seed), inventory, runner)
-    model = Censoring.of(
-        sample, encoding, Winsoriser.of(sample, inventory, encoding), inventory.rows.shape
-    )
-    totals = np.zeros((2, inventory.rows.size, len(model.times)))
-
-    def receive(sets: RiskSets) -> None:
-        totals[:, sets.cells] += sets.lost, sets.at_risk
-
-    runner.each([task(model.risk_sets, piece) for piece in pieces], receive)
-    lost, at_risk = totals.reshape(2, *inventory.rows.shape, -1)
-    chances = constant(model.log_chances(lost, at_risk, inventory.mean_weight))
-    weighted = runner.persist([task(model.weighted, piece, chances) for piece in pieces])
-    total = runner.compute(tree(_add, [task(_total_weight, piece) for piece in weighted]))
-    return replace(inventory, mean_weight=total / inventory.rows.sum()), weighted
-
-
-def _total_weight(records: Records) -> float:
-    return float(counts_and_weights(records)[1].sum())
-
-
-def _add(*parts: float) -> float:
-    return sum(parts)
+    followed = follow_up(pieces, inventory, sample, method.seed, runner)
+    return followed.inventory, followed.pieces

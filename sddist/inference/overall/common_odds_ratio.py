@@ -108,6 +108,7 @@ class Solution(NamedTuple):
     totals: Totals  # at the model
     inverse_jacobian: Floats  # (terms, terms)
     step: Floats  # (terms,): the last, which is yet to be added to the model's parameters
+    converged: bool
 
 
 def solve(rows: Rowset, model: Model, tolerance: float) -> Solution:
@@ -128,7 +129,8 @@ def solve(rows: Rowset, model: Model, tolerance: float) -> Solution:
         step = inverse @ score
         precision = _by_place(totals.curvature) + PLACE_RIDGE
         own = (_by_place(totals.residual) - PLACE_RIDGE * (model.levels - centre)) / precision
-        if max(step @ score, np.mean(own**2 * precision)) < tolerance or not rounds_left:
+        converged = bool(max(step @ score, np.mean(own**2 * precision)) < tolerance)
+        if converged or not rounds_left:
             break
         moved = max(np.abs(step).max(), np.sqrt(np.average(own**2, weights=precision)))
         step /= max(np.abs(step).max() / 2, 1)
@@ -137,7 +139,7 @@ def solve(rows: Rowset, model: Model, tolerance: float) -> Solution:
         shift += step[0] * totals.curvature[:, 1] / precision
         levels = model.levels + (own - shift).clip(-2, 2)
         model = Model(model.group, model.groups, model.place, levels, model.parameters + step)
-    return Solution(model, totals, inverse, step)
+    return Solution(model, totals, inverse, step, converged)
 
 
 def place_scores(totals: Totals, gamma: float) -> Floats:

@@ -29,6 +29,7 @@ from sddist.inference.overall.common_odds_ratio import (
 from sddist.inference.significance import margin
 from sddist.inference.survey.variance import Sampling, corrected, stratum_factors, unit_variance
 from sddist.inference.survey.weights import squared_weights
+from sddist.notices import Notice
 from sddist.numerics.arrays import concatenate
 from sddist.numerics.rows import Floats, Integers, Rows
 
@@ -43,10 +44,15 @@ class Overall(NamedTuple):
     steps: list[dict[str, Any]]  # rows of the overall table
     # The variance of a sum over locations, over the sum of their variances. Units that cross
     # locations move it from 1.
-    crossing: float
+    cross_location_design_effect: float
     coefficients: Floats  # (terms,): an unused first entry, then the adjusted step's slopes
     periods: list[dict[str, Any]]  # rows of the periods table
     trend: dict[str, Any]  # the summary's common trend
+    warnings: list[Notice]
+
+    @property
+    def crossing(self) -> float:
+        return self.cross_location_design_effect
 
 
 def estimate_overall(
@@ -114,7 +120,7 @@ def _one_group(
     add("raw", anyone, raw)
     add("within_location", both, within)
     add("adjusted", both, adjusted)
-    return Overall(steps, crossing, coefficients, [], {})
+    return Overall(steps, crossing, coefficients, [], {}, [])
 
 
 class Influences(NamedTuple):
@@ -161,7 +167,7 @@ def _figures(
 
     weight: (places, 2, 2). sizes: (places,), in independent rows or units.
     """
-    model, totals, inverse, step = solution
+    model, totals, inverse, step, _ = solution
     gamma, of_side, variance = model.parameters[0], weight.sum(2), totals.variance
     one_row = variance.sum(1) * np.minimum(of_side[:, 0] / of_side.sum(1), 1 / sizes)
     reference = np.maximum(variance[:, 0], LEAST_REFERENCE * one_row) * of_side[:, 1].sum()

@@ -9,6 +9,7 @@ import click
 from sddist.cli.options import job_options
 from sddist.cli.supervision import supervised
 from sddist.nightly.job import JOB_KEYS, Job
+from sddist.notices.quoting import printable
 from sddist.spec.placement import JOB_DEADLINE
 
 ALERT = 3
@@ -60,8 +61,8 @@ def run(job_file: str | None, submitted: str | None, force: bool, **flags: Any) 
     if night.result is not None:
         show(night.result)
     for line in night.summary:
-        click.echo(line)
+        click.echo(printable(line))
     for alert in night.alerts:
-        click.echo(f"Alert: {alert}")
+        click.echo(printable(f"Alert: {alert}"))
     if night.alerts:
         raise click.exceptions.Exit(ALERT)

@@ -12,11 +12,12 @@ from sddist.design.encoding import Encoding
 from sddist.notices import Notice
 from sddist.notices import nightly as notices
 from sddist.output.record import Run
-from sddist.output.suppression import KEY, fewest
+from sddist.output.suppression.counts import KEY, fewest
+from sddist.output.suppression.nights import FIGURES
 from sddist.output.wording import distinct_names
 
-# These change what is shown, or the path to the same answer, but not what a score measures.
-HARMLESS_OPTIONS = ("suppress_below", "map", "map_key", "solver", "seed")
+# These change what is said or shown, or the path to the same answer, and no figure.
+HARMLESS_OPTIONS = ("accept", "event_name", "label", "map", "map_key", "solver", "suppress_below")
 
 
 @dataclass(frozen=True)
@@ -31,16 +32,30 @@ class Snapshot:
     def options(self) -> dict[str, Any]:
         return self.run["options"]
 
+    @property
+    def version(self) -> str:
+        return self.run["versions"]["sddist"]
+
     @cached_property
+    def comparisons(self) -> pd.DataFrame:
+        """Every row, with the `score` that orders them, its interval and its `size`.
+
+        Without --location there is no place to name, and the `location_name` is empty.
+        """
+        rows, rank_by = self.ranking, self.options["rank_by"]
+        score, low, high = (rows.get(name, np.nan) for name in interval(score_column(rank_by)))
+        return rows.assign(
+            location_name=distinct_names(rows) if self.options["location"] else "",
+            score=score,
+            score_low=low,
+            score_high=high,
+            size=score_size(score, rank_by, self.options["direction"]),
+            fewest=fewest(rows),
+        )
+
+    @property
     def ranked(self) -> pd.DataFrame:
-        """The ranked rows, with the `score` that ordered them, its `size` and its interval."""
-        rows = self.ranking
-        rows = rows.assign(location_name=distinct_names(rows)).dropna(subset="rank")
-        rank_by = self.options["rank_by"]
-        column = score_column(rank_by)
-        score, low, high = (rows.get(name, np.nan) for name in interval(column))
-        size = score_size(score, rank_by, self.options["direction"])
-        return rows.assign(score=score, low=low, high=high, size=size, fewest=fewest(rows, column))
+        return self.comparisons.dropna(subset="rank")
 
     @property
     def features(self) -> dict[str, str]:
@@ -49,29 +64,36 @@ class Snapshot:
         return {name: "numeric" if name in numeric else "categorical" for name in encoding.features}
 
 
-def compare(before: pd.DataFrame, now: pd.DataFrame, comparable: bool) -> pd.DataFrame:
-    """Set two `ranked` frames side by side.
+def compare(before: Snapshot, now: Snapshot, comparable: bool) -> pd.DataFrame:
+    """Set side by side the comparisons that are ranked on either night.
 
-    A move is beyond uncertainty when the two intervals of the score do not overlap, and then the
-    score's size gives its direction. Otherwise the rank does.
+    A score has risen or fallen only if its two intervals do not overlap. Ranks are no guide, since
+    noise alone shuffles them.
     """
-    both = now.merge(before, on=KEY, how="outer", suffixes=("", "_before"))
-    rank, rank_before = both["rank"].astype(float), both["rank_before"].astype(float)
-    apart = (both["low"] > both["high_before"]) | (both["high"] < both["low_before"])
-    beyond = apart & comparable
-    rise = np.where(beyond, both["size"] - both["size_before"], rank_before - rank)
-    change = np.select(
-        [np.full(len(both), not comparable), rank_before.isna(), rank.isna(), rise > 0, rise < 0],
-        ["not_comparable", "new", "gone", "risen", "fallen"],
-        "unchanged",
+    columns = [*KEY, "location_name", *FIGURES, "size", "fewest"]
+    both = now.comparisons[columns].merge(
+        before.comparisons[columns], on=KEY, how="outer", suffixes=("", "_before")
     )
-    changes = both[KEY].assign(
-        change=change,
-        rank_before=rank_before.astype("Int64"),
-        rank=rank.astype("Int64"),
-        score_before=both["score_before"] if comparable else np.nan,
-        score=both["score"],
-        beyond_uncertainty=beyond,
+    both = both.dropna(subset=["rank", "rank_before"], how="all")
+    is_above = both["score_low"] > both["score_high_before"]
+    is_below = both["score_high"] < both["score_low_before"]
+    kinds = {
+        "not_comparable": np.full(len(both), not comparable),
+        "new": both["rank_before"].isna(),
+        "gone": both["rank"].isna(),
+        "unchanged": ~(is_above | is_below),
+        "risen": both["size"] > both["size_before"],
+    }
+    change = pd.Series(np.select(list(kinds.values()), list(kinds), "fallen"), both.index)
+
+    changes = both[KEY].assign(change=change)
+    for name in FIGURES:
+        changes[f"{name}_before"] = both[f"{name}_before"] if comparable else np.nan
+        changes[name] = both[name]
+    changes = changes.assign(
+        rank_before=both["rank_before"].astype("Int64"),
+        rank=both["rank"].astype("Int64"),
+        beyond_uncertainty=change.isin(["risen", "fallen"]),
         location_name=both["location_name"].fillna(both["location_name_before"]),
         fewest=both["fewest"],
         fewest_before=both["fewest_before"],
@@ -80,23 +102,22 @@ def compare(before: pd.DataFrame, now: pd.DataFrame, comparable: bool) -> pd.Dat
 
 
 def differences(before: Snapshot, now: Snapshot) -> list[Notice]:
-    """Say what changed that a score's meaning depends on. Runs are comparable if nothing did."""
+    """Say what changed, other than the rows, that figures depend on. Nothing, if they compare."""
     if before.run["method_version"] != now.run["method_version"]:
-        return [notices.method_changed(*(each.run["versions"]["sddist"] for each in (before, now)))]
-    old, new = before.options, now.options
-    found = [
-        notices.option_changed(name, old[name], new[name])
-        for name in new
-        if name not in HARMLESS_OPTIONS and old[name] != new[name]
+        return [notices.method_changed(before.version, now.version)]
+    reasons = [
+        notices.option_changed(name, before.options[name], value)
+        for name, value in now.options.items()
+        if name not in HARMLESS_OPTIONS and before.options[name] != value
     ]
     old, new = before.features, now.features
-    found += [
+    reasons += [
         notices.feature_changed(name, old.get(name, "unused"), new.get(name, "unused"))
         for name in sorted(old.keys() | new.keys())
         if old.get(name) != new.get(name)
     ]
     # By default the reference is the largest group, which can change with the data.
-    was, reference = (each.ranking["reference"].iloc[0] for each in (before, now))
+    was, reference = (night.ranking["reference"].iloc[0] for night in (before, now))
     if was != reference:
-        found.append(notices.reference_changed(was, reference))
-    return found
+        reasons.append(notices.reference_changed(was, reference))
+    return reasons

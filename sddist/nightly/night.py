@@ -5,7 +5,7 @@ import json
 import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import NamedTuple
 
 from fsspec import url_to_fs
@@ -19,6 +19,7 @@ from sddist.nightly.review import review
 from sddist.nightly.runs import Runs
 from sddist.output.files import render
 from sddist.output.lock import Lock
+from sddist.output.record import Nightly
 from sddist.output.storage import Folder
 from sddist.progress import Progress
 from sddist.result import Result
@@ -47,12 +48,11 @@ def run_job(job: Job, progress: Progress | None = None, force: bool = False) -> 
         with _tidying():
             runs.remove_broken()  # first, since `out` may lie within the input
         source = open_table(job.inputs, job.spec)
-        work = {"key": _key(source.fingerprint, job.spec), "rules": asdict(job.alerts)}
-        checkpoints = StoredCheckpoints(out, str(work["key"]), lock)
+        key = _key(source.fingerprint, job.spec)
+        checkpoints = StoredCheckpoints(out, key, lock)
         latest = runs.latest()
         previous = runs.snapshot(latest) if latest else None
-        is_done = previous and not force and work.items() <= previous.run["nightly"].items()
-        if previous and is_done and runs.is_intact(previous.id):
+        if previous and not force and _has_done(previous, key, job) and runs.is_intact(previous.id):
             runs.point_at(previous.id, lock)
             # Its alerts are repeated, since that run may have died before it could raise them.
             said = f"The input and options are those of run {latest}, so nothing was computed."
@@ -62,15 +62,21 @@ def run_job(job: Job, progress: Progress | None = None, force: bool = False) -> 
             result = pipeline.run(source, job.spec, progress, checkpoints)
             now = Snapshot(runs.next_id(), result.run, result.ranking)
             earlier = map(runs.snapshot, [*runs.whole(), now.id][-job.keep : -1])
-            seen = review(job.alerts, now, latest, previous, earlier)
-            result.run["nightly"] = seen.record | work
-            runs.add(now.id, dict(render(result, seen.changes, seen.history)), lock)
+            reviewed = review(job.alerts, now, latest, previous, earlier)
+            nightly: Nightly = {**reviewed.record, "key": key}
+            result = replace(result, run={**result.run, "nightly": nightly})
+            runs.add(now.id, dict(render(result, reviewed.changes, reviewed.history)), lock)
             said = f"Saved as {runs.folder(now.id).label}."
-            night = Night(result, [said, *seen.summary], seen.record["alerts"])
+            night = Night(result, [said, *reviewed.summary], nightly["alerts"])
         with _tidying():
             checkpoints.clear()
             runs.prune(job.keep)
     return night
+
+
+def _has_done(night: Snapshot, key: str, job: Job) -> bool:
+    nightly = night.run["nightly"]
+    return nightly.get("key") == key and nightly["rules"] == asdict(job.alerts)
 
 
 @contextmanager
@@ -83,6 +89,7 @@ def _tidying() -> Iterator[None]:
 
 
 def _key(fingerprint: str, spec: Spec) -> str:
+    """Return a digest of all that a result depends on."""
     options = {name: value for name, value in asdict(spec).items() if not hasattr(Placement, name)}
     with reaching(str(spec.map)):
         shapes = spec.map and File.at(*url_to_fs(spec.map)).stamp

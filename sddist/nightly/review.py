@@ -1,22 +1,35 @@
 """A night set against those before it: what moved, how to read that, and which alerts fire."""
 
 from collections.abc import Iterable
-from typing import Any, NamedTuple
+from dataclasses import asdict
+from typing import NamedTuple
 
 import pandas as pd
 
+from sddist.columns import interval
 from sddist.nightly import alerts, changes
 from sddist.nightly.changes import Snapshot
 from sddist.nightly.runs import Runs, time_of
 from sddist.notices import Notice
 from sddist.notices import nightly as notices
 from sddist.output.contents import Contents
-from sddist.output.suppression import KEY, shown_changes, worded
+from sddist.output.record import Nightly
+from sddist.output.suppression import KEY, worded
+from sddist.output.suppression.nights import shown_changes
 from sddist.spec.sections import Alerts
+
+MOVES = {
+    "risen": "risen",
+    "fallen": "fallen",
+    "new": "new",
+    "gone": "gone",
+    "unchanged": "unchanged, or within noise",
+    "hidden": "hidden, since their counts are small",
+}
 
 
 class Review(NamedTuple):
-    record: dict[str, Any]  # for run.json's "nightly"; only its "notices" are exact
+    record: Nightly
     summary: list[str]  # lines for the terminal
     changes: pd.DataFrame | None  # exact, as is the history: `render` passes both through the gate
     history: pd.DataFrame
@@ -34,24 +47,31 @@ def review(
     `earlier` are the kept runs before this one, oldest first.
     """
     below = now.options["suppress_below"]
-    fired = alerts.on_ranking(rules, now.ranked, now.options["rank_by"])
+    fired = alerts.on_ranking(rules, now)
     notes: list[Notice] = []
     moves, lines = None, []
     if previous is not None:
         reasons = changes.differences(previous, now)
         notes = _notes(reasons, previous, now)
-        moves = changes.compare(previous.ranked, now.ranked, comparable=not reasons)
+        moves = changes.compare(previous, now, comparable=not reasons)
         fired += alerts.on_changes(rules, None if reasons else moves)
-        lines = _moves_summary(shown_changes(moves, below), previous.id)
+        lines = [] if reasons else _moves_summary(moves, previous.id, now)
     elif latest is not None:
         notes = [notices.previous_unreadable(latest)]
         fired += alerts.on_changes(rules, None)
 
-    said = {"notes": notes, "alerts": fired}
-    texts = {kind: [worded(notice, below) for notice in each] for kind, each in said.items()}
-    codes = {kind: [notice._asdict() for notice in each] for kind, each in said.items()}
-    record = {"id": now.id, "previous": latest, **texts, "notices": codes}
-    return Review(record, texts["notes"] + lines, moves, _history(earlier, now))
+    record: Nightly = {
+        "id": now.id,
+        "previous": latest,
+        "notes": [worded(note, below) for note in notes],
+        "alerts": [worded(alert, below) for alert in fired],
+        "notices": {
+            "notes": [note.coded for note in notes],
+            "alerts": [alert.coded for alert in fired],
+        },
+        "rules": asdict(rules),
+    }
+    return Review(record, record["notes"] + lines, moves, _history(earlier, now))
 
 
 def revisit(runs: Runs, result: Contents) -> Review:
@@ -68,36 +88,31 @@ def _notes(reasons: list[Notice], previous: Snapshot, now: Snapshot) -> list[Not
         notes.append(notices.not_comparable(previous.id))
     elif now.options["rank_by"] == "sdd":
         notes.append(notices.sdd_has_no_interval())
-    was, version = (each.run["versions"]["sddist"] for each in (previous, now))
-    if was != version:
-        notes.append(notices.version_changed(was, version))
+    if not reasons and previous.version != now.version:
+        notes.append(notices.version_changed(previous.version, now.version))
     return notes
 
 
-def _moves_summary(moves: pd.DataFrame, previous: str) -> list[str]:
+def _moves_summary(exact: pd.DataFrame, previous: str, now: Snapshot) -> list[str]:
+    moves = shown_changes(exact, now.options)
     if (moves["change"] == "unchanged").all():
-        return [f"No location has moved since run {previous}."]
-    lines = []
-    for change in ("new", "gone", "risen", "fallen", "hidden"):
-        if (rows := moves[moves["change"] == change]).empty:
-            continue
-        clear = rows[rows["beyond_uncertainty"]]
-        if change in ("new", "gone"):
-            detail = f": {notices.listed(alerts.flagged(rows))}"
-        elif change == "hidden":
-            detail = ", since their counts are small"
-        elif clear.empty:
-            detail = ", all within the uncertainty"
-        else:
-            names = notices.listed(alerts.flagged(clear))
-            detail = f", {len(clear)} beyond the uncertainty: {names}"
-        lines.append(f"  {len(rows)} {change}{detail}")
-    return [f"Since run {previous}:", *lines] if lines else []
+        subject = "No location" if now.options["location"] else "Nothing"
+        shown = " that is shown" if now.options["suppress_below"] else ""
+        return [f"{subject}{shown} has moved by more than noise since run {previous}."]
+    lines = [f"Since run {previous}:"]
+    for change, words in MOVES.items():
+        rows = moves[moves["change"] == change]
+        if len(rows):
+            is_named = change not in ("unchanged", "hidden")
+            names = f": {notices.listed(alerts.flagged(rows))}" if is_named else ""
+            lines.append(f"  {len(rows):,} {words}{names}")
+    return lines
 
 
 def _history(earlier: Iterable[Snapshot | None], now: Snapshot) -> pd.DataFrame:
     def scores(night: Snapshot) -> pd.DataFrame:
-        return night.ranked[[*KEY, "score", "fewest"]].assign(run=night.id, time=time_of(night.id))
+        ranked = night.ranked[[*KEY, *interval("score"), "fewest"]]
+        return ranked.assign(run=night.id, time=time_of(night.id))
 
     past = [scores(each) for each in earlier if each and not changes.differences(each, now)]
     return pd.concat([*past, scores(now)], ignore_index=True)

@@ -5,6 +5,7 @@ from datetime import datetime
 from typing import Any, TypedDict
 
 from sddist.notices import notice
+from sddist.notices.quoting import printable
 
 NAMED = 5
 SCORES = {
@@ -19,13 +20,14 @@ class Flagged(TypedDict):
     """A comparison that met a rule. The gate drops it if `fewest` is a count to hide."""
 
     location: str
-    location_name: str
+    location_name: str  # empty without --location
     group: str
-    fewest: int  # the smallest count that the rule's figure would help to reveal; 0 if none
+    fewest: int  # its smallest count of events or non-events, other than zero
 
 
 def label(comparison: Flagged) -> str:
-    return f"{comparison['location_name']} ({comparison['group']})"
+    name, group = comparison["location_name"], comparison["group"]
+    return printable(f"{name} ({group})" if name else group)
 
 
 def listed(flagged: list[Flagged]) -> str:

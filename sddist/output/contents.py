@@ -23,6 +23,7 @@ COLUMNS: dict[str, Columns] = {
     "periods": columns.PERIODS,
 }
 TABLES = tuple(COLUMNS)
+CSV_TABLES = ("ranking", "overall", "explained", "periods")
 
 
 def empty_table(name: str) -> pd.DataFrame:

@@ -12,7 +12,7 @@ import pyarrow.parquet as pq
 
 from sddist.errors import InputError
 from sddist.output import report
-from sddist.output.contents import TABLES, Contents, empty_table
+from sddist.output.contents import CSV_TABLES, TABLES, Contents, empty_table
 from sddist.output.folder import RUN
 from sddist.output.record import FORMAT_VERSION, Run
 from sddist.output.suppression import suppress
@@ -44,8 +44,7 @@ def render(
     shown = suppress(contents, changes, history)
     makers: dict[str, Callable[[], bytes]] = {
         **{f"{name}.parquet": partial(_parquet, getattr(contents, name)) for name in TABLES},
-        "ranking.csv": partial(_csv, shown.ranking.drop(columns="hidden")),
-        "overall.csv": partial(_csv, shown.overall.drop(columns="hidden")),
+        **{f"{name}.csv": partial(_shown_csv, getattr(shown, name)) for name in CSV_TABLES},
         "report.html": lambda: report.page(contents, shown).encode(),
     }
     if shown.changes is not None:
@@ -81,6 +80,10 @@ def parse_table(name: str, files: Mapping[str, bytes]) -> pd.DataFrame:
             f"The result's {name}.parquet is missing or damaged. Run the job again."
         ) from error
     return upgraded_table(name, stored)
+
+
+def _shown_csv(frame: pd.DataFrame) -> bytes:
+    return _csv(frame.drop(columns="hidden"))
 
 
 def _csv(frame: pd.DataFrame) -> bytes:

@@ -12,7 +12,7 @@ from collections.abc import Iterable, Mapping
 from contextlib import suppress
 
 from sddist.errors import InputError, RunError
-from sddist.output.contents import TABLES
+from sddist.output.contents import CSV_TABLES, TABLES
 from sddist.output.lock import Lock
 from sddist.output.storage import Folder
 
@@ -21,9 +21,8 @@ LATEST = "latest.json"
 STAGING = ".sddist-staging"
 REPLACED = "replaced-run.json"
 USUAL_FILES = (
-    "ranking.csv",
-    "overall.csv",
     "report.html",
+    *(f"{table}.csv" for table in CSV_TABLES),
     *(f"{table}.parquet" for table in TABLES),
 )
 PLAIN_NAME = re.compile(r"\w[\w.-]*")

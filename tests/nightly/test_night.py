@@ -109,7 +109,7 @@ def test_what_changes_the_scores_meaning_is_called_out(nights, flags, change, no
 
     assert note in done.stdout
     assert "could not be checked" in done.stdout
-    assert set(nights.changes["change"]) <= {"new", "gone", "not_comparable"}
+    assert set(nights.changes["change"]) == {"not_comparable"}
 
 
 def test_the_history_holds_the_kept_runs_that_are_comparable(nights, monkeypatch):
@@ -284,3 +284,30 @@ def test_a_new_map_is_drawn_and_changes_no_method(nights):
         (nights.folder / "shapes.json").write_text(shapes)
         assert "No location has moved" in nights.run(map="shapes.json").stdout
     assert "nothing was computed" in nights.run(map="shapes.json").stdout
+
+
+def test_a_job_without_a_location_speaks_of_no_place(nights):
+    def run(code):
+        job = write_job(nights.folder, "[alerts]\nrisen_at_least = 1\n")
+        job.write_text(job.read_text().replace('location = "county"', 'exclude = "county"'))
+        done = CliRunner().invoke(main, ["run", str(job), "--force"])
+        assert done.exit_code == code, done.output
+        return done.stdout.partition("Saved as")[2]
+
+    run(code=0)
+    assert "Nothing has moved" in run(code=0)
+    nights.receive(registry({f"{county:03}": 2.0 for county in range(8)}))
+    assert "Alert: Rose beyond the uncertainty: B." in run(code=3)
+
+
+def test_a_new_period_leaves_two_nights_comparable(nights):
+    years = [
+        registry(seed=year).assign(year=year, rural=lambda rows: rows["county"] < "004")
+        for year in (2021, 2022, 2023)
+    ]
+    job = {"period": "year", "peers": ["rural"], "tables": "[alerts]\nrisen_at_least = 1\n"}
+    for count in 2, 3:
+        nights.receive(pd.concat(years[:count]))
+        nights.run(**job)
+    assert sddist.load(nights.out).run["nightly"]["notes"] == []
+    assert set(nights.changes["change"]) == {"unchanged"}

@@ -4,7 +4,7 @@ from dataclasses import replace
 import pandas as pd
 import pytest
 
-from sddist.columns import score_column
+from sddist.columns import RANKING, score_column, typed
 from sddist.nightly import changes
 from sddist.nightly.changes import Snapshot
 from sddist.nightly.review import review
@@ -28,18 +28,23 @@ def ranking(rank_by="sdd_calibrated", direction="either", **locations):
         q_value=rows["rank"] / 100,
         **counts,
     )
-    options = {"rank_by": rank_by, "direction": direction, "suppress_below": None}
+    options = {
+        "location": "place",
+        "rank_by": rank_by,
+        "direction": direction,
+        "suppress_below": None,
+    }
     run = {
         "method_version": 3,
         "options": options,
         "encoding": ENCODING,
         "versions": {"sddist": "9"},
     }
-    return Snapshot("20240101T020000Z", run, rows)
+    return Snapshot("20240101T020000Z", run, typed(rows, RANKING))
 
 
 def compared(before, now, comparable=True):
-    return changes.compare(before.ranked, now.ranked, comparable)
+    return changes.compare(before, now, comparable)
 
 
 def reviewed(before, now, **rules):
@@ -47,7 +52,7 @@ def reviewed(before, now, **rules):
 
 
 def with_options(night, options):
-    return replace(night, run=night.run | {"options": options})
+    return replace(night, run=night.run | {"options": night.options | options})
 
 
 def verdicts(moves):
@@ -62,17 +67,18 @@ NOW = ranking(top=(1, 1.5), b=(2, 0.5), e=(3, 0.3), a=(4, 0.2), d=(5, 0.1), c=UN
 def test_each_kind_of_change_is_named():
     assert verdicts(compared(BEFORE, NOW)) == {
         "top": ("risen", True),
-        "b": ("risen", False),
+        "b": ("unchanged", False),
         "e": ("new", False),
         "a": ("fallen", True),
         "d": ("unchanged", False),
         "c": ("gone", False),
     }
     assert reviewed(BEFORE, NOW).summary[1:] == [
+        "  1 risen: top (B)",
+        "  1 fallen: a (B)",
         "  1 new: e (B)",
         "  1 gone: c (B)",
-        "  2 risen, 1 beyond the uncertainty: top (B)",
-        "  1 fallen, 1 beyond the uncertainty: a (B)",
+        "  2 unchanged, or within noise",
     ]
 
 
@@ -91,7 +97,7 @@ def test_a_gap_rises_by_its_size():
 
 def test_a_score_without_an_interval_is_never_beyond_it():
     before, now = ranking("sdd", a=(1, 1), b=(2, 0)), ranking("sdd", b=(1, 9), a=(2, 1))
-    assert verdicts(compared(before, now)) == {"b": ("risen", False), "a": ("fallen", False)}
+    assert verdicts(compared(before, now)) == dict.fromkeys("ab", ("unchanged", False))
 
 
 @pytest.mark.parametrize(
@@ -136,3 +142,45 @@ def test_a_rule_that_cannot_be_checked_says_so():
 
     assert "could not be checked" in alerts(risen_at_least=1)[0]
     assert alerts(score_above=9) == []
+
+
+def test_a_change_carries_the_figures_of_both_nights():
+    before, now = (ranking(a=(1, score)) for score in (0.5, 0.9))
+    before.ranking[["adjusted_gap", "excess"]] = 0.02, 4.0
+    now.ranking[["adjusted_gap", "excess"]] = 0.07, 15.0
+    move = compared(before, now).iloc[0]
+    assert move[["score_high_before", "score_low"]].tolist() == pytest.approx([0.6, 0.8])
+    assert move[["adjusted_gap_before", "adjusted_gap"]].tolist() == [0.02, 0.07]
+    assert move[["excess_before", "excess"]].tolist() == [4, 15]
+
+
+def test_an_unranked_location_alerts_by_its_own_test_and_never_by_its_estimate():
+    night = ranking("odds_ratio", a=(1, 1.1), small=(None, 9.0))
+    night.ranking["q_value"] = [0.9, 0.001]
+    seen = reviewed(night, night, score_above=2, q_below=0.01)
+    assert [alert["code"] for alert in seen.record["notices"]["alerts"]] == ["q_below"]
+    assert seen.record["alerts"][0].endswith(": small (B).")
+    assert seen.changes["location"].tolist() == ["a"]
+
+
+@pytest.mark.parametrize(
+    ("option", "value", "is_comparable"),
+    [
+        ("seed", 1, False),
+        ("peers", ["state"], False),
+        ("period", "year", False),
+        ("accept", ["repeated_rows"], True),
+        ("event_name", "death", True),
+        ("label", "name", True),
+    ],
+)
+def test_only_an_option_that_moves_figures_parts_two_nights(option, value, is_comparable):
+    before, now = with_options(BEFORE, {option: None}), with_options(NOW, {option: value})
+    assert (not changes.differences(before, now)) == is_comparable
+
+
+def test_an_alert_spells_out_control_codes():
+    night = ranking(**{"\x1b[2Jplace\x9b": (1, 2.0)})
+    (alert,) = reviewed(night, night, score_above=1).record["alerts"]
+    assert alert.isprintable()
+    assert "place" in alert

@@ -12,8 +12,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sddist.design.units import UnitMoments, UnitSums, moments_of
-from sddist.numerics.rows import Evaluate, Flags, Floats, Integers, Rows
-from sddist.numerics.sums import InMemory
+from sddist.numerics.arrays import each_array, pick
+from sddist.numerics.rows import Flags, Floats, Integers, Rows, Selection
+from sddist.numerics.sums import LocalRows
 
 WHOLE_TABLE = np.array([[[0, np.iinfo(np.int64).max]]])
 Weighting = Callable[["Block"], Floats]
@@ -42,7 +43,7 @@ def add_by(label: NDArray[Any], values: Floats, labels: int = 0) -> Floats:
 class Rowset(Protocol):
     """All that the statistics may ask of rows, whether they lie in one block or on many workers."""
 
-    def select(self, ranges: Integers, weighting: Weighting | None = None) -> Evaluate:
+    def select(self, ranges: Integers, weighting: Weighting | None = None) -> Selection:
         """Answer queries about sets of rows. ranges: (sets, ranges in a set, 2) cell numbers."""
 
     def each(self, function: Callable[["Block"], Any]) -> list[Any]:
@@ -95,8 +96,7 @@ class Block:
     def _take(self, own: slice | Flags) -> Self:
         design = {name: getattr(self, name) for name in ("count", "unit", "stratum", "period")}
         design = {name: field[own] for name, field in design.items() if field is not None}
-        rows = each_column(lambda column: column[own] if len(column) else column, self.rows)
-        return replace(self, rows=rows, **design)
+        return replace(self, rows=pick(self.rows, own), **design)
 
     def unit_sums(self, total: int, values: Floats) -> UnitSums:
         """Label each row's values, (rows, k), with its unit and stratum."""
@@ -109,9 +109,9 @@ class Block:
         rows = self.rows._replace(numeric=numeric, codes=codes, dense_columns=0, dense_terms=1)
         return replace(self, rows=rows)
 
-    def select(self, ranges: Integers, weighting: Weighting | None = None) -> Evaluate:
+    def select(self, ranges: Integers, weighting: Weighting | None = None) -> Selection:
         rows = self.rows if weighting is None else self.rows._replace(sample_weight=weighting(self))
-        return InMemory.of(rows, self.bounds[np.searchsorted(self.cells, ranges)])
+        return LocalRows.of(rows, self.bounds[np.searchsorted(self.cells, ranges)])
 
     def each(self, function: Callable[["Block"], Any]) -> list[Any]:
         return [function(self)]
@@ -120,11 +120,4 @@ class Block:
         return moments_of(function(self), factors=factors)
 
 
-def each_column(function: Callable[..., NDArray[Any]], *parts: Rows) -> Rows:
-    """Make rows by applying a function to each array, taken from all the parts."""
-    fields = zip(*parts, strict=True)
-    return Rows._make(function(*f) if isinstance(f[0], np.ndarray) else f[0] for f in fields)
-
-
-def join(*parts: Rows) -> Rows:
-    return each_column(lambda *columns: np.concatenate(columns), *parts)
+each_column = each_array

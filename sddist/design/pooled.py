@@ -7,9 +7,10 @@ import numpy as np
 
 from sddist.design.block import WHOLE_TABLE, Block
 from sddist.design.whitening import Whitening, whiten
+from sddist.numerics.arrays import pick
 from sddist.numerics.newton import minimise
 from sddist.numerics.problems import Problems, ridge_problems
-from sddist.numerics.rows import HESSIAN, Evaluate, Floats, Rows, ask, take
+from sddist.numerics.rows import HESSIAN, Evaluate, Floats, Rows, ask
 
 FIRST = np.zeros(1, np.int64)
 
@@ -54,5 +55,5 @@ def fit_pooled(evaluate: Evaluate, start: Floats, shared_terms: Sequence[int]) -
     sums = evaluate(ask(FIRST.repeat(2), np.vstack([start, zero]), HESSIAN))
     whitening = whiten(sums.matrix[1] / sums.matrix[1, 0, 0], shared_terms)
     weak = Problems(FIRST, FIRST, np.ones(1), whitening.metric, zero)
-    anchor = minimise(evaluate, weak, start, take(sums, FIRST))
+    anchor = minimise(evaluate, weak, start, pick(sums, FIRST))
     return Pooled(whitening, anchor.coefficients[0], bool(anchor.converged[0]))

@@ -2,10 +2,11 @@
 
 from collections.abc import Sequence
 
-from sddist.design.block import Block, join
+from sddist.design.block import Block
 from sddist.design.records import Inventory
 from sddist.engine.graph import Lazy, task
 from sddist.engine.runner import Runner
+from sddist.numerics.arrays import concatenate
 from sddist.numerics.rows import Floats, Rows
 from sddist.paper.bootstrap import null_sdd
 from sddist.progress import Progress
@@ -36,4 +37,4 @@ def null_distances(
 
 
 def _pool(*blocks: Block) -> Rows:
-    return join(*(block.rows for block in blocks))
+    return concatenate([block.rows for block in blocks])

@@ -6,10 +6,11 @@ import numpy as np
 
 from sddist.checkpoints import Checkpoints
 from sddist.design import pooled
-from sddist.design.block import WHOLE_TABLE, Block, each_column, join
+from sddist.design.block import WHOLE_TABLE, Block
 from sddist.design.whitening import whiten
-from sddist.engine.graph import task, tree
+from sddist.engine.graph import task, together
 from sddist.engine.spread import Spread
+from sddist.numerics.arrays import concatenate, each_array
 from sddist.numerics.rows import Floats, Rows
 
 
@@ -33,10 +34,12 @@ def fit_pooled(
 
 def rough_start(rows: Spread, records: int, terms: int) -> Floats:
     stride = pooled.sample_stride(records, terms)
-    sample = tree(join, [task(_thin, block, stride=stride) for block in rows.blocks])
+    sample = task(
+        concatenate, together([task(_thin, block, stride=stride) for block in rows.blocks])
+    )
     rough = rows.runner.compute(task(pooled.rough_fit, sample, terms=terms))
     return pooled.polish(rows.select(WHOLE_TABLE), *rough)
 
 
 def _thin(block: Block, stride: int) -> Rows:
-    return each_column(lambda column: column[::stride].copy(), block.rows)
+    return each_array(lambda column: column[::stride].copy(), block.rows)

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
-from operator import call
+from operator import call, methodcaller
 from typing import Any
 
 import numpy as np
@@ -13,7 +13,8 @@ from sddist.design.units import UnitMoments, UnitSums, add_moments, merged, mome
 from sddist.engine.graph import Lazy, constant, task, together, tree
 from sddist.engine.runner import Runner
 from sddist.engine.shuffle import shuffle
-from sddist.numerics.rows import Evaluate, Floats, Integers, Queries, Sums, add
+from sddist.numerics.arrays import each_array
+from sddist.numerics.rows import Classified, Floats, Integers, Queries, Selection, Sums, add
 
 BLOCKS_A_BUCKET = 4  # units are shuffled into buckets, so that no task holds too many
 
@@ -25,14 +26,8 @@ class Spread:
     blocks: Sequence[Lazy]
     runner: Runner
 
-    def select(self, ranges: Integers, weighting: Weighting | None = None) -> Evaluate:
-        def evaluate(queries: Queries) -> Sums:
-            question = {"ranges": ranges, "weighting": weighting, "queries": queries}
-            parts = [task(_sums, block, **question) for block in self.blocks]
-            total = self.runner.compute(tree(add, parts))
-            return Sums._make(np.require(field, requirements="W") for field in total)
-
-        return evaluate
+    def select(self, ranges: Integers, weighting: Weighting | None = None) -> Selection:
+        return _SpreadSelection(self, ranges, weighting)
 
     def each(self, function: Callable[[Block], Any]) -> list[Any]:
         shared = constant(function)
@@ -48,8 +43,34 @@ class Spread:
         return total
 
 
-def _sums(block: Block, ranges: Integers, weighting: Weighting | None, queries: Queries) -> Sums:
-    return block.select(ranges, weighting)(Queries._make(np.array(field) for field in queries))
+@dataclass(frozen=True)
+class _SpreadSelection:
+    rows: Spread
+    ranges: Integers
+    weighting: Weighting | None
+
+    def __call__(self, queries: Queries) -> Sums:
+        sums: Sums = self._total(methodcaller("__call__", queries))
+        return sums
+
+    def classify(self, queries: Queries, margin: Floats | float = 0.0) -> Classified:
+        classified: Classified = self._total(methodcaller("classify", queries, margin))
+        return classified
+
+    def _total(self, question: Callable[[Selection], Any]) -> Any:
+        shared = constant(partial(_answer, self.ranges, self.weighting, question))
+        answers = [task(call, shared, block) for block in self.rows.blocks]
+        total = self.rows.runner.compute(tree(add, answers))
+        return each_array(partial(np.require, requirements="W"), total)  # it may arrive read-only
+
+
+def _answer(
+    ranges: Integers,
+    weighting: Weighting | None,
+    question: Callable[[Selection], Any],
+    block: Block,
+) -> Any:
+    return question(block.select(ranges, weighting))
 
 
 def _unit_sums(function: Callable[[Block], UnitSums], block: Block) -> UnitSums:

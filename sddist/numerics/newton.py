@@ -15,17 +15,17 @@ from typing import NamedTuple
 
 import numpy as np
 
+from sddist.numerics.arrays import pick
 from sddist.numerics.problems import Box, Problems
 from sddist.numerics.rows import HESSIAN, Evaluate, Flags, Floats, Integers, Queries, Sums, ask, dot
 from sddist.numerics.steps import MANY_TERMS, BoxSteps, FreeSteps, SecantSteps, Shared
 
 EXACT = 1e-9  # error allowed in any coefficient
 MAX_ROUNDS = 300
-LONGEST = 30.0  # no coefficient moves further in one round
-# A step this long calls for a new Hessian. That pays sooner if many digits are wanted, and later if
-# the terms are many.
-FAR, FAR_IF_EXACT, FAR_IF_WIDE = 0.25, 0.03, 3.0
-NEAR = 2.0  # a neighbour's Hessian serves if its point is within this many of the last step
+LONGEST_STEP = 30.0  # no coefficient moves further in one round
+# A step that moves some coefficient this far calls for a new Hessian. That pays sooner if many
+# digits are wanted, and later if the terms are many.
+STALE_STEP, STALE_STEP_IF_EXACT, STALE_STEP_IF_WIDE = 0.25, 0.03, 3.0
 
 
 class Fits(NamedTuple):
@@ -56,10 +56,11 @@ def minimise(
 
     `at_start` saves a pass where the sums there are known. Its Hessians need only be close.
     """
-    far = FAR_IF_EXACT if tolerance <= EXACT else FAR
-    search = Search(evaluate, problems, start, at_start, box, far)
+    stale_step = STALE_STEP_IF_EXACT if tolerance <= EXACT else STALE_STEP
+    search = Search(evaluate, problems, start, at_start, box, stale_step)
     for _ in range(MAX_ROUNDS):
-        if not len(unfinished := np.flatnonzero(search.error > tolerance)):
+        unfinished = np.flatnonzero(search.error > tolerance)
+        if not len(unfinished):
             break
         search.advance(unfinished)
     converged = search.error <= tolerance
@@ -76,13 +77,13 @@ class Search:
         start: Floats,
         at_start: Sums | None = None,
         box: Box | None = None,
-        far: float = FAR,
+        stale_step: float = STALE_STEP,
         shared: Shared | None = None,
     ) -> None:
         count, terms = start.shape
         sums = at_start or evaluate(ask(problems.cell, start, HESSIAN, problems.fold))
         self.evaluate, self.problems, self.box = evaluate, problems, box
-        self.far = FAR_IF_WIDE if terms > MANY_TERMS else far
+        self.stale_step = STALE_STEP_IF_WIDE if terms > MANY_TERMS else stale_step
         self.steps: BoxSteps | FreeSteps
         if box:
             self.steps = BoxSteps(problems, sums.matrix, box)
@@ -99,16 +100,13 @@ class Search:
 
     def advance(self, fits: Integers) -> None:
         """Try these fits' estimates on the rows, and improve them."""
-        last, trial, stale = _pick(self.last, fits), self.estimate.take(fits, 0), self.stale[fits]
+        trial, stale = self.estimate.take(fits, 0), self.stale[fits]
         cell, fold = self.problems.cell[fits], self.problems.fold[fits]
-        reach = NEAR * np.minimum(last.size, min(self.far, FAR))
-        asks = stale & ~_may_borrow(cell, fold, trial, stale, reach)
-        sums = self.evaluate(Queries(cell, fold, HESSIAN * asks, trial))
+        sums = self.evaluate(Queries(cell, fold, HESSIAN * stale, trial))
         if stale.any():
-            self.steps.renew(fits[stale], sums.matrix[np.cumsum(asks)[stale] - 1])
-        now, self.estimate[fits], self.error[fits], self.stale[fits] = self._step(
-            fits, last, trial, sums
-        )
+            self.steps.renew(fits[stale], sums.matrix)
+        now, estimate, error, stale = self._step(fits, pick(self.last, fits), trial, sums)
+        self.estimate[fits], self.error[fits], self.stale[fits] = estimate, error, stale
         for kept, new in zip(self.last, now, strict=True):
             kept[fits] = new
 
@@ -118,7 +116,8 @@ class Search:
         """Return the new positions, estimates and errors, and which fits need a new Hessian."""
         objective, gradient = _penalised(self.problems, fits, trial, sums)
         step, size = self.steps(fits, trial, gradient)
-        descent, fraction = -dot(gradient, step), LONGEST / np.maximum(size, LONGEST)
+        descent = -dot(gradient, step)
+        fraction = LONGEST_STEP / np.maximum(size, LONGEST_STEP)
         now = _Position(trial, objective, step, descent, size, fraction)
         rejected = _back_off(last, now)
 
@@ -127,12 +126,8 @@ class Search:
         if self.box:
             estimate = estimate.clip(self.box.lower[fits], self.box.upper[fits])
         error = np.where(rejected, np.inf, now.size if self.box else _forecast(now, shrinkage))
-        stale = rejected | (now.size > self.far) | (shrinkage > self.steps.slow)
+        stale = rejected | (now.size > self.stale_step) | (shrinkage > self.steps.slow)
         return now, estimate, np.where(np.isnan(error), np.inf, error), stale
-
-
-def _pick(position: _Position, index: Integers) -> _Position:
-    return _Position._make(field.take(index, 0) for field in position)
 
 
 def _penalised(
@@ -162,15 +157,3 @@ def _forecast(now: _Position, shrinkage: Floats) -> Floats:
     """What is left after a free step is about the next step. A bound would spoil that forecast."""
     flat = now.descent <= 1e-24 * (1 + now.objective)
     return np.where(flat, 0.0, now.size * np.fmin(np.maximum(4 * shrinkage, 0.01), 1))
-
-
-def _may_borrow(
-    cell: Integers, fold: Integers, point: Floats, stale: Flags, reach: Floats
-) -> Flags:
-    """Whether the previous fit's new Hessian will do: similar penalties lead to similar points."""
-    may = np.zeros_like(stale)
-    wanting = np.flatnonzero(stale)
-    own, other = wanting[1:], wanting[:-1]
-    near = np.abs(point[own] - point[other]).max(1) < reach[own]
-    may[own] = near & (cell[own] == cell[other]) & (fold[own] == fold[other])
-    return may

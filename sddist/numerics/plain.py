@@ -13,6 +13,7 @@ from sddist.numerics.rows import (
     HESSIAN,
     NO_MATRIX,
     OBSERVED_VARIANCE,
+    Classified,
     Floats,
     Integers,
     Queries,
@@ -23,11 +24,14 @@ from sddist.numerics.rows import (
 CHUNK = 2048  # rows that are expanded into a design matrix at once
 
 
-def plain_sums(rows: Rows, spans: Integers, queries: Queries) -> Sums:
-    """Return the sums that `Sums` defines. spans: (cells, ranges in a cell, 2) row numbers."""
+def plain_sums(rows: Rows, spans: Integers, queries: Queries, margins: Floats) -> Classified:
+    """Return the sums that `Sums` and `Classified` define.
+
+    spans: (cells, ranges in a cell, 2) row numbers. margins: (queries,); empty for `Sums` alone.
+    """
     count, terms = queries.coefficients.shape
     slot = np.cumsum(queries.matrix != NO_MATRIX) - 1
-    mass, loss, correct, close, lengths = np.zeros((5, count))
+    mass, loss, correct, borderline, lengths = np.zeros((5, count))
     gradient = np.zeros((count, terms))
     matrix = np.zeros((np.count_nonzero(queries.matrix), terms, terms))
 
@@ -42,10 +46,10 @@ def plain_sums(rows: Rows, spans: Integers, queries: Queries) -> Sums:
 
             mass[same] += w.sum()
             loss[same] += np.logaddexp(0, sign * z) @ w
-            if len(queries.margin):
+            if len(margins):
                 length = np.sqrt(1 + (rows.numeric[chosen] ** 2).sum(1) + rows.codes.shape[1])
                 correct[same] += ((z > BOUNDARY) == y) @ w
-                close[same] += (np.abs(z) < np.outer(queries.margin[same], length)) @ w
+                borderline[same] += (np.abs(z) < np.outer(margins[same], length)) @ w
                 lengths[same] += length**8 @ (w > 0)
             gradient[same] += (w * residuals) @ x
             for q, residual, variance in zip(same, residuals, variances, strict=True):
@@ -56,7 +60,7 @@ def plain_sums(rows: Rows, spans: Integers, queries: Queries) -> Sums:
                         OBSERVED_VARIANCE: (w * residual) ** 2,
                     }[queries.matrix[q]]
                     matrix[slot[q]] += x.T @ (c[:, None] * x)
-    return Sums(mass, loss, correct, close, lengths, gradient, matrix)
+    return Classified(correct, borderline, lengths, Sums(mass, loss, gradient, matrix))
 
 
 def _chunks(rows: Rows, spans: Integers, fold: int) -> Iterator[NDArray[np.intp]]:

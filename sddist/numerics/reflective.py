@@ -12,7 +12,7 @@ falls, then step back a little, since the method must stay strictly inside the b
 import numpy as np
 
 from sddist.numerics.projected import ROUNDS_PER_TERM, first_bound, newton_among
-from sddist.numerics.rows import Floats, Integers, dot, times
+from sddist.numerics.rows import Floats, Integers, dot
 
 ARRIVED = 1e-14  # a coefficient this near its bound is there but for rounding
 
@@ -33,7 +33,7 @@ def reflective_step(
 
     step, going = np.zeros_like(slope), np.ones(count, bool)
     for _ in range(ROUNDS_PER_TERM * terms):
-        bend = times(scaled, move)
+        bend = np.einsum("ijk,ik->ij", scaled, move)
         descent, curvature = -dot(slope, move), dot(bend, move)
         going &= (descent > 0) & (curvature > 0)
         if not going.any():

@@ -5,6 +5,8 @@ from typing import Any, NamedTuple, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
+from sddist.numerics.arrays import Fields, each_array
+
 Floats = NDArray[np.floating[Any]]  # always 64-bit, but NumPy's stubs lose track of that
 Integers = NDArray[np.int64]
 Flags = NDArray[np.bool_]
@@ -38,44 +40,60 @@ class Queries(NamedTuple):
     fold: Integers  # 0: every fold; f: fold f alone; -f: all but fold f
     matrix: Integers  # which kind, as above
     coefficients: Floats  # (queries, terms)
-    margin: Floats = np.zeros(0)  # empty unless `correct`, `close` and `lengths` are wanted
 
 
 class Sums(NamedTuple):
     """Sums over rows for each query, without any penalty.
 
-    A row has terms x, outcome y, sample weight w, and the fitted chance p = expit(x'b). In its
-    length |x|, each coded column counts as 1.
+    A row has terms x, outcome y, sample weight w, and the fitted chance p = expit(x'b).
     """
 
     mass: Floats  # (queries,): w
     loss: Floats  # (queries,): -w log(the chance of y)
-    correct: Floats  # (queries,): w, where y is the likelier outcome
-    close: Floats  # (queries,): w, where |x'b| < margin |x|
-    lengths: Floats  # (queries,): |x|^8, where w > 0. Its eighth root bounds every |x|
     gradient: Floats  # (queries, terms): w (p - y) x
     matrix: Floats  # (queries that asked for one, terms, terms), in their order: c x x'
 
 
+class Classified(NamedTuple):
+    """How well each query's model tells events from other rows. These are sums too, (queries,).
+
+    In a row's length |x|, each coded column counts as 1.
+    """
+
+    correct: Floats  # w, where y is the likelier outcome
+    borderline: Floats  # w, where |x'b| < margin |x|: moving b by the margin could change that
+    lengths: Floats  # |x|^8, where w > 0
+    sums: Sums
+
+    @property
+    def longest(self) -> Floats:
+        """Return a bound on every row's |x|."""
+        return self.lengths ** (1 / 8)
+
+
 class Evaluate(Protocol):
+    """All that Newton's method needs of the rows."""
+
     def __call__(self, queries: Queries, /) -> Sums: ...
 
 
-def add(*parts: Sums) -> Sums:
-    return Sums(*(sum(field[1:], field[0]) for field in zip(*parts, strict=True)))
+class Selection(Evaluate, Protocol):
+    """Sets of rows, which can also be classified."""
+
+    def classify(self, queries: Queries, margin: Floats | float = 0.0) -> Classified: ...
+
+
+def add(*parts: Fields) -> Fields:
+    """Add the answers that different rows gave to the same queries."""
+    return each_array(lambda first, *others: sum(others, first), *parts)
 
 
 def ask(
-    cell: Integers,
-    coefficients: Floats,
-    matrix: int = NO_MATRIX,
-    fold: Integers | None = None,
-    margin: Floats | float | None = None,
+    cell: Integers, coefficients: Floats, matrix: int = NO_MATRIX, fold: Integers | None = None
 ) -> Queries:
     """Query each cell at its own coefficients: the whole of it, unless folds are given."""
     zero = np.zeros(len(cell), np.int64)
-    margins = np.zeros(0) if margin is None else np.zeros(len(cell)) + margin
-    return Queries(cell, zero if fold is None else fold, zero + matrix, coefficients, margins)
+    return Queries(cell, zero if fold is None else fold, zero + matrix, coefficients)
 
 
 def take(sums: Sums, index: Integers) -> Sums:
@@ -87,8 +105,3 @@ def dot(left: Floats, right: Floats) -> Floats:
     """Return the dot product of each pair of rows."""
     products: Floats = np.einsum("ij,ij->i", left, right)
     return products
-
-
-def times(matrices: Floats, vectors: Floats) -> Floats:
-    """Return each matrix times its own vector."""
-    return (matrices @ vectors[..., None])[..., 0]

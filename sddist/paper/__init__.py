@@ -5,7 +5,8 @@ Anand and Reddy, "Constrained Logistic Regression for Discriminative Pattern Min
 
 | In the paper | Here |
 |---|---|
-| Eq. 8, and choosing C by cross-validation (section 4) | `selection`, on the folds of `folds` |
+| Eq. 8 | `free` |
+| Choosing its C (section 4) | `cross_validation` |
 | Eq. 12 and Algorithm 1 | `constrained` |
 | The base model R, and each data set's two models (Fig. 2) | `fits`, which returns `models` |
 | Eq. 11 | `distance` |

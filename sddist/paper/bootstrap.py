@@ -3,7 +3,8 @@
 import numpy as np
 import pandas as pd
 
-from sddist.design.block import WHOLE_TABLE, Block, each_column, join, one_range_each
+from sddist.design.block import WHOLE_TABLE, Block, one_range_each
+from sddist.numerics.arrays import concatenate, pick
 from sddist.numerics.rows import Floats, Integers, Rows
 from sddist.paper import fits
 from sddist.spec.method import Method
@@ -14,7 +15,7 @@ def null_sdd(pool: Rows, sizes: Integers, start: Floats, method: Method, replica
     random = np.random.default_rng([method.seed, replicate])
     sets = [_resample(pool, size, random) for size in sizes]
     both = np.arange(2)
-    block = Block(join(*sets), both, np.cumsum([0, *(len(rows.outcome) for rows in sets)]))
+    block = Block(concatenate(sets), both, np.cumsum([0, *(len(rows.outcome) for rows in sets)]))
     base = fits.fit_bases(block.select(WHOLE_TABLE), both[:1], sizes.sum()[None], start, method)
     evaluate = block.select(one_range_each(both))
     _, kept, _ = fits.fit_cells(evaluate, both, both, sizes, base.coefficients[[0, 0]], method)
@@ -37,4 +38,4 @@ def _resample(pool: Rows, size: int, random: np.random.Generator) -> Rows:
     weighted = pool._replace(
         sample_weight=repeats * (pool.sample_weight if len(pool.sample_weight) else 1.0)
     )
-    return each_column(lambda column: column[repeats > 0], weighted)
+    return pick(weighted, repeats > 0)

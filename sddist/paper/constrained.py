@@ -11,11 +11,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from sddist.numerics.arrays import pick
 from sddist.numerics.newton import minimise
 from sddist.numerics.problems import Box, grid, ridge_problems
-from sddist.numerics.rows import Evaluate, Flags, Floats, Sums, ask, take
-from sddist.paper.race import TIE, first_least
-from sddist.paper.selection import Cells, FreeFits
+from sddist.numerics.rows import Flags, Floats, Integers, Selection, Sums, ask
+from sddist.paper.cross_validation import TIE, first_least
+from sddist.paper.free import FreeFits
 
 BAND = 5  # widths to a band, in percent
 BANDS = 100  # the paper's loop has no end
@@ -31,8 +32,8 @@ class ConstrainedFits(NamedTuple):
 
 
 def fit_constrained(
-    evaluate: Evaluate,
-    cells: Cells,
+    rows: Selection,
+    cells: Integers,
     base: Floats,
     at_base: Sums,
     free: FreeFits,
@@ -50,20 +51,22 @@ def fit_constrained(
         # The few cells that fail the first band may fail many, so try ever more at once.
         room = int(HESSIAN_NUMBERS / (len(pending) * BAND * terms**2))
         bands = max(min(3 * tried, room, BANDS - tried), 1)
-        own, step = grid(len(pending), bands * BAND)
-        each, width = pending[own], (tried * BAND + 1 + step) / 100
-        cell, centre = cells.cell[each], base[each]
+        place, step = grid(len(pending), bands * BAND)
+        owner = pending[place]  # of each fit
+        width = (tried * BAND + 1 + step) / 100
+        cell, centre = cells[owner], base[owner]
         margin = width[:, None] * np.abs(centre)
         fits = minimise(
-            evaluate,
-            ridge_problems(cell, free.penalty[each], terms),
-            kept.coefficients[each],
-            None if tried else take(at_base, each),
+            rows,
+            ridge_problems(cell, free.penalty[owner], terms),
+            kept.coefficients[owner],
+            None if tried else pick(at_base, owner),
             Box(centre - margin, centre + margin, solver),
         )
-        accuracy = evaluate(ask(cell, fits.coefficients, margin=0.0)).correct / at_base.mass[each]
+        accuracy = rows.classify(ask(cell, fits.coefficients)).correct / at_base.mass[owner]
 
-        by_band, index = accuracy.reshape(-1, bands, BAND), np.arange(len(pending))
+        by_band = accuracy.reshape(-1, bands, BAND)
+        index = np.arange(len(pending))
         passes = by_band.max(2) >= needed[pending, None]
         accepted = passes.any(1)
         # A cell that fails keeps its widest fit, as the next start or as the last resort.
@@ -72,7 +75,8 @@ def fit_constrained(
         best = (index * bands + band) * BAND + within
         kept.coefficients[pending], kept.width[pending] = fits.coefficients[best], width[best]
         kept.accuracy[pending], kept.accepted[pending] = accuracy[best], accepted
-        unneeded = step // BAND > band[own]
+        unneeded = step // BAND > band[place]
         kept.converged[pending] &= (fits.converged | unneeded).reshape(len(pending), -1).all(1)
-        pending, tried = pending[~accepted], tried + bands
+        pending = pending[~accepted]
+        tried += bands
     return kept

@@ -16,7 +16,7 @@ from sddist.spec.method import Method
 
 
 class Distances(NamedTuple):
-    """One entry for each ranked comparison."""
+    """One entry for each comparison that was fitted."""
 
     location: Integers
     group: Integers
@@ -44,7 +44,7 @@ def fit_distances(
     start: (terms,), where the locations' own base models start. pooled: the one base, if any.
     """
     groups = batch.rows.shape[1]
-    own, group = np.nonzero(np.column_stack([batch.rankable.any(1), batch.rankable]))
+    own, group = np.nonzero(np.column_stack([batch.chosen.any(1), batch.chosen]))
     location = batch.location[own]
     if method.base == "location":
         whole = rows.select(one_range_each(cell_number(batch.location, 0, groups), groups))

@@ -46,9 +46,9 @@ def predict(
 
 
 def differences(models: pd.DataFrame, ranking: pd.DataFrame) -> pd.DataFrame:
-    """Return the terms of Eq. 11 for each ranked comparison."""
+    """Return the terms of Eq. 11 for each comparison that has an `sdd`."""
     fitted = models.loc[models["kind"] == "constrained", ["location", "group", "term", "weight"]]
     references = fitted.rename(columns={"group": "reference", "weight": "reference_weight"})
-    ranked = ranking.loc[ranking["status"] == "ok", ["location", "group", "reference"]]
-    both = ranked.merge(fitted).merge(references)
+    scored = ranking.loc[ranking["sdd"].notna(), ["location", "group", "reference"]]
+    both = scored.merge(fitted).merge(references)
     return both.assign(difference=both["weight"] - both["reference_weight"])

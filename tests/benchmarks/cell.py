@@ -9,8 +9,8 @@ from sklearn.linear_model import LogisticRegressionCV
 from sklearn.model_selection import PredefinedSplit
 from threadpoolctl import threadpool_limits
 
-from sddist.design.block import join
-from sddist.numerics.sums import InMemory
+from sddist.numerics.arrays import concatenate
+from sddist.numerics.sums import LocalRows
 from sddist.paper.fits import fit_cells
 from sddist.spec.method import Method
 from tests import oracles
@@ -51,7 +51,7 @@ def _race(cases):
 def _ours(cases):
     cell, size = np.arange(len(cases)), len(cases[0].y)
     spans = size * (cell[:, None, None] + [0, 1])
-    evaluate = InMemory.of(join(*(case.rows for case in cases)), spans)
+    evaluate = LocalRows.of(concatenate([case.rows for case in cases]), spans)
     bases = np.array([case.truth for case in cases])
     return partial(fit_cells, evaluate, cell, cell, np.full_like(cell, size), bases, Method())
 

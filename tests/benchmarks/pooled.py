@@ -12,12 +12,13 @@ from sklearn.model_selection import PredefinedSplit
 from threadpoolctl import threadpool_limits
 
 from sddist.checkpoints import Checkpoints
-from sddist.design.block import WHOLE_TABLE, Block, each_column
+from sddist.design.block import WHOLE_TABLE, Block
 from sddist.design.encoding import NARROW
 from sddist.engine.graph import constant
 from sddist.engine.pooled import fit_pooled, rough_start
 from sddist.engine.runner import Runner
 from sddist.engine.spread import Spread
+from sddist.numerics.arrays import each_array
 from sddist.numerics.newton import minimise
 from sddist.numerics.problems import ridge_problems
 from sddist.numerics.rows import Rows
@@ -107,7 +108,7 @@ def _in_blocks(table):
     dense, outcome = sum(count <= NARROW for count in counts), table["event"].to_numpy(np.uint8)
     rows = Rows(numeric, codes, outcome, np.zeros(0), _folds(len(table)), dense, int(firsts[dense]))
     blocks = [
-        Block.whole(each_column(lambda column, at=at: column[at : at + BLOCK_ROWS].copy(), rows))
+        Block.whole(each_array(lambda column, at=at: column[at : at + BLOCK_ROWS].copy(), rows))
         for at in range(0, len(table), BLOCK_ROWS)
     ]
     with closing(Runner()) as runner, threadpool_limits(1, "blas"):

@@ -6,8 +6,8 @@ import numpy as np
 from scipy.special import expit
 
 from sddist.numerics.rows import HESSIAN, Rows, ask
-from sddist.numerics.sums import InMemory
-from sddist.paper.selection import PENALTIES, Cells, fit_free
+from sddist.numerics.sums import LocalRows
+from sddist.paper.free import PENALTIES, fit_free
 
 ONE = np.zeros(1, np.int64)
 TROUBLES = ("none", "separated", "collinear", "constant", "absent level", "rare", "outlier")
@@ -21,19 +21,22 @@ class Problem(NamedTuple):
 
     @property
     def evaluate(self):
-        return InMemory.of(self.rows, np.array([[[0, len(self.y)]]]))
-
-    @property
-    def cells(self):
-        return Cells(ONE, np.array([len(self.y)]))
+        return LocalRows.of(self.rows, np.array([[[0, len(self.y)]]]))
 
     def at(self, coefficients):
-        return self.evaluate(ask(ONE, coefficients[None], HESSIAN, margin=0.0))
+        return self.evaluate.classify(ask(ONE, coefficients[None], HESSIAN))
 
     def free(self, select="accuracy", penalties=PENALTIES):
         start, folds = np.zeros_like(self.truth), int(self.rows.fold.max())
         return fit_free(
-            self.evaluate, self.cells, start[None], self.at(start), penalties, folds, select
+            self.evaluate,
+            ONE,
+            np.array([len(self.y)]),
+            start[None],
+            self.at(start),
+            penalties,
+            folds,
+            select,
         )
 
 

@@ -1,11 +1,14 @@
 """How the kernels get to run, each time in a process of its own."""
 
 import os
+import runpy
 import subprocess
 import sys
+from pathlib import Path
 
 import numba
 import numpy as np
+import pytest
 
 import sddist
 from sddist.numerics import compile_all
@@ -44,23 +47,46 @@ def test_a_kernel_runs_where_no_cache_can_be_written(tmp_path):
     assert python(tmp_path / "script.py", **nowhere).split() == ["42", "1", "None"]
 
 
-def test_cached_kernels_run_without_the_compiler_being_set_up():
-    script = (
-        "import sys, sddist.numerics; sddist.numerics.compile_all(); "
-        "print('numba.np.arraymath' in sys.modules)"
+SCRIPT = """
+from sddist.numerics.kernels.jit import kernel
+@kernel
+def double(x):
+    return 2 * x
+print(double(21), double(4), len(double.__wrapped__.stats.cache_hits))
+"""
+
+
+@pytest.mark.parametrize(("suffix", "kept_bytes"), [("nbi", 0), ("nbi", 60), ("nbc", 900)])
+def test_a_damaged_cache_costs_one_compilation(tmp_path, suffix, kept_bytes):
+    (script := tmp_path / "script.py").write_text(SCRIPT)
+
+    def run():
+        double = runpy.run_path(script, run_name=__name__)["double"]
+        return len(double.__wrapped__.stats.cache_hits)
+
+    assert (run(), run()) == (0, 1)
+    (file,) = Path(runpy.run_path(script)["double"].__wrapped__.stats.cache_path).glob(
+        f"*.{suffix}"
     )
-    python("-c", script)
-    assert python("-c", script).split() == ["False"]
+    file.write_bytes(file.read_bytes()[:kept_bytes])
+    assert (run(), run()) == (0, 1)
+
+
+def test_a_cache_that_cannot_be_written_to_does_not_stop_a_kernel(tmp_path):
+    no_room = "import resource; resource.setrlimit(resource.RLIMIT_FSIZE, (100, 100))"
+    (tmp_path / "script.py").write_text(no_room + SCRIPT)
+    assert python("-B", tmp_path / "script.py").split() == ["42", "8", "0"]
+    assert not list(tmp_path.rglob("*.nb?"))
 
 
 def compiled():
     """Count the compiled versions of each kernel."""
     return {
-        value.py_func: len(value.signatures)
+        value.__wrapped__.py_func: len(value.__wrapped__.signatures)
         for module in list(sys.modules)
         if module.startswith("sddist.")
         for value in vars(sys.modules[module]).values()
-        if numba.extending.is_jitted(value) and value.stats.cache_path
+        if numba.extending.is_jitted(getattr(value, "__wrapped__", None))
     }
 
 

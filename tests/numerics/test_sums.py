@@ -1,13 +1,16 @@
+from functools import partial
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 from scipy.special import expit
 
 from sddist.numerics import plain
+from sddist.numerics.arrays import each_array
 from sddist.numerics.kernels.sums import compiled_sums
 from sddist.numerics.plain import plain_sums
 from sddist.numerics.rows import Queries, add, ask
-from sddist.numerics.sums import InMemory
+from sddist.numerics.sums import LocalRows
 from tests.numerics.problems import ONE, problem
 
 
@@ -27,26 +30,27 @@ def awkward_case(seed):
         case.rows.fold.sort()
     fold, kind = random.integers(-10, 11, 12), np.arange(12) % 4
     coefficients = random.normal(size=(12, len(case.truth))) * random.choice([0.1, 1, 300], (12, 1))
-    return case, Queries(ONE.repeat(12), fold, kind, coefficients, random.random(12) / 2)
+    return case, Queries(ONE.repeat(12), fold, kind, coefficients), random.random(12) / 2
 
 
 @pytest.mark.parametrize("seed", range(8))
 def test_the_plain_sums_are_the_textbooks(seed, monkeypatch):
     monkeypatch.setattr(plain, "CHUNK", 100)
-    (x, y, _, rows), queries = awkward_case(seed)
-    found = plain_sums(rows, np.array([[[0, len(y)]]]), queries)
+    (x, y, _, rows), queries, margins = awkward_case(seed)
+    classified = plain_sums(rows, np.array([[[0, len(y)]]]), queries, margins)
+    found = classified.sums
 
     matrices, close = iter(found.matrix), {"rtol": 1e-11, "atol": 1e-11}
-    for q, (_, fold, kind, coefficients, margin) in enumerate(zip(*queries, strict=True)):
+    for q, (_, fold, kind, coefficients, margin) in enumerate(zip(*queries, margins, strict=True)):
         w = ((rows.fold == abs(fold)) == (fold > 0)) * (rows.sample_weight if seed % 2 else 1.0)
         z = x @ coefficients
         residual, variance = expit(z) - y, expit(z) * expit(-z)
         assert_allclose(found.mass[q], w.sum(), **close)
         assert_allclose(found.loss[q], w @ (np.logaddexp(0, z) - y * z), **close)
-        assert_allclose(found.correct[q], w @ ((z > 0) == y), **close)
+        assert_allclose(classified.correct[q], w @ ((z > 0) == y), **close)
         length = np.linalg.norm(np.c_[x[:, 0], rows.numeric, np.ones(rows.codes.shape)], axis=1)
-        assert_allclose(found.close[q], w @ (abs(z) < margin * length), **close)
-        assert_allclose(found.lengths[q], (w > 0) @ length**8, **close)
+        assert_allclose(classified.borderline[q], w @ (abs(z) < margin * length), **close)
+        assert_allclose(classified.lengths[q], (w > 0) @ length**8, **close)
         assert_allclose(found.gradient[q], x.T @ (w * residual), **close)
         if kind:
             factor = [w * variance, w**2 * variance, (w * residual) ** 2][kind - 1]
@@ -55,13 +59,12 @@ def test_the_plain_sums_are_the_textbooks(seed, monkeypatch):
 
 @pytest.mark.parametrize("seed", range(60))
 def test_the_kernel_agrees_with_its_twin(seed):
-    case, queries = awkward_case(seed)
+    case, queries, margins = awkward_case(seed)
     size = len(case.y)
     spans = np.array([[[0, size], [0, 0]], [[size // 2, size], [1, size // 3]], [[2, 2], [3, 3]]])
     queries = queries._replace(cell=np.repeat([1, 0, 2, 0], 3))
-    both = (sums(case.rows, spans, queries) for sums in (compiled_sums, plain_sums))
-    for found, expected in zip(*both, strict=True):
-        assert_allclose(found, expected, rtol=1e-11, atol=1e-11)
+    both = (sums(case.rows, spans, queries, margins) for sums in (compiled_sums, plain_sums))
+    each_array(partial(assert_allclose, rtol=1e-11, atol=1e-11), *both)
 
 
 def test_a_model_that_is_not_finite_spoils_no_other():
@@ -69,7 +72,7 @@ def test_a_model_that_is_not_finite_spoils_no_other():
     coefficients = np.tile(case.truth, (16, 1))
     coefficients[:8] = np.nan
     spans = np.array([[[0, 128]], [[128, 133]]])
-    sums = compiled_sums(case.rows, spans, ask(np.arange(2).repeat(8), coefficients))
+    sums = LocalRows.of(case.rows, spans)(ask(np.arange(2).repeat(8), coefficients))
     assert np.isnan(sums.loss[:8]).all()
     assert np.isfinite(sums.loss[8:]).all() and np.isfinite(sums.gradient[8:]).all()
 
@@ -78,9 +81,10 @@ def test_sums_of_parts_add_up_to_the_whole():
     case = problem(0)
     query = ask(ONE, case.truth[None], 1)
     parts = [
-        InMemory.of(case.rows, np.array([[span]]))(query) for span in ([0, 0], [0, 131], [131, 300])
+        LocalRows.of(case.rows, np.array([[span]]))(query)
+        for span in ([0, 0], [0, 131], [131, 300])
     ]
-    together = InMemory.of(case.rows, np.array([[[131, 300], [0, 131]]]))(query)
+    together = LocalRows.of(case.rows, np.array([[[131, 300], [0, 131]]]))(query)
     for whole, added, joined in zip(case.evaluate(query), add(*parts), together, strict=True):
         assert_allclose(added, whole, atol=1e-11)
         assert_allclose(joined, whole, atol=1e-11)

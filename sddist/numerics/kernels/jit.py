@@ -1,18 +1,15 @@
-"""How kernels are compiled: without the GIL, and cached on disk where a folder can be written.
-
-This file alone holds Numba's private names.
-"""
+"""How kernels are compiled: without the GIL, and cached on disk where a folder can be written."""
 
 import threading
 import zlib
 from collections.abc import Callable
 from contextlib import suppress
+from functools import wraps
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
 from numba.core import event
-from numba.core.caching import FunctionCache
 
 from sddist.numerics import rows
 from sddist.progress import log
@@ -35,28 +32,36 @@ _DIGEST = zlib.crc32(b"".join(map(Path.read_bytes, _SHARED)))
 def kernel(function: Function) -> Function:
     """Compile a function that Python calls. Under NUMBA_DISABLE_JIT=1 it runs as it is written.
 
-    The caller allocates all of its arrays.
+    The caller allocates all of its arrays. Trouble with the cache costs only a compilation.
     """
+    if numba.config.DISABLE_JIT:
+        return function
     function.__qualname__ += f"_{_DIGEST:08x}"
-    compiled = numba.njit(**OPTIONS)(function)
-    if compiled is not function:
-        with suppress(RuntimeError):  # no folder for the cache: a read-only install, and no home
-            compiled._cache = _Cache(function)
-    return cast(Function, compiled)
+    uncached = numba.njit(**OPTIONS)(function)
+    try:
+        cached = numba.njit(cache=True, **OPTIONS)(function)
+    except RuntimeError:  # no folder for the cache: a read-only install, and no home
+        return cast(Function, uncached)
+
+    @wraps(cached, updated=())
+    def call(*arguments: Any) -> Any:
+        # Kernels raise nothing themselves, so an error comes from reading or writing the cache.
+        if not uncached.signatures:
+            with suppress(Exception):
+                return cached(*arguments)
+            with suppress(Exception):
+                for file in Path(cached.stats.cache_path).glob(f"*.{function.__qualname__}-*"):
+                    file.unlink(missing_ok=True)
+                return cached(*arguments)
+        return uncached(*arguments)
+
+    return cast(Function, call)
 
 
 def routine(function: Function) -> Function:
     """Compile a function that only kernels call."""
     compiler = numba.njit(no_cpython_wrapper=True, forceinline=True, **OPTIONS)
     return cast(Function, compiler(function))
-
-
-class _Cache(FunctionCache):  # type: ignore[misc]
-    """Loads a kernel without setting up the compiler first, which takes a third of a second."""
-
-    def load_overload(self, signature: Any, context: Any) -> Any:
-        with self._guard_against_spurious_io_errors():
-            return self._load_overload(signature, context)
 
 
 class _CompileNotice(event.Listener):  # type: ignore[misc]

@@ -54,6 +54,7 @@ from sddist.numerics.rows import (
     EXPECTED_VARIANCE,
     HESSIAN,
     NO_MATRIX,
+    Classified,
     Floats,
     Integers,
     Queries,
@@ -70,13 +71,13 @@ _ROUNDER = 1.5 * 2**52 + 1023  # adding it leaves round(x) + 1023 in a float's l
 Line = np.int64  # a plain constant would compile a routine of its own
 
 
-def compiled_sums(rows: Rows, spans: Integers, queries: Queries) -> Sums:
+def compiled_sums(rows: Rows, spans: Integers, queries: Queries, margins: Floats) -> Classified:
     """Lay out the kernel's padded arrays, run it, and return views of its sums."""
     count, terms = queries.coefficients.shape
     coefficients = np.zeros((count, terms + SPARE))
     coefficients[:, :terms] = queries.coefficients
     cell, fold, matrix = np.array([queries.cell, queries.fold, queries.matrix], np.int64)
-    padded = Queries(cell, fold, matrix, coefficients, queries.margin.copy())
+    padded = Queries(cell, fold, matrix, coefficients)
     slots = np.zeros(count + 1, np.int64)  # matrices asked for before each query
     np.cumsum(queries.matrix != NO_MATRIX, out=slots[1:])
     # Given None, Numba leaves the loops over codes out, and compiles sooner.
@@ -85,13 +86,16 @@ def compiled_sums(rows: Rows, spans: Integers, queries: Queries) -> Sums:
     # NumPy is faster on a matrix in one piece. Without codes, only zeros run over its rows' ends.
     width = max(terms + SPARE, rows.dense_terms + WIDTH) if columns else terms
     matrices = np.zeros((slots[-1], terms + SPARE, width))
-    sums = Sums._make([*np.zeros((5, count)), np.zeros((count, terms + SPARE)), matrices])
+    mass, loss, correct, borderline, lengths = np.zeros((5, count))
+    sums = Sums(mass, loss, np.zeros((count, terms + SPARE)), matrices)
+    classified = Classified(correct, borderline, lengths, sums)
     tile = aligned_zeros(TERMS + rows.dense_terms + WIDTH, TILE + 3 * WIDTH)
     folds, reach = int(np.abs(queries.fold).max(initial=0)), np.empty((512, 2), np.int64)
-    _add_sums(rows, spans, padded, slots, tile, wide, folds, reach, sums)
+    _add_sums(rows, spans, padded, margins, slots, tile, wide, folds, reach, classified)
     if wide:
         sums.gradient[:] += wide.gradients.mT.reshape(-1, terms + SPARE)[:count]
-    return sums._replace(gradient=sums.gradient[:, :terms], matrix=sums.matrix[:, :terms, :terms])
+    unpadded = Sums(mass, loss, sums.gradient[:, :terms], sums.matrix[:, :terms, :terms])
+    return classified._replace(sums=unpadded)
 
 
 @kernel
@@ -99,13 +103,15 @@ def _add_sums(
     rows: Rows,
     spans: Integers,
     queries: Queries,
+    margins: Floats,
     slots: Integers,
     tile: Floats,
     wide: Wide | None,
     folds: int,
     reach: Integers,
-    sums: Sums,
+    classified: Classified,
 ) -> None:
+    sums = classified.sums
     count, terms = len(queries.cell), queries.coefficients.shape[1] - SPARE
     first, mass, dense, weighted = 0, 0.0, rows.dense_terms, len(rows.sample_weight)
     while first < count:
@@ -137,8 +143,8 @@ def _add_sums(
                         loss, residual = _logistic(tile, weighted, low, high)
                         sums.mass[q] += mass
                         sums.loss[q] += loss
-                        if len(queries.margin):
-                            _add_verdicts(tile, rows, queries.margin[q], low, high, sums, q)
+                        if len(margins):
+                            _classify(tile, rows, margins[q], low, high, classified, q)
                         sums.gradient[q, 0] += residual
                         _add_products(tile, Line(RESIDUAL), dense, low, high, sums.gradient[q])
                         if wide is not None:
@@ -265,21 +271,21 @@ def _logistic(tile: Floats, weighted: int, low: int, high: int) -> tuple[float, 
 
 
 @routine
-def _add_verdicts(
-    tile: Floats, rows: Rows, margin: float, low: int, high: int, sums: Sums, q: int
+def _classify(
+    tile: Floats, rows: Rows, margin: float, low: int, high: int, out: Classified, q: int
 ) -> None:
-    correct = close = lengths = filled(0.0)
+    correct = borderline = lengths = filled(0.0)
     for i in range(low, high, WIDTH):
         z, sign, weight = load(tile, PREDICTOR, i), load(tile, SIGN, i), load(tile, CHOSEN, i)
         square = filled(1.0 + rows.codes.shape[1])
         for j in range(TERMS + 1, TERMS + 1 + rows.numeric.shape[1]):
             square += load(tile, j, i) * load(tile, j, i)
         correct += if_less(sign * z, sign * BOUNDARY, weight, 0.0)
-        close += if_less(z * z, margin * margin * square, weight, 0.0)
+        borderline += if_less(z * z, margin * margin * square, weight, 0.0)
         lengths += if_less(0.0, weight, (square * square) * (square * square), 0.0)
-    sums.correct[q] += total(correct)
-    sums.close[q] += total(close)
-    sums.lengths[q] += total(lengths)
+    out.correct[q] += total(correct)
+    out.borderline[q] += total(borderline)
+    out.lengths[q] += total(lengths)
 
 
 @routine

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from sddist.numerics.newton import Search
-from sddist.paper import race
+from sddist.paper import cross_validation
 from tests.numerics.problems import TROUBLES, problem
 
 SHAPES = {
@@ -16,8 +16,8 @@ SHAPES = {
 
 
 def finishing_every_fit(monkeypatch):
-    monkeypatch.setattr(race, "ROUGH", 0.0)
-    monkeypatch.setattr(race, "FINE", 1e-10)
+    monkeypatch.setattr(cross_validation, "LONGEST_FORECAST_STEP", 0.0)
+    monkeypatch.setattr(cross_validation, "FINISHED_ERROR", 1e-10)
 
 
 @pytest.mark.parametrize("shape", SHAPES)

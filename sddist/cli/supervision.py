@@ -12,6 +12,7 @@ from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
 
 from sddist.credentials import redact
+from sddist.notices.quoting import printable_lines
 from sddist.spec.placement import Placement
 
 log = logging.getLogger("sddist")
@@ -36,7 +37,7 @@ class LogLines(logging.Handler):
         message, level = record.getMessage(), record.levelname.lower()
         if record.exc_info:
             message += "\n" + "".join(traceback.format_exception(*record.exc_info))
-        message = redact(message)
+        message = printable_lines(redact(message))
         if self._as_json:
             time = datetime.fromtimestamp(record.created, UTC).isoformat(timespec="milliseconds")
             message = json.dumps({"time": time, "level": level, "message": message})

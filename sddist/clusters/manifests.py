@@ -16,6 +16,7 @@ Manifest = dict[str, Any]
 API_VERSION = "kubernetes.dask.org/v1"
 INSTANCE = "app.kubernetes.io/instance"
 PORT = 8786
+SCHEDULER_BYTES = 2_000_000_000
 USER = 10001  # as in the Dockerfile
 # The operator adds up to 26 characters to a name, and the result must fit in 63.
 LONGEST_NAME = 37
@@ -58,7 +59,9 @@ def _cluster(name: str, spec: Placement, settings: Kubernetes) -> Manifest:
     worker = ["dask", "worker", "--nthreads=1", f"--memory-limit={worker_bytes}", *no_dashboard]
     return {
         "scheduler": {
-            "spec": _pod("scheduler", scheduler, max(DRIVER_BYTES, worker_bytes), name, settings),
+            "spec": _pod(
+                "scheduler", scheduler, max(SCHEDULER_BYTES, worker_bytes), name, settings
+            ),
             "service": {
                 "type": "ClusterIP",
                 "selector": {"dask.org/cluster-name": name, "dask.org/component": "scheduler"},

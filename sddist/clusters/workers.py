@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from sddist.spec.placement import Placement
 
-DRIVER_BYTES = 2_000_000_000
+DRIVER_BYTES = 4_000_000_000  # it holds every location's fits: up to 3 GB for 250,000
 
 ENVIRONMENT = {
     # A worker is one thread on one core.

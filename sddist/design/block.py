@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sddist.design.units import UnitMoments, UnitSums, moments_of
-from sddist.numerics.arrays import each_array, pick
+from sddist.numerics.arrays import pick
 from sddist.numerics.rows import Flags, Floats, Integers, Rows, Selection
 from sddist.numerics.sums import LocalRows
 
@@ -118,6 +118,3 @@ class Block:
 
     def by_unit(self, function: Callable[["Block"], UnitSums], factors: Floats) -> UnitMoments:
         return moments_of(function(self), factors=factors)
-
-
-each_column = each_array

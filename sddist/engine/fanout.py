@@ -25,7 +25,7 @@ TASKS_PER_THREAD = 6
 SPREAD_AT_ONCE = 8
 
 Fit = Callable[[Rowset, Locations], Fields]
-Fitted = tuple[Locations, Outcomes[Fields]]
+BatchFits = tuple[Locations, Outcomes[Fields]]
 
 
 @dataclass(frozen=True)
@@ -44,16 +44,16 @@ class FanOut:
         locations: Locations,
         terms: int,
     ) -> Outcomes[Fields]:
-        """Fit each informative location that no checkpoint of this stage holds."""
+        """Fit each chosen location that no checkpoint of this stage holds."""
         outcomes, lock, layout = Outcomes[Fields](), Lock(), self.layout
-        waiting = locations.informative.sum(1) > 0
+        waiting = locations.chosen.sum(1) > 0
         total = int(waiting.sum())
         for saved in self.checkpoints.load(stage):
             outcomes.fits.append(from_arrays(kind, saved))
             waiting[saved["fitted"]] = False
 
-        def receive(fitted: Fitted[Fields]) -> None:
-            batch, more = fitted
+        def receive(batch_fits: BatchFits[Fields]) -> None:
+            batch, more = batch_fits
             for fits in more.fits:
                 done = np.setdiff1d(batch.location, list(more.failures))
                 self.checkpoints.save(stage, {**to_arrays(fits), "fitted": done})
@@ -86,7 +86,7 @@ def batches(
     locations: Locations, records: Integers, block_of: Integers, terms: int, threads: int
 ) -> Iterator[tuple[int, Locations]]:
     """Yield tasks' worth of locations, each within one block."""
-    cells = 1 + locations.informative.sum(1)
+    cells = 1 + locations.chosen.sum(1)
     costs = (records[locations.location] + CELL_ROWS_PER_TERM * terms * cells) * terms
     target = np.clip(costs.sum() / (TASKS_PER_THREAD * threads), LEAST_COST, MOST_COST)
     block = block_of[locations.location]
@@ -98,7 +98,7 @@ def batches(
             yield index, pick(locations, members)
 
 
-def _fit(fit: Fit[Fields], block: Block, batch: Locations, terms: int) -> Fitted[Fields]:
+def _fit(fit: Fit[Fields], block: Block, batch: Locations, terms: int) -> BatchFits[Fields]:
     def fit_some(some: Locations) -> Fields:
         first, end = cell_number(some.location[[0, -1]] + [0, 1], 0, some.rows.shape[1])
         return fit(block.between(first, end - 1), some)

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from sddist.design.records import Inventory
+from sddist.design.shards import SHARD_ROWS, shard_counts
 from sddist.numerics.rows import Flags, Integers
-from sddist.paper.folds import SHARD_ROWS, shard_counts
 
 BLOCK_BYTES = 24e6  # small enough that a worker with 1 GB handles several at once
 FEWEST_BLOCK_ROWS = 20_000

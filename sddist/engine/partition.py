@@ -13,11 +13,11 @@ from sddist.numerics.rows import Integers
 
 
 def partition(
-    pieces: Sequence[Lazy], layout: Layout, arranger: Arranger, runner: Runner | None = None
+    pieces: Sequence[Lazy], layout: Layout, arranger: Arranger, runner: Runner
 ) -> list[Lazy]:
     """Return a task for each block, which gives it in the paper's terms and the adjusted ones."""
     route = partial(_block_of_rows, arranger, layout.block_of_shard)
-    gathered = shuffle(pieces, route, layout.blocks, runner or Runner(), layout.reach)
+    gathered = shuffle(pieces, route, layout.blocks, runner, layout.reach)
     shared = constant(arranger)
     return [task(Arranger.arrange, shared, records) for records in gathered]
 

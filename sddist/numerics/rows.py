@@ -96,11 +96,6 @@ def ask(
     return Queries(cell, zero if fold is None else fold, zero + matrix, coefficients)
 
 
-def take(sums: Sums, index: Integers) -> Sums:
-    """Pick some of the answers to queries that all asked for a matrix."""
-    return Sums._make(field[index] for field in sums)
-
-
 def dot(left: Floats, right: Floats) -> Floats:
     """Return the dot product of each pair of rows."""
     products: Floats = np.einsum("ij,ij->i", left, right)

@@ -118,10 +118,10 @@ def _start(
 
 
 def _training_and_whole(held_out: Sums, shape: _Shape) -> tuple[Sums, Sums]:
-    """Turn each fold's sums into those of the other folds, and of all."""
+    """Turn each fold's sums into those of the other folds, in place, and of all."""
     by_fold = each_array(lambda sums: sums.reshape(*shape, *sums.shape[1:]), held_out)
     whole = each_array(lambda sums: sums.sum(1, keepdims=True), by_fold)
-    training = each_array(np.subtract, whole, by_fold)
+    training = each_array(lambda total, own: np.subtract(total, own, out=own), whole, by_fold)
 
     def flattened(sums: Floats) -> Floats:
         return sums.reshape(-1, *sums.shape[len(shape) :])

@@ -6,11 +6,10 @@ import numpy as np
 import pytest
 from distributed import Client
 
-from sddist.design import sample
-from sddist.engine import arranger, layout, partition, pooled, spread
-from sddist.paper import folds
+from sddist.design import sample, shards
+from sddist.engine import arranger, layout, pooled, shuffle, spread
 from sddist.tables import source
-from tests import traps
+from tests.generators import traps
 from tests.synthetic import QUICK, assert_same_scores, plant, ranked
 
 TABLE = plant([6000, *[400] * 24], seed=4, levels=(3, 30)).table.astype({"place": str})
@@ -54,8 +53,8 @@ def test_an_active_client_and_a_scheduler_address():
 
 
 @pytest.mark.parametrize("base", ["pooled", "location"])
-def test_a_location_spread_over_blocks_and_a_shuffle_in_stages(base, monkeypatch):
-    for module in folds, layout:
+def test_a_location_spread_over_blocks_and_dasks_own_shuffle(base, monkeypatch):
+    for module in shards, layout:
         monkeypatch.setattr(module, "SHARD_ROWS", 1000)
     whole = ranked(TABLE, exclude="w", base=base)
 
@@ -65,7 +64,7 @@ def test_a_location_spread_over_blocks_and_a_shuffle_in_stages(base, monkeypatch
     )
     monkeypatch.setattr(layout, "BLOCK_BYTES", 50_000)
     monkeypatch.setattr(layout, "FEWEST_BLOCK_ROWS", 500)
-    monkeypatch.setattr(partition, "WIDEST_CUT", 3)
+    monkeypatch.setattr(shuffle, "MOST_PARCEL_TASKS", 3)
     assert_same_scores(ranked(TABLE, exclude="w", base=base), whole)
     assert (
         sum(0 in part.cells for part, _ in seen) == 6 and max(len(part) for part, _ in seen) < 1500
@@ -85,7 +84,7 @@ def test_a_whole_study_on_a_sample_of_many_pieces_and_blocks(monkeypatch, tmp_pa
     table = traps.censored(table, risk, by_age=0.5).assign(unit=unit, stratum=unit % 7)
     study = {"time": "days", "horizon": 365, "unit": "unit", "strata": "stratum", **QUICK}
     monkeypatch.setattr(sample, "FEWEST", 12_000)
-    for module in folds, layout:
+    for module in shards, layout:
         monkeypatch.setattr(module, "SHARD_ROWS", 1000)
     whole = ranked(table, **study)
     assert whole.run["adjustment"]["trees"] > 0
@@ -93,6 +92,7 @@ def test_a_whole_study_on_a_sample_of_many_pieces_and_blocks(monkeypatch, tmp_pa
     monkeypatch.setattr(layout, "BLOCK_BYTES", 50_000)
     monkeypatch.setattr(layout, "FEWEST_BLOCK_ROWS", 500)
     monkeypatch.setattr(spread, "BLOCKS_A_BUCKET", 3)
+    monkeypatch.setattr(shuffle, "MOST_PARCEL_TASKS", 2)
     monkeypatch.setattr(source, "PIECE_ROWS", 3000)
     shuffled = in_files(table.sample(frac=1, random_state=1), tmp_path, 5)
     with Client(processes=False, protocol="tcp", host="127.0.0.1", dashboard_address=None):

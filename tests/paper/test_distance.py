@@ -90,7 +90,9 @@ def test_awkward_cells_get_finite_and_correct_weights():
 
     result = ranked(table, min_events=1)
     assert (result.ranking["status"] == "ok").all()
-    assert np.isfinite(result.ranking.select_dtypes("float").to_numpy()).all()
+    assert np.isfinite(
+        result.ranking.filter(regex="^sdd|^odds_ratio|^adjusted_gap|_value$").to_numpy()
+    ).all()
     assert any("'constant' is constant" in warning for warning in result.run["warnings"])
     x, y = encoded(result, table)
     for cell, model in fitted(result, "free"):

@@ -25,7 +25,7 @@ MAX_ROUNDS = 300
 LONGEST_STEP = 30.0  # no coefficient moves further in one round
 # A step that moves some coefficient this far calls for a new Hessian. That pays sooner if many
 # digits are wanted, and later if the terms are many.
-STALE_STEP, STALE_STEP_IF_EXACT, STALE_STEP_IF_WIDE = 0.25, 0.03, 3.0
+STALE_STEP, STALE_STEP_IF_EXACT, STALE_STEP_IF_WIDE = 0.5, 0.03, 3.0
 
 
 class Fits(NamedTuple):

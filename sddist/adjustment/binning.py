@@ -1,6 +1,6 @@
 """Features as small whole numbers, which is how the trees see them."""
 
-from typing import NamedTuple, Self
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,40 +11,43 @@ from sddist.numerics.kernels.bins import BINS, find_bins
 from sddist.numerics.rows import Floats, Rows
 
 
-class Binning(NamedTuple):
-    """Numbers fall between quantiles, with missing ones last. Levels go from common to rare."""
+class NumberBins(NamedTuple):
+    """A number falls between quantiles, and a missing one falls last."""
 
-    columns: list[int]  # in Records.numeric
-    edges: Floats  # (those columns, BINS - 1), padded with infinity
-    first_terms: list[int]  # of each coded column
+    column: int  # in Records.numeric
+    edges: Floats  # (BINS - 1,), padded with infinity
 
-    @classmethod
-    def of(cls, numeric: Floats, encoding: Encoding) -> Self:
-        edges = np.full((len(encoding.varying), BINS - 1), np.inf)
-        for feature_edges, column in zip(edges, encoding.varying, strict=True):
-            values = np.sort(numeric[:QUANTILE_ROWS, column])
-            values = values[~np.isnan(values)]
-            values = np.unique(values[:: 1 + len(values) // (BINS - 2)])
-            feature_edges[: len(values)] = values
-        return cls(encoding.varying, edges, first_terms(encoding))
-
-    @property
-    def features(self) -> int:
-        return len(self.columns) + len(self.first_terms)
-
-    def bins(self, numeric: Floats, rows: Rows, feature: int) -> NDArray[np.uint8]:
-        """Bin one feature. The numeric ones are numbered first, then the coded columns."""
-        coded = feature - len(self.columns)
-        if coded >= 0:
-            levels = rows.codes[:, coded].astype(np.int64) - self.first_terms[coded] + 1
-            return levels.clip(0, BINS - 1).astype(np.uint8)
+    def of(self, numeric: Floats, rows: Rows) -> NDArray[np.uint8]:
         bins = np.empty(len(numeric), np.uint8)
         # An array that is strided or read-only would compile the kernel a second time.
-        writable = np.require(numeric, None, ["C", "W"])
-        find_bins(self.edges[feature].copy(), writable, self.columns[feature], bins)
+        find_bins(self.edges.copy(), np.require(numeric, None, ["C", "W"]), self.column, bins)
         return bins
 
 
-def first_terms(encoding: Encoding) -> list[int]:
-    sizes = [1 + len(encoding.varying), *(len(column.levels) for column in encoding.coded)]
-    return [int(first) for first in np.cumsum(sizes)[:-1]]
+class LevelBins(NamedTuple):
+    """Levels go from common to rare."""
+
+    column: int  # in Rows.codes
+    first_term: int
+
+    def of(self, numeric: Floats, rows: Rows) -> NDArray[np.uint8]:
+        levels = rows.codes[:, self.column].astype(np.int64) - self.first_term + 1
+        return levels.clip(0, BINS - 1).astype(np.uint8)
+
+
+Binning = list[NumberBins | LevelBins]
+
+
+def learn_binning(numeric: Floats, encoding: Encoding) -> Binning:
+    binning: Binning = [NumberBins(j, _edges(numeric[:QUANTILE_ROWS, j])) for j in encoding.varying]
+    first_term = 1 + len(encoding.varying)
+    for j, column in enumerate(encoding.coded):
+        binning.append(LevelBins(j, first_term))
+        first_term += len(column.levels)
+    return binning
+
+
+def _edges(values: Floats) -> Floats:
+    known = np.sort(values[~np.isnan(values)])
+    edges = np.unique(known[:: 1 + len(known) // (BINS - 2)])
+    return np.pad(edges, (0, BINS - 1 - len(edges)), constant_values=np.inf)

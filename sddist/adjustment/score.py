@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from sddist.adjustment.binning import Binning
+from sddist.adjustment.binning import Binning, learn_binning
 from sddist.adjustment.intercepts import Intercepts
 from sddist.adjustment.risk import Half, RiskModel, learn_risk
 from sddist.design.encoding import Encoding
@@ -32,7 +32,7 @@ class RiskScore(NamedTuple):
 
     def of(self, numeric: Floats, rows: Rows) -> Floats:
         """Score some records from their numbers as they were read, and their winsorised terms."""
-        bins = cache(partial(self.binning.bins, numeric, rows))
+        bins = cache(lambda feature: self.binning[feature].of(numeric, rows))
         score: Floats = np.mean([model.score(rows, bins) for model in self.models], 0)
         return score
 
@@ -72,7 +72,7 @@ def learn_score(
     counts = [count - in_second_half, in_second_half]
     if min(np.bincount(sample.outcome, half, 2).min() for half in counts) < FEWEST_EVENTS:
         return LearnedScore()
-    binning = Binning.of(sample.numeric, encoding)
+    binning = learn_binning(sample.numeric, encoding)
     intercepts, cell = Intercepts.of(sample, periods)
 
     def half_of(in_half: Floats) -> Half:
@@ -80,7 +80,7 @@ def learn_score(
         weight = rows.sample_weight * (in_half / count)
         its_rows = pick(rows._replace(sample_weight=weight), members)
         numeric = sample.numeric[members]
-        bins = [binning.bins(numeric, its_rows, feature) for feature in range(binning.features)]
+        bins = [feature.of(numeric, its_rows) for feature in binning]
         return Half(its_rows, cell[members], np.array(bins))
 
     halves = list(map_halves(half_of, counts))

@@ -1,8 +1,8 @@
 """A bounded sample of the records, the same in any order of the rows.
 
-Rows are chosen by a hash of their cell and features, so identical rows come together and merge into
-one record with a count. A table of counts then gives the sample of the table written out in full,
-and a table of few distinct rows is taken whole, however long it is.
+Rows are chosen by a hash of all that they hold but the outcome and the weight, so identical rows
+come together and merge into one record with a count. A table of counts then gives the sample of the
+table written out in full, and a table of few distinct rows is taken whole, however long it is.
 """
 
 from collections.abc import Iterable, Iterator
@@ -12,6 +12,7 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy import special
 
 from sddist.design.block import add_by
 from sddist.design.encoding import Encoding
@@ -22,9 +23,11 @@ from sddist.numerics.rows import Floats, Integers
 
 SHARE = 0.1  # of a table's rows, so that the error of what is learned falls with the noise
 FEWEST, MOST = 200_000, 1_000_000  # distinct rows
-MOST_NUMBERS = 2e7
+MOST_NUMBERS = 2e7  # rows times features
 QUANTILE_ROWS = 20_000  # the sample's first so many are enough to find quantiles from
-ALL = 2**64 - 1  # the largest key
+LARGEST_KEY = 2**64 - 1
+
+Column = NDArray[Any]  # of whole numbers, to be hashed
 
 
 @dataclass(frozen=True)
@@ -34,77 +37,82 @@ class Sampler:
     encoding: Encoding
     place: Integers  # of each location among those with rows, so that empty ones change nothing
     ranges: list[tuple[float, float]]  # of each numeric feature, far values aside
+    mean_weight: float
     size: int
     seed: int
 
     @classmethod
-    def of(cls, inventory: Inventory, encoding: Encoding, seed: int, part: float = 1.0) -> Self:
-        size = part * np.clip(SHARE * inventory.rows.sum(), FEWEST, MOST)
+    def of(cls, inventory: Inventory, encoding: Encoding, seed: int) -> Self:
+        size = np.clip(SHARE * inventory.rows.sum(), FEWEST, MOST)
         size = min(size, MOST_NUMBERS / max(len(encoding.features), 1))
         usual = inventory.usual_ranges
         ranges = [usual.get(f.name, (f.minimum, f.maximum)) for f in encoding.numeric]
-        return cls(encoding, np.cumsum(inventory.rows.any(1)), ranges, int(size), seed)
-
-    def half(self, records: Records) -> NDArray[np.bool_]:
-        """Split the rows in two, by their unit or else their location and features.
-
-        Never by their outcome: a row's twins in the other half would then predict its opposite.
-        """
-        if records.unit is None:
-            hashes = self._hash(records, self._scaled(records))
-        else:
-            hashes = hash_columns([records.unit], len(records.unit), self.seed)
-        return hashes > ALL // 2
-
-    def in_second_half(self, records: Records) -> Floats:
-        return self.half(records) * counts_and_weights(records)[0]
+        place = np.cumsum(inventory.rows.any(1))
+        return cls(encoding, place, ranges, inventory.mean_weight, int(size), seed)
 
     def widened(self, threshold: int, keys: int) -> int:
         """Return a threshold with a few over `size` keys under it, from one that has `keys`."""
-        return min(int(1.05 * self.size) * threshold // max(keys, 1), ALL)
+        return min(int(1.05 * self.size) * threshold // max(keys, 1), LARGEST_KEY)
 
     def choose(self, records: Records, threshold: int) -> Records:
         chosen = np.flatnonzero(self._key(records) <= np.uint64(threshold))
         return self.merge(pick(records, chosen))
 
     def merge(self, *parts: Records) -> Records:
+        """Leave one record for each set of rows that are alike."""
         records = concatenate(parts)
-        count, weight = counts_and_weights(records)
         exact = [records.numeric[:, j] for j in self.encoding.varying]
         exact += [] if records.time is None else [records.time]
-        period = [] if records.period is None else [records.period]
-        half = [] if records.unit is None else [self.half(records)]
         numbers = (_bits(values, np.float64) for values in exact)
-        distinct = self._hash(records, numbers, records.group, records.outcome, *half, *period)
-        _, first, which = np.unique(distinct, return_index=True, return_inverse=True)
-        count, weight = add_by(which, count), add_by(which, weight)
-        records = pick(records, first)
-        return replace(records, count=np.asarray(count), sample_weight=weight / count)
+        content = self._hash(records, numbers, records.outcome, self._weight_class(records))
+        _, first, which = np.unique(content, return_index=True, return_inverse=True)
+        count, weight = (add_by(which, values) for values in counts_and_weights(records))
+        return replace(pick(records, first), count=np.asarray(count), sample_weight=weight / count)
 
     def smallest(self, records: Records) -> tuple[Records, int]:
         """Return the sample, and how many keys the records have.
 
         It comes in the keys' order, which is as good as random, so its first rows are a sample too.
         """
-        _, rank = np.unique(self._key(records), return_inverse=True)
-        order = np.sort(rank << 32 | np.arange(len(rank)))[: (rank < self.size).sum()] & 0xFFFFFFFF
-        sample = pick(records, order)
-        return sample, int(rank.max(initial=-1)) + 1
+        keys, rank = np.unique(self._key(records), return_inverse=True)
+        order = np.argsort(rank, kind="stable")
+        return pick(records, order[rank[order] < self.size]), len(keys)
+
+    def in_second_half(self, sample: Records) -> Floats:
+        """Split the rows in two at random. Return how many of each record's fall in the second.
+
+        A unit stays whole. Otherwise the rows of a record fall one by one, so that where features
+        are discrete, both halves see every combination of them.
+        """
+        count, _ = counts_and_weights(sample)
+        if sample.unit is not None:
+            return count * (hash_columns([sample.unit], len(count), self.seed) > LARGEST_KEY // 2)
+        content = self._key(sample), sample.outcome, self._weight_class(sample)
+        normal = special.ndtri(hash_columns(content, len(count), self.seed) / LARGEST_KEY)
+        binomial: Floats = np.floor((count + np.sqrt(count) * normal + 1) / 2).clip(0, count)
+        return binomial
 
     def _key(self, records: Records) -> Hashes:
         time = [] if records.time is None else [_bits(records.time, np.float32)]
-        period = [] if records.period is None else [records.period]
-        return self._hash(records, self._scaled(records), records.group, *time, *period)
+        return self._hash(records, self._scaled(records), *time)
 
-    def _scaled(self, records: Records) -> Iterator[NDArray[Any]]:
+    def _scaled(self, records: Records) -> Iterator[Column]:
         """Neither a feature's units nor a spreadsheet's rounding of its last digits show here."""
         for j in self.encoding.varying:
             low, high = self.ranges[j]
             yield _bits((records.numeric[:, j] - low) / (high - low), np.float32)
 
-    def _hash(self, records: Records, numbers: Iterable[NDArray[Any]], *more: Any) -> Hashes:
-        columns = chain([self.place[records.location]], numbers, self.encoding.codes(records).T)
-        return hash_columns(chain(columns, more), len(records.outcome), self.seed)
+    def _weight_class(self, records: Records) -> Integers:
+        """Rows merge only within a factor of two, or their weights' variance would be lost."""
+        if records.sample_weight is None:
+            return np.zeros(len(records.outcome), np.int64)
+        return np.log2(records.sample_weight / self.mean_weight).round().astype(np.int64)
+
+    def _hash(self, records: Records, numbers: Iterable[Column], *more: Column) -> Hashes:
+        cell = self.place[records.location], records.group
+        design = (c for c in (records.period, records.unit, records.stratum) if c is not None)
+        columns = chain(cell, numbers, self.encoding.codes(records).T, design, more)
+        return hash_columns(columns, len(records.outcome), self.seed)
 
 
 def counts_and_weights(records: Records) -> tuple[Floats, Floats]:
@@ -120,8 +128,8 @@ def effective_weights(records: Records) -> Floats:
     return scaled
 
 
-def _bits(values: Floats, precision: type) -> NDArray[Any]:
+def _bits(values: Floats, precision: type) -> Column:
     with np.errstate(over="ignore"):
         rounded = np.fmin(values.astype(precision) + 0, np.inf)  # one spelling of zero and of NaN
-    bits: NDArray[Any] = rounded.view(f"u{rounded.itemsize}")
+    bits: Column = rounded.view(f"u{rounded.itemsize}")
     return bits

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from sddist.adjustment.own_shapes import choose_own_shapes
 from sddist.adjustment.score import HeldOut, learn_score
 from sddist.adjustment.terms import Adjustment
 from sddist.adjustment.winsorising import Winsoriser
@@ -49,6 +50,7 @@ class Prepared(NamedTuple):
             "held_out_loss": {name: getattr(self.held_out, name, None) for name in names},
             "risk_score": score is not None,
             "trees": score.trees if score else 0,
+            "own_shapes": len(self.adjustment.own_shapes) if self.adjustment else 0,
         }
 
 
@@ -70,10 +72,13 @@ def prepare(
     if method.adjust == "linear":
         if learned.held_out and learned.held_out.gain > PLAIN_GAIN:
             warnings.append(notices.lines_misfit(_misfit_features(flexible, sample)))
-    elif flexible.nonlinear_terms or winsoriser.is_needed:
-        chosen = flexible
-    if method.adjust == "flexible" and not learned.converged:
-        warnings.append(notices.risk_unconverged())
+    else:
+        own = choose_own_shapes(flexible, sample)
+        flexible = replace(flexible, own_shapes=own.shapes)
+        if flexible.nonlinear_terms or winsoriser.is_needed:
+            chosen = flexible
+        if not (learned.converged and own.converged):
+            warnings.append(notices.risk_unconverged())
     return Prepared(sample, chosen if chosen.changes_terms else None, learned.held_out, warnings)
 
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from sddist.design.records import Inventory, Records
-from sddist.design.sample import ALL, Sampler
+from sddist.design.sample import LARGEST_KEY, Sampler
 from sddist.engine.graph import Lazy, constant, task, tree
 from sddist.engine.runner import Runner
 
@@ -15,10 +15,10 @@ def draw_sample(
 ) -> Records:
     """One pass finds it, unless many rows repeat others."""
     records = inventory.records.sum() + sum(map(np.sum, inventory.left_out.values()))
-    shared, threshold = constant(sampler), sampler.widened(ALL, int(records))
+    shared, threshold = constant(sampler), sampler.widened(LARGEST_KEY, int(records))
     while True:
         chosen = [task(Sampler.choose, shared, piece, threshold=threshold) for piece in pieces]
         sample, keys = sampler.smallest(runner.compute(tree(sampler.merge, chosen)))
-        if keys >= sampler.size or threshold == ALL:
+        if keys >= sampler.size or threshold == LARGEST_KEY:
             return sample
         threshold = sampler.widened(threshold, keys)

@@ -1,4 +1,4 @@
-"""Warnings about the adjustment, and about the weights for follow-up."""
+"""Warnings about the adjustment, the weights for follow-up, and the explained split."""
 
 from sddist.notices import notice
 from sddist.notices.quoting import quoted
@@ -26,4 +26,20 @@ def follow_up_unconverged() -> str:
     return (
         "The model of who is lost to follow-up did not converge, so its weights may be off. Look "
         "for a feature that all but determines the length of follow-up, and --exclude it."
+    )
+
+
+@notice
+def nothing_to_explain_from(group: str) -> str:
+    return (
+        f"The gap of {quoted([group])} is not split among the features: in the sample that the "
+        "split rests on, no location has both that group and the reference."
+    )
+
+
+@notice
+def explained_unconverged(group: str) -> str:
+    return (
+        f"The fit that splits the gap of {quoted([group])} among the features did not converge, so "
+        "its parts are rough. Look for a feature that all but determines the outcome."
     )

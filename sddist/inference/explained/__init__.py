@@ -1,0 +1,83 @@
+"""Which features account for the part of the gap that adjusting takes away.
+
+    within_location gap - adjusted gap = mean of risk(x of a group's row) - risk(x of a reference's)
+
+The two rows are of one location and period, and the risk is the reference's there. Going from one
+row to the other a feature at a time, in a random order, splits that difference into Shapley values.
+This is Oaxaca and Blinder's split, for a risk of any shape.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from sddist.adjustment.terms import Adjustment
+from sddist.columns import interval
+from sddist.design.encoding import Encoding
+from sddist.design.records import Inventory, Records
+from sddist.design.sample import counts_and_weights
+from sddist.inference.explained.pairs import comparable_records, draw_pairs
+from sddist.inference.explained.risks import fit_risks
+from sddist.inference.explained.variance import variance_of_parts
+from sddist.inference.explained.walk import walk_pairs
+from sddist.inference.significance import margin
+from sddist.inference.survey.variance import Sampling
+from sddist.notices import Notice
+from sddist.notices import adjustment as notices
+from sddist.numerics.rows import Floats
+
+
+class Explained(NamedTuple):
+    parts: list[dict[str, Any]]  # rows of the explained table, the largest part first
+    warnings: list[Notice]
+
+
+def explain_gap(
+    sample: Records,
+    inventory: Inventory,
+    adjustment: Adjustment | None,
+    sampling: Sampling,
+    seed: int,
+    group: int,
+    coefficients: Floats,
+    total: float,
+) -> Explained:
+    """Split `total` among the features, for one compared group.
+
+    coefficients: the adjusted step's, in the adjustment's terms. Its intercept is not used.
+    """
+    adjustment = adjustment or Adjustment(Encoding.of(inventory))
+    features = list(adjustment.encoding.features)
+    if not features or not np.isfinite([total, *coefficients[1:]]).all():
+        return Explained([], [])
+    records, place = comparable_records(sample, group, adjustment.periods)
+    if not len(place):
+        return Explained([], [notices.nothing_to_explain_from(inventory.groups[group])])
+
+    random = np.random.default_rng(seed)
+    risks = fit_risks(records, adjustment, coefficients)
+    pairs = draw_pairs(records, place, len(features), random)
+    walk = walk_pairs(records, risks, pairs, random)
+    sampled_share = counts_and_weights(sample)[0].sum() / inventory.rows.sum()
+    variance, degrees_of_freedom = variance_of_parts(
+        records, place, risks, pairs, walk, sampling, sampled_share
+    )
+
+    estimates = walk.changes.mean(0)
+    remainders = _share_out(total - estimates.sum(), np.abs(estimates))
+    gaps = estimates + remainders
+    # Nothing says that the remainder was shared rightly, so each share counts as an error too.
+    margins = margin(variance + remainders**2, degrees_of_freedom)
+    figures = np.column_stack([gaps, gaps - margins, gaps + margins]).tolist()
+    parts = [
+        {"feature": features[j], **dict(zip(interval("gap"), figures[j], strict=True))}
+        for j in np.argsort(-np.abs(gaps).round(9), kind="stable")
+    ]
+    warnings = [] if risks.converged else [notices.explained_unconverged(inventory.groups[group])]
+    return Explained(parts, warnings)
+
+
+def _share_out(remainder: float, sizes: Floats) -> Floats:
+    sizes = sizes + 1e-300  # equal shares, if every part is zero
+    shares: Floats = remainder * (sizes / sizes.sum())
+    return shares

@@ -170,8 +170,7 @@ def _partial_likelihood(rows: Rows, exposure: Exposure, queries: Queries) -> Sum
     by_cell = sums_by(rows, expected, exposure.cell, len(sets.cells), terms)
     between = by_cell.T @ (by_cell / np.maximum(by_cell[:, :1], TINY))
     hessian = gram(rows, expected, terms) - between
-    unused = np.zeros(1)
-    return Sums(unused, np.array([loss]), unused, unused, unused, gradient, hessian[None])
+    return Sums(weight.sum(keepdims=True), np.array([loss]), gradient, hessian[None])
 
 
 def _relative_hazard(rows: Rows, slopes: Floats) -> Floats:

@@ -8,10 +8,11 @@ import numpy as np
 from sddist.adjustment.terms import Adjustment
 from sddist.design.block import Block, cell_number, renumber
 from sddist.design.encoding import Encoding
+from sddist.design.folds import content_hash, deal
 from sddist.design.records import Inventory, Records
+from sddist.design.shards import shard_counts, shard_within
 from sddist.numerics.arrays import pick
 from sddist.numerics.rows import Integers, Rows
-from sddist.paper.folds import content_hash, deal, shard_counts, shard_within
 from sddist.spec.method import Method
 
 

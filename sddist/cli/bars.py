@@ -1,28 +1,27 @@
-"""A progress bar for each stage."""
+"""Progress on a terminal: a bar for the current stage, which is gone when the result is shown."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from rich import progress
-from rich.console import Console
+from rich.console import Console, Group
+from rich.live import Live
+from rich.progress_bar import ProgressBar
 
 from sddist.progress import Progress
+
+BAR_COLUMNS = 40
 
 
 class Bars(Progress):
     @contextmanager
-    def announced(self, name: str) -> Iterator[None]:
-        columns = (
-            progress.TextColumn("{task.description:<12}"),
-            progress.BarColumn(),
-            progress.TaskProgressColumn(),
-            progress.TimeElapsedColumn(),
-        )
-        self._bar = progress.Progress(*columns, console=Console(stderr=True), redirect_stdout=False)
-        self._task = self._bar.add_task(name, total=None)
-        with self._bar:
+    def shown(self) -> Iterator[None]:
+        console = Console(stderr=True)
+        with Live(
+            console=console, get_renderable=self._lines, transient=True, redirect_stdout=False
+        ):
             yield
-            self.advanced(1, 1)
 
-    def advanced(self, done: int, total: int) -> None:
-        self._bar.update(self._task, completed=done, total=total)
+    def _lines(self) -> Group:
+        total = None if self.fraction is None else 1.0  # without a total, the bar pulses
+        bar = ProgressBar(total, self.fraction or 0, BAR_COLUMNS)
+        return Group(f"{self.doing}. {self.time_left()}", bar)

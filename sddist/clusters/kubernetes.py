@@ -80,7 +80,8 @@ class KubernetesBatch:
         # The DaskJob knows only success and failure. The exit code is on the runner's Pod.
         pod = self._api.get("pods", f"{self._name}-runner")
         if pod is None:
-            if self._started or self._api.get("daskjobs", self._name) is None:
+            job = self._api.get("daskjobs", self._name)
+            if self._started or job is None or self._has_lost_runner(job):
                 log.error("The job was deleted before it ended.")
                 return 1
             return "pending"
@@ -105,9 +106,17 @@ class KubernetesBatch:
     def _api(self) -> Api:
         return Api(self._settings.namespace)
 
+    def _has_lost_runner(self, job: manifests.Manifest) -> bool:
+        """The operator does not notice when a runner's Pod is deleted, and keeps its workers."""
+        runner = job.get("status", {}).get("jobRunnerPodName")  # set once the Pod exists
+        return runner is not None and self._api.get("pods", runner) is None
+
     def _remove_finished(self) -> None:
         """Clear this job's earlier submissions, which the operator keeps for ever."""
         for job in self._api.find("daskjobs", f"{manifests.INSTANCE}={self._job}"):
-            ended = job.get("status", {}).get("endTime")
-            if ended and datetime.fromisoformat(ended) < datetime.now(UTC) - KEEP_FINISHED:
+            if ended := job.get("status", {}).get("endTime"):
+                is_over = datetime.fromisoformat(ended) < datetime.now(UTC) - KEEP_FINISHED
+            else:
+                is_over = self._has_lost_runner(job)
+            if is_over:
                 self._api.delete("daskjobs", job["metadata"]["name"])

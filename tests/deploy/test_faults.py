@@ -146,7 +146,7 @@ def test_local_workers_do_not_outlive_the_driver(network, tables, tmp_path, numb
     job = write_job(tmp_path, input=tables[0][0], cluster="local", workers=2)
     env = {"TMPDIR": str(tmp_path), "DASK_DISTRIBUTED__WORKER__PRELOAD": repr([STAY_BUSY])}
     driver = network.start("driver", *SDDIST, "run", job, env=env)
-    until(lambda: ": started" in network.log("driver"), "the first stage")
+    until(lambda: "Looking through" in network.log("driver"), "the first stage")
     children = psutil.Process(driver.pid).children(recursive=True)
     # A terminal sends Ctrl-C to the workers as well.
     for process in [driver, *children] if number == SIGINT else [driver]:

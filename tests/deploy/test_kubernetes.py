@@ -123,6 +123,18 @@ def test_submitting_clears_only_long_finished_submissions(plane, folder):
     assert {name.partition("/")[2] for name in names} == {unfinished, new}
 
 
+def test_the_next_submission_clears_a_job_whose_runner_was_deleted(plane, kubelet, folder):
+    job = write_job(folder, IMAGE, **ON_KUBERNETES)
+    orphan = plane.network.output(*SDDIST, "submit", job).strip()
+    until(lambda: "jobRunnerPodName" in plane.get("daskjobs")[0].get("status", {}), "a runner", 1)
+    plane.kubectl("delete", "pod", f"{orphan}-runner")
+    assert "endTime" not in plane.get("daskjobs")[0]["status"]
+    new = plane.network.output(*SDDIST, "submit", job).strip()
+
+    assert [each["metadata"]["name"] for each in plane.get("daskjobs")] == [new]
+    until(lambda: orphan not in str(plane.get("deployments")), "its workers to go", 1)
+
+
 @pytest.mark.parametrize(
     "request_", ["get secrets", "create pods", "delete pods", "create daskclusters"]
 )

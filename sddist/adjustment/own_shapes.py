@@ -29,7 +29,7 @@ from sddist.numerics.arrays import pick
 from sddist.numerics.newton import Fits, minimise
 from sddist.numerics.problems import Problems
 from sddist.numerics.rows import HESSIAN, Floats, Integers, Rows, ask
-from sddist.numerics.sums import InMemory
+from sddist.numerics.sums import LocalRows
 
 MOST_SHAPES, MOST_ROUNDS = 24, 3
 # The search looks at so much of the sample: the largest locations, which a shape misleads most.
@@ -274,5 +274,5 @@ def _dense(rows: Rows, columns: Floats) -> Rows:
     )
 
 
-def _between(rows: Rows, bounds: Integers) -> InMemory:
-    return InMemory.of(rows, np.column_stack([bounds[:-1], bounds[1:]])[:, None])
+def _between(rows: Rows, bounds: Integers) -> LocalRows:
+    return LocalRows.of(rows, np.column_stack([bounds[:-1], bounds[1:]])[:, None])

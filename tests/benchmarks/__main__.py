@@ -3,16 +3,18 @@ import time
 
 import click
 
-from tests.benchmarks import cell, job, kernel, pooled, quality, release, scale, study
+from tests.benchmarks import cell, distributed, job, kernel, pooled, quality, release, scale, study
 from tests.benchmarks.tables import Skipped
 
 BENCHMARKS = {
     "national": release.national,
-    "curved": release.curved,
-    "levels": release.many_levels,
-    "terms": release.many_terms,
-    "demo": release.first_demo,
+    "first": release.first_run,
+    "wide": release.wide,
     "job": job.against_the_script,
+    "mixed": job.against_a_mixed_model,
+    "driver": distributed.drivers_share,
+    "sixteen": distributed.sixteen_workers_against_two,
+    "graphs": distributed.graphs_for_a_billion_rows,
     "pooled": pooled.one_fit,
     "stage": pooled.whole_stage,
     "cell": cell.against_scikit_learn_and_scipy,
@@ -20,7 +22,8 @@ BENCHMARKS = {
     "limits": scale.at_the_limits,
     "locations": scale.most_locations,
     "estimate": scale.memory_estimate,
-    "rows": scale.hundred_million_rows,
+    "rows": scale.twenty_million_rows,
+    "units": scale.hundred_million_rows,
     "workers": scale.two_workers_against_one,
     "counts": study.a_billion_people,
     "filter": study.filter_and_derive,

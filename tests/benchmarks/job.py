@@ -1,7 +1,5 @@
-"""The whole process, against the same ranking scripted with scikit-learn and SciPy."""
+"""The whole process, against the scripts that an analyst would otherwise write."""
 
-import subprocess
-import sys
 from statistics import median
 
 import numpy as np
@@ -10,21 +8,36 @@ import pandas as pd
 import sddist
 from tests import oracles
 from tests.benchmarks import tables
-from tests.benchmarks.timing import run_rank
+from tests.benchmarks.timing import SCRATCH, run_peer, run_rank
+from tests.generators import places, planted
 
-EVERY = 20  # the script fits every so-many-th site, and scales that part of its time up
+
+def against_a_mixed_model():
+    """An odds ratio for each of 2,000 places, most of them small, against GPBoost."""
+    table, truth = places.make(places.COUNTRIES["varied"], 1)
+    path, estimates = tables.stored(table), SCRATCH / "estimates.csv"
+    runs = [run_rank(path, roles=places.ROLES) for _ in range(3)]
+    yield from (f"sddist: {run}" for run in runs)
+    theirs, ours = run_peer("mixed_model", path, estimates)[0], median(run.seconds for run in runs)
+    yield f"=> mixed model {theirs:.0f} s, sddist {ours:.1f} s: {theirs / ours:.1f}x"
+
+    true = truth.set_index("location")["level"]
+    own = np.log(runs[-1].ranking.set_index("location")["odds_ratio_shrunk"].dropna())
+    peers = pd.read_csv(estimates, dtype={"location": str}, index_col="location")["level"]
+    errors = [places.root_mean_square((found - true)[own.index]) for found in (own, peers)]
+    with_both = (table.groupby("site")["arm"].nunique() == 2).sum()
+    yield f"=> sddist answers {len(own):,} places; {with_both:,} of {len(true):,} have both groups"
+    yield "=> error there in log odds ratio: sddist {:.4f}, mixed model {:.4f}".format(*errors)
 
 
 def against_the_script():
-    """2M rows in 2,000 locations, against a script that computes sdd alone."""
+    """2M rows in 2,000 locations, against a script that computes sdd alone, for every one."""
     table = tables.national()
-    runs = [run_rank(table, roles=tables.TOOL_ROLES) for _ in range(3)]
+    runs = [run_rank(table, roles=planted.ROLES) for _ in range(3)]
     yield from (f"sddist: {run}" for run in runs)
-    script = [sys.executable, tables.TOOLS / "baseline.py", table, f"--every={EVERY}"]
-    printed = subprocess.run(script, check=True, capture_output=True, text=True).stdout
-    theirs, ours = float(printed.split()[-1]), median(run.seconds for run in runs)
+    (theirs, printed), ours = run_peer("baseline", table), median(run.seconds for run in runs)
     yield f"=> script {theirs:.0f} s, sddist {ours:.1f} s: {theirs / ours:.0f}x"
-    top = [line.split()[0] for line in printed.splitlines()[:5]]
+    top = [line.split()[0] for line in printed[:5]]
     checked = _check_scores(pd.read_parquet(table), sddist.load(runs[-1].folder), top)
     yield f"=> sdd of {checked} sites, the script's top five among them, matches SciPy to 1e-6"
 

@@ -8,11 +8,7 @@ from scipy.stats import spearmanr
 from sddist.clusters import memory
 from sddist.tables import limits
 from tests.benchmarks import tables
-from tests.benchmarks.timing import run_rank, take_turns
-
-
-def two_workers(limit):
-    return "--cluster=local", "--workers=2", f"--memory-limit={limit}"
+from tests.benchmarks.timing import local_workers, run_rank, take_turns
 
 
 def two_workers_against_one():
@@ -26,26 +22,34 @@ def two_workers_against_one():
         assert np.allclose(*scores, rtol=0, atol=1e-6)
 
 
-def hundred_million_rows(sizes=(20_000_000, 100_000_000), locations=20_000):
-    """20M and 100M rows in 20,000 locations, a third of them in one, on two workers of 2 GB."""
-    seconds = []
-    for rows in sizes:
-        folder, truth = tables.in_pieces(rows, locations)
-        run = run_rank(folder, *two_workers("2GB"))
-        found = run.ranking.set_index("location")["sdd_calibrated"][truth.index]
-        # Locations without a gap tie, so only the others have a true order.
-        order = spearmanr(found[truth > 0], truth[truth > 0], nan_policy="omit").statistic
-        seconds.append(run.seconds)
-        yield f"{rows:,} rows: {run}"
-        yield f"=> Spearman with the planted scores {order:.3f}"
-    yield f"=> {seconds[1] / seconds[0]:.1f} times as long"
+def twenty_million_rows():
+    """20M rows in 20,000 locations, a third of them in one, on two workers of 1 GB."""
+    yield from _long_table(20_000_000, tables.WITHOUT_UNITS, "1GB")
+
+
+def hundred_million_rows():
+    """100M rows of ten million people, likewise, on two workers of 2 GB."""
+    yield from _long_table(100_000_000, tables.WITH_UNITS, "2GB")
+
+
+def _long_table(rows, study, limit):
+    folder, truth = tables.in_pieces(rows, 20_000)
+    run = run_rank(folder, study, *local_workers(2, limit))
+    found = run.ranking.set_index("location")["sdd_calibrated"][truth.index]
+    # Locations without a gap tie, so only the others have a true order.
+    order = spearmanr(found[truth > 0], truth[truth > 0], nan_policy="omit").statistic
+    yield f"=> {rows:,} rows: {run}"
+    yield f"=> the driver: {run.driver_seconds:.1f} s, {run.driver_bytes / 1e9:.2f} GB"
+    yield f"=> Spearman with the planted scores {order:.3f}"
 
 
 def most_locations(locations=limits.LOCATIONS):
     """The driver's memory with 250,000 locations of 100 rows, on two workers of 2 GB."""
     folder, _ = tables.in_pieces(100 * locations, locations, largest_share=0)
     # Choosing penalties would take most of the time, and none of the driver's memory.
-    run = run_rank(folder, *two_workers("2GB"), "--penalty=1", "--folds=2")
+    run = run_rank(
+        folder, tables.WITHOUT_UNITS, *local_workers(2, "2GB"), "--penalty=1", "--folds=2"
+    )
     yield f"{run.ranking['rank'].count():,} ranked: {run}"
     yield f"=> the driver's peak is {run.driver_bytes / 1e9:.2f} GB"
 

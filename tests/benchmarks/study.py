@@ -7,8 +7,7 @@ import pandas as pd
 from scipy.special import expit
 
 from tests.benchmarks import tables
-from tests.benchmarks.scale import two_workers
-from tests.benchmarks.timing import run_rank, take_turns
+from tests.benchmarks.timing import local_workers, run_rank, take_turns
 
 # The filter keeps nearly every row, and each derived column replaces one, so the model is the same.
 STUDY = "--where=x0 > -4", "--derive=x1=x1 + 0.5 * x2", "--derive=x3=x3 / (1 + 0.01 * abs(x4))"
@@ -39,11 +38,13 @@ def a_billion_people():
 
 def filter_and_derive():
     """One filter and two derived columns on 2M rows of Parquet."""
-    run = partial(run_rank, tables.in_pieces(2_000_000, 2000, largest_share=0)[0])
+    run = partial(
+        run_rank, tables.in_pieces(2_000_000, 2000, largest_share=0)[0], tables.WITHOUT_UNITS
+    )
     yield from take_turns({"plain": run, "filtered and derived": partial(run, *STUDY)}, 2)
 
 
 def filter_under_the_cap(rows=20_000_000):
     """The same on 20M rows, a third of them in one location, on two workers of 1 GB."""
-    folder, _ = tables.in_pieces(rows, rows // 1500)
-    yield f"=> {run_rank(folder, *STUDY, *two_workers('1GB'))}"
+    folder, _ = tables.in_pieces(rows, 20_000)
+    yield f"=> {run_rank(folder, *STUDY, tables.WITHOUT_UNITS, *local_workers(2, '1GB'))}"

@@ -1,20 +1,23 @@
-"""The benchmarks' synthetic tables, as Parquet in a scratch folder."""
+"""The benchmarks' synthetic tables, as Parquet in a scratch folder.
 
+The long ones take minutes to write. They are kept if SDDIST_BENCHMARK_TABLES names a folder.
+"""
+
+import os
 import shutil
-import sys
 from functools import cache
-from importlib import import_module
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 from scipy.special import expit
 
 from tests.benchmarks.timing import SCRATCH
-from tests.shared import SHARED
+from tests.generators import planted as planter
 from tests.synthetic import plant
 
-TOOLS = SHARED / "tools"
-TOOL_ROLES = {"location": "site", "group": "arm", "outcome": "event", "reference": "a"}
+KEPT = Path(os.environ.get("SDDIST_BENCHMARK_TABLES", SCRATCH))
+WITH_UNITS, WITHOUT_UNITS = "--unit=person", "--exclude=person"  # for the tables in pieces
 TEN_TERMS = {"numeric": 5, "levels": (4, 2)}
 PIECE_ROWS = 1_000_000
 DISK_BYTES_A_ROW = 250  # the file, and what the workers may spill
@@ -33,39 +36,28 @@ def planted(sizes, **shape):
     return stored(plant(sizes, **shape).table)
 
 
-def tool(name):
-    if not (TOOLS / f"{name}.py").exists():
-        raise Skipped(f"needs ../shared/tools/{name}.py, which is not part of the project")
-    sys.path.append(str(TOOLS))
-    return import_module(name)
-
-
 @cache
 def national():
     """2M rows in 2,000 locations, whose risk is linear in ten terms."""
-    planter = tool("planted")
     return stored(planter.make(planter.SCENARIOS["national"], 1)[0], "national")
-
-
-def curved():
-    """2M rows in 420 locations, whose risk has a curve, a skew, a step and an interaction."""
-    traps = tool("traps")
-    return stored(traps.make(traps.Trap(**vars(traps.TRAPS["all"]) | {"sites": 420}), 1)[0])
 
 
 def in_pieces(rows, locations, largest_share=1 / 3):
     """Write a table of any length, a file at a time. Return its folder and each location's score.
 
     Every file has rows of every location. Half of the locations have a gap, in level and along x0.
+    A person has ten rows on average, in any locations and files.
     """
-    folder = SCRATCH / "pieces"
-    shutil.rmtree(folder, ignore_errors=True)
-    if shutil.disk_usage(SCRATCH).free < rows * DISK_BYTES_A_ROW:
-        raise Skipped(f"needs {rows * DISK_BYTES_A_ROW / 1e9:.0f} GB free in {SCRATCH.parent}")
-    folder.mkdir()
+    folder = KEPT / f"{rows}-rows-{locations}-locations-{largest_share:.2f}"
+    if shutil.disk_usage(KEPT).free < rows * DISK_BYTES_A_ROW:
+        raise Skipped(f"needs {rows * DISK_BYTES_A_ROW / 1e9:.0f} GB free in {KEPT}")
     random, names = np.random.default_rng(0), [f"{number:06d}" for number in range(locations)]
     level, slope = random.normal(0, 0.5, (2, locations)) * (random.random(locations) < 0.5)
     baseline, slopes = random.normal(-0.5, 0.3, locations), random.normal(0, 0.4, 5)
+    truth = pd.Series(np.hypot(level, slope), names)
+    if folder.exists():
+        return folder, truth
+    (unfinished := KEPT / f"unfinished-{folder.name}").mkdir(exist_ok=True)
     for first in range(0, rows, PIECE_ROWS):
         size = min(PIECE_ROWS, rows - first)
         place = random.integers(locations, size=size) * (random.random(size) >= largest_share)
@@ -79,5 +71,6 @@ def in_pieces(rows, locations, largest_share=1 / 3):
             event=random.random(size) < expit(log_odds),
             stage=pd.Categorical.from_codes(stage, ["I", "II", "III", "IV"]),
             smoker=pd.Categorical.from_codes(smoker, ["no", "yes"]),
-        ).to_parquet(folder / f"{first:012d}.parquet")
-    return folder, pd.Series(np.hypot(level, slope), names)
+            person=random.integers(rows // 10, size=size),
+        ).to_parquet(unfinished / f"{first:012d}.parquet")
+    return unfinished.rename(folder), truth

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import subprocess
 import sys
 import time
@@ -18,10 +19,16 @@ import psutil
 from tests.synthetic import ROLES
 
 CHECKOUT = Path(__file__).parents[2]
-RELEASE = "5c15ecf"  # 0.1.1
+RELEASE = "cf5d6f0"  # the last one, which a change may not be much slower than
 COMPILE = "import sddist.numerics; sddist.numerics.compile_all()"
 _SCRATCH = TemporaryDirectory(prefix="sddist-benchmarks-")
 SCRATCH = Path(_SCRATCH.name)
+# Dask runs this in the scheduler and in each worker, which then print what they handled.
+COUNTING = """
+def dask_teardown(server):
+    tasks, sent = getattr(server, "n_tasks", 0), getattr(server, "transfer_outgoing_bytes_total", 0)
+    print("handled", tasks, sent, flush=True)
+"""
 
 
 def best_of(repeats, work):
@@ -36,12 +43,14 @@ def best_of(repeats, work):
 
 class Process(NamedTuple):
     seconds: float
-    processor_seconds: float  # of the process, and of the workers that it waited for
+    processor_seconds: float  # of the process and its workers
+    driver_seconds: float  # of the process alone, which holds the scheduler
     peak_bytes: int  # resident, summed over the process and its workers
     driver_bytes: int  # the process alone
     ranking: pd.DataFrame
     stages: dict
     folder: Path  # the next run of the same commit replaces it
+    traffic: str
 
     def __str__(self):
         stages = ", ".join(f"{name} {seconds:.1f}" for name, seconds in self.stages.items())
@@ -66,31 +75,61 @@ def _inside(folder, **environment):
     return {"cwd": folder, "env": os.environ | {"PYTHONPATH": str(folder), **environment}}
 
 
+def local_workers(workers, limit):
+    return "--cluster=local", f"--workers={workers}", f"--memory-limit={limit}"
+
+
 def run_sddist(*arguments, commit=None, **environment):
     """Time a whole process that writes a result."""
+    for role in "SCHEDULER", "WORKER":
+        environment[f"DASK_DISTRIBUTED__{role}__PRELOAD"] = repr([COUNTING])
     place = _inside(installed(commit), **environment)
     out, log = SCRATCH / f"result-{commit}", SCRATCH / "log"
     command = [sys.executable, "-m", "sddist", *arguments, "--out", out]
-    before, peak, driver = os.times(), 0, 0
     with log.open("w") as sink:
+        began = time.perf_counter()
         process = psutil.Popen(command, stdout=sink, stderr=sink, **place)
-        while process.poll() is None:
-            with suppress(psutil.Error):
-                sizes = [p.memory_info().rss for p in (process, *process.children(recursive=True))]
-                peak, driver = max(peak, sum(sizes)), max(driver, sizes[0])
-            with suppress(psutil.TimeoutExpired, subprocess.TimeoutExpired):
-                process.wait(0.25)
-    _, _, user, system, seconds = np.subtract(os.times(), before)
-    assert process.returncode == 0, log.read_text()
+        used, peak, driver_peak = _follow(process)
+        seconds = time.perf_counter() - began
+    assert process.wait() == 0, log.read_text()
     ranking = pd.read_parquet(out / "ranking.parquet")
     assert not (ranking["status"] == "failed").any()
     stages = json.loads((out / "run.json").read_text())["seconds"]
-    return Process(seconds, user + system, peak, driver, ranking, stages, out)
+    handled = np.array(re.findall(r"handled (\d+) (\d+)", log.read_text()), int).reshape(-1, 2)
+    tasks, sent = handled.sum(0)
+    traffic = f"{tasks:,} tasks, and {sent / 1e9:.2f} GB fetched from workers."
+    times = seconds, sum(used.values()), used[process.pid]
+    return Process(*times, peak, driver_peak, ranking, stages, out, traffic)
 
 
-def run_rank(table, *flags, roles=ROLES, commit=None):
+def _follow(driver):
+    """Return the processor time of each process of a run, their peak size, and the driver's."""
+    used, peak, driver_peak, looked = {}, 0, 0, 0
+    # Without reaping it, so that its last figures can still be read.
+    while not os.waitid(os.P_PID, driver.pid, os.WEXITED | os.WNOWAIT | os.WNOHANG):
+        time.sleep(0.01)
+        if time.perf_counter() < looked + 0.25:
+            continue
+        looked, sizes = time.perf_counter(), []
+        for process in driver, *driver.children(recursive=True):
+            with suppress(psutil.Error):
+                used[process.pid] = sum(process.cpu_times()[:2])
+                sizes.append(process.memory_info().rss)
+        peak, driver_peak = max(peak, sum(sizes)), max(driver_peak, sizes[0])
+    used[driver.pid] = sum(driver.cpu_times()[:2])
+    return used, peak, driver_peak
+
+
+def run_peer(name, *arguments):
+    """Return the seconds that a peer's script took, and the lines that it printed before them."""
+    command = [sys.executable, "-m", f"tests.benchmarks.peers.{name}", *arguments]
+    *lines, seconds = subprocess.check_output(command, cwd=CHECKOUT, text=True).splitlines()
+    return float(seconds), lines
+
+
+def run_rank(table, *flags, roles=ROLES, **details):
     options = [f"--{role}={column}" for role, column in roles.items()]
-    return run_sddist("rank", table, *options, *flags, commit=commit)
+    return run_sddist("rank", table, *options, *flags, **details)
 
 
 def take_turns(contenders, rounds):

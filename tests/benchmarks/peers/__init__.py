@@ -1,0 +1,1 @@
+"""The scripts that whole jobs are timed against. Each runs as a process of its own."""

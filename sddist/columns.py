@@ -19,6 +19,11 @@ def interval(name: str) -> tuple[str, str, str]:
     return name, f"{name}_low", f"{name}_high"
 
 
+def named_interval(name: str, three: Any) -> dict[str, Any]:
+    """Name an estimate and the two ends of its interval."""
+    return dict(zip(interval(name), three, strict=True))
+
+
 RANKING = {
     **_of("Int64", *interval("rank")),
     **_of(TEXT, "location", "group", "reference", "status", "note"),

@@ -6,11 +6,8 @@ from typing import Generic, NamedTuple, Self
 
 import numpy as np
 
-from sddist.design.records import Inventory
-from sddist.design.status import statuses
 from sddist.numerics.arrays import Fields, pick
 from sddist.numerics.rows import Flags, Integers
-from sddist.spec.method import Method
 
 WORKING_BYTES = 1.1e8
 MATRICES = 40  # that a comparison holds at once, with weights
@@ -19,9 +16,7 @@ MATRICES = 40  # that a comparison holds at once, with weights
 class Locations(NamedTuple):
     location: Integers  # ascending
     rows: Integers  # (locations, groups)
-    rankable: Flags  # (locations, compared groups)
-    # A pair that is unranked for lack of events still informs the prior. Leaving it out would keep
-    # a small group only where it happened to have many events, and so invent a shared disparity.
+    rankable: Flags
     informative: Flags
 
     @property
@@ -29,12 +24,8 @@ class Locations(NamedTuple):
         return self.informative
 
     @classmethod
-    def of(cls, inventory: Inventory, method: Method) -> Self:
-        status = statuses(inventory, method)
-        rows, events = (n[:, :1] + n[:, 1:] for n in (inventory.rows, inventory.events))
-        rankable = status == "ok"
-        scarce = (status == "too_few_events") & (events > 0) & (events < rows) & rankable.any(0)
-        return cls(np.arange(len(status)), inventory.rows, rankable, rankable | scarce)
+    def of(cls, rows: Integers, chosen: Flags) -> Self:
+        return cls(np.arange(len(rows)), rows, chosen, chosen)
 
 
 @dataclass

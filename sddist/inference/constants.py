@@ -11,7 +11,7 @@ LOCATION_RIDGE = 4.0  # toward the anchor: keeps a small location's model finite
 CELL_LEVEL_RIDGE, CELL_SLOPE_RIDGE = 8.0, 32.0
 PREDICTION_RIDGE = 1.0  # on the reference's slopes: weak, so that the adjusted gap is little biased
 FREE_RIDGE = 1e-7  # on a level that is meant to be free: finite even without events
-ODDS_RATIO_RIDGE = 0.05  # a prior of +/- 9 on the log: finite under separation, and else unseen
+ODDS_RATIO_RIDGE = 0.05  # a prior of +/- 9 on the log: finite without events, and else unseen
 
 # Fewer directions estimate the slopes' design effect as well, and bound the memory of unit sums.
 DESIGN_DIRECTIONS = 24

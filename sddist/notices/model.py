@@ -74,6 +74,14 @@ def papers_fits_failed(comparisons: int) -> str:
 
 
 @notice
+def shrinkage_unsettled() -> str:
+    return (
+        "The fit of what like places show did not settle, so the shrunken estimates are rough. "
+        "Each location's own odds ratio and its tests do not depend on it."
+    )
+
+
+@notice
 def little_overlap(locations: int, first: list[str], feature: str) -> str:
     return (
         f"The groups' features hardly overlap in {locations:,} of the locations "
@@ -101,13 +109,35 @@ def group_absent(groups: list[str]) -> str:
 
 
 @notice
+def rows_left_out(reason: str) -> str:
+    return f"Rows here were left out: {reason}."
+
+
+@notice
 def too_few_rows(groups: list[str], least: int) -> str:
     return f"{_groups(groups)} fewer than {least} rows."
 
 
 @notice
-def too_few_events(groups: list[str], least: int) -> str:
-    return f"{_groups(groups)} under {least} rows of one outcome."
+def too_few_shared_periods(least: int) -> str:
+    return f"One group has fewer than {least} rows in the periods that have both."
+
+
+@notice
+def too_few_events(least: int) -> str:
+    return f"Were the groups alike, one would expect under {least} rows of one outcome."
+
+
+@notice
+def ranked_by_test() -> str:
+    return "Few events are expected here. It is ranked because the groups clearly differ."
+
+
+@notice
+def too_few_events_for_sdd(least: int) -> str:
+    return (
+        f"There is no sdd, since the paper's fits need {least} rows of each outcome in each group."
+    )
 
 
 @notice

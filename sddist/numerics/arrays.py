@@ -23,7 +23,7 @@ def concatenate(parts: Sequence[Fields]) -> Fields:
 
 def gather(parts: Sequence[Fields], index: NDArray[Any]) -> Fields:
     """Like picking from their concatenation, but with only one array of that held at a time."""
-    return each_array(lambda *arrays: np.concatenate(arrays)[index], *parts)
+    return each_array(lambda *arrays: pick(np.concatenate(arrays), index), *parts)
 
 
 def pick(fields: Fields, index: NDArray[Any] | slice) -> Fields:

@@ -1,14 +1,14 @@
-"""The stages of a run, in order."""
+"""The stages of a run, in order. Each returns a value that nothing changes afterwards."""
 
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 
 from threadpoolctl import threadpool_limits
 
 from sddist.checkpoints import Checkpoints
-from sddist.design.encoding import Encoding
 from sddist.frames import tabulate
-from sddist.inference.estimates.curves import Curves
-from sddist.inference.estimates.ranking import Ranker
+from sddist.frames.comparisons import every_comparison, warnings_of
+from sddist.inference.estimates import estimate
 from sddist.output.suppression import worded
 from sddist.paper.bootstrap import with_significance
 from sddist.pipeline.fitting import Stages
@@ -27,12 +27,12 @@ def run(
     checkpoints: Checkpoints | None = None,
     bootstrap: int = 0,
 ) -> Result:
-    progress, checkpoints = progress or Progress(), checkpoints or Checkpoints()
+    progress = progress or Progress()
     # Dask's threads already fill the cores, so BLAS must not start its own.
     with threadpool_limits(1, "blas"), ExitStack() as resources:
         inspection, pieces, runner = inspect_table(source, spec, progress, resources)
         inventory, sample = inspection.inventory, inspection.sample
-        stages = Stages(spec, runner, progress, checkpoints)
+        stages = Stages(spec, runner, progress, checkpoints or Checkpoints())
         if spec.time is not None:
             inventory, sample, pieces = stages.weight_for_follow_up(inventory, pieces)
         prepared = stages.learn_adjustment(inventory, sample)
@@ -42,32 +42,32 @@ def run(
             stages.finish_partition(blocks)
         anchors = stages.fit_anchors(inventory, blocks, prepared)
         overall = stages.compare_overall(inventory, blocks, anchors.adjusted)
-        evidence = stages.gather_evidence(inventory, blocks, anchors.adjusted)
-        paper = stages.fit_paper(inventory, blocks.layout, blocks.plain, anchors.plain)
-        null_distances = None
-        if bootstrap:
-            null_distances = (
-                stages.resample_paper(inventory, blocks.plain, anchors.plain, bootstrap)
-                if len(paper.distances.sdd)
-                else []
-            )
-        with progress.stage("calibration"):
-            encoding, pooled = Encoding.of(inventory), anchors.adjusted
-            curves = Curves(*prepared.first_rows(encoding), encoding, pooled)
-            ranker = Ranker(
-                pooled.whitening.without(prepared.shared_terms), encoding, curves, spec, map
-            )
-            ranked = ranker.rank_groups(
-                evidence.fits, paper.distances.of, [each.crossing for each in overall]
-            )
-    tables, of_fits = tabulate(ranked, evidence.failures, overall, paper, inventory, spec)
+        evidence = stages.gather_evidence(inventory, blocks, anchors.adjusted, overall)
 
-    warnings = [*inspection.warnings, *prepared.warnings, *of_fits]
+        # The estimates need no rows, so they are made while the workers do the paper's fits.
+        study = stages.describe_study(inventory, prepared, anchors.adjusted, overall)
+        aside = ThreadPoolExecutor(1)
+        resources.callback(aside.shutdown, wait=False)
+        pending = aside.submit(estimate, evidence, study)
+        paper = stages.fit_paper(inventory, blocks, anchors.plain)
+        null_distances = stages.resample_paper(inventory, blocks, anchors.plain, bootstrap)
+        del blocks
+        with progress.stage("calibration"):
+            estimates = pending.result()
+
+    ranking = every_comparison(estimates, paper, evidence.failures, inventory, spec)
+    tables = tabulate(ranking, estimates, overall, evidence.periods, paper.models, inventory)
     if null_distances is not None:
         tables["ranking"] = with_significance(tables["ranking"], null_distances)
+    warnings = [
+        *inspection.warnings,
+        *prepared.warnings,
+        *(warning for group in overall for warning in group.warnings),
+        *warnings_of(ranking, estimates, paper, spec),
+    ]
+    for warning in warnings:
+        log.warning("%s", worded(warning, spec.suppress_below))
     record = record_run(
         source, spec, inventory, prepared.to_json(), warnings, progress.seconds, null_distances
     )
-    for warning in warnings:
-        log.warning("%s", worded(warning, spec.suppress_below))
     return Result(**tables, run=record, shapes=inspection.shapes)

@@ -1,7 +1,6 @@
 """The stages that need the rows. Each takes values, and returns one that nothing changes."""
 
 from dataclasses import dataclass
-from functools import partial
 from operator import itemgetter
 from typing import NamedTuple
 
@@ -9,13 +8,15 @@ import numpy as np
 
 from sddist.checkpoints import Checkpoints
 from sddist.design.encoding import Encoding
-from sddist.design.locations import Locations, Outcomes
+from sddist.design.locations import Locations
 from sddist.design.pooled import Pooled
 from sddist.design.records import Inventory, Records
 from sddist.design.sample import Sampler
+from sddist.design.status import has_papers_fits
 from sddist.engine import paper
 from sddist.engine.arranger import Arranger
 from sddist.engine.bootstrap import null_distances
+from sddist.engine.evidence import gather_evidence
 from sddist.engine.fanout import FanOut
 from sddist.engine.graph import Lazy, task
 from sddist.engine.layout import Layout, plan
@@ -26,7 +27,8 @@ from sddist.engine.runner import Runner
 from sddist.engine.sampling import draw_sample
 from sddist.engine.spread import Spread
 from sddist.errors import RunError
-from sddist.inference.evidence.comparisons import Comparisons, fit_comparisons
+from sddist.inference.estimates.curves import Curves
+from sddist.inference.estimates.study import Evidence, Study
 from sddist.inference.overall.steps import Overall, estimate_overall
 from sddist.inference.survey.variance import Sampling
 from sddist.numerics.arrays import concatenate
@@ -116,17 +118,31 @@ class Stages:
             return estimate_overall(blocks.adjusted, inventory, pooled.anchor, sampling)
 
     def gather_evidence(
-        self, inventory: Inventory, blocks: Blocks, pooled: Pooled
-    ) -> Outcomes[Comparisons]:
-        fan, locations = self._fan_out(inventory, blocks.layout), Locations.of(inventory, self.spec)
-        fit = partial(fit_comparisons, pooled=pooled, sampling=self._sampling(inventory))
+        self, inventory: Inventory, blocks: Blocks, pooled: Pooled, overall: list[Overall]
+    ) -> Evidence:
+        fan, sampling = self._fan_out(inventory, blocks.layout), self._sampling(inventory)
         with self.progress.stage("gaps"):
-            return fan.out("gaps", fit, Comparisons, blocks.adjusted, locations, len(pooled.anchor))
+            return gather_evidence(
+                blocks.adjusted, inventory, pooled, overall, sampling, self.spec, fan
+            )
 
-    def fit_paper(
-        self, inventory: Inventory, layout: Layout, rows: Spread, pooled: Pooled
-    ) -> PaperFits:
-        fan, locations = self._fan_out(inventory, layout), Locations.of(inventory, self.spec)
+    def describe_study(
+        self, inventory: Inventory, prepared: Prepared, pooled: Pooled, overall: list[Overall]
+    ) -> Study:
+        encoding = Encoding.of(inventory)
+        return Study(
+            inventory,
+            self.spec,
+            encoding,
+            pooled.whitening.without(prepared.shared_terms),
+            Curves(*prepared.first_rows(encoding), encoding, pooled),
+            tuple(group.cross_location_design_effect for group in overall),
+            self.runner.map,
+        )
+
+    def fit_paper(self, inventory: Inventory, blocks: Blocks, pooled: Pooled) -> PaperFits:
+        fan, rows = self._fan_out(inventory, blocks.layout), blocks.plain
+        locations = Locations.of(inventory.rows, has_papers_fits(inventory, self.spec))
         with self.progress.stage("base model"):
             base = paper.fit_base(rows, int(inventory.rows.sum()), pooled.anchor, self.spec, fan)
         with self.progress.stage("locations"):
@@ -134,12 +150,16 @@ class Stages:
         return concatenate([_without_distances(base), *outcomes.fits])
 
     def resample_paper(
-        self, inventory: Inventory, rows: Spread, pooled: Pooled, replicates: int
-    ) -> list[float]:
+        self, inventory: Inventory, blocks: Blocks, pooled: Pooled, replicates: int
+    ) -> list[float] | None:
         """Return what `sdd` would be, in each replicate, if the two data sets were alike."""
+        if not replicates:
+            return None
+        if not has_papers_fits(inventory, self.spec).any():
+            return []
         with self.progress.stage("bootstrap"):
             return null_distances(
-                rows.blocks,
+                blocks.plain.blocks,
                 inventory,
                 pooled.anchor,
                 self.spec,

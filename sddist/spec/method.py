@@ -13,7 +13,12 @@ class Method:
         choices=("flexible", "linear"),
     )
     min_rows: int = option(30, "Rows that both cells need.", kind=int, least=2)
-    min_events: int = option(5, "Rows of each outcome that both cells need.", kind=int, least=0)
+    min_events: int = option(
+        5,
+        "Rows of each outcome that both cells must expect, were the groups alike.",
+        kind=int,
+        least=0,
+    )
     base: str = option(
         "pooled", "Rows that the base model is fitted on.", choices=("pooled", "location")
     )

@@ -6,7 +6,7 @@ import pytest
 from scipy import stats
 
 from sddist.inference.constants import SCALES
-from sddist.inference.estimates import shrinkage
+from sddist.inference.estimates import score as scoring
 from sddist.inference.estimates.gap_posterior import Priors
 from sddist.inference.evidence.gap_likelihood import GapLikelihood
 from tests.synthetic import QUICK, judge, plant, ranked, varied_sizes
@@ -16,7 +16,7 @@ from tests.synthetic import QUICK, judge, plant, ranked, varied_sizes
     ("seed", "size", "rows"), [(0, 1, 20), (1, 2, 50), (2, 6, 30), (3, 12, 200)]
 )
 def test_the_posterior_matches_plain_monte_carlo(seed, size, rows, monkeypatch):
-    monkeypatch.setattr(shrinkage, "DRAWS", (50_000, 50_000))
+    monkeypatch.setattr(scoring, "DRAWS", (50_000, 50_000))
     random = np.random.default_rng(seed)
     x = random.normal(0.3, 1, (rows, size)) * random.uniform(0.2, 1, size)
     information = x.T @ x
@@ -39,10 +39,8 @@ def test_the_posterior_matches_plain_monte_carlo(seed, size, rows, monkeypatch):
 
     gaps = GapLikelihood.of(score[None], information[None])
     priors = Priors(centre[None], uncertainty[None], shares.reshape(1, len(SCALES), -1))
-    found = shrinkage.calibrated_score(
-        gaps, priors, np.ones(len(gaps.diagonal), bool), seed, False, map
-    )
-    mean, low, high = found.interval[:, 0]
+    found = scoring.calibrated_scores(gaps, priors, seed, map)
+    mean, low, high = found.interval[0]
     assert np.allclose(found.gap[0], draws.mean(0), atol=4e-3)
     assert mean == pytest.approx(lengths.mean(), abs=2e-3)
     assert np.allclose([np.mean(lengths < low), np.mean(lengths > high)], 0.025, 0, 5e-3)

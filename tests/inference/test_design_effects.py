@@ -9,7 +9,8 @@ import svy
 from scipy import stats
 
 import sddist
-from tests import real, traps
+from tests import real
+from tests.generators import traps
 from tests.synthetic import QUICK, by_place, ranked
 
 

@@ -9,7 +9,8 @@ from scipy import stats
 
 from sddist.inference.constants import SURE_ORDER
 from sddist.inference.estimates.order import grades
-from tests import oracles, traps
+from tests import oracles
+from tests.generators import traps
 from tests.synthetic import QUICK, by_place, plant, ranked
 
 INTERVAL = ["odds_ratio", "odds_ratio_low", "odds_ratio_high"]

@@ -2,7 +2,7 @@ import numpy as np
 from scipy.special import expit
 
 from sddist.design.block import Block
-from sddist.inference.survey.weights import OutcomeWeights, root_squares, squared_weights
+from sddist.inference.survey.weights import OutcomeWeights, root_squares
 from sddist.numerics.rows import EXPECTED_VARIANCE, HESSIAN, Rows, ask
 
 CELL, RANGES = np.zeros(1, np.int64), np.array([[[0, 1]]])
@@ -16,11 +16,8 @@ def test_where_events_are_sampled_the_variance_is_the_sandwichs_in_every_entry()
     x, y, w = x[kept], y[kept].astype(np.uint8), np.where(y[kept], 5.0, 1.0)
     codes = np.zeros((len(y), 0), np.uint16)
     block = Block.whole(Rows(x[:, 1:], codes, y, w, np.ones_like(y), 0, 2))
-    at_zero = (
-        block.select(RANGES, weighting)(ask(CELL, np.zeros((1, 2)), HESSIAN))
-        for weighting in (None, squared_weights)
-    )
-    by_outcome = OutcomeWeights.of(CELL, *at_zero, truth)
+    at_zero = block.select(RANGES)(ask(CELL, np.zeros((1, 2)), HESSIAN))
+    by_outcome = OutcomeWeights.of(block, CELL, at_zero, truth)
     ours, plain = (
         block.select(RANGES, weighting)(ask(CELL, truth[None], EXPECTED_VARIANCE)).matrix[0]
         for weighting in (by_outcome.root_squares, root_squares)

@@ -12,7 +12,7 @@ from sddist.design.encoding import Encoding
 from sddist.design.pooled import Pooled
 from sddist.design.records import Records
 from sddist.design.sample import counts_and_weights
-from sddist.inference.evidence.comparisons import Comparisons
+from sddist.inference.evidence.gaps import GapEvidence
 from sddist.inference.evidence.pairs import GROUP, REFERENCE
 from sddist.numerics.rows import Floats, Integers, Rows
 
@@ -28,7 +28,7 @@ class Curves:
         self._levels = {f.name: (j, f.levels) for j, f in enumerate(encoding.categorical)}
         self._weight = counts_and_weights(sample)[1]
 
-    def along(self, driver: str, found: Comparisons, gap: Floats) -> pd.DataFrame:
+    def along(self, driver: str, evidence: GapEvidence, gap: Floats) -> pd.DataFrame:
         """Part the location's mean model by the posterior mean gap, (n, d).
 
         logit rate = x' mean_model + (g - the group's share of the rows) x' B gap
@@ -36,15 +36,16 @@ class Curves:
         band, labels = self._bands(driver)
         sums = sums_by(self._rows, self._weight, band, len(labels) + 1, len(self._pooled.anchor))
         points = sums[:-1] / sums[:-1, :1]
-        mean = found.mean_model @ points.T
-        apart = gap @ (points @ self._pooled.whitening.basis[:, : gap.shape[1]]).T
-        share = found.weight / found.weight.sum(1, keepdims=True)
+        mean = evidence.mean_model @ points.T
+        of_gap = gap @ (points @ self._pooled.whitening.basis[:, : gap.shape[1]]).T
+        share = evidence.weight / evidence.weight.sum(1, keepdims=True)
         curves = labels.loc[np.tile(labels.index, len(gap))]
         return curves.assign(
-            location=found.location.repeat(len(labels)),
+            location=evidence.location.repeat(len(labels)),
+            group=evidence.group.repeat(len(labels)),
             feature=RISK if driver == LEVEL else driver,
-            rate_group=special.expit(mean + share[:, REFERENCE, None] * apart).ravel(),
-            rate_reference=special.expit(mean - share[:, GROUP, None] * apart).ravel(),
+            rate_group=special.expit(mean + share[:, REFERENCE, None] * of_gap).ravel(),
+            rate_reference=special.expit(mean - share[:, GROUP, None] * of_gap).ravel(),
         )
 
     def _bands(self, driver: str) -> tuple[Integers, pd.DataFrame]:

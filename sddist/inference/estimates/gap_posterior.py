@@ -11,9 +11,14 @@ or rotated slopes.
 from typing import NamedTuple
 
 import numpy as np
-from scipy import special
 
 from sddist.inference.constants import SCALES
+from sddist.inference.estimates.mixture import (
+    deal_draws,
+    even_normals,
+    normalised,
+    scaled_marginals,
+)
 from sddist.inference.evidence.gap_likelihood import GapLikelihood
 from sddist.numerics.rows import Floats, Integers
 
@@ -21,7 +26,7 @@ from sddist.numerics.rows import Floats, Integers
 class Priors(NamedTuple):
     centre: Floats  # (n, d): the shared gap
     centre_variance: Floats  # (n, 2): its uncertainty, in the level and in each slope
-    shares: Floats  # (n, J, K): of the components. J is 1 for a level alone.
+    weights: Floats  # (n, J, K): of the components.
 
 
 class Components(NamedTuple):
@@ -33,7 +38,7 @@ class Components(NamedTuple):
     level_vector: Floats  # (n, J, 1): likewise
     level_variance: Floats  # (n, J, K)
     level_mean: Floats  # (n, J, K)
-    log_evidence: Floats  # (n, J, K): the log of the marginal likelihood, up to a constant
+    log_marginal: Floats  # (n, J, K): the log of the marginal likelihood, up to a constant
 
 
 def components(gaps: GapLikelihood, priors: Priors) -> Components:
@@ -45,15 +50,14 @@ def components(gaps: GapLikelihood, priors: Priors) -> Components:
         i = I_00 - sum of v c^2                     level_information
         h = r_0 - sum of v r c                      level_vector
         u = t / (1 + t i)                           level_variance, whose mean is u h
-        2 log evidence = sum of (v r^2 - log(1 + s lambda)) + u h^2 - log(1 + t i)
+        2 log marginal = sum of (v r^2 - log(1 + s lambda)) + u h^2 - log(1 + t i)
     """
     centre, slopes = gaps.rotate(priors.centre), gaps.coupling.shape[1]
     r = gaps.information_vector - gaps.diagonal * centre
     r[:, 0] -= (gaps.coupling * centre[:, 1:]).sum(1)
     r[:, 1:] -= gaps.coupling * centre[:, :1]
 
-    scales = SCALES[: priors.shares.shape[1]]
-    s = (scales**2 / max(slopes, 1) + priors.centre_variance[:, 1:])[:, :, None]
+    s = (SCALES**2 / max(slopes, 1) + priors.centre_variance[:, 1:])[:, :, None]
     slope_gain = 1 + s * gaps.diagonal[:, None, 1:]
     v = s / slope_gain
     slope_mean, c = v * r[:, None, 1:], gaps.coupling[:, :, None]
@@ -65,19 +69,8 @@ def components(gaps: GapLikelihood, priors: Priors) -> Components:
     u = t / level_gain
     level_mean = u * h
     of_slopes = slope_mean @ r[:, 1:, None] - np.log(slope_gain).sum(2, keepdims=True)
-    log_evidence = (of_slopes + level_mean * h - np.log(level_gain)) / 2
-    return Components(v, slope_mean, i, h, u, level_mean, log_evidence)
-
-
-def evidence(parts: Components) -> Floats:
-    """Return the components' marginal likelihoods, as shares of each comparison's largest."""
-    scaled: Floats = np.exp(parts.log_evidence - parts.log_evidence.max((1, 2), keepdims=True))
-    return scaled
-
-
-def normalised(shares: Floats) -> Floats:
-    result: Floats = shares / shares.sum((1, 2), keepdims=True)
-    return result
+    log_marginal = (of_slopes + level_mean * h - np.log(level_gain)) / 2
+    return Components(v, slope_mean, i, h, u, level_mean, log_marginal)
 
 
 class Posterior(NamedTuple):
@@ -89,20 +82,16 @@ class Posterior(NamedTuple):
 def draw_posterior(gaps: GapLikelihood, priors: Priors, draws: int, seed: int) -> Posterior:
     """Return each gap's exact posterior mean, and draws of its level and its slopes' length."""
     parts = components(gaps, priors)
-    shares = normalised(evidence(parts) * priors.shares)
+    membership = normalised(scaled_marginals(parts.log_marginal) * priors.weights)
     centre = gaps.rotate(priors.centre)
     at_zero = centre[:, None, 1:] + parts.slope_mean
     per_level = -parts.slope_variance * gaps.coupling[:, None]
 
-    level = (shares * parts.level_mean).sum(2, keepdims=True)
-    slopes = (shares.sum(2, keepdims=True) * at_zero + level * per_level).sum(1)
+    level = (membership * parts.level_mean).sum(2, keepdims=True)
+    slopes = (membership.sum(2, keepdims=True) * at_zero + level * per_level).sum(1)
     mean = np.column_stack([centre[:, 0] + level.sum((1, 2)), slopes])
 
-    # Systematic sampling: each component gets its share of the draws, which removes most noise.
-    ends = np.rint(shares.reshape(len(shares), -1).cumsum(1) * draws).astype(np.int64)
-    counts = np.diff(ends, axis=1, prepend=0).ravel()
-    component = np.arange(shares.size).repeat(counts).reshape(-1, draws)
-    noise = _even_normals(draws, seed)
+    component, noise = deal_draws(membership, draws), even_normals(draws, seed)
     # Outward from zero, so that swapping the outcome's coding mirrors every draw.
     outward = np.where(mean[:, :1] < 0, -noise[0], noise[0])
     offset = parts.level_mean.take(component)
@@ -153,11 +142,3 @@ def _squared_slopes(
     along_mean = np.sqrt(squared_mean) + np.sqrt(along) * noise[0]
     squared: Floats = along_mean**2 + rest * root * root * root
     return squared
-
-
-def _even_normals(draws: int, seed: int) -> Floats:
-    """Three normal sequences, spread evenly over any run of draws (a shifted Kronecker lattice)."""
-    steps = 1.2207440846057596 ** -np.arange(1.0, 4.0)  # the root of x^4 = x + 1
-    shift = np.random.default_rng(seed).random(3)
-    normals: Floats = special.ndtri((shift[:, None] + steps[:, None] * np.arange(draws)) % 1)
-    return normals

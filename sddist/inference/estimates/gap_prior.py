@@ -1,6 +1,6 @@
 """The prior of the gaps, learned from all locations by empirical Bayes.
 
-    delta = m + departure,    departure ~ sum over (j, k) of share[j, k] N(0, diag(t_k, s_j ...))
+    delta = m + departure,    departure ~ sum over (j, k) of weight[j, k] N(0, diag(t_k, s_j ...))
 
 m is the gap that all locations share. The mixture over a fixed grid of scales is Stephens's (2017)
 adaptive shrinkage. Each location is given the prior that the others imply. Its own rows then count
@@ -13,8 +13,9 @@ from typing import NamedTuple
 import numpy as np
 
 from sddist.inference import constants as c
-from sddist.inference.estimates.chunks import Map, chunks
-from sddist.inference.estimates.gap_posterior import Priors, components, evidence, normalised
+from sddist.inference.estimates import mixture
+from sddist.inference.estimates.chunks import chunks
+from sddist.inference.estimates.gap_posterior import Priors, components
 from sddist.inference.evidence.gap_likelihood import GapLikelihood
 from sddist.numerics.arrays import concatenate, pick
 from sddist.numerics.matrices import dot, trace
@@ -31,73 +32,45 @@ def prior_locations(size: int) -> int:
     return int(np.clip(c.PRIOR_NUMBERS / size**2, *c.PRIOR_LOCATIONS))
 
 
-def learn_prior(gaps: GapLikelihood, broad: Floats, each: Map) -> tuple[Priors, SharedGap]:
-    """Past `prior_locations`, an even sample gives one prior for all. broad: (J, K)."""
+def learn_prior(gaps: GapLikelihood) -> tuple[Priors, SharedGap]:
+    """Past `prior_locations`, an even sample gives one prior for all."""
     count, size = gaps.diagonal.shape
     stride = -(-count // prior_locations(size))
-    priors, shared, shares = _learn(pick(gaps, slice(None, None, stride)), broad, each)
+    priors, shared, weights = _learn(pick(gaps, slice(None, None, stride)))
     if stride > 1:
         variances = _level_and_slope(shared.covariance[0, 0], trace(shared.covariance), size)
-        common = shared.mean, variances, shares
+        common = shared.mean, variances, weights
         priors = Priors(*(np.broadcast_to(value, (count, *value.shape)) for value in common))
     return priors, shared
 
 
-def broad_shares() -> Floats:
-    """Return (J, K). Sizes are log-normal round 0.4, and a gap is most often spread over terms."""
-    level, slopes = np.meshgrid(*[c.SCALES.clip(c.SCALES[1] / 1.5)] * 2)
-    size = np.exp(-((np.log(np.hypot(level, slopes) / 0.4) / 1.2) ** 2) / 2)
-    spread = np.exp(-((np.log(slopes / level / 3) / 0.35) ** 2) / 2)
-    none = c.SCALES == 0
-    shapes = size * spread, size * none[:, None], none[:, None] * none * 1.0, size
-    chances = 0.5, 0.2, 0.15, 0.15  # spread, in the level alone, no gap, any shape
-    shares: Floats = np.average(normalised(np.array(shapes)), axis=0, weights=chances)
-    return shares
-
-
-def _learn(gaps: GapLikelihood, broad: Floats, each: Map) -> tuple[Priors, SharedGap, Floats]:
-    """Alternate between the shared gap, given the memberships, and the shares, given it."""
+def _learn(gaps: GapLikelihood) -> tuple[Priors, SharedGap, Floats]:
+    """Alternate between the shared gap, given the memberships, and the weights, given it."""
     count, size = gaps.diagonal.shape
-    shares, slope_variance = broad, 0.1 / size
+    weights = broad = mixture.broad_weights()
+    slope_variance = 0.1 / size
     membership = np.broadcast_to(broad, (count, *broad.shape))
     cuts = chunks(count, size**2 + broad.size)
-    parts = [pick(gaps, some) for some in cuts]
-    about_shared = list(each(partial(_SharedLikelihood, broad=broad), parts))
+    parts = [pick(gaps, cut) for cut in cuts]
+    about_shared = [_SharedLikelihood(part, broad) for part in parts]
     for _ in range(c.PRIOR_ROUNDS):
-        averaged = each(_SharedLikelihood.averaged, about_shared, [membership[k] for k in cuts])
+        averaged = map(_SharedLikelihood.averaged, about_shared, [membership[k] for k in cuts])
         vectors, precisions = zip(*averaged, strict=True)
-        vector, precision = (np.sum([p.sum(0) for p in some], 0) for some in (vectors, precisions))
+        vector = np.sum([part.sum(0) for part in vectors], 0)
+        precision = np.sum([part.sum(0) for part in precisions], 0)
         slope_variance, precision = _with_own_prior(vector, precision, slope_variance)
-        centres = each(partial(_without_each, vector, precision), vectors, precisions)
+        centres = map(partial(_without_each, vector, precision), vectors, precisions)
         priors = [Priors(centre, variance, broad[None]) for centre, variance in centres]
 
-        marginal = np.concatenate(list(each(_evidence, parts, priors)))
-        shares = _mixture_shares(marginal, shares, broad)
-        own = normalised(marginal * shares)
-        without_own = normalised((own.sum(0) - own).clip(0) + c.BROAD_LOCATIONS * broad)
-        membership = normalised(marginal * without_own)
+        log_marginals = [each.log_marginal for each in map(components, parts, priors)]
+        marginal = mixture.scaled_marginals(np.concatenate(log_marginals))
+        weights = mixture.improve_weights(marginal, weights, broad)
+        own_weights = mixture.weights_without_each(marginal, weights, broad)
+        membership = mixture.normalised(marginal * own_weights)
 
-    learned = concatenate(priors)._replace(shares=without_own)
     covariance = np.linalg.inv(precision)
-    return learned, SharedGap(covariance @ vector, covariance), shares
-
-
-def _evidence(gaps: GapLikelihood, priors: Priors) -> Floats:
-    return evidence(components(gaps, priors))
-
-
-def _mixture_shares(marginal: Floats, start: Floats, broad: Floats) -> Floats:
-    """EM (Dempster, Laird and Rubin 1977), with the broad prior as a few more locations.
-
-        share <- (sum over locations of share L / sum(share L) + N broad) / (n + N)
-
-    marginal: (n, J, K), L. start, broad: (J, K). N is BROAD_LOCATIONS.
-    """
-    flat, shares = marginal.reshape(len(marginal), -1), start.ravel()
-    for _ in range(c.MIXTURE_STEPS):
-        members = shares * ((1 / (flat @ shares)) @ flat)
-        shares = (members + c.BROAD_LOCATIONS * broad.ravel()) / (len(flat) + c.BROAD_LOCATIONS)
-    return shares.reshape(broad.shape)
+    learned = concatenate(priors)._replace(weights=own_weights)
+    return learned, SharedGap(covariance @ vector, covariance), weights
 
 
 def _with_own_prior(vector: Floats, precision: Floats, variance: float) -> tuple[float, Floats]:

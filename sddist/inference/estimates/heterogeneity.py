@@ -1,54 +1,70 @@
-"""The test of whether locations differ at all."""
+"""Tests of whether the locations differ at all, after Cochran's (1954) Q."""
 
 from functools import partial
-from typing import NamedTuple
 
 import numpy as np
 
 from sddist.inference.constants import ALLOWANCE, CROWDING, LEAST_INFORMATION
 from sddist.inference.estimates.chunks import Map, chunks
 from sddist.inference.evidence.gap_likelihood import GapLikelihood
+from sddist.inference.likelihoods import Likelihoods, Local, find_mode
 from sddist.inference.significance import upper_tail
 from sddist.numerics.arrays import pick
 from sddist.numerics.matrices import quadratic, trace, with_ridge
 from sddist.numerics.rows import Floats
 
 
-class Heterogeneity(NamedTuple):
-    """p-values of "every location has the same ..."."""
+def parameters_differ(likelihoods: Likelihoods, typical_p: Floats) -> float:
+    """Test one value everywhere, by Q and by the most extreme location, joined by Bonferroni.
 
-    gap: float
-    level: float
+        Q = sum of U^2 / (I + c),    Var Q = sum of (2 I^2 + I) / (I + c)^2
+
+    U and I are a location's score and information at the common value, and c is LEAST_INFORMATION.
+    The second term of the variance is a Poisson count's, and matters where events are few. Q is
+    taken as the scaled chi-squared with its mean and variance. It is NaN for a lone location.
+    """
+    function, count = likelihoods.function(), len(typical_p)
+
+    def of_all(value: Floats) -> Local:
+        parts = function(np.broadcast_to(value, (count, 1)))
+        return Local(*(part.sum(0, keepdims=True) for part in parts))
+
+    _, score, information = function(np.full((count, 1), find_mode(of_all, np.zeros(1))))
+    information = information.clip(0)
+    informed = np.count_nonzero(information > 1e-9)
+    if informed < 2:
+        return np.nan
+    left_free = 1 - information / information.sum()  # by fitting the common value
+    weight = 1 / (information + LEAST_INFORMATION)
+    mean = (weight * information * left_free).sum()
+    variance = (weight**2 * (2 * information**2 + information) * left_free).sum()
+    scale = variance / (2 * mean)
+    of_q = upper_tail((weight * score**2).sum() / ALLOWANCE / scale, mean / scale)
+    return float(min(2 * of_q, 2 * informed * typical_p.min(), 1.0))
 
 
-def heterogeneity(gaps: GapLikelihood, freedom: Floats, each: Map) -> Heterogeneity:
-    """Join three tests by Bonferroni. Each finds differences that the other two would miss.
+def gaps_differ(gaps: GapLikelihood, freedom: Floats, each: Map) -> list[float]:
+    """Return two p-values of one gap everywhere: by the sum of Q_i, and by the most extreme.
 
         r_i = b_i - I_i m,    m = (sum of I)^-1 sum of b,    Q_i = r_i' (I_i + c)^-1 r_i
 
-    They are Cochran's (1954) Q on the whole gap, the sum of Q_i; his Q on the level alone; and the
-    most extreme Q_i. Each is discounted where the terms are many for the rows. c is
-    LEAST_INFORMATION.
-
-    freedom: (n,), of each location's variances.
+    Q_i is discounted where the terms are many for the rows. freedom: (n,), of the variances.
     """
     count, size = gaps.diagonal.shape
     if count < 2:
-        return Heterogeneity(np.nan, np.nan)
-    parts = [pick(gaps, some) for some in chunks(count, size**2)]
+        return []
+    parts = [pick(gaps, cut) for cut in chunks(count, size**2)]
     informations, vectors = zip(*each(_summed, parts), strict=True)
     covariance = np.linalg.inv(np.sum(informations, 0) + 1e-6 * np.eye(size))
     departures = each(partial(_departures, covariance @ np.sum(vectors, 0), covariance), parts)
-    statistic, directions, level = map(np.concatenate, zip(*departures, strict=True))
+    statistic, directions = map(np.concatenate, zip(*departures, strict=True))
     slopes = (gaps.diagonal[:, 1:] > 1e-3).sum(1)
-    excess = 1 + CROWDING * slopes / (gaps.diagonal[:, 0] + 1e-12)
-    statistic, level = statistic / excess, level / excess
+    statistic = statistic / (1 + CROWDING * slopes / (gaps.diagonal[:, 0] + 1e-12))
 
-    totals = np.r_[statistic.sum(), level.sum()] / ALLOWANCE
     # With fewer rows than terms a gap has next to no information, and its Q is rounding alone.
-    whole, of_level = upper_tail(totals, np.r_[max(directions.sum(), 1), count - 1])
-    extreme = count * upper_tail(statistic, directions.clip(1), freedom).min()
-    return Heterogeneity(float(min(3 * min(whole, of_level, extreme), 1.0)), float(of_level))
+    of_sum = upper_tail(statistic.sum() / ALLOWANCE, directions.sum().clip(1))
+    of_extreme = count * upper_tail(statistic, directions.clip(1), freedom).min()
+    return [float(of_sum), float(of_extreme)]
 
 
 def _unrotated(gaps: GapLikelihood) -> tuple[Floats, Floats]:
@@ -63,21 +79,15 @@ def _summed(gaps: GapLikelihood) -> tuple[Floats, Floats]:
     return information.sum(0), vector.sum(0)
 
 
-def _departures(
-    common: Floats, covariance: Floats, gaps: GapLikelihood
-) -> tuple[Floats, Floats, Floats]:
-    """Return Q_i, its expectation under no difference, and r_i[0]^2 / I_i[0, 0]. Each is (n,).
+def _departures(common: Floats, covariance: Floats, gaps: GapLikelihood) -> tuple[Floats, Floats]:
+    """Return Q_i, and its expectation under no difference. Each is (n,).
 
     E Q_i = tr(W (I - I C I)) = tr(W I) - tr(C (I - c W I)),    W = (I + c)^-1
 
     C is m's covariance. W I = 1 - c W needs no product.
     """
     information, vector = _unrotated(gaps)
-    rest = vector - information @ common
     weighting = np.linalg.inv(with_ridge(information, LEAST_INFORMATION))
     informed = np.eye(len(common)) - LEAST_INFORMATION * weighting
-    return (
-        quadratic(rest, weighting),
-        trace(informed) - np.tensordot(information - LEAST_INFORMATION * informed, covariance),
-        rest[:, 0] ** 2 / (information[:, 0, 0] + 1e-12),
-    )
+    of_fit = np.tensordot(information - LEAST_INFORMATION * informed, covariance)
+    return quadratic(vector - information @ common, weighting), trace(informed) - of_fit

@@ -3,26 +3,23 @@
 import numpy as np
 
 from sddist.inference.constants import SURE_ORDER, TAIL
-from sddist.inference.estimates.chunks import Map, chunks
+from sddist.inference.estimates.chunks import chunks
 from sddist.numerics.rows import Floats, Integers
 
 MOST_BANDS = 300  # past this many locations, neighbours are graded together
 GRID = 1024
 
 
-def rank_intervals(draws: Floats, each: Map) -> tuple[Integers, Integers]:
+def rank_intervals(draws: Floats) -> tuple[Integers, Integers]:
     """Return each location's central 95% of ranks. Rank 1 is the largest.
 
     draws: (n, draws), each row in a random order, so that a column is one joint draw.
     """
     count, size = draws.shape
     ranks = np.empty((size, count), np.int32)
-
-    def fill(some: slice) -> None:
-        order = np.argsort(-draws.T[some], axis=1)
-        np.put_along_axis(ranks[some], order, np.arange(1, count + 1, dtype=np.int32), axis=1)
-
-    list(each(fill, chunks(size, count)))
+    for cut in chunks(size, count):
+        order = np.argsort(-draws.T[cut], axis=1)
+        np.put_along_axis(ranks[cut], order, np.arange(1, count + 1, dtype=np.int32), axis=1)
     ranks.sort(axis=0)
     tail = int(TAIL * size)
     return ranks[tail].astype(np.int64), ranks[-1 - tail].astype(np.int64)

@@ -1,82 +1,157 @@
-"""The two figures that are drawn toward the other locations, with their intervals."""
+"""Each location's log odds ratio, or its trend, drawn toward like places' by empirical Bayes.
 
-from collections.abc import Callable
-from operator import attrgetter
+    theta_i = centre_i + departure,    departure ~ sum over k of weight_k N(0, SCALES_k^2)
+
+The centres are a regression on what describes the locations. Each location is given the centre and
+the weights that the others imply, so its own rows count once. Its likelihood is a whole curve, and
+is integrated by adaptive Gauss-Hermite quadrature. Arrays are (n, K): locations by components.
+"""
+
 from typing import NamedTuple
 
 import numpy as np
+from scipy import special
 
-from sddist.inference.constants import DRAW_NUMBERS, DRAWS, TAIL
+from sddist.inference.constants import SCALES, TAIL
+from sddist.inference.estimates import mixture
 from sddist.inference.estimates.chunks import Map, chunks
-from sddist.inference.estimates.gap_posterior import Posterior, Priors, draw_posterior
-from sddist.inference.estimates.gap_prior import broad_shares, learn_prior
-from sddist.inference.evidence.comparisons import Comparisons
-from sddist.inference.evidence.gap_likelihood import GapLikelihood
-from sddist.inference.significance import variance_of_t
-from sddist.numerics.arrays import pick
-from sddist.numerics.rows import Flags, Floats
+from sddist.inference.estimates.like_places import Centres, Descriptors
+from sddist.inference.likelihoods import LARGEST_LOG_RATIO, Likelihoods
+from sddist.numerics.arrays import concatenate, pick
+from sddist.numerics.roots import increasing_root
+from sddist.numerics.rows import Floats
 
-LIVE_DRAWS = 3  # arrays of draws in use at once
-
-
-class Shrunken(NamedTuple):
-    interval: Floats  # (3, n): the posterior mean, and the central 95%
-    gap: Floats  # (n, d): the gap's posterior mean
-    draws: Floats  # (n, draws), sorted; (n, 0) unless they were asked for
+POINTS, WEIGHTS = np.polynomial.hermite_e.hermegauss(5)
+# The centres have settled when they move by less than this share of their standard errors.
+SETTLED, MOST_ROUNDS = 0.05, 60
 
 
-def draw_count(locations: int) -> int:
-    return int(np.clip(DRAW_NUMBERS / locations, *DRAWS))
+class Components(NamedTuple):
+    """A location's posterior under each component of its prior."""
+
+    log_marginal: Floats
+    mean: Floats
+    variance: Floats
+    score: Floats  # the likelihood's, averaged over the posterior
+    information: Floats  # likewise
 
 
-def calibrated_score(
-    gaps: GapLikelihood, priors: Priors, ranked: Flags, seed: int, keep_draws: bool, each: Map
-) -> Shrunken:
-    """sdd_calibrated = E(|delta| given the rows): the root-mean-square gap in log-odds."""
+class Posterior(NamedTuple):
+    centres: Centres
+    membership: Floats
+    components: Components
 
-    def length(posterior: Posterior) -> Floats:
-        return np.sqrt(posterior.level**2 + posterior.squared_slopes)
+    @property
+    def mean(self) -> Floats:
+        mean: Floats = (self.membership * self.components.mean).sum(1)
+        return mean
 
-    return _summarise(length, gaps, priors, ranked, seed, keep_draws, each)
+    @property
+    def own_share(self) -> Floats:
+        """The weight of the location's own rows: t I / (1 + t I), for a prior variance t."""
+        gain = _prior_variances(self.centres) * self.components.information
+        share: Floats = (self.membership * gain / (1 + gain)).sum(1)
+        return share
+
+    def interval(self) -> Floats:
+        """Return the mean and the central 95%, widened to hold the mean: (n, 3)."""
+        means, membership = self.components.mean[:, None], self.membership[:, None]
+        deviations = np.sqrt(self.components.variance)[:, None]
+        targets = special.ndtri([TAIL, 1 - TAIL])
+
+        def probit_of_cdf(points: Floats) -> tuple[Floats, Floats]:
+            z = (points[..., None] - means) / deviations
+            probit = special.ndtri((membership * special.ndtr(z)).sum(2).clip(0, 1))
+            density = (membership * np.exp(-(z**2) / 2) / deviations).sum(2)
+            return probit - targets, density / np.exp(-(probit**2) / 2)
+
+        mean = self.mean[:, None]
+        deviation = (self.membership * deviations[:, 0]).sum(1, keepdims=True)
+        start = mean + targets * deviation
+        ends = increasing_root(probit_of_cdf, start, -LARGEST_LOG_RATIO, LARGEST_LOG_RATIO)
+        return np.hstack([mean, np.minimum(ends[:, :1], mean), np.maximum(ends[:, 1:], mean)])
+
+    def draws(self, count: int, seed: int) -> Floats:
+        """Return (n, count). They go outward from zero, so a recoded outcome mirrors them."""
+        component = mixture.deal_draws(self.membership, count)
+        noise = np.where(self.mean[:, None] < 0, -1, 1) * mixture.even_normals(count, seed)[0]
+        deviation = np.sqrt(self.components.variance).take(component)
+        draws: Floats = self.components.mean.take(component) + deviation * noise
+        return draws
 
 
-def shrunken_log_odds_ratio(found: Comparisons, seed: int, keep_draws: bool, each: Map) -> Shrunken:
-    """Treat each ranked log odds ratio as a gap of one term: I = 1 / variance, b = I gamma."""
-    # With few events an estimate says little but its sign, so there the gap's likelihood stands in.
-    own = 1 / (found.log_odds_ratio_variance * variance_of_t(found.freedom))
-    information = np.where(found.ranked, own, found.likelihood.diagonal[:, 0])
-    vector = np.where(
-        found.ranked, own * found.log_odds_ratio, found.likelihood.information_vector[:, 0]
+class Shrinkage(NamedTuple):
+    posterior: Posterior
+    converged: bool
+
+
+def shrink(likelihoods: Likelihoods, descriptors: Descriptors, each: Map) -> Shrinkage:
+    """Alternate between the mixture's weights, given the centres, and the centres, given them."""
+    count = len(likelihoods.centre)
+    weights = broad = mixture.broad_weights().sum(0)
+    cuts = chunks(count, len(SCALES) * len(POINTS))
+    parts = [pick(likelihoods, cut) for cut in cuts]
+    at_zero = likelihoods.function()(np.zeros((count, 1)))
+    start = _about_centre(at_zero.score, at_zero.information.clip(0), 0.0, 0.3)
+    centres, variances = descriptors.regress(*np.squeeze(start, 2), descriptors.first_variances())
+
+    for _ in range(MOST_ROUNDS):
+        components = concatenate(list(each(integrate, parts, [pick(centres, k) for k in cuts])))
+        marginal = mixture.scaled_marginals(components.log_marginal)
+        weights = mixture.improve_weights(marginal, weights, broad)
+        own_weights = mixture.weights_without_each(marginal, weights, broad)
+        posterior = Posterior(centres, mixture.normalised(marginal * own_weights), components)
+
+        said = _about_centre(components.score, components.information, components.mean, SCALES)
+        vector, precision = (posterior.membership * np.array(said)).sum(2)
+        centres, variances = descriptors.regress(vector, precision, variances)
+        moves = (centres.mean - posterior.centres.mean) ** 2 / centres.variance
+        resizes = np.log(centres.variance / posterior.centres.variance) ** 2
+        if max(moves.mean(), resizes.mean() / 4) < SETTLED**2:
+            return Shrinkage(posterior, True)
+    return Shrinkage(posterior, False)
+
+
+def integrate(likelihoods: Likelihoods, centres: Centres) -> Components:
+    """Place the quadrature's points by the mode and the curvature of each component's posterior."""
+    function = likelihoods.function()
+    centre, variance = centres.mean[:, None], _prior_variances(centres)
+
+    def falling_score(points: Floats) -> tuple[Floats, Floats]:
+        _, score, information = function(points)
+        return (points - centre) / variance - score, 1 / variance + information.clip(0)
+
+    start = np.broadcast_to(centre, variance.shape)
+    mode = increasing_root(falling_score, start, -LARGEST_LOG_RATIO, LARGEST_LOG_RATIO, 1e-2)
+    deviation = falling_score(mode)[1] ** -0.5
+
+    points = mode + deviation * POINTS[:, None, None]  # (points, n, K)
+    log, score, information = np.stack([function(each) for each in points], axis=1)
+    log += POINTS[:, None, None] ** 2 / 2 - (points - centre) ** 2 / variance / 2
+    largest = log.max(0)
+    mass = WEIGHTS[:, None, None] * np.exp(log - largest)
+    total = mass.sum(0)
+    mass /= total
+    mean = (mass * points).sum(0)
+    return Components(
+        largest + np.log(total * deviation / np.sqrt(variance)),
+        mean,
+        (mass * (points - mean) ** 2).sum(0).clip(1e-12),
+        (mass * score).sum(0),
+        (mass * information).sum(0).clip(0),
     )
-    levels = GapLikelihood.of(vector[:, None], information[:, None, None])
-    priors, _ = learn_prior(levels, broad_shares().sum(0, keepdims=True), each)
-    return _summarise(attrgetter("level"), levels, priors, found.ranked, seed, keep_draws, each)
 
 
-def _summarise(
-    figure: Callable[[Posterior], Floats],
-    gaps: GapLikelihood,
-    priors: Priors,
-    ranked: Flags,
-    seed: int,
-    keep_draws: bool,
-    each: Map,
-) -> Shrunken:
-    """Draw a figure of each ranked gap's posterior, and read its mean and quantiles off them."""
-    own = np.flatnonzero(ranked)
-    count, size = len(own), draw_count(len(own))
-    kept = np.empty((count, size * keep_draws), "f4" if count * size > DRAW_NUMBERS else "f8")
-    result = Shrunken(np.empty((3, count)), np.empty((count, gaps.diagonal.shape[1])), kept)
-    tail = int(TAIL * size)
+def _prior_variances(centres: Centres) -> Floats:
+    return SCALES**2 + centres.variance[:, None]
 
-    def fill(some: slice) -> None:
-        posterior = draw_posterior(pick(gaps, own[some]), pick(priors, own[some]), size, seed)
-        draws = np.sort(figure(posterior), axis=1)
-        mean = draws.mean(1)
-        # A mean can lie outside the quantiles when a small chance of a large gap dominates it.
-        low, high = np.minimum(draws[:, tail], mean), np.maximum(draws[:, -1 - tail], mean)
-        result.interval[:, some], result.gap[some] = (mean, low, high), posterior.mean
-        kept[some] = draws[:, : kept.shape[1]]
 
-    list(each(fill, chunks(count, size * LIVE_DRAWS)))
-    return result
+def _about_centre(
+    score: Floats, information: Floats, point: Floats | float, scale: Floats | float
+) -> tuple[Floats, Floats]:
+    """Return what a likelihood, taken as normal near a point, says of its location's centre.
+
+    h = (score + I point) / (1 + scale^2 I),    p = I / (1 + scale^2 I)
+    """
+    damping = 1 + scale**2 * information
+    return (score + information * point) / damping, information / damping

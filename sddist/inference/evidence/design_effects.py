@@ -1,8 +1,8 @@
 """How much the way that the rows were collected changes each variance (Rao and Scott 1981).
 
 A design effect is the true variance of a contrast L' score over the model's, L' V L. Each
-comparison has three: for the level, for the adjusted gap, and one for all the slopes. That few can
-be estimated from a dozen units, where a whole matrix could not.
+comparison has four: for the level, for the adjusted gap, for the two sides' common rate, and one
+for all the slopes. That few can be estimated from a dozen units, where a whole matrix could not.
 """
 
 from functools import partial
@@ -17,20 +17,24 @@ from sddist.design.units import UnitSums
 from sddist.inference.constants import DESIGN_DIRECTIONS, LEAST_DESIGN_EFFECT
 from sddist.inference.evidence.gap_likelihood import contrasts
 from sddist.inference.evidence.odds_ratio import OddsRatioFit
-from sddist.inference.evidence.pairs import Pairs
+from sddist.inference.evidence.pairs import Expansion, Pairs
 from sddist.inference.survey.variance import corrected, stratum_factors, unit_variance
 from sddist.numerics.arrays import concatenate
 from sddist.numerics.matrices import regression_on_level, trace
-from sddist.numerics.rows import Floats, Integers
+from sddist.numerics.rows import Flags, Floats, Integers
 
-LEVEL, GAP, SLOPES = range(3)
+LEVEL, GAP, RATE, SLOPES = range(4)
+# Residuals show the noise of a side only if it has this many effective events, in so many units.
+FEWEST_EVENTS, LEAST_FREEDOM = 3.0, 4.0
+TRUSTED_EVENTS = 50.0  # with this many, residuals may halve the variance that the weights imply
 
 
 class DesignEffects(NamedTuple):
-    weighting: Floats  # (3, n): of weights that depend on the outcome
-    clustering: Floats  # (3, n): of units and strata, beyond that
+    weighting: Floats  # (4, n): of weights that depend on the outcome
+    clustering: Floats  # (4, n): of units and strata, beyond that
     freedom: Floats  # (n,): of the variances; infinite for independent rows
     evenness: Floats  # (n,): 1 if the slopes all have the same design effect, and else less
+    is_rough: Flags  # (n,): the residuals say little of the noise
 
     @property
     def total(self) -> Floats:
@@ -39,24 +43,28 @@ class DesignEffects(NamedTuple):
 
 def design_effects(pairs: Pairs, fit: OddsRatioFit, gap_influence: Floats) -> DesignEffects:
     """Residuals are the odds ratio's model's, so that a real gap does not pass for noise."""
-    weighting, ones = np.ones((3, pairs.count)), np.ones(pairs.count)
-    independent = DesignEffects(weighting, weighting.copy(), np.inf * ones, ones)
+    weighting, ones = np.ones((4, pairs.count)), np.ones(pairs.count)
+    events = _effective_events(fit.expansion)
+    independent = DesignEffects(weighting, weighting, np.inf * ones, ones, events < FEWEST_EVENTS)
     if not pairs.sampling.is_weighted and not pairs.sampling.has_units:
         return independent
-    influences = fit.influence[..., None], gap_influence[..., None]
-    directions = np.concatenate([*influences, _slope_directions(pairs, fit)], axis=3)
+    common_rate = np.zeros_like(gap_influence) + np.eye(1, gap_influence.shape[2])
+    influences = np.stack([fit.influence, gap_influence, common_rate], axis=3)
+    directions = np.concatenate([influences, _slope_directions(pairs, fit)], axis=3)
 
     def variances(matrix: Floats) -> Floats:
-        return _three((directions.mT @ matrix @ directions).sum(0))
+        return _by_contrast((directions.mT @ matrix @ directions).sum(0))
 
     model = variances(fit.expansion.variance)
     if pairs.sampling.is_weighted:
         # The model's V has the mean weight of rows as their information counts them. The true one
         # has it as their squared residuals do. Equal weights give exactly 1, however few events.
         twice, once = (variances(pairs.squared_residuals(fit.coefficients, k)) for k in (2, 1))
-        weighting[:] = (twice / once) / (model / variances(fit.expansion.hessian))
+        weighting = (twice / once) / (model / variances(fit.expansion.hessian))
+        # A fit runs through a heavy row, and leaves it no residual.
+        weighting = np.maximum(weighting, 1 / (1 + events / TRUSTED_EVENTS))
     if not pairs.sampling.has_units:
-        return independent
+        return independent._replace(weighting=weighting)
 
     in_terms = pairs.whitening.basis @ directions
     influence = partial(_influences, pairs.cells, fit.coefficients, in_terms)
@@ -64,11 +72,14 @@ def design_effects(pairs: Pairs, fit: OddsRatioFit, gap_influence: Floats) -> De
     covariance, freedom = corrected(
         unit_variance(moments, pairs.count, pairs.sampling.drawn), pairs.sampling
     )
-    clustering = np.maximum(_three(covariance) / model, LEAST_DESIGN_EFFECT) / weighting
+    clustering = np.maximum(_by_contrast(covariance) / model, LEAST_DESIGN_EFFECT) / weighting
+    # Where one side's residuals say little, take its units to be as alike as both sides' are.
+    is_rough = independent.is_rough | (freedom < LEAST_FREEDOM)
+    clustering = np.where(is_rough, clustering.clip(clustering[RATE].clip(1)), clustering)
     slopes = covariance[:, SLOPES:, SLOPES:]
     expected = (directions.mT @ fit.expansion.variance @ directions).sum(0)[:, SLOPES:, SLOPES:]
     evenness = np.minimum(_rank(slopes) / _rank(expected), 1)
-    return DesignEffects(weighting, clustering, freedom, evenness)
+    return DesignEffects(weighting, clustering, freedom, evenness, is_rough)
 
 
 def inflate(matrix: Floats, effects: Floats) -> Floats:
@@ -88,11 +99,17 @@ def discount(vector: Floats, information: Floats, effects: Floats) -> tuple[Floa
     return of_slopes * vector + (of_level - of_slopes) * level, inflate(information, 1 / effects)
 
 
-def _three(covariance: Floats) -> Floats:
-    """From (n, 2 + k, 2 + k) to the level's, the gap's and the slopes' summed variance, (3, n)."""
+def _effective_events(expansion: Expansion) -> Floats:
+    """Return the scarcer side's H^2 / V in the level: about its events, or non-events if fewer."""
+    information = expansion.hessian_in_terms[..., 0, 0]
+    events: Floats = (information**2 / (expansion.variance_in_terms[..., 0, 0] + 1e-300)).min(0)
+    return events
+
+
+def _by_contrast(covariance: Floats) -> Floats:
+    """From (n, 3 + k, 3 + k) to three variances and the sum of the slopes': (4, n)."""
     variances = np.diagonal(covariance, axis1=1, axis2=2).T
-    three: Floats = np.stack([variances[LEVEL], variances[GAP], variances[SLOPES:].sum(0)])
-    return three + 1e-100
+    return np.vstack([variances[:SLOPES], variances[SLOPES:].sum(0)]) + 1e-100
 
 
 def _rank(covariance: Floats) -> Floats:

@@ -44,12 +44,12 @@ def fit_odds_ratio(pairs: Pairs, joint: Floats, at_joint: Expansion) -> OddsRati
     )
     coefficients = _of_each_side(fits.coefficients)
     expansion = pairs.expand(coefficients)
-    variance, influence = _variance(pairs, expansion)
+    variance, influence = variance_and_influence(pairs, expansion)
     log = fits.coefficients[:, -1]
     return OddsRatioFit(log, variance, influence, coefficients, expansion, fits.converged)
 
 
-def _variance(pairs: Pairs, expansion: Expansion) -> tuple[Floats, Floats]:
+def variance_and_influence(pairs: Pairs, expansion: Expansion) -> tuple[Floats, Floats]:
     """Return gamma's variance and its influence.
 
         Var(gamma) = a' (V + scale R) a / (1 - slopes / rows),    a = (H + R)^-1 e_gamma

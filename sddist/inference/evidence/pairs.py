@@ -10,7 +10,8 @@ from functools import cached_property
 
 import numpy as np
 
-from sddist.design.block import Rowset, one_range_each
+from sddist.design.block import Rowset, cell_number, one_range_each
+from sddist.design.locations import Locations
 from sddist.design.pooled import Pooled
 from sddist.design.whitening import Whitening
 from sddist.inference.survey.variance import Sampling
@@ -82,6 +83,14 @@ class Expansion:
         return quadratic(directions @ self.whitening.basis.T, self.variance_in_terms)
 
 
+def cells_of(batch: Locations) -> tuple[Integers, Integers, Integers]:
+    """Return the chosen comparisons' locations and groups, (n,), and their cells, (2, n)."""
+    position, compared = np.nonzero(batch.chosen)
+    location, group = batch.location[position], compared + 1
+    cells = [cell_number(location, side, batch.rows.shape[1]) for side in (0, group)]
+    return location, group, np.stack(cells)
+
+
 class Pairs:
     def __init__(self, rows: Rowset, cells: Integers, pooled: Pooled, sampling: Sampling) -> None:
         """cells: (2, n)."""
@@ -96,7 +105,7 @@ class Pairs:
         at_zero = squares = self._ask(self.each_cell, zero, HESSIAN)
         if sampling.is_weighted:
             squares = self._ask(rows.select(self._ranges, squared_weights), zero, NO_MATRIX)
-            by_outcome = OutcomeWeights.of(cells.ravel(), at_zero, squares, self.anchor)
+            by_outcome = OutcomeWeights.of(rows, cells.ravel(), at_zero, self.anchor)
             self._expected = rows.select(self._ranges, by_outcome.root_squares)
         self.weight = at_zero.mass.reshape(2, -1)
         self.rate = 0.5 - at_zero.gradient[:, 0].reshape(2, -1) / self.weight

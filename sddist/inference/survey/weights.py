@@ -2,20 +2,22 @@
 
     V = sum of w^2 f mu (1 - mu) x x',    f = (s_1 (1 - mu) + s_0 mu) / s_y
 
-s_y is the weight scale, sum w^2 / sum w, of a cell's rows with outcome y. f averages the weight
-that a row has with the one that it would have had with the other outcome. It is 1 where the two
-scales are equal. Where events were sampled, it puts the noise among the rows whose events surprise.
+s_y is the geometric mean weight of a cell's rows with outcome y, which one heavy row cannot move.
+f averages the weight that a row has with the one that it would have had with the other outcome. It
+is 1 where the two means are equal. Where events were sampled, it puts the noise among the rows
+whose events surprise.
 
 A record with a count of c has the weight c w, which the kernel squares. So it is given roots.
 """
 
+from functools import partial
 from typing import NamedTuple, Self
 
 import numpy as np
 from scipy import special
 
 from sddist.design.algebra import times
-from sddist.design.block import Block
+from sddist.design.block import Block, Rowset, add_by
 from sddist.numerics.rows import Floats, Integers, Sums
 
 
@@ -41,20 +43,17 @@ class OutcomeWeights(NamedTuple):
     slopes: Floats  # (p,), with 0 for the intercept
 
     @classmethod
-    def of(cls, cells: Integers, weights: Sums, squares: Sums, anchor: Floats) -> Self:
-        """`weights` and `squares` are each cell's sums at zero, under w and under w^2."""
-        weight, square = (
-            sums.mass[:, None] / 2 + np.outer(sums.gradient[:, 0], [1, -1])
-            for sums in (weights, squares)
-        )
-        # An outcome that a cell lacks takes the other's scale.
-        seen = weight > 1e-9 * weights.mass[:, None]
-        scales = np.divide(square, weight, out=np.ones_like(weight), where=seen)
-        scales = np.where(seen, scales, scales[:, ::-1])
-        slopes, means = np.r_[0, anchor[1:]], weights.matrix[:, 0] / weights.matrix[:, :1, 0]
-        rate = (weight[:, 1] / weights.mass).clip(1e-6, 1 - 1e-6)
-        cells, own = np.unique(cells, return_index=True)
-        return cls(cells, scales[own], (special.logit(rate) - means @ slopes)[own], slopes)
+    def of(cls, rows: Rowset, cells: Integers, at_zero: Sums, anchor: Floats) -> Self:
+        """at_zero: each of these cells' sums at zero, with Hessians."""
+        cells, first = np.unique(cells, return_index=True)
+        count, log_weight = np.sum(rows.each(partial(_log_weights, cells)), 0)
+        scales = np.exp(log_weight / count.clip(1))
+        scales = np.where(count > 0, scales, scales[:, ::-1])  # a lacking outcome takes the other's
+
+        rate = 0.5 - at_zero.gradient[first, 0] / at_zero.mass[first]
+        means = at_zero.matrix[first, 0] / at_zero.matrix[first, :1, 0]
+        slopes = np.r_[0, anchor[1:]]
+        return cls(cells, scales, special.logit(rate.clip(1e-6, 1 - 1e-6)) - means @ slopes, slopes)
 
     def root_squares(self, block: Block) -> Floats:
         """Return the root of c w^2 f. Rows of other cells get a value that is never read."""
@@ -63,3 +62,14 @@ class OutcomeWeights(NamedTuple):
         mean = self.scales[own, 1] * (1 - mu) + self.scales[own, 0] * mu
         f: Floats = mean / self.scales[own, block.rows.outcome]
         return np.sqrt(squared_weights(block) * f)
+
+
+def _log_weights(cells: Integers, block: Block) -> Floats:
+    """Return the rows, and the sum of their log weights: (2, cells, outcomes)."""
+    block = block.only(np.isin(block.cells, cells))
+    cell = np.searchsorted(cells, block.cells).repeat(np.diff(block.bounds))
+    label = 2 * cell + block.rows.outcome
+    count = np.ones(len(block)) if block.count is None else block.count
+    logs = count * np.log(block.weight / count)
+    sums = [add_by(label, values, 2 * len(cells)) for values in (count, logs)]
+    return np.reshape(sums, (2, -1, 2))

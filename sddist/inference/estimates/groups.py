@@ -1,0 +1,94 @@
+"""The estimates of one compared group, across its locations."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from sddist.columns import SIGNIFICANT, named_interval
+from sddist.inference.estimates.across import Across, across_locations
+from sddist.inference.estimates.gap_prior import SharedGap, learn_prior
+from sddist.inference.estimates.heterogeneity import gaps_differ
+from sddist.inference.estimates.like_places import Descriptors
+from sddist.inference.estimates.ranking import Ranking, rank_locations
+from sddist.inference.estimates.study import Study
+from sddist.inference.evidence.gaps import GapEvidence
+from sddist.inference.evidence.odds import OddsEvidence
+from sddist.inference.evidence.pairs import GROUP
+from sddist.inference.significance import around, bonferroni
+from sddist.numerics.arrays import pick
+
+
+class GroupEstimates(NamedTuple):
+    shrunken: pd.DataFrame  # indexed by comparison
+    ranking: Ranking | None
+    summary: dict[str, Any]
+    converged: bool
+
+
+def estimate_group(
+    group: int, odds: OddsEvidence, gaps: GapEvidence | None, status: "pd.Series[str]", study: Study
+) -> GroupEstimates:
+    """gaps: of the locations that lack nothing but events. status: by comparison."""
+    inventory, effect = study.inventory, study.cross_location_effects[group - 1]
+    rows = inventory.rows[odds.location][:, [0, group]]
+    descriptors = Descriptors.of(rows, inventory.peers, odds.location)
+    level = across_locations(odds.level, descriptors, effect, study.each)
+    shrunken, converged = _shrunken_levels(level, odds), level.converged
+    summary: dict[str, Any] = {"typical_odds_ratio": np.exp(np.median(level.typical))}
+
+    if len(inventory.periods) > 1:
+        trend = across_locations(odds.trend, descriptors, effect, study.each)
+        span = inventory.periods[-1] - inventory.periods[0]
+        shrunken |= named_interval("trend", np.exp((trend.interval.T / span).clip(-50, 50)))
+        summary["trends_differ"] = trend.differ_p < SIGNIFICANT
+        converged &= trend.converged
+
+    of_gaps = [] if gaps is None else gaps_differ(gaps.likelihood, gaps.freedom, study.each)
+    differ_p = bonferroni([level.differ_p, *of_gaps])
+    summary |= {"heterogeneity_p": differ_p, "locations_differ": differ_p < SIGNIFICANT}
+
+    ranking = None
+    if gaps is not None:
+        priors, shared = learn_prior(gaps.likelihood)
+        summary |= _shared_figures(gaps, shared, effect)
+        is_ranked = (status[study.number(gaps)] == "ok").to_numpy()
+        among_all = np.searchsorted(odds.location, gaps.location[is_ranked])
+        # With equal odds ratios the prior alone can still part a few, so a test must agree.
+        order_p = (
+            max(level.differ_p, differ_p) if study.method.rank_by == "odds_ratio" else differ_p
+        )
+        if is_ranked.any():
+            ranking = rank_locations(
+                pick(gaps, is_ranked),
+                pick(priors, is_ranked),
+                pick(level.posterior, among_all),
+                odds.rate[among_all, GROUP],
+                order_p < SIGNIFICANT,
+                study,
+            )
+    return GroupEstimates(pd.DataFrame(shrunken, study.number(odds)), ranking, summary, converged)
+
+
+def _shrunken_levels(level: Across, odds: OddsEvidence) -> dict[str, Any]:
+    return {
+        **named_interval("odds_ratio_shrunk", np.exp(level.interval.T)),
+        "own_share": level.posterior.own_share,
+        "above_typical": odds.level.own.mode - level.typical,
+        "typical_p": level.typical_p,
+    }
+
+
+def _shared_figures(gaps: GapEvidence, shared: SharedGap, effect: float) -> dict[str, Any]:
+    """Average the adjusted gaps by the group's weight, with Satterthwaite's (1946) freedom."""
+    portion = gaps.weight[:, GROUP] / gaps.weight[:, GROUP].sum()
+    variances = portion**2 * gaps.adjusted_gap_variance
+    with np.errstate(divide="ignore"):
+        freedom = variances.sum() ** 2 / (variances**2 @ gaps.inverse_freedom)
+    gap = around(portion @ gaps.adjusted_gap, effect * variances.sum(), freedom)
+    level = around(shared.mean[0], effect * shared.covariance[0, 0])
+    return {
+        "shared_sdd": float(np.linalg.norm(shared.mean)),
+        **named_interval("shared_level", level),
+        **named_interval("adjusted_gap", gap),
+    }

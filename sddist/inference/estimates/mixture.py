@@ -1,0 +1,73 @@
+"""The weights of a mixture of normal priors on a fixed grid of scales (Stephens 2017)."""
+
+import numpy as np
+from scipy import special
+
+from sddist.inference.constants import BROAD_LOCATIONS, MIXTURE_STEPS, SCALES
+from sddist.numerics.rows import Floats, Integers
+
+
+def broad_weights() -> Floats:
+    """Return the prior that a lone location gets: (slopes' scales, level's scales).
+
+    Sizes are log-normal round 0.4, and a gap is most often spread over the terms.
+    """
+    level, slopes = np.meshgrid(*[SCALES.clip(SCALES[1] / 1.5)] * 2)
+    size = np.exp(-((np.log(np.hypot(level, slopes) / 0.4) / 1.2) ** 2) / 2)
+    spread = np.exp(-((np.log(slopes / level / 3) / 0.35) ** 2) / 2)
+    none = SCALES == 0
+    shapes = size * spread, size * none[:, None], none[:, None] * none * 1.0, size
+    chances = 0.5, 0.2, 0.15, 0.15  # spread, in the level alone, no gap, any shape
+    weights: Floats = np.average(normalised(np.array(shapes)), axis=0, weights=chances)
+    return weights
+
+
+def normalised(weights: Floats) -> Floats:
+    """Make each location's weights add up to one. weights: (n, components...)."""
+    result: Floats = weights / weights.sum(tuple(range(1, weights.ndim)), keepdims=True)
+    return result
+
+
+def scaled_marginals(log_marginal: Floats) -> Floats:
+    """Return marginal likelihoods as shares of each location's largest: (n, components...)."""
+    largest = log_marginal.max(tuple(range(1, log_marginal.ndim)), keepdims=True)
+    scaled: Floats = np.exp(log_marginal - largest)
+    return scaled
+
+
+def improve_weights(marginal: Floats, start: Floats, broad: Floats) -> Floats:
+    """Take steps of EM (Dempster, Laird and Rubin 1977), with the broad prior as N more locations.
+
+        weight <- (sum over locations of weight L / sum(weight L) + N broad) / (n + N)
+
+    marginal: (n, components...), L. start, broad: (components...).
+    """
+    flat, weights = marginal.reshape(len(marginal), -1), start.ravel()
+    for _ in range(MIXTURE_STEPS):
+        members = weights * ((1 / (flat @ weights)) @ flat)
+        weights = (members + BROAD_LOCATIONS * broad.ravel()) / (len(flat) + BROAD_LOCATIONS)
+    return weights.reshape(broad.shape)
+
+
+def weights_without_each(marginal: Floats, weights: Floats, broad: Floats) -> Floats:
+    """Return, for each location, the weights that the others' memberships imply."""
+    membership = normalised(marginal * weights)
+    return normalised((membership.sum(0) - membership).clip(0) + BROAD_LOCATIONS * broad)
+
+
+def deal_draws(membership: Floats, draws: int) -> Integers:
+    """Give each component its share of the draws, which removes most of their noise.
+
+    Return (n, draws) indices into the flattened memberships.
+    """
+    ends = np.rint(membership.reshape(len(membership), -1).cumsum(1) * draws).astype(np.int64)
+    counts = np.diff(ends, axis=1, prepend=0).ravel()
+    return np.arange(membership.size).repeat(counts).reshape(-1, draws)
+
+
+def even_normals(draws: int, seed: int) -> Floats:
+    """Three normal sequences, spread evenly over any run of draws (a shifted Kronecker lattice)."""
+    steps = 1.2207440846057596 ** -np.arange(1.0, 4.0)  # the root of x^4 = x + 1
+    shift = np.random.default_rng(seed).random(3)
+    normals: Floats = special.ndtri((shift[:, None] + steps[:, None] * np.arange(draws)) % 1)
+    return normals

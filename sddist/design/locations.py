@@ -16,16 +16,11 @@ MATRICES = 40  # that a comparison holds at once, with weights
 class Locations(NamedTuple):
     location: Integers  # ascending
     rows: Integers  # (locations, groups)
-    rankable: Flags
-    informative: Flags
-
-    @property
-    def chosen(self) -> Flags:
-        return self.informative
+    chosen: Flags  # (locations, compared groups): the comparisons that are to be fitted
 
     @classmethod
     def of(cls, rows: Integers, chosen: Flags) -> Self:
-        return cls(np.arange(len(rows)), rows, chosen, chosen)
+        return cls(np.arange(len(rows)), rows, chosen)
 
 
 @dataclass
@@ -37,7 +32,7 @@ class Outcomes(Generic[Fields]):
 def fit_each(fit: Callable[[Locations], Fields], batch: Locations, terms: int) -> Outcomes[Fields]:
     """Fit a batch, narrowing a numerical failure down to its location. Any other error is a bug."""
     outcomes = Outcomes[Fields]()
-    size = max(int(WORKING_BYTES / (8 * MATRICES * terms**2 * batch.rankable.shape[1])), 1)
+    size = max(int(WORKING_BYTES / (8 * MATRICES * terms**2 * batch.chosen.shape[1])), 1)
     waiting = [pick(batch, slice(at, at + size)) for at in range(0, len(batch.location), size)]
     while waiting:
         some = waiting.pop()

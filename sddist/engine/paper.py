@@ -31,6 +31,5 @@ def fit_base(rows: Spread, count: int, start: Floats, method: Method, fan: FanOu
 def fit_locations(
     rows: Spread, locations: Locations, start: Floats, base: Models, method: Method, fan: FanOut
 ) -> Outcomes[PaperFits]:
-    ranked = locations._replace(informative=locations.rankable)
     fit = partial(fit_distances, start=start, pooled=base, method=method)
-    return fan.out("locations", fit, PaperFits, rows, ranked, terms=len(start))
+    return fan.out("locations", fit, PaperFits, rows, locations, terms=len(start))

@@ -1,5 +1,7 @@
 """Tests, gaps and sampling weights, against statsmodels and known truths."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -51,12 +53,21 @@ def test_without_features_the_adjusted_gap_is_the_difference_of_two_proportions(
     assert np.allclose(margin, 1.96 * np.sqrt(variance), rtol=0.01)
 
 
+def with_excess_over(scale, result):
+    """The excess is in the file's own weights, and nothing else is."""
+    tables = {name: getattr(result, name).copy() for name in ("ranking", "overall")}
+    for table in tables.values():
+        table[["excess", "excess_low", "excess_high"]] /= scale
+    return replace(result, **tables)
+
+
 def test_the_scale_of_the_weights_does_not_matter():
     table = plant([500] * 8).table
     weight = np.random.default_rng(0).lognormal(size=len(table))
     small, large = (ranked(table.assign(w=weight * scale), weight="w") for scale in (1e-3, 4e3))
-    assert_same_scores(large, small)
-    assert_same_scores(ranked(table.assign(w=2500), weight="w"), ranked(table))
+    assert_same_scores(with_excess_over(4e6, large), small)
+    equal = ranked(table.assign(w=2500), weight="w")
+    assert_same_scores(with_excess_over(2500, equal), ranked(table))
 
     weighted = table.assign(w=weight, events=weight * table["event"])
     totals = weighted.groupby(["side", "place"])[["events", "w"]].sum()

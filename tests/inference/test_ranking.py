@@ -9,13 +9,13 @@ import sddist
 from sddist.engine import evidence, paper
 from tests.synthetic import by_place, codes, plant, ranked
 
-SCORES = ["rank", "rank_low", "sdd", "sdd_calibrated", "p_value", "q_value", "raw_gap"]
+SCORES = ["rank", "rank_low", "sdd", "sdd_calibrated", "adjusted_gap", "excess"]
 
 
 def test_locations_that_cannot_be_ranked_get_a_status_and_no_scores():
     table = plant([400, 400, 400, 40, 400, 400]).table.astype({"place": str})
     other = table["side"] == "other"
-    table.loc[other & (table["place"] == "00004"), "event"] = 1
+    table.loc[table["place"] == "00004", "event"] = 1
     table = table[table["place"] != np.where(other, "00002", "00005")]
     rows = ranked(table).ranking
     assert rows["rank"].tolist()[:2] == [1, 2]
@@ -25,6 +25,8 @@ def test_locations_that_cannot_be_ranked_get_a_status_and_no_scores():
         "00004": "too_few_events",
         "00005": "group_absent",
     }
+    is_tested = rows[2:].set_index("location")["q_value"].notna()
+    assert is_tested.to_dict() == {"00002": False, "00003": True, "00004": True, "00005": False}
     assert rows.loc[2:, SCORES].isna().all(axis=None) and rows["note"][2:].str.len().all()
     assert (rows["n_group"] + rows["n_reference"]).sum() == len(table)
     assert (rows["events_group"] + rows["events_reference"]).sum() == table["event"].sum()
@@ -101,7 +103,7 @@ def test_a_note_names_the_group_that_is_short():
     table = table[~other | (table["place"] != "00002") | (table.index % 20 == 0)]
     assert by_place(ranked(table))["note"].tolist() == [
         "",
-        "ref has under 5 rows of one outcome.",
+        "There is no sdd, since the paper's fits need 5 rows of each outcome in each group.",
         "other has fewer than 30 rows.",
     ]
 
@@ -113,7 +115,7 @@ def test_one_locations_failure_leaves_the_others_alone(monkeypatch):
     result = ranked(table)
     last = result.ranking.iloc[-1]
     assert (last["location"], last["status"]) == ("00003", "failed") and "Singular" in last["note"]
-    assert last[SCORES].isna().all()
+    assert last[["rank", "sdd_calibrated", "odds_ratio_shrunk", "p_value"]].isna().all()
     pd.testing.assert_series_equal(
         by_place(result)["sdd"].drop("00003"), whole["sdd"].drop("00003")
     )

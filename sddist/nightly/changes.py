@@ -77,14 +77,15 @@ def compare(before: Snapshot, now: Snapshot, comparable: bool) -> pd.DataFrame:
     both = both.dropna(subset=["rank", "rank_before"], how="all")
     is_above = both["score_low"] > both["score_high_before"]
     is_below = both["score_high"] < both["score_low_before"]
-    kinds = {
+    kinds: dict[str, Any] = {
         "not_comparable": np.full(len(both), not comparable),
         "new": both["rank_before"].isna(),
         "gone": both["rank"].isna(),
         "unchanged": ~(is_above | is_below),
         "risen": both["size"] > both["size_before"],
     }
-    change = pd.Series(np.select(list(kinds.values()), list(kinds), "fallen"), both.index)
+    first_that_holds = np.select(list(kinds.values()), list(map(np.str_, kinds)), "fallen")
+    change = pd.Series(first_that_holds, both.index)
 
     changes = both[KEY].assign(change=change)
     for name in FIGURES:

@@ -79,7 +79,7 @@ def revisit(runs: Runs, result: Contents) -> Review:
     now = Snapshot(result.run["nightly"]["id"], result.run, result.ranking)
     earlier = {run_id: runs.snapshot(run_id) for run_id in runs.whole() if run_id < now.id}
     latest = result.run["nightly"]["previous"]
-    return review(Alerts(), now, latest, earlier.get(latest), earlier.values())
+    return review(Alerts(), now, latest, earlier.get(latest) if latest else None, earlier.values())
 
 
 def _notes(reasons: list[Notice], previous: Snapshot, now: Snapshot) -> list[Notice]:

@@ -70,5 +70,5 @@ def _of_totals(
 
     # Exact counts could be set against other groups' totals too, so they are shown only where
     # nothing else is hidden.
-    hides_anything = has_small_count(ranking, below).any() or places["hidden"].any()
+    hides_anything = bool(has_small_count(ranking, below).any() or places["hidden"].any())
     return hide(hide_all_but(totals, NAMES, hidden), COUNTS, leaves_small_count | hides_anything)

@@ -17,13 +17,14 @@ DECIMALS = {
     "shared_level": 2,
     "odds_ratio": 2,
     "odds_ratio_shrunk": 2,
+    "typical_odds_ratio": 2,
     "rate_ratio": 2,
     "adjusted_gap": 3,
     "gap": 3,
     "trend": 3,
     "excess": -np.inf,
 }
-RATIOS = ("odds_ratio", "odds_ratio_shrunk", "rate_ratio")
+RATIOS = ("odds_ratio", "odds_ratio_shrunk", "typical_odds_ratio", "rate_ratio")
 SHARES = ("own_share", "share")
 SMALLEST_PROBABILITY = 0.0001
 
@@ -49,7 +50,7 @@ def _rounded(table: pd.DataFrame, probability_digits: int) -> pd.DataFrame:
     rounded = {}
     for estimate in DECIMALS.keys() & set(figures):
         decimals = _earned_decimals(figures, estimate)
-        for name in figures.columns.intersection(interval(estimate)):
+        for name in figures.columns.intersection(list(interval(estimate))):
             rounded[name] = _to_decimals(figures[name], decimals)
         if estimate.endswith("gap") and "raw_gap" in figures:
             rounded["raw_gap"] = _to_decimals(figures["raw_gap"], _raw_decimals(figures, decimals))

@@ -10,3 +10,11 @@ def overall_not_converged(group: str, step: str) -> str:
         "left blank. Look for extreme weights, and for a feature that all but determines the "
         "outcome or the group: sddist check shows both."
     )
+
+
+@notice
+def no_common_trend(group: str) -> str:
+    return (
+        f"There is no overall trend for {group!r}. A trend comes from change within locations, and "
+        "too few of them have both groups, with both outcomes, in more than one period."
+    )

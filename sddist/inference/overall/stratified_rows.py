@@ -1,0 +1,140 @@
+"""Passes over the rows of some strata, a batch at a time.
+
+Without features, the rows of a stratum differ only in side, outcome and weight. Its four counts
+then stand in for them, and only a variance across units needs to see the table.
+"""
+
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+from typing import NamedTuple, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from sddist.design.block import Block, Rowset, renumber
+from sddist.design.units import UnitMoments, UnitSums
+from sddist.inference.overall.strata import Strata, StratumIndex
+from sddist.numerics.arrays import pick
+from sddist.numerics.rows import Flags, Floats, Integers, Rows
+
+Summary = TypeVar("Summary")
+# A batch's sums by stratum and term stay small, and its rows stay in the processor's cache.
+BATCH_RECORDS = 30_000
+
+
+class LabelledRows(NamedTuple):
+    """Each array has an entry for every record."""
+
+    rows: Rows
+    side: Integers  # 2 * the stratum's position in the batch + (1 in the group)
+    count: Floats | None
+    location: Integers | None = None
+    unit: NDArray[np.uint64] | None = None
+    survey_stratum: NDArray[np.int32] | None = None
+
+
+class Batch(NamedTuple):
+    """The rows of a few strata."""
+
+    strata: Integers
+    is_partial: Flags  # of each stratum: whether some of its rows are in other batches
+    records: LabelledRows
+
+    def of_stratum(self, values: Floats) -> Floats:
+        """Give each record its value from an array of (all strata, ...)."""
+        return values[self.strata].repeat(2, axis=0).take(self.records.side, axis=0)
+
+    def of_side(self, values: Floats) -> Floats:
+        """The same from (all strata, 2, ...)."""
+        own = values[self.strata]
+        return own.reshape(-1, *own.shape[2:]).take(self.records.side, axis=0)
+
+    def of_outcome(self, values: Floats) -> Floats:
+        """The same from (all strata, 2, 2)."""
+        return values[self.strata].take(self.outcome_label)
+
+    @property
+    def outcome_label(self) -> Integers:
+        """Return each record's index into a flat array of (the batch's strata, 2, 2)."""
+        return 2 * self.records.side + self.records.rows.outcome
+
+
+class StratifiedRows(NamedTuple):
+    strata: Strata
+    table: Rowset
+    has_features: bool
+
+    def reduce(
+        self,
+        summarise: Callable[[Batch], Summary],
+        combine: Callable[[Sequence[Summary]], Summary],
+    ) -> Summary:
+        """Summarise each batch, and combine the summaries within blocks and then across them."""
+        if not self.has_features:
+            return summarise(_collapsed(self.strata))
+        of_blocks = self.table.each(partial(_reduce_block, self.strata.lookup, summarise, combine))
+        return combine([summary for summaries in of_blocks for summary in summaries])
+
+    def by_unit(self, function: Callable[[Batch], UnitSums], factors: Floats) -> UnitMoments:
+        of_block = partial(_unit_sums, self.strata.lookup, self.has_features, function)
+        return self.table.by_unit(of_block, factors)
+
+
+def _reduce_block(
+    lookup: StratumIndex,
+    summarise: Callable[[Batch], Summary],
+    combine: Callable[[Sequence[Summary]], Summary],
+    block: Block,
+) -> list[Summary]:
+    """Return one summary, or none if the block has no rows of the strata."""
+    batches = (_labelled(lookup, run) for run in _runs_of_locations(block, lookup.groups))
+    summaries = [summarise(batch) for batch in batches if len(batch.strata)]
+    return [combine(summaries)] if summaries else []
+
+
+def _unit_sums(
+    lookup: StratumIndex, has_features: bool, function: Callable[[Batch], UnitSums], block: Block
+) -> UnitSums:
+    return function(_labelled(lookup, block if has_features else block.without_features()))
+
+
+def _runs_of_locations(block: Block, groups: int) -> Iterator[Block]:
+    """Cut a block between locations, about every BATCH_RECORDS records."""
+    cell_of_cut = np.searchsorted(block.bounds, np.arange(0, len(block), BATCH_RECORDS), "right")
+    firsts = np.unique(block.cells[cell_of_cut - 1] // groups) * groups
+    for first, end in zip(firsts, [*firsts[1:], block.cells.max(initial=0) + 1], strict=False):
+        yield block.between(int(first), int(end) - 1)
+
+
+def _labelled(lookup: StratumIndex, block: Block) -> Batch:
+    """Find each record's stratum and side, and leave out those that have none."""
+    # The look-up is done once for each cell and period, of which there are far fewer than records.
+    cell_period = np.arange(len(block.cells)).repeat(np.diff(block.bounds))
+    present = np.arange(len(block.cells))
+    if block.period is not None:
+        present, cell_period = renumber(cell_period * lookup.periods + block.period)
+    cell, period = np.divmod(present, lookup.periods)
+    location, group = np.divmod(block.cells[cell], lookup.groups)
+    stratum = lookup.find(location * lookup.periods + period)
+    is_used = (stratum >= 0) & np.isin(group, (0, lookup.group))
+    strata = np.unique(stratum[is_used])
+    side = 2 * np.searchsorted(strata, stratum) + (group > 0)
+
+    records = LabelledRows(block.rows, side.take(cell_period), block.count)
+    if block.unit is not None:
+        records = records._replace(
+            location=location.take(cell_period), unit=block.unit, survey_stratum=block.stratum
+        )
+    if not is_used.all():
+        records = pick(records, np.flatnonzero(is_used.take(cell_period)))
+    return Batch(strata, lookup.in_several_blocks[strata], records)
+
+
+def _collapsed(strata: Strata) -> Batch:
+    """Make one record of each stratum, side and outcome, which counts as Kish's (1965) rows."""
+    label = np.flatnonzero(strata.counts.weight)
+    weight, squares = strata.counts.weight.take(label), strata.counts.squares.take(label)
+    outcome, no_terms = (label % 2).astype(np.uint8), np.zeros((len(label), 0))
+    rows = Rows(no_terms, no_terms.astype(np.uint16), outcome, weight, np.ones_like(outcome), 0, 1)
+    records = LabelledRows(rows, label // 2, weight**2 / squares)
+    return Batch(np.arange(strata.size), np.zeros(strata.size, bool), records)

@@ -13,6 +13,7 @@ from sddist.design.records import Inventory
 from sddist.inference.estimates import Estimates
 from sddist.inference.estimates.study import comparison_number
 from sddist.inference.evidence.odds import PeriodEvidence
+from sddist.inference.explained import Explained
 from sddist.inference.overall.steps import Overall
 from sddist.numerics.arrays import pick
 from sddist.paper.models import KINDS, Models
@@ -22,6 +23,7 @@ def tabulate(
     ranking: pd.DataFrame,
     estimates: Estimates,
     overall: Sequence[Overall],
+    explained: Sequence[Explained],
     periods: PeriodEvidence | None,
     models: Models,
     inventory: Inventory,
@@ -35,6 +37,9 @@ def tabulate(
         "curves": typed(_named(estimates.curves, inventory), columns.CURVES),
         "summary": typed(_summary(ranking, estimates, overall, inventory), columns.SUMMARY),
         "overall": typed(_by_group([each.steps for each in overall], inventory), columns.OVERALL),
+        "explained": typed(
+            _by_group([each.parts for each in explained], inventory), columns.EXPLAINED
+        ),
         "periods": pd.concat(
             [typed(part, columns.PERIODS) for part in (of_table, *of_places)], ignore_index=True
         ),

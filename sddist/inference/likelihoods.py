@@ -113,7 +113,7 @@ def _spline_matrix() -> Floats:
     m are the second derivatives. The ends are not-a-knot. Pieces 0 and NODES are the parabolas.
     """
     y = np.eye(NODES)
-    not_a_knot = np.diff(y, 3, axis=0)[[0, -1]]
+    not_a_knot = np.diff(y, 2, axis=0)[[0, -1]]
     left = np.vstack([y[:-2] + 4 * y[1:-1] + y[2:], not_a_knot])
     right = np.vstack([6 * np.diff(y, 2, axis=0), 0 * not_a_knot])
     m = np.linalg.solve(left, right)

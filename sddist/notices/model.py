@@ -42,14 +42,6 @@ def absence_tells_outcome(names: list[str]) -> str:
 
 
 @notice
-def lines_misfit(names: list[str]) -> str:
-    return (
-        f"Straight lines plainly misfit the risk, above all in the {_features(names)}. Where the "
-        "groups' case mixes differ, that makes false gaps. Use --adjust flexible."
-    )
-
-
-@notice
 def nothing_ranked(for_lack_of_units: bool) -> str:
     if for_lack_of_units:
         return "No location has enough units to be ranked. Use larger locations, or check --unit."

@@ -31,10 +31,10 @@ def run(
     # Dask's threads already fill the cores, so BLAS must not start its own.
     with threadpool_limits(1, "blas"), ExitStack() as resources:
         inspection, pieces, runner = inspect_table(source, spec, progress, resources)
-        inventory, sample = inspection.inventory, inspection.sample
         stages = Stages(spec, runner, progress, checkpoints or Checkpoints())
-        if spec.time is not None:
-            inventory, sample, pieces = stages.weight_for_follow_up(inventory, pieces)
+        pieces, inventory, sample, of_follow_up = stages.weight_for_follow_up(
+            inspection.inventory, inspection.sample, pieces
+        )
         prepared = stages.learn_adjustment(inventory, sample)
         with progress.stage("partition"):
             blocks = stages.start_partition(inventory, pieces, prepared)
@@ -44,25 +44,30 @@ def run(
         overall = stages.compare_overall(inventory, blocks, anchors.adjusted)
         evidence = stages.gather_evidence(inventory, blocks, anchors.adjusted, overall)
 
-        # The estimates need no rows, so they are made while the workers do the paper's fits.
+        # These two need no blocks, so they are made while the workers do the paper's fits.
         study = stages.describe_study(inventory, prepared, anchors.adjusted, overall)
         aside = ThreadPoolExecutor(1)
         resources.callback(aside.shutdown, wait=False)
-        pending = aside.submit(estimate, evidence, study)
+        estimating = aside.submit(estimate, evidence, study)
+        explaining = aside.submit(stages.explain_gaps, inventory, prepared, overall)
         paper = stages.fit_paper(inventory, blocks, anchors.plain)
         null_distances = stages.resample_paper(inventory, blocks, anchors.plain, bootstrap)
         del blocks
         with progress.stage("calibration"):
-            estimates = pending.result()
+            estimates, explained = estimating.result(), explaining.result()
 
     ranking = every_comparison(estimates, paper, evidence.failures, inventory, spec)
-    tables = tabulate(ranking, estimates, overall, evidence.periods, paper.models, inventory)
+    tables = tabulate(
+        ranking, estimates, overall, explained, evidence.periods, paper.models, inventory
+    )
     if null_distances is not None:
         tables["ranking"] = with_significance(tables["ranking"], null_distances)
     warnings = [
         *inspection.warnings,
+        *of_follow_up,
         *prepared.warnings,
         *(warning for group in overall for warning in group.warnings),
+        *(warning for group in explained for warning in group.warnings),
         *warnings_of(ranking, estimates, paper, spec),
     ]
     for warning in warnings:

@@ -1,6 +1,7 @@
 """The stages that need the rows. Each takes values, and returns one that nothing changes."""
 
 from dataclasses import dataclass
+from functools import partial
 from operator import itemgetter
 from typing import NamedTuple
 
@@ -11,24 +12,24 @@ from sddist.design.encoding import Encoding
 from sddist.design.locations import Locations
 from sddist.design.pooled import Pooled
 from sddist.design.records import Inventory, Records
-from sddist.design.sample import Sampler
 from sddist.design.status import has_papers_fits
 from sddist.engine import paper
 from sddist.engine.arranger import Arranger
 from sddist.engine.bootstrap import null_distances
 from sddist.engine.evidence import gather_evidence
 from sddist.engine.fanout import FanOut
+from sddist.engine.follow_up import FollowedUp, follow_up
 from sddist.engine.graph import Lazy, task
 from sddist.engine.layout import Layout, plan
 from sddist.engine.partition import partition
 from sddist.engine.pooled import fit_pooled
-from sddist.engine.preparation import Prepared, prepare, weight_for_censoring
+from sddist.engine.preparation import Prepared, prepare
 from sddist.engine.runner import Runner
-from sddist.engine.sampling import draw_sample
 from sddist.engine.spread import Spread
 from sddist.errors import RunError
 from sddist.inference.estimates.curves import Curves
 from sddist.inference.estimates.study import Evidence, Study
+from sddist.inference.explained import Explained, explain_gap
 from sddist.inference.overall.steps import Overall, estimate_overall
 from sddist.inference.survey.variance import Sampling
 from sddist.numerics.arrays import concatenate
@@ -61,16 +62,13 @@ class Stages:
     checkpoints: Checkpoints
 
     def weight_for_follow_up(
-        self, inventory: Inventory, pieces: list[Lazy]
-    ) -> tuple[Inventory, Records, list[Lazy]]:
-        """Let the rows that were followed stand for the lost. Return their sample too."""
-        encoding = Encoding.of(inventory)
+        self, inventory: Inventory, sample: Records, pieces: list[Lazy]
+    ) -> FollowedUp:
+        """Under --time, let the rows that were followed stand for those that were lost."""
+        if self.spec.time is None:
+            return FollowedUp(pieces, inventory, sample, [])
         with self.progress.stage("follow-up"):
-            inventory, pieces = weight_for_censoring(
-                pieces, inventory, encoding, self.spec, self.runner
-            )
-            sampler = Sampler.of(inventory, encoding, self.spec.seed)
-            return inventory, draw_sample(pieces, sampler, inventory, self.runner), pieces
+            return follow_up(pieces, inventory, sample, self.spec.seed, self.runner)
 
     def learn_adjustment(self, inventory: Inventory, sample: Records) -> Prepared:
         with self.progress.stage("adjustment"):
@@ -125,6 +123,24 @@ class Stages:
             return gather_evidence(
                 blocks.adjusted, inventory, pooled, overall, sampling, self.spec, fan
             )
+
+    def explain_gaps(
+        self, inventory: Inventory, prepared: Prepared, overall: list[Overall]
+    ) -> list[Explained]:
+        """Split each group's fall from `within_location` to `adjusted`, by the sample."""
+        explain = partial(
+            explain_gap,
+            prepared.sample,
+            inventory,
+            prepared.adjustment,
+            self._sampling(inventory),
+            self.spec.seed,
+        )
+        explained = []
+        for group, figures in enumerate(overall, start=1):
+            _, within, adjusted = (step.get("gap", np.nan) for step in figures.steps)
+            explained.append(explain(group, figures.coefficients, within - adjusted))
+        return explained
 
     def describe_study(
         self, inventory: Inventory, prepared: Prepared, pooled: Pooled, overall: list[Overall]

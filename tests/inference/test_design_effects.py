@@ -15,7 +15,10 @@ from tests.synthetic import QUICK, by_place, ranked
 
 
 def log_and_error(row, freedom):
-    margin = np.log(row["odds_ratio_high"] / row["odds_ratio"])
+    """An overall interval is a score interval, whose margin is 2 asinh(t error / 2)."""
+    margin = np.log(row["odds_ratio_high"] / row["odds_ratio_low"]) / 2
+    if "step" in row:
+        margin = 2 * np.sinh(margin / 2)
     return np.log(row["odds_ratio"]), margin / stats.t.ppf(0.975, freedom)
 
 

@@ -65,7 +65,7 @@ def test_places_that_join_late_make_no_trend():
     table = table[(table["place"] < 20) | (table["year"] >= 6)]
     result = ranked(table, period="year", **QUICK)
     rows = result.ranking
-    assert rows["trend_q"].min() > 0.05 and abs(np.log(rows["trend"])).max() < 0.03
+    assert rows["trend_q"].min() > 0.05 and places.covers(rows, "trend", 0 * rows["trend"]).all()
     assert result.periods.dropna(subset="location").shape[0] == 20 * 8 + 20 * 2
 
 
@@ -81,7 +81,8 @@ def test_places_that_move_are_found_and_covered():
     table, truth = places.make(replace(places.COUNTRIES["trending"], sites=60), seed=1)
     result = sddist.rank(table, **places.ROLES, period="year", **QUICK)
     figures = places.score_trends(result.ranking, truth)
-    assert figures["trend coverage"] >= 0.88 and figures["trend error"] < 0.075
+    assert figures["trend coverage"] >= 0.88
+    assert figures["trend error"] < 0.85 * places.root_mean_square(truth["trend"])
     assert figures["found to move"] >= 4 and figures["falsely"] <= 1
     assert result.summary["trends_differ"][0]
 

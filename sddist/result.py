@@ -1,7 +1,7 @@
 """What `rank`, `compare` and `load` return."""
 
 import os
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 import pandas as pd
@@ -31,6 +31,10 @@ class Result(Contents):
         A row for each location and compared group, with its scores or the reason for none.
     summary : DataFrame
         For each compared group, what the locations share and whether they differ.
+    explained : DataFrame
+        The part of the overall gap that each feature accounts for.
+    periods : DataFrame
+        Under `period`, each period's figures, overall and for each ranked location.
     drivers, curves : DataFrame
         Each feature's share of a location's score, and the fitted rates along the largest.
     models : DataFrame
@@ -94,15 +98,26 @@ class Result(Contents):
         """
         folder.publish(files.render(self), out)
 
-    def plot(self, *, group: str | None = None, top: int = 20, ax: "Axes | None" = None) -> "Axes":
-        """Draw the `top` locations with their intervals. It needs `sddist[plot]`.
+    def plot(
+        self,
+        kind: Literal["score", "odds_ratio", "overall", "explained", "periods"] = "score",
+        *,
+        group: str | None = None,
+        top: int = 20,
+        ax: "Axes | None" = None,
+    ) -> "Axes":
+        """Draw one compared group's figures with their intervals. It needs `sddist[plot]`.
 
         Parameters
         ----------
+        kind : str, default "score"
+            "score" draws the best-ranked locations by the figure that orders them, and
+            "odds_ratio" by their shrunken odds ratios. "overall" draws the gap at each step,
+            "explained" each feature's part of it, and "periods" the odds ratio over time.
         group : str, default the one with most ranked locations
             A compared group.
         top : int, default 20
-            How many locations to draw.
+            How many locations, or features, to draw.
         ax : matplotlib Axes, default a new figure's
             Where to draw.
 
@@ -114,7 +129,7 @@ class Result(Contents):
         --------
         >>> result.plot(top=10).figure.savefig("top.png")  # doctest: +SKIP
         """
-        return plot.draw(self, group, top, ax)
+        return plot.draw(self, kind, group, top, ax)
 
     def _repr_html_(self) -> str:
         return report.notebook_table(self)

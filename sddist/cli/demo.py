@@ -29,7 +29,7 @@ def demo(out: str | None) -> None:
     from sddist.output.wording import DEMO_INPUT
     from sddist.tables import open_table
 
-    spec = Spec.build(OPTIONS | {"map": MAP})
+    spec = Spec.build(OPTIONS | {"map": MAP, "event_name": "survival"})
     with supervised(spec):
         fsspec.filesystem("memory").pipe(MAP, json.dumps(county_map()).encode())
         patients, truth = registry()

@@ -14,9 +14,10 @@ from sddist.spec import Spec
 @out_option(required=True)
 @job_options()
 def rank(inputs: tuple[str, ...], out: str, **options: Any) -> None:
-    """Rank the locations of a table.
+    """Measure the gap between groups, and rank the locations of a table.
 
-    INPUT is a file, folder, glob or URL. --location, --group and --outcome are required.
+    INPUT is a file, folder, glob or URL. --group and --outcome are required. Without --location,
+    the table is one place.
 
     \b
     Examples:

@@ -7,7 +7,7 @@ import click
 from sddist.cli.options import job_options
 from sddist.spec import OPTIONS
 
-PRESENTATION = ("suppress_below", "map", "map_key")
+PRESENTATION = ("suppress_below", "event_name", "map", "map_key")
 
 
 @click.command()
@@ -17,8 +17,8 @@ PRESENTATION = ("suppress_below", "map", "map_key")
 def report(result: str, out: str, **options: Any) -> None:
     """Draw a stored result's report again. Nothing is fitted.
 
-    RESULT is a result's folder, or a scheduled job's. The result's own map and --suppress-below
-    hold unless others are given.
+    RESULT is a result's folder, or a scheduled job's. The result's own map, --event-name and
+    --suppress-below hold unless others are given.
 
     \b
     Examples:

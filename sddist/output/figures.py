@@ -25,7 +25,12 @@ class Measure(NamedTuple):
         if self.ratio and value < 0.1:
             return f"{value:#.2g}"
         shown = round(self.scale * value, self.decimals) + 0  # never a negative zero
-        return f"{shown:{'+' * bool(self.signed and shown)},.{self.decimals}f}"
+        sign = "+" if self.signed and shown else ""
+        return f"{shown:{sign},.{self.decimals}f}"
+
+    def size(self, value: float) -> str:
+        """Write a figure whose direction is given in words."""
+        return self._replace(signed=False).text(abs(value))
 
 
 MEASURES = {
@@ -33,20 +38,40 @@ MEASURES = {
     "sdd_calibrated": Measure("Disparity score", 2),
     "sdd": Measure("The paper's SDD", 4),
     "adjusted_gap": Measure("Adjusted gap (percentage points)", 1, 100, signed=True),
-    "odds_ratio_shrunk": Measure("Odds ratio", 2, ratio=True),
+    "excess": Measure("Cases beyond those expected", 0, signed=True),
+    "odds_ratio_shrunk": Measure("Odds ratio, best estimate", 2, ratio=True),
     "odds_ratio": Measure("Odds ratio on its own rows", 2, ratio=True),
+    "rate_ratio": Measure("Rate ratio", 2, ratio=True),
+    "e_value": Measure("E-value", 2),
     "rate": Measure("Rate (%)", 1, 100),
 }
 
 
 def with_interval(
-    row: Row, name: str, measure: Measure | None = None, between: str | None = None
+    row: Row, name: str, measure: Measure | None = None, between: str = " to "
 ) -> str:
     if pd.isna(row[name]):
         return HIDDEN
     measure = measure or MEASURES[name]
     value, low, high = (measure.text(row[column]) for column in interval(name))
-    return f"{value} ({low}{between or (', ' if measure.signed else '-')}{high})"
+    return f"{value} ({low}{between}{high})"
+
+
+def before_and_now(row: Row, name: str, measure: Measure | None = None) -> str:
+    measure = measure or MEASURES[name]
+    figures = (row[f"{name}_before"], row[name])
+    return " → ".join("none" if pd.isna(value) else measure.text(value) for value in figures)
+
+
+def excludes_zero(row: Row, name: str) -> bool:
+    return bool(row[f"{name}_low"] * row[f"{name}_high"] > 0)
+
+
+def sizes(row: Row, name: str, measure: Measure) -> tuple[str, str]:
+    """Write a clear figure and its interval without their sign: "2.2" and "1.4 to 2.9"."""
+    value, *ends = (row[column] for column in interval(name))
+    near, far = sorted(ends, key=abs)
+    return measure.size(value), f"{measure.size(near)} to {measure.size(far)}"
 
 
 def points_for(low: float, high: float) -> Measure:
@@ -56,13 +81,22 @@ def points_for(low: float, high: float) -> Measure:
     return MEASURES["adjusted_gap"]._replace(decimals=decimals)
 
 
+def cases_for(low: float, high: float) -> Measure:
+    """Return the measure of an excess. Whole cases are too coarse for weights that are shares."""
+    width = high - low
+    decimals = max(0, -math.floor(math.log10(width / 3))) if width > 0 else 0
+    return MEASURES["excess"]._replace(decimals=decimals)
+
+
 def probability(value: float) -> str:
-    if math.isnan(value):
+    if pd.isna(value):
         return HIDDEN
     if not 0.001 <= value <= 0.99:
         return "<0.001" if value < 0.001 else ">0.99"
     # Never rounded up to the threshold that the value is under.
-    return f"{min(value, SIGNIFICANT - 0.001) if value < SIGNIFICANT else value:.3f}"
+    if value < SIGNIFICANT:
+        value = min(value, SIGNIFICANT - 0.001)
+    return f"{round(value, 3):.2g}"
 
 
 def stated(symbol: str, value: float) -> str:
@@ -72,4 +106,4 @@ def stated(symbol: str, value: float) -> str:
 
 
 def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"

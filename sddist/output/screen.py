@@ -3,21 +3,46 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
+import pandas as pd
+
 from sddist.output import wording
-from sddist.output.figures import MEASURES, Row, counted, probability, with_interval
-from sddist.output.findings import Finding
-from sddist.output.findings.overall import point_opposite_ways
+from sddist.output.figures import (
+    HIDDEN,
+    MEASURES,
+    Measure,
+    Row,
+    counted,
+    probability,
+    with_interval,
+)
+from sddist.output.findings import Finding, findings
+from sddist.output.findings.sentences import plain
+from sddist.output.findings.subject import Study
+from sddist.output.record import Run
 from sddist.output.suppression import Shown
+from sddist.paper.prediction import differences
 
 TOP = 5
-TOP_OF_SEVERAL = 3
+TOP_WHEN_CROWDED = 3
 MOST_OTHERS = 6
+MOST_SPARE = 4
+MOST_TERMS = 10
 Lines = list[dict[str, str]]  # a table: for each line, its cells by heading
+# What each heading means. One that is not here explains itself.
 LEGEND = {
-    "Score": "Score: the gap's size in log-odds, whichever way it goes.",
-    "q": "q: the smaller, the surer.",
+    "Expected %": "the reference's rate among like rows",
+    "Gap": "rate less expected, in points",
+    "Score": "the gap's size in log-odds, either way",
+    "sdd": "the paper's distance",
+    "Excess": "cases beyond those expected",
+    "Shrunken OR": "the odds ratio, pulled toward similar places",
+    "Grade": "1 has the largest gaps",
+    "q": "under 0.05 is clear",
+    "Clear in": "locations with a clear gap",
+    "Truth": "the score planted",
+    "Driver": "what the gap varies with, or (level) if it is the same for all",
+    "Planted": "the true driver",
 }
-UNITS = "Gaps are in percentage points, and intervals are 95%."
 
 
 class Heading(NamedTuple):
@@ -27,55 +52,117 @@ class Heading(NamedTuple):
 Block = Heading | str | Lines
 
 
-def summary(shown: Shown, found: list[Finding]) -> Iterator[Block]:
+def summary(shown: Shown, run: Run) -> list[Block]:
     """Tell the first compared group in full, and give each other group a line."""
-    first, *others = found
-    yield from opening(first)
-    top = first.ordered.head(TOP_OF_SEVERAL if others else TOP).to_dict("records")
-    lines = [location_line(row, shown) for row in top]
-    if lines:
-        yield lines
+    first, *others = findings(shown, run)
+    blocks = list(opening(first))
+    top = first.ranked.head(TOP_WHEN_CROWDED if others or first.trend else TOP)
+    if first.subject.study.location and len(top):
+        blocks.append([_location_line(row, shown.score) for row in top.to_dict("records")])
+    if first.subject.study.is_pair and len(top):
+        blocks.append(_distances(top.iloc[0].to_dict(), resamples=len(run.get("bootstrap", ()))))
+        blocks += _differential_features(differences(shown.models, shown.ranking))
     if others:
-        yield [{"Other group": each.subject.group, **each.cells} for each in others[:MOST_OTHERS]]
-    notes = [f"* {wording.OPPOSITE_HERE}"] * any(map(_is_opposite, top))
-    notes += [text for title, text in LEGEND.items() if lines and title in lines[0]]
+        lines = [{"Other group": each.subject.group, **each.cells} for each in others]
+        blocks.append(lines[:MOST_OTHERS])
     if more := len(others[MOST_OTHERS:]):
-        notes.append(f"The report has {counted(more, 'more compared group')}.")
-    yield " ".join([*notes, UNITS, wording.CAVEAT])
+        blocks.append(f"The report has {counted(more, 'more compared group')}.")
+    return [*blocks, legend(blocks)]
 
 
 def opening(finding: Finding) -> Iterator[Block]:
-    overall, places = finding.overall, finding.places
+    gap, places, trend = finding.gap, finding.places, finding.trend
     yield Heading(finding.title)
-    yield " ".join([overall.lead, *overall.remarks])
-    if overall.steps:
-        yield [{"Compared": step.title, **step.cells} for step in overall.steps]
-    sentences = [places.lead, *places.remarks]
-    if named := [f"{each.name} ({each.direction})" for each in places.largest]:
-        sentences.append(f"The gap is largest in {wording.listed(named)}.")
-    yield " ".join(sentences)
+    yield _paragraph(gap.lead, gap.people, gap.ratios)
+    if gap.steps:
+        yield [_step_line(title, row, gap.points) for title, row in gap.steps.items()]
+    if gap.explanation or gap.robustness:
+        yield _paragraph(gap.explanation, gap.robustness)
+    if trend:
+        yield _paragraph(trend.lead, *map(plain, trend.remarks))
+    named = [f"{each.name} ({each.phrase})" for each in places.named]
+    largest = f"{places.introduction} {wording.listed(named)}." if named else ""
+    yield _paragraph(places.lead, largest, *map(plain, places.remarks))
 
 
-def location_line(row: Row, shown: Shown) -> dict[str, str]:
-    """Give the figure that makes the order its interval, and the others only their values."""
-    score = shown.score
-    titles = {"sdd": "sdd"} if score == "sdd" else {}
-    if score != "odds_ratio_shrunk":
-        titles["sdd_calibrated"] = "Score"
-    if shown.has_odds_ratios:
-        titles["odds_ratio_shrunk"] = "Odds ratio"
-    titles["adjusted_gap"] = "Gap"
-    figures = {title: MEASURES[name].text(row[name]) for name, title in titles.items()}
-    line = {"Rank": str(row["rank"]), "Location": row["name"], **figures}
-    if score != "sdd":  # which has no interval, for itself or for its ranks
-        line |= {"Rank": with_interval(row, "rank"), titles[score]: with_interval(row, score)}
-    line["Gap"] += "*" * _is_opposite(row)
-    line["q"] = probability(row["evidence"])
+def legend(blocks: list[Block]) -> str:
+    """Explain each column of these blocks' tables."""
+    titles = {title for block in blocks if isinstance(block, list) for title in block[0]}
+    meanings = [f"{title}: {meaning}." for title, meaning in LEGEND.items() if title in titles]
+    return _paragraph("Brackets hold 95% intervals.", *meanings, wording.CAVEAT)
+
+
+def ledger(shown: Shown, run: Run) -> str:
+    """Account for the rows, the columns and the comparisons that were left out."""
+    statuses = shown.ranking.loc[shown.ranking["status"] != "ok", "status"].value_counts()
+    unranked = [f"{count:,} ({str(why).replace('_', ' ')})" for why, count in statuses.items()]
+    spare = [f"{column['name']} ({column['reason']})" for column in run["spare_columns"]]
+    entries = {
+        "Rows used": wording.total(shown.used),
+        "Left out": ", ".join(f"{wording.total(n)} ({why})" for why, n in shown.left_out.items()),
+        "Columns left out": wording.listed(spare, MOST_SPARE) if spare else "",
+        "Not ranked": ", ".join(unranked) if Study.of(run).location else "",
+    }
+    return _paragraph(*(f"{what}: {text}." for what, text in entries.items() if text))
+
+
+def _paragraph(*sentences: str) -> str:
+    return " ".join(filter(None, sentences))
+
+
+def _step_line(title: str, row: Row, points: Measure) -> dict[str, str]:
+    rate = MEASURES["rate"]._replace(decimals=points.decimals)
+    has_odds = row["hidden"] or pd.notna(row["odds_ratio"])
+    return {
+        "Compared": title,
+        "Rows": HIDDEN if pd.isna(row["rows"]) else f"{row['rows']:,}",
+        "Rate %": rate.text(row["rate_group"]),
+        "Expected %": rate.text(row["rate_expected"]),
+        "Gap": with_interval(row, "gap", points, ", "),
+        "Odds ratio": with_interval(row, "odds_ratio", between="-") if has_odds else "",
+    }
+
+
+def _location_line(row: Row, score: str) -> dict[str, str]:
+    """Give the figure that makes the order. A shrunken one never stands beside an own gap."""
+    # sdd has no interval, for itself or for its ranks.
+    rank = str(row["rank"]) if score == "sdd" else with_interval(row, "rank", between="-")
+    line = {"Rank": rank, "Location": row["name"]}
     if score == "odds_ratio_shrunk":
-        return line | {"Grade": str(row["grade"]), "Vs typical": row["versus_typical"]}
-    return line | {"Driver": row["top_driver"]}
+        line["Shrunken OR"] = with_interval(row, score, between="-")
+        line["Grade"] = str(row["grade"])
+    else:
+        titles = {
+            "sdd": "sdd",
+            "sdd_calibrated": "Score",
+            "adjusted_gap": "Gap",
+            "excess": "Excess",
+        }
+        for name in (score, "adjusted_gap", "excess"):
+            line[titles[name]] = "" if pd.isna(row[name]) else MEASURES[name].text(row[name])
+    return line | {"q": probability(row["evidence"]), "Verdict": row["verdict"]}
 
 
-def _is_opposite(row: Row) -> bool:
-    gap, odds_ratio = row["adjusted_gap"], row["odds_ratio_shrunk"]
-    return point_opposite_ways(gap, odds_ratio, MEASURES["adjusted_gap"])
+def _distances(row: Row, resamples: int) -> Lines:
+    score = MEASURES["sdd_calibrated"]._replace(decimals=3)
+    figures = {
+        "The paper's distance (sdd)": "none" if pd.isna(row["sdd"]) else f"{row['sdd']:.6f}",
+        "Calibrated score (95% interval)": with_interval(row, "sdd_calibrated", score, "-"),
+        "p-value of no difference": probability(row["p_value"]),
+    }
+    if resamples:
+        figures[f"p-value of sdd, by {resamples} resamples"] = probability(row["sdd_p_value"])
+    return [{"Figure": title, "Value": text} for title, text in figures.items()]
+
+
+def _differential_features(terms: pd.DataFrame) -> list[Block]:
+    if terms.empty:
+        return []
+    largest = terms.sort_values("difference", key=abs, ascending=False).head(MOST_TERMS)
+    weights = {"Reference": "reference_weight", "Other": "weight", "Difference": "difference"}
+    lines = [
+        {"Term": row["term"], **{title: f"{row[name]:+.4f}" for title, name in weights.items()}}
+        for row in largest.to_dict("records")
+    ]
+    title = f"Differential features, in log-odds: the largest {len(lines)} of {len(terms)} terms"
+    return [Heading(title), lines]

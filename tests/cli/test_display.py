@@ -78,7 +78,7 @@ def test_the_summary_fits_one_screen(result, capsys, monkeypatch):
 
 def test_a_comparison(printed):
     result = results.compared(bootstrap=4)
-    text = printed(display.show_comparison, result, None)
+    text = printed(display.show, result, None)
     assert f"(sdd) {result.ranking['sdd'].item():.6f}" in text
     assert "by 4 resamples" in text
     assert f"{result.differences['difference'][0]:+.4f}" in text

@@ -7,7 +7,7 @@ from click.testing import CliRunner
 from sddist import pipeline
 from sddist.cli.main import main
 from tests.output import results
-from tests.released.cases import STORED
+from tests.released.cases import FOLDER
 
 
 @pytest.fixture
@@ -47,7 +47,7 @@ def test_an_old_result_gains_a_map(redraw, tmp_path):
 
 
 def test_a_jobs_report_keeps_its_changes_and_history(redraw, tmp_path):
-    shutil.copytree(STORED / "nights", tmp_path / "nights")
+    shutil.copytree(FOLDER / "0.1.1/nights", tmp_path / "nights")
     page = redraw("nights")
     assert b"Against the run of" in page
     assert len(results.embedded(page)["times"]) == len(list((tmp_path / "nights/runs").iterdir()))

@@ -1,143 +1,161 @@
-"""Whether locations differ, and where the gap is largest: which way, for whom, and how surely."""
+"""Whether locations differ, and which of them may be named."""
 
-import math
-from collections.abc import Iterator
 from typing import NamedTuple
 
-import numpy as np
 import pandas as pd
 
-from sddist.columns import LEVEL, SIGNIFICANT, score_size
-from sddist.output import wording
-from sddist.output.figures import Row, counted, stated
-from sddist.output.findings.subject import Subject, more_or_less
-from sddist.output.suppression import Shown
+from sddist.output.figures import MEASURES, Row, counted, excludes_zero, stated, with_interval
+from sddist.output.findings.gap import cases
+from sddist.output.findings.sentences import NAMED, Sentence, joined, naming
+from sddist.output.findings.subject import Subject
+from sddist.output.findings.verdict import CLEAR, UNLIKE, Verdict
 
-NAMED = 3
-TURNS = 0.25  # a gap the other way is told if it reaches this share of the widest
+# The verdicts that a ranking in each `--direction` looks for.
+SOUGHT = {"either": CLEAR, "higher": [Verdict.MORE], "lower": [Verdict.LESS]}
 
 
-class Largest(NamedTuple):
-    row: Row
+class Named(NamedTuple):
+    location: str
     name: str
-    direction: str  # as in "less common for Black where age is high"
+    phrase: str  # as in "19.0 points less common for Black"
+    figures: str
 
 
-class Places(NamedTuple):
+class PlacesFinding(NamedTuple):
     lead: str
-    remarks: list[str]
-    order_is_noise: bool
-    largest: list[Largest]
+    remarks: list[Sentence]
+    order_is_noise: bool = False
+    introduction: str = ""  # as in "The gap is largest in"
+    named: tuple[Named, ...] = ()
 
 
-def describe_places(rows: pd.DataFrame, summary: Row, shown: Shown, subject: Subject) -> Places:
-    ranked = rows[rows["status"] == "ok"]
-    if ranked.empty:
-        lead = "The data sets are too small to score." if subject.is_pair else None
-        return Places(lead or "No location has enough rows to be ranked.", [], False, [])
-    if subject.is_pair:
-        return Places(_pair_verdict(ranked.iloc[0].to_dict()), [], False, [])
-
-    rank_by, direction = shown.options["rank_by"], shown.options["direction"]
-    by_odds = rank_by == "odds_ratio"
-    one_grade = by_odds and ranked["grade"].nunique() == 1
-    is_noise = len(ranked) > 1 and (one_grade or not summary["locations_differ"])
-    clear = ranked[ranked["evidence"] < SIGNIFICANT]
-    remarks = [*_standouts(ranked, summary), *_evidence(ranked, len(clear))]
-    if by_odds:
-        clear = clear[score_size(clear["odds_ratio_shrunk"], rank_by, direction) > 1]
+def describe_places(
+    rows: pd.DataFrame, summary: Row, options: Row, subject: Subject
+) -> PlacesFinding:
+    ranked = rows[rows["rank"].notna()]
+    lead, has_order = _spread(ranked, summary, options["rank_by"])
+    order_is_noise = len(ranked) > 1 and not has_order
     # Where the order is noise, names would single out the largest places and not the worst.
-    named = [] if is_noise else clear.head(NAMED).to_dict("records")
-    largest = [
-        Largest(
-            row,
-            wording.spelled(row["name"], shown.options["location"], " "),
-            _direction(row, shown.curves, by_odds, subject),
-        )
-        for row in named
-    ]
-    return Places(_spread(summary, one_grade), remarks, is_noise, largest)
+    named = ranked[:0] if order_is_noise else _nameable(ranked, options["direction"]).head(NAMED)
+    remarks = [[_clear_count(rows, order_is_noise)], _standouts(rows, has_order), _hidden(rows)]
+    return PlacesFinding(
+        lead,
+        [remark for remark in remarks if any(remark)],
+        order_is_noise,
+        _introduction(named, ranked, rows["hidden"].any()),
+        tuple(_named(row, options["rank_by"], subject) for row in named.to_dict("records")),
+    )
 
 
-def _spread(summary: Row, one_grade: bool) -> str:
-    if summary["ranked"] == 1:
-        return "Only one location is ranked, so there is no order to read."
-    p = summary["heterogeneity_p"]
-    test = "" if math.isnan(p) else f" ({stated('p', p)})"
-    if not summary["locations_differ"]:
-        return f"The locations don't differ by more than noise{test}, so their order means little."
-    but = ", but their odds ratios share one grade, so their order means little" * one_grade
-    return f"The locations differ from one another by more than noise{test}{but}."
-
-
-def _standouts(ranked: pd.DataFrame, summary: Row) -> Iterator[str]:
-    counts = ranked["versus_typical"].value_counts()
-    if sides := [f"{side} in {counts[side]:,}" for side in ("higher", "lower") if side in counts]:
-        opening = "Against" if summary["locations_differ"] else "Even so, against"
-        how = wording.listed(sides)
-        yield f"{opening} the typical location, the odds ratio is clearly {how} of them."
-
-
-def _evidence(ranked: pd.DataFrame, clear: int) -> Iterator[str]:
-    """Count only what is shown: the table then agrees, and subtraction finds no hidden verdict."""
-    hidden = int(ranked["hidden"].sum())
-    judged = len(ranked) - hidden
-    noun = "location" if hidden else "ranked location"
-    if judged == 1:
-        has = "has" if clear else "does not have"
-        yield f"One {noun} can be judged, and it {has} a clear difference between the groups."
-    elif clear:
-        where = f"all {judged:,}" if clear == judged else f"{clear:,} of the {judged:,}"
-        yield f"The groups clearly differ in {where} {noun}s{' shown' * bool(hidden)}."
-    elif judged:
-        yield "No single location has enough evidence of its own to show a difference."
-    if hidden:
-        what = (
-            "rank and evidence" if ranked.loc[ranked["hidden"], "rank"].isna().all() else "evidence"
-        )
-        yield (
-            f"Small counts hide the {what} of {counted(hidden, 'ranked location')}, where the gap "
-            "may be the largest."
-        )
-
-
-def _direction(row: Row, curves: pd.DataFrame, by_odds: bool, subject: Subject) -> str:
-    if not by_odds and row["top_driver"] != LEVEL:
-        own = curves[(curves["location"] == row["location"]) & (curves["group"] == row["group"])]
-        if (own["feature"] == row["top_driver"]).any():
-            return _whom(own, subject)
-        return f"the gap changes with {row['top_driver']}"
-    for name, no_gap in (("odds_ratio", 1), ("adjusted_gap", 0)):
-        low, high = row[f"{name}_low"] - no_gap, row[f"{name}_high"] - no_gap
-        if low * high > 0:
-            return f"{more_or_less(low)} common for {subject.group}"
-    return "no one direction is clear"
-
-
-def _whom(curve: pd.DataFrame, subject: Subject) -> str:
-    """Say where along its top driver the gap is widest, and where it turns round, if it does."""
-    feature, values = curve["feature"].iloc[0], curve["value"]
-    gaps = (curve["rate_group"] - curve["rate_reference"]).to_numpy()
-    low, high = ("early", "late") if feature in subject.dates else ("low", "high")
-    halves = np.where(values > values.dropna().median(), high, low)
-    whom = np.where(curve["level"].isna(), halves, curve["level"])
-
-    widest = abs(gaps).argmax()
-    gap, turned = gaps[widest], (gaps * gaps[widest]).argmin()
-    way, where = f"{more_or_less(gap)} common for {subject.group}", f"{feature} is {whom[widest]}"
-    if gaps[turned] * gap < -TURNS * gap**2 and whom[turned] != whom[widest]:
-        return f"{way} where {where}, and {more_or_less(-gap)} where it is {whom[turned]}"
-    return f"{way}{', above all' * bool(gaps[turned] * gap >= 0)} where {where}"
-
-
-def _pair_verdict(row: Row) -> str:
+def describe_one_place(row: Row, overall_is_clear: bool, subject: Subject) -> PlacesFinding:
+    """Say whom the gap touches. Its size and direction are the overall finding's to give."""
     if row["hidden"]:
-        return "The evidence is hidden, since it would reveal a small count."
-    if row["q_value"] < SIGNIFICANT:
-        return "The outcome works differently in the two data sets, by more than noise."
-    if row["adjusted_gap_low"] * row["adjusted_gap_high"] > 0:
+        return PlacesFinding("The evidence is hidden, since it would reveal a small count.", [])
+    if pd.isna(row["rank"]):
+        return PlacesFinding("There are too few rows to say whom a gap touches.", [])
+    if row["whom"] and row["verdict"] == Verdict.MIXED:
+        whom = f"The gap depends on the person: {subject.study.event} is {row['phrase']}."
+    elif row["whom"]:
+        whom = f"The gap is widest where {row['whom']}."
+    elif subject.study.features:
+        whom = "No feature stands out as marking who is touched most."
+    else:
+        whom = "Without features, nothing can be said of who is touched most."
+    if subject.study.is_pair:
+        return PlacesFinding(_pair_lead(row, overall_is_clear), [[whom]] if row["whom"] else [])
+    return PlacesFinding(whom, [])
+
+
+def _pair_lead(row: Row, overall_is_clear: bool) -> str:
+    if row["clear"]:
+        return "The outcome works differently in the two data sets, by more than chance."
+    if overall_is_clear:
         return (
             "A broader test, of every way in which the outcome could work differently, does not "
-            "rule out noise, so the evidence is mixed."
+            "rule out chance, so the evidence is mixed."
         )
-    return "The two data sets don't differ by more than noise in how the outcome works."
+    return "There is no evidence that the outcome works differently in the two data sets."
+
+
+def _spread(ranked: pd.DataFrame, summary: Row, rank_by: str) -> tuple[str, bool]:
+    """Say whether the locations differ, and tell whether their order can be read."""
+    if ranked.empty:
+        return "No location is ranked.", False
+    if len(ranked) == 1:
+        return f"Only {ranked['name'].item()} is ranked, so there is no order to read.", False
+    p = summary["heterogeneity_p"]
+    test = "" if pd.isna(p) else f" ({stated('p', p)})"
+    if not summary["locations_differ"]:
+        none = f"There is no evidence that locations differ{test}"
+        return f"{none}, so their order means little.", False
+    differ = f"Locations differ by more than chance{test}"
+    if rank_by == "odds_ratio" and ranked["grade"].nunique() == 1:
+        return (
+            f"{differ}, but not clearly in their odds ratios, so their order means little.",
+            False,
+        )
+    return f"{differ}.", True
+
+
+def _clear_count(rows: pd.DataFrame, order_is_noise: bool) -> str:
+    """Count only what is shown: the table then agrees, and subtraction finds no hidden verdict."""
+    tested, clear = rows["evidence"].count(), rows["clear"].sum()
+    if not tested:
+        return ""
+    if not clear:
+        return "No location has a clear gap on its own rows."
+    if tested == 1:
+        return f"The gap is clear in {rows.loc[rows['clear'], 'name'].item()}."
+    how_many = f"all {tested:,}" if clear == tested else f"{clear:,} of the {tested:,}"
+    which = "shown" if rows["hidden"].any() else "with both groups"
+    but = ", but none of them is clearly the worst" if order_is_noise else ""
+    return f"The gap is clear in {how_many} locations {which}{but}."
+
+
+def _standouts(rows: pd.DataFrame, has_order: bool) -> Sentence:
+    kinds = {kind: rows[rows["unlike"] == kind] for kind in UNLIKE}
+    clauses = [[f"{kind} in ", *naming(own)] for kind, own in kinds.items() if len(own)]
+    if not clauses:
+        return []
+    opening = "Against" if has_order else "Even so, against"
+    listing = joined(clauses, "; ", "; and ")
+    return [f"{opening} the typical location, the gap is clearly ", *listing, "."]
+
+
+def _hidden(rows: pd.DataFrame) -> Sentence:
+    if not (hidden := int(rows["hidden"].sum())):
+        return []
+    return [f"Small counts hide {counted(hidden, 'location')}, where the gap may be the largest."]
+
+
+def _nameable(ranked: pd.DataFrame, direction: str) -> pd.DataFrame:
+    """Keep the clear rows, but not one that owes its high rank to the places like it."""
+    shrunk, own = ranked["odds_ratio_shrunk"], ranked["odds_ratio"]
+    is_pulled_outward = (shrunk - own) * (shrunk - 1) > 0
+    return ranked[
+        ranked["verdict"].isin(SOUGHT[direction]) & ~(ranked["borrowed"] & is_pulled_outward)
+    ]
+
+
+def _introduction(named: pd.DataFrame, ranked: pd.DataFrame, any_hidden: bool) -> str:
+    if len(ranked) == 1:
+        return "The gap is clear in"
+    if not named.index.equals(ranked.index[: len(named)]):
+        return "Of the ranked locations whose own rows show it, the gap is largest in"
+    return f"{'Of the locations shown, the' if any_hidden else 'The'} gap is largest in"
+
+
+def _named(row: Row, rank_by: str, subject: Subject) -> Named:
+    phrase, points = row["phrase"], MEASURES["adjusted_gap"]
+    has_direction = row["verdict"] != Verdict.MIXED
+    if has_direction and excludes_zero(row, "adjusted_gap"):
+        phrase = f"{points.size(row['adjusted_gap'])} points {phrase}"
+    gap = f"{'Gap' if has_direction else 'Net gap'} in points {with_interval(row, 'adjusted_gap')}"
+    figures = [gap]
+    if pd.notna(row["excess"]):
+        figures.append(cases(row, has_direction, subject.study))
+    if pd.notna(row["odds_ratio_shrunk"]):
+        figures.append(f"odds ratio {with_interval(row, 'odds_ratio_shrunk')}")
+    # The rank's interval is the disparity score's, which says nothing of an order by sdd.
+    figures.append(f"rank {row['rank'] if rank_by == 'sdd' else with_interval(row, 'rank')}")
+    return Named(row["location"], row["name"], phrase, "; ".join(figures) + ".")

@@ -1,40 +1,66 @@
 """Who and what a finding is about, in the user's own labels."""
 
-from typing import Any, NamedTuple, Self
+from typing import NamedTuple, Self
 
+from sddist.design.encoding import Encoding
 from sddist.output import wording
 from sddist.output.figures import Row
+from sddist.output.record import Run
+from sddist.spec import PAIR
+
+
+class Study(NamedTuple):
+    """What all of a run's findings have in common."""
+
+    event: str  # a noun, as in "survival is less common"
+    features: list[str]
+    dates: set[str]  # the features that are dates
+    location: str | None  # the column; None if the table is one place
+    period: str | None
+    weight: str | None
+    is_pair: bool
+    is_synthetic: bool
+
+    @classmethod
+    def of(cls, run: Run) -> Self:
+        options, encoding = run["options"], Encoding.from_json(run["encoding"])
+        is_pair = options["group"] == PAIR["group"]
+        has_places = options["location"] and not is_pair
+        return cls(
+            event=options["event_name"] or _event(run),
+            features=list(encoding.features),
+            dates={feature.name for feature in encoding.numeric if feature.date_format},
+            location=wording.columns(options["location"]) if has_places else None,
+            period=options["period"],
+            weight=options["weight"],
+            is_pair=is_pair,
+            is_synthetic=run["input"]["names"] == [wording.DEMO_INPUT],
+        )
 
 
 class Subject(NamedTuple):
+    """One compared group, within a study."""
+
+    study: Study
     title: str
-    event: str
     group: str
     reference: str
-    is_pair: bool
-    has_features: bool
-    dates: set[str]  # the features that are dates
 
     @classmethod
-    def of(cls, summary: Row, run: dict[str, Any]) -> Self:
-        is_pair = wording.is_pair(run)
-        column = run["options"]["group"]
-        group, reference = (
-            wording.spelled(summary[side], column) for side in ("group", "reference")
-        )
-        title = f"{group} compared with {reference}"
-        if is_pair:
-            title, group, reference = wording.PAIR_TITLE, "the other data set", "the reference"
-        return cls(
-            title,
-            f"'{wording.event(run)}'",
-            group,
-            reference,
-            is_pair,
-            wording.has_features(run),
-            wording.date_features(run),
-        )
+    def of(cls, summary: Row, study: Study, group_column: str | list[str]) -> Self:
+        if study.is_pair:
+            title = "The other data set compared with the reference"
+            return cls(study, title, "the other data set", "the reference")
+        group = wording.spelled(summary["group"], group_column)
+        reference = wording.spelled(summary["reference"], group_column)
+        return cls(study, f"{group} compared with {reference}", group, reference)
 
 
-def more_or_less(gap: float) -> str:
-    return "more" if gap > 0 else "less"
+def _event(run: Run) -> str:
+    options, values = run["options"], " or ".join(run["outcome"]["positive"])
+    text = options["outcome"]
+    if values and not options["trials"]:
+        text += f" = {values}"
+    if options["time"]:
+        text += f" by {options['horizon']:g} {options['time']}"
+    return f"'{text}'"

@@ -11,6 +11,7 @@ from sddist.notices.nightly import when
 from sddist.output import figures, screen, wording
 from sddist.output.contents import Contents
 from sddist.output.findings import findings
+from sddist.output.findings.subject import Study
 from sddist.output.report.data import embedded
 from sddist.output.report.sections import address, sections
 from sddist.output.suppression import Shown, suppress
@@ -27,16 +28,9 @@ def page(contents: Contents, shown: Shown) -> str:
 
 
 def notebook_table(contents: Contents) -> str:
-    shown = suppress(contents)
-    return (
-        _templates()
-        .get_template("notebook.html")
-        .render(
-            blocks=screen.summary(shown, findings(shown, contents.run)),
-            synthetic=wording.is_synthetic(contents.run),
-            warnings=shown.warnings,
-        )
-    )
+    template, shown = _templates().get_template("notebook.html"), suppress(contents)
+    blocks = screen.summary(shown, contents.run)
+    return template.render(blocks=blocks, study=Study.of(contents.run), warnings=shown.warnings)
 
 
 @cache

@@ -1,160 +1,208 @@
-"""The data that the page's scripts draw from. Its size is bounded, whatever the result's."""
+"""The data that the page's scripts draw from. Its size is bounded, whatever the result's.
+
+Verdicts and their words come with the data, so that the scripts hold no threshold.
+"""
 
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from sddist.columns import LEVEL, RISK, SIGNIFICANT, TEXT
+from sddist.columns import LEVEL, RISK, TEXT, interval
 from sddist.output import wording
 from sddist.output.contents import Contents
 from sddist.output.figures import HIDDEN, MEASURES, stated
 from sddist.output.findings import Finding
-from sddist.output.findings.overall import point_opposite_ways
+from sddist.output.findings.subject import Study
+from sddist.output.findings.trend import COURSES
+from sddist.output.findings.verdict import UNLIKE, Verdict
 from sddist.output.suppression import KEY, Shown
 
 MOST_ROWS = 10_000  # of ranked comparisons, and again of unranked ones
 MOST_DRIVERS = 5
 SMALLEST_SHARE = 0.01
 MOST_HISTORY = 90_000  # runs times comparisons
+MOST_PERIOD_POINTS = 50_000
 DECIMALS = 6
-UNUSED = ["group", "reference", "status", "top_driver", "location_name", "rate_expected"]
-UNUSED += ["p_value", "q_value", "odds_ratio_p", "odds_ratio_q", "sdd_p_value"]
-REPEATED = ["note", "evidence_text", "versus_typical"]  # each distinct text is written once
+COARSE = [*interval("sdd_calibrated"), *interval("excess"), "own_share", "e_value_limit"]
+COARSE_DECIMALS = 4
+FIGURES = [
+    *("location", "name", *interval("rank"), "grade", "evidence", "sdd", *COARSE),
+    *("n_group", "n_reference", "events_group", "events_reference", "rate_group", "rate_reference"),
+    *(*interval("adjusted_gap"), *interval("odds_ratio"), *interval("odds_ratio_shrunk")),
+    *(*interval("trend"), "hidden", "clear", "borrowed"),
+    *("drivers", "curve", "periods", "past_scores", "change"),
+]
+# Each distinct text is written once.
+TEXTS = ["note", "evidence_text", "verdict", "phrase", "unlike", "course"]
 
 
 def embedded(contents: Contents, shown: Shown, found: list[Finding]) -> dict[str, Any]:
-    run, is_pair = contents.run, wording.is_pair(contents.run)
-    signed = signed_measure(shown)
-    rows = _judged(_kept(found), "p" if is_pair else "q")
+    study, signed = found[0].subject.study, signed_measure(shown)
+    rows = _kept(found)
     history = _recent(shown.history, rows)
-    terms, drivers = _drivers(contents.drivers, rows)
-    axes, curves = _curves(shown.curves, rows, run)
-    rows = rows.assign(drivers=drivers, curve=curves)
-    if history is not None:
-        rows = rows.assign(past_scores=_series(history, rows))
+    # Without a clear gap, drivers and curves would give noise a direction.
+    clear = rows[rows["clear"]]
+    axes, curves = _curves(shown.curves, clear, study)
+    symbol = "q" if study.location else "p"
+    rows = rows.assign(
+        name=rows["name"].mask(rows["name"] == rows["location"]),
+        evidence_text=rows["evidence"].map(lambda q: stated(symbol, q), na_action="ignore"),
+        drivers=_drivers(shown.drivers, clear),
+        curve=curves,
+        periods=_periods(shown.periods, rows),
+        past_scores=None if history is None else _series(history, rows),
+        change=None if shown.changes is None else _changes(shown.changes, rows),
+    )
     by_group = dict(list(rows.groupby("group")))
     return {
         "score": shown.score,
         "signed": signed,
         "measures": {name: measure._asdict() for name, measure in MEASURES.items()},
-        "words": {
-            "hidden": HIDDEN,
-            "clear": wording.CLEAR,
-            "unclear": wording.UNCLEAR,
-            "noise": wording.NOISE,
-            "opposite": wording.OPPOSITE_HERE,
-        },
-        "event": wording.event(run),
+        "words": {"hidden": HIDDEN, "noise": wording.NOISE, "unlike": UNLIKE, "courses": COURSES},
+        "verdicts": {verdict.name.lower(): verdict.value for verdict in Verdict},
+        "event": study.event,
+        "period": study.period,
         "level": LEVEL,
         "risk": RISK,
-        "terms": terms,
         "axes": axes,
-        "pair": is_pair,
-        "weighted": any(shown.options.get(name) for name in ("weight", "time")),
+        "columns": FIGURES,
+        "pair": study.is_pair,
+        "places": bool(study.location),
+        "weighted": any(shown.options[name] for name in ("weight", "time")),
         "times": [] if history is None else _times(history),
         "groups": [
-            {
-                "name": finding.group,
-                "title": finding.title,
-                "sides": {"own": finding.subject.group, "reference": finding.subject.reference},
-                "ranked": finding.ranked,
-                "locations": len(finding.rows),
-                "order_is_noise": finding.places.order_is_noise,
-                "typical": _plain(finding.rows[["odds_ratio"]].median())[0],
-                "map": _map_values(finding.rows, contents.shapes, signed),
-                **_packed(by_group.get(finding.group, rows[:0])),
-            }
+            _group(finding, by_group.get(finding.group, rows[:0]), contents.shapes, signed)
             for finding in found
         ],
     }
 
 
 def signed_measure(shown: Shown) -> str:
-    """Return the column that says which way a location's gap goes."""
-    return "odds_ratio_shrunk" if shown.has_odds_ratios else "adjusted_gap"
+    """Return the figure with a direction that most locations have, to chart and to map."""
+    return str(shown.ranking[["odds_ratio_shrunk", "adjusted_gap"]].count().idxmax())
+
+
+def _group(
+    finding: Finding, rows: pd.DataFrame, shapes: pd.DataFrame, signed: str
+) -> dict[str, Any]:
+    trend = finding.trend
+    if trend and not trend.is_straight:
+        rows = rows.assign(**dict.fromkeys(interval("trend")))
+    # The map is coloured from the whole ranking, since the page may keep only its top.
+    mapped = finding.rows.set_index("location").reindex(shapes["location"])
+    return {
+        "name": finding.group,
+        "title": finding.title,
+        "sides": {"own": finding.subject.group, "reference": finding.subject.reference},
+        "ranked": len(finding.ranked),
+        "locations": len(finding.rows),
+        "order_is_noise": finding.places.order_is_noise,
+        "named": [place.location for place in finding.places.named],
+        "typical": _plain(pd.Series([finding.typical]))[0],
+        "pace": trend and trend.pace,
+        "periods": trend and _points(trend.series),
+        "map": {
+            "values": _plain(mapped[signed].round(DECIMALS)),
+            "verdicts": _plain(mapped["verdict"]),
+            "borrowed": _plain(mapped["borrowed"]),
+        },
+        **_packed(rows),
+    }
 
 
 def _kept(found: list[Finding]) -> pd.DataFrame:
-    """Keep each group's best-ranked rows, and the largest unranked ones."""
+    """Keep the best-ranked rows. Of the unranked, keep those with a verdict, then the largest."""
     rows = pd.concat([finding.rows for finding in found], ignore_index=True)
-    ranked = rows["status"] == "ok"
-    size = rows[["n_group", "n_reference"]].fillna(0).min(axis="columns")
-    largest = size[~ranked].sort_values(ascending=False, kind="stable").index[:MOST_ROWS]
-    best = rows[ranked].sort_values("rank", kind="stable").head(MOST_ROWS)
-    return pd.concat([best, rows.loc[largest.sort_values()]], ignore_index=True)
-
-
-def _judged(rows: pd.DataFrame, symbol: str) -> pd.DataFrame:
-    """Add every verdict, so that the scripts hold no threshold."""
-    pairs = zip(rows["adjusted_gap"], rows["odds_ratio_shrunk"], strict=True)
-    return rows.assign(
-        name=rows["name"].mask(rows["name"] == rows["location"]),
-        ranked=rows["status"] == "ok",
-        clear=rows["evidence"] < SIGNIFICANT,
-        evidence_text=rows["evidence"].map(lambda q: stated(symbol, q), na_action="ignore"),
-        opposite=[point_opposite_ways(*pair, MEASURES["adjusted_gap"]) for pair in pairs],
+    is_ranked = rows["rank"].notna()
+    best = rows[is_ranked].sort_values("rank", kind="stable").head(MOST_ROWS)
+    claims = pd.DataFrame(
+        {
+            "is_told": rows["clear"] | (rows["unlike"] != "") | (rows["course"] != ""),
+            "size": rows[["n_group", "n_reference"]].fillna(0).min(axis="columns"),
+        }
     )
+    strongest = claims[~is_ranked].sort_values(["is_told", "size"], ascending=False)
+    others = rows.loc[strongest.index[:MOST_ROWS].sort_values()]
+    return pd.concat([best, others], ignore_index=True)
 
 
 def _packed(rows: pd.DataFrame) -> dict[str, Any]:
-    """Lay rows out by column."""
-    coded = {name: rows[name].astype(TEXT).fillna("").factorize() for name in REPEATED}
-    flags = rows.select_dtypes("bool").astype(int)
-    columns = rows.assign(**flags, **{name: codes for name, (codes, _) in coded.items()})
-    columns = columns.drop(columns=UNUSED, errors="ignore").round(DECIMALS)
+    """Lay rows out by column, and leave out the columns that are empty."""
+    coded = {name: rows[name].astype(TEXT).fillna("").factorize() for name in TEXTS}
+    figures = rows[FIGURES].round(DECIMALS).round(dict.fromkeys(COARSE, COARSE_DECIMALS))
+    figures = figures.assign(**figures.select_dtypes("bool").astype(int))
+    columns = {name: _plain(column) for name, column in figures.items() if column.notna().any()}
     return {
         "texts": {name: texts.tolist() for name, (_, texts) in coded.items()},
-        "columns": {name: _plain(column) for name, column in columns.items()},
+        "columns": {"location": []}
+        | columns
+        | {name: codes.tolist() for name, (codes, _) in coded.items()},
     }
 
 
 def _plain(values: "pd.Series[Any] | pd.DataFrame") -> list[Any]:
+    """Return values as JSON can hold them. An interval without an end has null there."""
     plain = values.to_numpy(object, copy=True)
-    plain[values.isna().to_numpy()] = None
+    plain[(values.isna() | values.isin([np.inf])).to_numpy(bool)] = None
     return list(plain.tolist())
 
 
-def _map_values(rows: pd.DataFrame, shapes: pd.DataFrame, column: str) -> list[float | None]:
-    """Colour the map from the whole ranking, since the page may keep only its top."""
-    return _plain(shapes["location"].map(rows.set_index("location")[column]).round(DECIMALS))
+def _with_row(table: pd.DataFrame, rows: pd.DataFrame) -> pd.DataFrame:
+    """Keep the table's lines that belong to these rows, each with the index of its `row`."""
+    table = table[table["location"].isin(rows["location"])]  # far less to merge
+    return rows[KEY].reset_index(names="row").merge(table, on=KEY)
 
 
-def _drivers(drivers: pd.DataFrame, rows: pd.DataFrame) -> tuple[list[Any], "pd.Series[Any]"]:
-    """Return (feature, term) pairs, and each row's drivers as (pair, percentage, direction)."""
-    numbered = rows[KEY].reset_index(names="row")
-    largest = (
-        drivers[drivers["location"].isin(rows["location"]) & (drivers["share"] >= SMALLEST_SHARE)]
-        .merge(numbered, on=KEY)
-        .sort_values("share", ascending=False, kind="stable")
-        .groupby("row")
-        .head(MOST_DRIVERS)
-    )
-    terms: dict[tuple[str, str], int] = {}
-    lists: list[list[Any]] = [[] for _ in rows.index]
-    columns = (largest[name].tolist() for name in ("row", "feature", "share", "direction", "term"))
-    for row, feature, share, direction, term in zip(*columns, strict=True):
-        pair = terms.setdefault((feature, term), len(terms))
-        lists[row].append((pair, round(100 * share), direction))
-    return list(terms), pd.Series(lists, dtype=object)
+def _drivers(drivers: pd.DataFrame, rows: pd.DataFrame) -> "pd.Series[Any]":
+    """Return each row's largest drivers, as (feature, percentage)."""
+    large = _with_row(drivers[drivers["share"] >= SMALLEST_SHARE], rows)
+    large = large.sort_values("share", ascending=False, kind="stable")
+    lists: dict[int, list[Any]] = {}
+    kept = large.groupby("row").head(MOST_DRIVERS)
+    for row, feature, share in zip(kept["row"], kept["feature"], kept["share"], strict=True):
+        lists.setdefault(row, []).append((feature, round(100 * share)))
+    return pd.Series(lists, dtype=object)
 
 
 def _curves(
-    curves: pd.DataFrame, rows: pd.DataFrame, run: dict[str, Any]
+    curves: pd.DataFrame, rows: pd.DataFrame, study: Study
 ) -> tuple[list[Any], "pd.Series[Any]"]:
     """Return the distinct axes, and each row's curve as (axis, its rates, the reference's)."""
-    curves = curves[curves["location"].isin(rows["location"])]  # far less to merge
-    points = curves.merge(rows[KEY].reset_index(names="row"), on=KEY)
+    points = _with_row(curves, rows)
     places = np.where(points["level"].isna(), points["value"].round(DECIMALS), points["level"])
     rates = points[["rate_group", "rate_reference"]].to_numpy().round(3)
-    features, dates = points["feature"].to_numpy(), wording.date_features(run)
+    features = points["feature"].to_numpy()
     axes: dict[tuple[Any, ...], int] = {}
     drawn = {}
     for row, own in points.groupby("row").indices.items():
         feature = features[own[0]]
-        axis = axes.setdefault((feature, feature in dates, tuple(places[own])), len(axes))
+        axis = axes.setdefault((feature, feature in study.dates, tuple(places[own])), len(axes))
         drawn[row] = (axis, *rates[own].T.tolist())
-    return list(axes), pd.Series(drawn, rows.index, dtype=object)
+    return list(axes), pd.Series(drawn, dtype=object)
+
+
+def _points(periods: pd.DataFrame) -> list[Any]:
+    """Return each line as (period, odds ratio, low, high)."""
+    return _plain(periods[["period", *interval("odds_ratio")]].round(COARSE_DECIMALS))
+
+
+def _periods(periods: pd.DataFrame, rows: pd.DataFrame) -> "pd.Series[Any]":
+    """Return as many whole series as fit: those that clearly move, and then the best-ranked."""
+    lines = _with_row(periods, rows).sort_values("period", kind="stable")
+    first = rows.sort_values("course", key=lambda course: course == "", kind="stable").index
+    sizes = lines["row"].value_counts().reindex(first, fill_value=0)
+    lines = lines[lines["row"].isin(first[sizes.cumsum() <= MOST_PERIOD_POINTS])]
+    points = _points(lines)
+    series = {row: [points[at] for at in own] for row, own in lines.groupby("row").indices.items()}
+    return pd.Series(series, dtype=object)
+
+
+def _changes(changes: pd.DataFrame, rows: pd.DataFrame) -> "pd.Series[Any]":
+    """Return each row's change since the previous run, as (change, rank before, score before)."""
+    lines = _with_row(changes, rows).set_index("row")
+    before = _plain(lines[["change", "rank_before", "score_before"]].round(DECIMALS))
+    return pd.Series(before, lines.index, dtype=object)
 
 
 def _recent(history: pd.DataFrame | None, rows: pd.DataFrame) -> pd.DataFrame | None:

@@ -1,4 +1,4 @@
-"""A stored result's report, drawn again with another map or another threshold."""
+"""A stored result's report, drawn again with another map, threshold or name for the event."""
 
 import os
 from dataclasses import replace
@@ -6,7 +6,7 @@ from dataclasses import replace
 import pandas as pd
 
 from sddist.errors import InputError
-from sddist.output import legacy, report
+from sddist.output import report
 from sddist.output.contents import Contents
 from sddist.output.maps import match_shapes, read_atlas
 from sddist.output.storage import Folder
@@ -23,12 +23,12 @@ def redrawn(
     history: pd.DataFrame | None = None,
 ) -> bytes:
     if atlas := read_atlas(given):
-        places = legacy.whole_ranking(contents.ranking).drop_duplicates("location")
+        places = contents.ranking.drop_duplicates("location")
         shapes = match_shapes(atlas, places["location"].tolist(), places["location_name"].tolist())
         contents = replace(contents, shapes=shapes)
-    if given.suppress_below:
-        options = contents.run["options"] | {"suppress_below": given.suppress_below}
-        contents = replace(contents, run=contents.run | {"options": options})
+    asked = {"suppress_below": given.suppress_below, "event_name": given.event_name}
+    options = contents.run["options"] | {name: value for name, value in asked.items() if value}
+    contents = replace(contents, run=contents.run | {"options": options})
     return report.page(contents, suppress(contents, changes, history)).encode()
 
 

@@ -1,22 +1,25 @@
 // The charts, drawn with plotly.js.
 
 const [INK, BLUE, GREY, GRID] = ["#1b2430", "#0b5fa5", "#6b7480", "#e6eaee"];
-const [PURPLE, ORANGE] = ["#542788", "#b35806"]; // lower and higher, here and on the map
+const [PURPLE, ORANGE] = ["#542788", "#b35806"]; // less and more common, here and on the map
 const OKABE_ITO = ["#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#000000"];
 const SYMBOLS = ["circle", "square", "diamond", "triangle-up", "triangle-down", "star"];
-const TOP = 20;
+const TOP = 15;
 const TOP_IN_HISTORY = 5;
 const PAPER_WIDTH = 670; // pixels, within the margins of both A4 and Letter
 const DAY = 86_400_000;
-const BY_EVIDENCE = [
-  { name: words.unclear, has: (row) => !row.clear && !row.hidden, color: GREY, symbol: "circle-open" },
-  { name: "Evidence hidden", has: (row) => row.hidden, color: GREY, symbol: "diamond" },
-  { name: words.clear, has: (row) => row.clear, color: BLUE, symbol: "circle" },
+const byVerdict = (verdict, color, symbol, grown) => ({ name: capitalised(verdict), has: (row) => row.verdict === verdict, color, symbol, grown });
+const BY_VERDICT = [
+  byVerdict(verdicts.unclear, GREY, "circle-open"),
+  byVerdict(verdicts.more, ORANGE, "triangle-up", 4),
+  byVerdict(verdicts.less, PURPLE, "triangle-down", 4),
+  byVerdict(verdicts.mixed, BLUE, "diamond"),
 ];
 const BY_TYPICAL = [
-  { name: "Not clearly unlike", has: (row) => !isUnlike(row), color: GREY, symbol: "circle-open" },
-  { name: "Higher", has: (row) => row.versus_typical === "higher", color: ORANGE, symbol: "triangle-up", grown: 4 },
-  { name: "Lower", has: (row) => row.versus_typical === "lower", color: PURPLE, symbol: "triangle-down", grown: 4 },
+  { name: "Not clearly unlike", has: (row) => !row.unlike, color: GREY, symbol: "circle-open" },
+  { name: "Wider gap", has: (row) => row.unlike === "wider", color: INK, symbol: "circle", grown: 3 },
+  { name: "Narrower gap", has: (row) => row.unlike === "narrower", color: OKABE_ITO[2], symbol: "square", grown: 2 },
+  { name: "Reversed gap", has: (row) => row.unlike === "reversed", color: OKABE_ITO[0], symbol: "diamond", grown: 3 },
 ];
 // Ticks for a ratio, by the powers of ten that its axis spans.
 const LADDERS = [
@@ -72,7 +75,7 @@ function rule(axis, value, line = { color: INK, width: 1 }) {
 }
 
 function hover(row, name) {
-  const lines = [shorten(row.name, 50), `Rank ${withInterval(row, "rank")}`, `${measures[name].title} ${withInterval(row, name)}`];
+  const lines = [shorten(row.name, 50), capitalised(row.verdict), `${measures[name].title} ${withInterval(row, name)}`];
   return lines.map(chartText).join("<br>");
 }
 
@@ -101,7 +104,7 @@ function drawRanking(ranked, onChoose) {
   const names = narrow || data.score === data.signed ? [data.score] : [data.score, data.signed];
   const line = (row) => rows.indexOf(row) + 1;
   const opensGrade = (row, index) => row.grade !== null && row.grade !== rows[index - 1]?.grade;
-  const firsts = ranked.some((row) => row.grade > 1) ? rows.filter(opensGrade) : [];
+  const firsts = hasGrades(ranked) ? rows.filter(opensGrade) : [];
   byId("grades").hidden = !firsts.length;
   const layout = {
     height: 110 + (printing ? 17 : 24) * rows.length,
@@ -125,7 +128,7 @@ function drawRanking(ranked, onChoose) {
     layout[xaxis.replace("x", "xaxis")] = { ...AXIS, ...axisOf(name, ends), domain };
     if (measures[name].ratio) layout.shapes.push(rule(xaxis, 1));
     const ranges = guide(ends, rows.flatMap((row) => [line(row), line(row), null]), { color: "#9aa5b1", width: 2 });
-    const points = dots(BY_EVIDENCE, rows, name, (row) => ({ x: scaled(name, row[name]), y: line(row) }), 10);
+    const points = dots(BY_VERDICT, rows, name, (row) => ({ x: scaled(name, row[name]), y: line(row) }), 10);
     return [ranges, ...points].map((trace) => ({ showlegend: !panel, ...trace, xaxis }));
   });
   draw("ranking-chart", traces, layout, onChoose);
@@ -140,7 +143,7 @@ function drawFunnel(rows, typical, onChoose) {
   const edge = (side) => x.map((precision) => typical * Math.exp(side * Math.min(1 / precision, 12)));
   const faint = { color: "#9aa5b1", width: 1 };
   const distance = (row) => Math.abs(Math.log(row.odds_ratio / typical)) * place(row).x;
-  const labelled = rows.filter(isUnlike).sort((first, second) => distance(second) - distance(first));
+  const labelled = rows.filter((row) => row.unlike).sort((first, second) => distance(second) - distance(first));
   const traces = [
     guide(x, edge(-1), faint),
     { ...guide(x, edge(1), faint), fill: "tonexty", fillcolor: "rgba(154, 165, 177, 0.13)" },
@@ -149,7 +152,7 @@ function drawFunnel(rows, typical, onChoose) {
   ];
   const yaxis = axisOf("odds_ratio", rows.map((row) => row.odds_ratio));
   const layout = {
-    height: printing ? 250 : 420,
+    height: printing ? 250 : 360,
     xaxis: { title: { text: "Precision: more data to the right" }, range: [0, reach], showticklabels: false, showgrid: false, zeroline: false },
     yaxis,
     shapes: [rule("y", 1)],
@@ -177,8 +180,7 @@ function spaced(points, [bottom, top]) {
 }
 
 function drawCurve([axis, own, reference], sides) {
-  // Without features there is one point, and nothing to draw it along.
-  const [feature, isDate, places] = own.length > 1 ? data.axes[axis] : ["", false, ["All rows"]];
+  const [feature, isDate, places] = data.axes[axis];
   const isRisk = feature === data.risk;
   const isLevels = places.some((place) => typeof place === "string");
   const position = (place, index) => (isLevels ? index : isDate ? new Date(place * DAY).toISOString() : place);
@@ -203,11 +205,36 @@ function drawCurve([axis, own, reference], sides) {
   });
 }
 
+// An odds ratio for each period. The axis is fitted to the estimates, so that the endless interval
+// of a period with few events cannot flatten the rest.
+function drawPeriods(id, points) {
+  const known = points.filter(([, oddsRatio]) => oddsRatio > 0);
+  const [x, y] = [0, 1].map((at) => known.map((point) => point[at]));
+  const ends = known.map(([, value, low, high]) => [Math.max(low, value / 4), Math.min(high ?? Infinity, value * 4)]);
+  const bars = known.flatMap(([, , low, high]) => [low || 1e-9, high ?? 1e9, null]);
+  const text = ([period, odds_ratio, odds_ratio_low, odds_ratio_high]) =>
+    `${period}: ${withInterval({ odds_ratio, odds_ratio_low, odds_ratio_high }, "odds_ratio")}`;
+  const traces = [
+    guide(x.flatMap((period) => [period, period, null]), bars, { color: "#9aa5b1", width: 2 }),
+    { mode: "lines+markers", x, y, line: { color: BLUE, width: 1.5 }, hovertext: known.map(text), hoverinfo: "text" },
+  ];
+  const fewPeriods = x.length <= 6 && { tickvals: x };
+  draw(id, traces, {
+    height: printing ? 200 : 240,
+    paperShare: 0.44,
+    showlegend: false,
+    xaxis: { title: { text: chartText(shorten(data.period, 40)) }, tickformat: "~f", showgrid: false, zeroline: false, ...fewPeriods },
+    yaxis: { ...axisOf("odds_ratio", ends.flat()), title: { text: "Odds ratio" } },
+    shapes: [rule("y", 1)],
+  });
+}
+
 function drawHistory(ranked, chosen) {
   const rows = new Set(ranked.slice(0, TOP_IN_HISTORY));
   if (chosen && hasRank(chosen)) rows.add(chosen);
   const traces = [...rows].map((row, index) => ({
     name: chartText(shorten(row.name, 36)),
+    showlegend: data.places,
     mode: "lines+markers",
     x: data.times,
     y: row.past_scores.map((score) => scaled(data.score, score)),
@@ -217,5 +244,5 @@ function drawHistory(ranked, chosen) {
   }));
   const yaxis = axisOf(data.score, traces.flatMap((trace) => trace.y));
   const xaxis = { title: { text: "Time (UTC)" }, nticks: 4, tickangle: 0 };
-  draw("history-chart", traces, { height: 400, xaxis, yaxis, shapes: measures[data.score].ratio ? [rule("y", 1)] : [] });
+  draw("history-chart", traces, { height: 320, xaxis, yaxis, shapes: measures[data.score].ratio ? [rule("y", 1)] : [] });
 }

@@ -2,10 +2,13 @@
 
 // ColorBrewer's PuOr, which stays apart under colour blindness. "No gap" is in the middle.
 const DIVERGING = [PURPLE, "#998ec3", "#f7f7f7", "#f1a340", ORANGE];
+const MIXED = "#6aa5d8";
+const PALE = 0.3; // the strength of an estimate that could be chance
 const DEEPEST_ZOOM = 64;
+const outlineOf = (shapes) => shapes.map((shape) => shape.getAttribute("d")).join("");
 
 function diverging(position) {
-  const at = ((Math.max(-1, Math.min(1, position)) + 1) / 2) * (DIVERGING.length - 1);
+  const at = ((position + 1) / 2) * (DIVERGING.length - 1);
   const stop = Math.min(Math.floor(at), DIVERGING.length - 2);
   return `color-mix(in srgb, ${DIVERGING[stop + 1]} ${(100 * (at - stop)).toFixed(1)}%, ${DIVERGING[stop]})`;
 }
@@ -35,8 +38,10 @@ class LocationMap {
     const corner = this.middle.map((at, i) => at - 0.51 * view[i]);
     this.svg.setAttribute("viewBox", [...corner, ...view.map((side) => 1.02 * side)].join(" "));
     this.svg.classList.toggle("zoomed", zoom > 1);
-    // The hatching keeps its size on the screen.
-    byId("hatch").setAttribute("patternTransform", `scale(${1 / this.svg.getScreenCTM().a}) rotate(45)`);
+    // Patterns and badges keep their size on the screen.
+    const pixel = 1 / this.svg.getScreenCTM().a;
+    for (const id of ["hatch", "dots"]) byId(id).setAttribute("patternTransform", `scale(${pixel}) rotate(45)`);
+    this.svg.style.setProperty("--pixel", pixel);
   }
 
   drag(event) {
@@ -45,26 +50,59 @@ class LocationMap {
     this.frame(this.zoom, this.grip.middle.map((at, i) => at - moved[i] / this.svg.getScreenCTM().a));
   }
 
-  paint({ map: values, sides }) {
+  paint({ map: { values, verdicts: said, borrowed }, sides, named }) {
     const { ratio, title } = measures[data.signed];
     const [straight, back] = ratio ? [Math.log, Math.exp] : [Number, Number];
-    // The scale has a least reach, or trifling gaps would be painted as deeply as grave ones.
-    const least = ratio ? Math.log(1.5) : 0.05;
-    const reach = values.reduce((most, value) => Math.max(most, value === null ? 0 : Math.abs(straight(value))), least);
+    // The scale has a least reach, or trifling gaps would be painted as deeply as grave ones. Past
+    // the 98th percentile it ends, or one extreme place would wash out the rest.
+    const sizes = values.filter((value) => value !== null).map((value) => Math.abs(straight(value))).sort((a, b) => a - b);
+    const reach = Math.max(ratio ? Math.log(1.5) : 0.05, sizes[Math.floor(0.98 * sizes.length)] ?? 0);
     this.shapes.forEach((shape, index) => {
-      const [value, { name }] = [values[index], shape.dataset];
-      shape.style.fill = value === null ? "" : diverging(straight(value) / reach);
-      const what = value === null ? "the gap is unknown" : `${title.toLowerCase()} ${figure(data.signed, value)}`;
-      shape.firstChild.textContent = name ? `${name}: ${what}` : "Not in the data";
+      const [value, verdict, { name }] = [values[index], said[index], shape.dataset];
+      const hasDirection = [verdicts.more, verdicts.less].includes(verdict);
+      const position = (hasDirection ? 1 : PALE) * Math.max(-1, Math.min(1, straight(value) / reach));
+      shape.style.fill = value === null ? "" : verdict === verdicts.mixed ? MIXED : diverging(position);
+      shape.classList.toggle("clear", hasDirection);
+      const estimate = value === null ? "" : `. ${title}: ${figure(data.signed, value)}`;
+      const rests = borrowed[index] ? ", mostly from similar places" : "";
+      shape.firstChild.textContent = name ? `${name}: ${verdict}${estimate}${rests}` : "Not in the data";
     });
+    byId("borrowed-shapes").setAttribute("d", outlineOf(this.shapes.filter((_, index) => borrowed[index])));
+    byId("key-borrowed").hidden = !borrowed.includes(true);
+    byId("key-mixed").hidden = !said.includes(verdicts.mixed);
+    byId("key-unknown").hidden = !values.some((value, index) => value === null && said[index]);
+    this.number(named);
+
     const spans = (texts) => texts.map((text) => element("span", {}, text));
-    byId("scale-colours").style.background = `linear-gradient(to right, ${DIVERGING})`;
-    byId("scale-words").replaceChildren(...spans(["Less", "More"].map((way) => `${way} common for ${sides.own}`)));
-    byId("scale-ticks").replaceChildren(...spans([-1, -0.5, 0, 0.5, 1].map((at) => figure(data.signed, back(at * reach)))));
+    const stops = [-1, -0.5, 0, 0.5, 1];
+    const gradient = (strength) => `linear-gradient(to right, ${stops.map((at) => diverging(strength * at))})`;
+    byId("scale-colours").style.background = gradient(1);
+    byId("scale-pale").style.background = gradient(PALE);
+    byId("scale-words").replaceChildren(...spans([verdicts.less, verdicts.more].map((way) => `${capitalised(way)} for ${sides.own}`)));
+    byId("scale-ticks").replaceChildren(...spans(stops.map((at) => figure(data.signed, back(at * reach)))));
+  }
+
+  // Outline and number the places that the findings name.
+  number(named) {
+    const badges = named.flatMap((location, index) =>
+      this.shapesOf(location).slice(0, 1).map((shape) => {
+        const { x, y, width, height } = shape.getBBox();
+        const badge = document.createElementNS(this.svg.namespaceURI, "text");
+        badge.style.transform = `translate(${x + width / 2}px, ${y + height / 2}px) scale(var(--pixel))`;
+        badge.textContent = index + 1;
+        return badge;
+      }),
+    );
+    byId("badges").replaceChildren(...badges);
+    byId("named-shapes").setAttribute("d", outlineOf(named.flatMap((location) => this.shapesOf(location))));
+    byId("map-named").hidden = !badges.length;
+  }
+
+  shapesOf(location) {
+    return this.shapes.filter((shape) => location && shape.dataset.location === location);
   }
 
   mark(location) {
-    const own = this.shapes.filter((shape) => location && shape.dataset.location === location);
-    byId("chosen-shape").setAttribute("d", own.map((shape) => shape.getAttribute("d")).join(""));
+    byId("chosen-shape").setAttribute("d", outlineOf(this.shapesOf(location)));
   }
 }

@@ -1,66 +1,46 @@
 // The table of locations. Only one page of it is ever in the document, so any size stays quick.
 
-const PAGE = 15;
+const PAGE = 10;
 const small = (text) => element("small", {}, text);
 const measured = (name, title, more) => ({
   key: name,
   title,
   value: (row) => row[name],
-  cell: (row) => [row[name] === null && !row.hidden ? "–" : figure(name, row[name]), small(interval(row, name))],
-  kind: [data.score, data.signed].includes(name) ? "number" : "number minor",
+  cell: (row) => (row[name] === null ? ["–"] : [figure(name, row[name]), small(interval(row, name))]),
+  kind: "number",
   ...more,
 });
-const topDriver = (row) => (row.drivers.length ? driverName(row.drivers[0].feature) : null);
-const verdict = (row) => (row.clear ? element("strong", {}, "Clear") : row.hidden ? words.hidden : words.unclear);
-const hasAny = (name) => data.groups.some(({ columns }) => columns[name].some((value) => value !== null));
+const inWords = (key, title, value, cell) => ({ key, title, value, cell, kind: "", ascending: true });
 
-// A narrow screen drops the minor columns. Largest values come first, unless `ascending`.
+// A column is shown if some row has a value for it. Largest values come first, unless `ascending`.
 const COLUMNS = [
   measured("rank", "Rank", { ascending: true, kind: "" }),
-  { key: "location", title: "Location", value: (row) => row.name, kind: "name", ascending: true },
-  hasAny("grade") && {
-    key: "grade",
-    title: "Grade",
-    value: (row) => row.grade,
-    cell: (row) => [count(row.grade)],
-    kind: "number minor",
-    ascending: true,
-  },
+  { ...inWords("location", "Location", (row) => row.name), kind: "name" },
+  inWords("evidence", "Verdict", (row) => row.evidence, (row) => [
+    element(row.clear ? "strong" : "span", {}, capitalised(row.verdict)),
+    small(row.evidence_text),
+  ]),
+  measured("adjusted_gap", "Gap"),
+  measured("excess", "Excess"),
+  measured("odds_ratio_shrunk", "Odds ratio, best estimate"),
+  inWords("versus_typical", "Against typical", (row) => row.unlike || null, (row) => [row.unlike ? `${capitalised(row.unlike)} gap` : "–"]),
+  measured("trend", "Trend", {
+    cell: (row) => {
+      if (row.trend === null) return ["–"];
+      return [element(row.course ? "strong" : "span", {}, percentChange(row.trend)), small(row.course || "not clear")];
+    },
+  }),
+  { ...inWords("grade", "Grade", (row) => row.grade, (row) => [row.grade ?? "–"]), kind: "number", isShown: hasGrades },
   data.score === "sdd" && measured("sdd", "SDD"),
   measured("sdd_calibrated", "Score"),
-  hasAny("odds_ratio_shrunk") && measured("odds_ratio_shrunk", "Odds ratio"),
-  measured("adjusted_gap", "Adjusted gap"),
-  {
-    key: "evidence",
-    title: "Evidence",
-    value: (row) => row.evidence,
-    cell: (row) => [verdict(row), small(row.evidence_text)],
-    kind: "",
-    ascending: true,
-  },
-  hasAny("odds_ratio_shrunk") && {
-    key: "versus_typical",
-    title: "Against typical",
-    value: (row) => row.versus_typical || null,
-    cell: (row) => [element(isUnlike(row) ? "strong" : "span", {}, row.versus_typical || words.hidden)],
-    kind: "minor",
-    ascending: true,
-  },
-  { key: "rows", title: "Rows", value: (row) => row.size, cell: (row) => [count(row.size)], kind: "number minor" },
-  {
-    key: "driver",
-    title: "Main driver",
-    value: topDriver,
-    cell: (row) => [element("span", { className: row.clear ? "" : "aside" }, topDriver(row) ?? "")],
-    kind: "name minor",
-    ascending: true,
-  },
+  { key: "rows", title: "Rows", value: (row) => row.size, cell: (row) => [count(row.size)], kind: "number" },
 ].filter(Boolean);
 const FILTERS = new Map(Object.entries({
   clear: (row) => row.clear,
-  unlike: isUnlike,
-  hidden: (row) => row.ranked && row.hidden,
-  unranked: (row) => !row.ranked,
+  unlike: (row) => row.unlike,
+  moving: (row) => row.course,
+  hidden: (row) => row.hidden,
+  unranked: (row) => !hasRank(row),
 }));
 const collator = new Intl.Collator("en", { numeric: true });
 
@@ -99,7 +79,10 @@ class LocationTable {
   show(rows, { search, show, sort, page }) {
     this.column = COLUMNS.find(({ key }) => key === sort.replace(/^-/, "")) ?? COLUMNS[0];
     this.ascending = !sort.startsWith("-");
+    const isShown = ({ isShown, value }) => isShown?.(rows) ?? rows.some((row) => value(row) !== null);
+    this.columns = COLUMNS.filter((column) => column.key === "evidence" || isShown(column));
     this.headings.forEach((heading, index) => {
+      heading.hidden = !this.columns.includes(COLUMNS[index]);
       heading.ariaSort = COLUMNS[index] !== this.column ? null : this.ascending ? "ascending" : "descending";
     });
     const filter = byId("filter");
@@ -134,11 +117,9 @@ class LocationTable {
   line(row) {
     const name = [
       element("button", { type: "button", onclick: () => this.onChoose(row.location) }, row.name),
-      small(row.ranked && row.note ? "Has a note" : ""),
+      small(hasRank(row) && row.note ? "Has a note" : ""),
     ];
     const cell = (column) => element("td", { className: column.kind }, ...(column.cell?.(row) ?? name));
-    if (row.ranked) return element("tr", { row }, ...COLUMNS.map(cell));
-    const reason = element("td", { colSpan: COLUMNS.length - 2, className: "aside" }, `Not ranked. ${row.note}`);
-    return element("tr", { row }, element("td", {}, "–"), cell(COLUMNS[1]), reason);
+    return element("tr", { row }, ...this.columns.map(cell));
   }
 }

@@ -5,12 +5,13 @@
 const byId = (id) => document.getElementById(id);
 const all = (selector) => [...document.querySelectorAll(selector)];
 const data = JSON.parse(byId("data").textContent);
-const { measures, words } = data;
+const { measures, words, verdicts } = data;
 
 const count = (value) => (value === null ? words.hidden : value.toLocaleString("en-US"));
-const hasRank = (row) => row.rank !== null; // a ranked row's rank can be hidden
-const isUnlike = (row) => ["higher", "lower"].includes(row.versus_typical);
-const driverName = (feature) => (feature === data.level ? "Across the board" : feature);
+const capitalised = (text) => text[0].toUpperCase() + text.slice(1);
+const hasRank = (row) => row.rank !== null;
+const hasGrades = (rows) => rows.some((row) => row.grade > 1);
+const hasSeries = (points) => points?.filter(([, oddsRatio]) => oddsRatio > 0).length > 1;
 
 function figure(name, value) {
   if (value === null) return words.hidden;
@@ -27,8 +28,12 @@ function interval(row, name) {
   const [low, high] = [row[`${name}_low`], row[`${name}_high`]];
   // Ordered by sdd, the rank's interval is still that of the disparity score.
   if (low == null || (name === "rank" && data.score === "sdd")) return "";
-  return `${figure(name, low)} to ${figure(name, high)}`;
+  return high === null ? `at least ${figure(name, low)}` : `${figure(name, low)} to ${figure(name, high)}`;
 }
+
+// A trend is a factor, and is read more easily as a change: 0.95 is -5.0%.
+const percentChange = (factor) => `${figure("adjusted_gap", factor - 1)}%`;
+const trendInterval = (row) => `${percentChange(row.trend_low)} to ${percentChange(row.trend_high)}`;
 
 function withInterval(row, name) {
   const range = interval(row, name);
@@ -58,16 +63,12 @@ function say(id, ...sentences) {
   Object.assign(byId(id), { textContent: text, hidden: !text });
 }
 
+// A column that is empty for the whole group is not sent.
 function rowsOf({ columns, texts }) {
-  const names = Object.keys(columns);
   return columns.location.map((_, index) => {
-    const row = Object.fromEntries(names.map((name) => [name, columns[name][index]]));
-    for (const name in texts) row[name] = texts[name][row[name]];
+    const row = Object.fromEntries(data.columns.map((name) => [name, columns[name]?.[index] ?? null]));
+    for (const name in texts) row[name] = texts[name][columns[name][index]];
     row.name ??= row.location;
-    row.drivers = row.drivers.map(([pair, share, direction]) => {
-      const [feature, term] = data.terms[pair];
-      return { feature, term, share, direction };
-    });
     row.size = row.n_group === null || row.n_reference === null ? null : row.n_group + row.n_reference;
     return row;
   });

@@ -1,0 +1,159 @@
+"""The way from the raw gap to the adjusted one, and what accounts for each part of it.
+
+Only the gap in points is split, and never the odds ratio, which moves even without confounding.
+"""
+
+import math
+from collections.abc import Mapping
+from typing import Literal, NamedTuple
+
+import pandas as pd
+
+from sddist.output import wording
+from sddist.output.figures import Measure, Row, with_interval
+from sddist.output.findings.subject import Study
+
+DRAWN_FEATURES = 5
+TOLD_FEATURES = 3
+VANISHED_SHARE = 0.25  # of the raw gap: an unclear gap under this has disappeared
+
+
+class Rung(NamedTuple):
+    """A step, which runs from zero to its gap, or a part of the fall between two steps."""
+
+    kind: Literal["step", "rows", "strata", "feature", "rest"]
+    title: str
+    start: float
+    end: float
+    text: str
+    low: float = math.nan  # the interval of `end`
+    high: float = math.nan
+    rows: int | None = None  # what a step rests on, if the steps differ in that
+
+    @property
+    def fall(self) -> float:
+        return self.start - self.end
+
+    @property
+    def is_clear(self) -> bool:
+        return self.low * self.high > 0
+
+
+def ladder(
+    rows: Mapping[str, Row],
+    titles: Mapping[str, str],
+    parts: pd.DataFrame,
+    points: Measure,
+    study: Study,
+) -> list[Rung]:
+    """Lay out the steps in `titles`, with the parts between them. `parts` has the largest first."""
+    counts = {row["rows"] for row in rows.values() if pd.notna(row["rows"])}
+    steps = {
+        step: [_step(title, rows[step], points, len(counts) > 1)]
+        for step, title in titles.items()
+        if step in rows
+    }
+    if len(rows) < 3 or any(row["hidden"] for row in rows.values()):
+        return [rung for rungs in steps.values() for rung in rungs]
+
+    # Parts are differences of the figures as they are written, so that the reader's sums agree.
+    raw, within, adjusted = (
+        _written(rows[step]["gap"], points) for step in ("raw", "within_location", "adjusted")
+    )
+    raw_of_kept = _written(rows["within_location"]["raw_gap"], points)
+    rungs = steps["raw"]
+    if len(counts) > 1 and pd.notna(raw_of_kept):
+        rungs += [_part("rows", "rows that drop out", raw, raw_of_kept, points)]
+        raw = raw_of_kept
+    if strata := ["location"] * bool(study.location) + ["period"] * bool(study.period):
+        rungs += [_part("strata", wording.listed(strata), raw, within, points)]
+    rungs += steps.get("within_location", [])
+    if study.features:
+        rungs += _features(parts, within, adjusted, points)
+    return rungs + steps.get("adjusted", [])
+
+
+def explain(rungs: list[Rung], points: Measure) -> str:
+    steps = [rung for rung in rungs if rung.kind == "step"]
+    if len(steps) in (1, len(rungs)):
+        return ""
+    raw, last = steps[0], steps[-1]
+    # A part "explains" if it goes the way of the gap, and "masks" if it goes against it.
+    way = math.copysign(1, raw.end if raw.is_clear else last.end)
+    sentences = [_fall(rungs, steps, way, points)]
+    for dropped in (rung for rung in rungs if rung.kind == "rows"):
+        sentences.append(_dropped(dropped, raw, last, points))
+    features = [rung for rung in rungs if rung.kind == "feature" and _written(rung.fall, points)]
+    if features and (raw.is_clear or last.is_clear):
+        told = [_clause(rung.title, way * rung.fall, points) for rung in features[:TOLD_FEATURES]]
+        sentences.append(f"Of the features, {wording.listed(told)}.")
+    if raw.is_clear:
+        sentences.append(wording.NOT_JUSTIFIED)
+    return " ".join(sentences)
+
+
+def _step(title: str, row: Row, points: Measure, with_rows: bool) -> Rung:
+    text = with_interval(row, "gap", points)
+    rows = int(row["rows"]) if with_rows and pd.notna(row["rows"]) else None
+    return Rung("step", title, 0, row["gap"], text, row["gap_low"], row["gap_high"], rows)
+
+
+def _part(
+    kind: Literal["rows", "strata", "rest"], title: str, start: float, end: float, points: Measure
+) -> Rung:
+    return Rung(kind, title, start, end, points.text(start - end))
+
+
+def _features(parts: pd.DataFrame, start: float, end: float, points: Measure) -> list[Rung]:
+    rungs = []
+    for part in parts.head(DRAWN_FEATURES).to_dict("records"):
+        text = with_interval(part, "gap", points)
+        low, high = start - part["gap_high"], start - part["gap_low"]
+        rungs.append(Rung("feature", part["feature"], start, start - part["gap"], text, low, high))
+        start -= part["gap"]
+    if parts.empty or len(parts) > DRAWN_FEATURES:
+        rungs.append(_part("rest", "other features" if rungs else "features", start, end, points))
+    return rungs
+
+
+def _fall(rungs: list[Rung], steps: list[Rung], way: float, points: Measure) -> str:
+    raw, last = steps[0], steps[-1]
+    if not raw.is_clear:
+        return f"The raw gap, {points.text(raw.end)} points, could be chance."
+    size = points.size(raw.end)
+    if last.is_clear and raw.end * last.end < 0:
+        return f"The raw gap, {size} points, goes the other way: it compares unlike people."
+
+    falls = {rung.title: rung.fall for rung in rungs if rung.kind == "strata"}
+    if features := [rung for rung in rungs if rung.kind in ("feature", "rest")]:
+        falls["the mix of features"] = features[0].start - _written(last.end, points)
+    if falls and not last.is_clear and abs(last.end) < VANISHED_SHARE * abs(raw.end):
+        cause = max(falls, key=lambda cause: way * falls[cause])
+        return f"The raw gap of {size} points disappears, above all through {cause}."
+    if not falls:
+        return f"The raw gap is {size} points."
+    clauses = [
+        f"{cause} explains all of it"
+        if way * fall > abs(raw.end)
+        else _clause(cause, way * fall, points)
+        for cause, fall in falls.items()
+    ]
+    return f"The raw gap is {size} points: {wording.listed(clauses)}."
+
+
+def _dropped(dropped: Rung, raw: Rung, last: Rung, points: Measure) -> str:
+    rows = f"the {raw.rows - last.rows:,} rows" if raw.rows and last.rows else "the rows"
+    return (
+        f"Leaving out {rows} that have no one to be compared with takes it from "
+        f"{points.text(dropped.start)} to {points.text(dropped.end)}."
+    )
+
+
+def _clause(cause: str, fall: float, points: Measure) -> str:
+    if not _written(fall, points):
+        return f"{cause} explains none"
+    return f"{cause} {'explains' if fall > 0 else 'masks'} {points.size(fall)}"
+
+
+def _written(gap: float, points: Measure) -> float:
+    return round(points.scale * gap, points.decimals) / points.scale

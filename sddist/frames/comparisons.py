@@ -17,6 +17,7 @@ from sddist.notices import Notice
 from sddist.notices import model as notices
 from sddist.numerics.rows import Integers
 from sddist.paper.distance import PaperFits, first_band_share
+from sddist.spec import Spec
 from sddist.spec.method import Method
 
 MOST_CELLS = 0.9  # in Algorithm 1's first band, for an order by sdd to be warned of
@@ -64,9 +65,10 @@ def every_comparison(
 
 
 def warnings_of(
-    rows: pd.DataFrame, estimates: Estimates, paper: PaperFits, method: Method
+    rows: pd.DataFrame, estimates: Estimates, paper: PaperFits, spec: Spec
 ) -> Iterator[Notice]:
-    if not (rows["status"] == "ok").any():
+    has_places = spec.location is not None
+    if has_places and not (rows["status"] == "ok").any():
         yield notices.nothing_ranked(bool((rows["status"] == "too_few_units").any()))
     if failed := int((rows["status"] == "failed").sum()):
         yield notices.fits_failed(failed)
@@ -77,8 +79,11 @@ def warnings_of(
     if len(disjoint := rows.sort_values("rank", kind="stable").dropna(subset="disjoint_in")):
         places = disjoint.drop_duplicates("location")["location_name"].tolist()
         feature = str(disjoint["disjoint_in"].mode()[0])
-        yield notices.little_overlap(len(places), places[: notices.NAMED], feature)
-    if method.rank_by == "sdd" and (early := first_band_share(paper.models)) >= MOST_CELLS:
+        if has_places:
+            yield notices.little_overlap(len(places), places[: notices.NAMED], feature)
+        else:
+            yield notices.groups_hardly_overlap(feature)
+    if spec.rank_by == "sdd" and (early := first_band_share(paper.models)) >= MOST_CELLS:
         yield notices.first_band(round(100 * early))
 
 

@@ -46,8 +46,9 @@ def nothing_ranked(for_lack_of_units: bool) -> str:
     if for_lack_of_units:
         return "No location has enough units to be ranked. Use larger locations, or check --unit."
     return (
-        "No location has enough rows of both groups and both outcomes to be ranked. "
-        "Use larger locations, or lower --min-rows and --min-events."
+        "No location has enough rows of both groups and both outcomes to be ranked. Each that has "
+        "both groups still gets an odds ratio and a test. For a ranking, use larger locations, or "
+        "lower --min-rows and --min-events."
     )
 
 
@@ -79,6 +80,14 @@ def little_overlap(locations: int, first: list[str], feature: str) -> str:
         f"The groups' features hardly overlap in {locations:,} of the locations "
         f"({', '.join(first)}{', ...' * (locations > len(first))}), most often in {feature!r}. "
         "Scores and adjusted gaps there extrapolate."
+    )
+
+
+@notice
+def groups_hardly_overlap(feature: str) -> str:
+    return (
+        f"The groups' features hardly overlap, above all in {feature!r}. Adjusted figures "
+        "extrapolate."
     )
 
 

@@ -12,3 +12,14 @@ LOCATION_SPELLINGS = 2 * LOCATIONS
 
 COUNT = 1e12  # rows that one row stands for; sums of them stay exact
 MAGNITUDE = 1e100  # larger numbers overflow when their squares are summed
+
+# These bound the memory that a damaged or outsize input can take.
+LINE_BYTES = 4_000_000  # also of a cell that only an expression reads
+LABEL_CHARACTERS = 10_000  # of any other cell in use
+EXPRESSION_CHARACTERS = 100_000
+EXPRESSION_DEPTH = 500
+EXPRESSION_STEPS = 100_000  # once all that it repeats is written out
+BUILT_LENGTH = 100_000  # of text or a list that one function makes for one row
+DERIVED_CHARACTERS = 1_000  # of text that an expression gives
+DERIVED_DEPTH = 100  # columns of which each is derived from the one before
+MAP_BYTES = 500_000_000

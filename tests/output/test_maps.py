@@ -8,6 +8,7 @@ from click.testing import CliRunner
 import sddist
 from sddist import pipeline
 from sddist.cli.main import main
+from sddist.output import maps
 from tests.output import results
 from tests.output.results import shapes_of, squares
 
@@ -42,6 +43,45 @@ def test_names_match_however_they_are_spelled_but_never_by_a_guess():
     names = ["St. Mary's", "Doña Ana", "Washington", "Washington"]
     assert matched(document, list("abcd"), names) == ["a", "b", "-", "-"]
     assert matched(squares(["1", "01", "001"]), ["01", "1"]) == ["1", "01", "-"]
+
+
+def with_row_numbers(wards):
+    document = squares(wards, key="WARD")
+    for row, feature in enumerate(document["features"], 1):
+        feature["properties"] = {"OBJECTID": row, **feature["properties"]}
+    return document
+
+
+@pytest.mark.parametrize(
+    "wards",
+    [[3, 1, 2, 5, 4], [3, 3, 1, 2, 5, 4], [3, 1, 2, 5, 9]],
+    ids=["a tie", "a ward in two parts", "a ward that is missing"],
+)
+def test_properties_that_match_alike_and_disagree_need_a_choice(wards):
+    with pytest.raises(sddist.InputError, match="--map-key OBJECTID or --map-key WARD"):
+        matched(with_row_numbers(wards), list("12345"))
+    expected = [str(ward) if ward <= 5 else "-" for ward in wards]
+    assert matched(with_row_numbers(wards), list("12345"), map_key="WARD") == expected
+
+
+def test_properties_that_agree_need_none():
+    assert matched(with_row_numbers([1, 2, 3]), list("123")) == list("123")
+
+
+def test_a_tract_keeps_the_zeros_after_its_point():
+    assert matched(squares([101.1, "0102.00"]), ["101.01", "102"]) == ["-", "102"]
+    assert matched(squares([101.1, 101.01]), ["101.01", "101.10"]) == ["101.10", "101.01"]
+    assert matched(squares(["1.1", "1.10"]), ["1.1"]) == ["1.1", "-"]
+
+
+def test_the_work_follows_the_properties_that_exist(monkeypatch):
+    document = squares([str(number) for number in range(500)])
+    for number, feature in enumerate(document["features"]):
+        feature["properties"][f"own {number}"] = "x"
+    looked_up, loose = [], maps._loose
+    monkeypatch.setattr(maps, "_loose", lambda label: looked_up.append(label) or loose(label))
+    assert matched(document, ["0", "1"])[:3] == ["0", "1", "-"]
+    assert len(looked_up) < 3 * 1000
 
 
 def test_areas_are_true_and_north_is_up():
@@ -80,7 +120,10 @@ def test_points_collections_and_a_byte_order_mark_are_read():
         (with_geometry(None), {}, "no polygon or point"),
         (squares("a", west=500_000), {}, "not in degrees"),
         (with_geometry({"type": "Point", "coordinates": [40, -100]}), {}, "not in degrees"),
-        (squares("z"), {}, "matches no location. The first location is 'a'.* has name 'z'"),
+        (with_geometry({"type": "Point", "coordinates": [10**400, 0]}), {}, "not in degrees"),
+        (with_geometry({"type": "Point", "coordinates": [np.inf, 0]}), {}, "not in degrees"),
+        (squares("z", key="\x1b[2J"), {}, r"has '\\x1b\[2J': 'z'"),
+        (squares("z"), {}, "matches no location. The first location is 'a'.* has 'name': 'z'"),
         (squares("a"), {"map_key": "Name"}, "no property 'Name'"),
     ],
 )

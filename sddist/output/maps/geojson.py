@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from sddist.credentials import redact
 from sddist.errors import InputError
+from sddist.tables import limits
 
 CONVERT = "Convert it, as with: ogr2ogr -f GeoJSON -t_srs EPSG:4326 map.geojson FILE"
 
@@ -23,14 +24,21 @@ def read_features(path: str, label: str) -> list[Feature]:
     """Return the features that have an area or are points."""
     try:
         with fsspec.open(path, compression="infer", expand=False) as file:
-            content = file.read()
-    except (OSError, EOFError, ImportError, ValueError) as error:
+            content = file.read(limits.MAP_BYTES + 1)
+    except Exception as error:  # each storage and each compression has errors of its own
         reason = getattr(error, "strerror", None) or redact(str(error))
         raise InputError(f"{label} cannot be read: {reason}. Check --map.") from error
+    if len(content) > limits.MAP_BYTES:
+        raise InputError(
+            f"{label} is past the limit of {limits.MAP_BYTES:,} bytes. Thin its outlines, as with: "
+            "ogr2ogr -simplify 0.001 map.geojson FILE"
+        )
     try:
         document = json.loads(content)
         listed = [document] if document["type"] == "Feature" else document["features"]
         features = [Feature(_properties(each), list(_rings(each["geometry"]))) for each in listed]
+    except OverflowError:
+        raise _not_degrees(label) from None
     except (ValueError, TypeError, LookupError, AttributeError, RecursionError) as error:
         raise InputError(f"{label} is not GeoJSON with features, in UTF-8. {CONVERT}") from error
     if not (features := [feature for feature in features if feature.rings]):
@@ -38,8 +46,12 @@ def read_features(path: str, label: str) -> list[Feature]:
     points = np.concatenate([ring for feature in features for ring in feature.rings])
     # Some files count longitude up to 360, and some overshoot a pole by a rounding error.
     if not (np.abs(points) <= (360, 90.001)).all():
-        raise InputError(f"{label} is not in degrees of longitude, then latitude. {CONVERT}")
+        raise _not_degrees(label)
     return features
+
+
+def _not_degrees(label: str) -> InputError:
+    return InputError(f"{label} is not in degrees of longitude, then latitude. {CONVERT}")
 
 
 def _properties(feature: dict[str, Any]) -> dict[str, str]:

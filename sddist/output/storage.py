@@ -15,9 +15,10 @@ from fsspec.implementations.local import LocalFileSystem
 
 from sddist.credentials import redact
 from sddist.errors import InputError, RunError
+from sddist.tables.storage import is_denied
 
 PARTIAL = ".sddist-partial-"
-WRONG_PLACE = (FileNotFoundError, FileExistsError, NotADirectoryError, PermissionError)
+WRONG_PLACE = (FileNotFoundError, FileExistsError, NotADirectoryError)
 WRONG_PLACE_CODES = (errno.EROFS, errno.ENAMETOOLONG, errno.ELOOP)
 
 
@@ -104,7 +105,8 @@ class Folder:
             if self._is_disk:
                 Path(source).replace(target)
             elif self._is_object_store:
-                self.fs.cp_file(source, target)
+                # Azure's own copy returns before it ends, and fails if its source then goes.
+                self.fs.pipe_file(target, self.fs.cat_file(source))
                 self.fs.rm_file(source)
             else:
                 self.fs.mv(source, target)
@@ -144,4 +146,5 @@ class Folder:
 
 
 def _is_wrong_place(cause: BaseException | None) -> bool:
-    return isinstance(cause, WRONG_PLACE) or getattr(cause, "errno", None) in WRONG_PLACE_CODES
+    code = getattr(cause, "errno", None)
+    return isinstance(cause, WRONG_PLACE) or code in WRONG_PLACE_CODES or is_denied(cause)

@@ -7,7 +7,9 @@ import posixpath
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from fnmatch import fnmatchcase
 from functools import cache
+from operator import itemgetter
 from pathlib import Path, PurePosixPath
 from typing import Any, NamedTuple
 
@@ -17,7 +19,7 @@ from fsspec.implementations.local import LocalFileSystem
 from sddist.credentials import redact
 from sddist.errors import InputError, suggestion
 from sddist.tables.files import FORMATS, is_hidden, is_http, name_of, suffix_of
-from sddist.tables.storage import reaching
+from sddist.tables.storage import reaching, unless_denied
 
 WILDCARD = re.compile(r"[*?\[]")
 
@@ -38,8 +40,9 @@ def find(inputs: Sequence[str]) -> list[Found]:
         with reaching(given):
             found = _expand(given)
         gathered = by_system.setdefault(found.system, Found(found.system, [], [], []))
-        for held, more in zip(gathered[1:], found[1:], strict=True):
-            held.extend(more)
+        gathered.matches.extend(found.matches)
+        gathered.paths.extend(found.paths)
+        gathered.others.extend(found.others)
     return list(by_system.values())
 
 
@@ -77,21 +80,61 @@ def _glob(system: Any, pattern: str) -> dict[str, Any]:
         if WILDCARD.search(folder, start) and (is_http(system) or not system.isdir(folder)):
             break
         start = slash.end()
-    matches = system.glob(glob.escape(pattern[:start]) + pattern[start:], detail=True)
+    if system.async_impl:  # an object store lists by prefix, and says when it may not
+        matches = system.glob(glob.escape(pattern[:start]) + pattern[start:], detail=True)
+    else:
+        parts = [part for part in pattern[start:].split("/") if part]
+        matches = dict(_match(system, pattern[:start].rstrip("/") or "/", parts))
     return {name: info for name, info in matches.items() if not is_hidden(name[start:])}
 
 
+def _match(system: Any, folder: str, parts: Sequence[str]) -> Iterator[tuple[str, Any]]:
+    """Match the parts of a pattern below a folder.
+
+    fsspec's own `glob` and `find` pass over a folder that they may not list, and over its rows.
+    """
+    part, *rest = parts
+    if "**" in part and part != "**":
+        raise ValueError("** stands for any folders, so it goes between slashes: **/*.csv")
+    if part == "**" and rest:
+        yield from _match(system, folder, rest)
+    for name, info in _entries(system, folder):
+        if fnmatchcase(posixpath.basename(name), part):
+            if not rest:
+                yield name, info
+            elif _is_folder(system, name, info):
+                yield from _match(system, name, parts if part == "**" else rest)
+
+
 def _walk(system: Any, folder: str) -> Iterator[str]:
-    is_local = isinstance(system, LocalFileSystem)
-    for name, info in sorted(system.find(folder, detail=True, withdirs=is_local).items()):
-        if name.endswith("/") or is_hidden(name[len(folder) :]):
+    """Yield the files in and below a folder."""
+    if system.async_impl:
+        names = sorted(system.find(folder))
+        yield from (n for n in names if not n.endswith("/") and not is_hidden(n[len(folder) :]))
+        return
+    for name, info in _entries(system, folder):
+        yield from _walk(system, name) if _is_folder(system, name, info) else [name]
+
+
+def _entries(system: Any, folder: str) -> Iterator[tuple[str, Any]]:
+    """List a folder, without its hidden names and without links that lead back to it."""
+    if not system.isdir(folder):
+        return
+    for info in sorted(system.ls(folder, detail=True), key=itemgetter("name")):
+        name = info["name"].rstrip("/")
+        if name == folder or is_hidden(posixpath.basename(name)):
             continue
-        if is_local and info["type"] == "directory" and not info.get("islink"):
-            os.scandir(name).close()  # `find` passes over one that it may not list, and its rows
-        elif not (info.get("islink") and system.isdir(name)):
-            yield name
-        elif not Path(folder).resolve().is_relative_to(Path(name).resolve()):  # not a loop
-            yield from _walk(system, name)
+        if not (info.get("islink") and _leads_back(name)):
+            yield name, info
+
+
+def _leads_back(link: str) -> bool:
+    target = os.path.realpath(link)
+    return any(Path(os.path.realpath(above)).is_relative_to(target) for above in Path(link).parents)
+
+
+def _is_folder(system: Any, name: str, info: Any) -> bool:
+    return bool(info["type"] == "directory" or (info["type"] != "file" and system.isdir(name)))
 
 
 def _written_by_sddist(system: Any, folder: str) -> set[str]:
@@ -99,13 +142,14 @@ def _written_by_sddist(system: Any, folder: str) -> set[str]:
     names: set[str] = set()
     if is_http(system):
         return names
-    if system.exists(f"{folder}/latest.json") and system.exists(f"{folder}/runs"):
-        names.add("latest.json")
-    if system.exists(f"{folder}/run.json"):
-        with suppress(ValueError, TypeError, KeyError):
-            run = json.loads(system.cat_file(f"{folder}/run.json"))
-            if "sddist" in run["versions"]:
-                names |= {"run.json", *run["files"]}
+    with unless_denied():
+        if system.exists(f"{folder}/latest.json") and system.exists(f"{folder}/runs"):
+            names.add("latest.json")
+        if system.exists(f"{folder}/run.json"):
+            with suppress(ValueError, TypeError, KeyError):
+                run = json.loads(system.cat_file(f"{folder}/run.json"))
+                if "sddist" in run["versions"]:
+                    names |= {"run.json", *run["files"]}
     return names
 
 

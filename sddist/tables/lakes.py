@@ -2,7 +2,6 @@
 
 import posixpath
 from collections.abc import Iterator
-from contextlib import suppress
 from functools import cache
 from pathlib import PurePosixPath
 from typing import Any
@@ -11,6 +10,7 @@ from sddist.errors import InputError
 from sddist.tables.files import FORMATS, is_http, name_of, suffix_of
 from sddist.tables.finding import Found, identity
 from sddist.tables.formats.delta import Entry, read_log
+from sddist.tables.storage import unless_denied
 
 
 def current_files(found: Found) -> dict[str, Entry | None]:
@@ -58,13 +58,14 @@ def current_files(found: Found) -> dict[str, Entry | None]:
 def _is_delta(system: Any, folder: str) -> bool:
     """Tell a Delta table's folder, and refuse one of the other two."""
     folder = folder.rstrip("/")
-    with suppress(PermissionError):  # a user may see their own folder and none above it
+    with unless_denied():
         if system.exists(f"{folder}/_delta_log"):
             return True
         if system.exists(f"{folder}/.hoodie"):
             raise _refusal(system, folder, "a Hudi")
-        is_described = system.exists(metadata := f"{folder}/metadata")
-        if is_described and any(".metadata.json" in n for n in system.ls(metadata, detail=False)):
+        metadata = f"{folder}/metadata"
+        described = system.ls(metadata, detail=False) if system.exists(metadata) else []
+        if any(".metadata.json" in name for name in described):
             raise _refusal(system, folder, "an Iceberg")
     return False
 

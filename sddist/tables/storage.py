@@ -9,7 +9,9 @@ from typing import Any
 from sddist.credentials import redact
 from sddist.errors import InputError, RunError
 
-WRONG_REQUEST = (ValueError, ImportError, PermissionError, FileNotFoundError)
+WRONG_REQUEST = (ValueError, ImportError, FileNotFoundError)
+FAILURES = range(400, 600)
+DENIED = (HTTPStatus.UNAUTHORIZED, HTTPStatus.FORBIDDEN)
 TRY_LATER = (HTTPStatus.REQUEST_TIMEOUT, HTTPStatus.TOO_MANY_REQUESTS)
 
 
@@ -28,6 +30,16 @@ def reaching(name: str) -> Iterator[None]:
         raise RunError(f"Cannot reach {said}. Run again once its storage answers.") from None
 
 
+@contextmanager
+def unless_denied() -> Iterator[None]:
+    """Surround a look beside or above the input: a user may have rights to the input alone."""
+    try:
+        yield
+    except Exception as error:
+        if not is_denied(error):
+            raise
+
+
 def _cause(error: BaseException) -> BaseException:
     """Over HTTP, fsspec reports any failure to look a file up as its absence."""
     cause = error.__cause__
@@ -36,9 +48,26 @@ def _cause(error: BaseException) -> BaseException:
 
 
 def _is_wrong_request(error: BaseException) -> bool:
-    if isinstance(status := getattr(error, "status", None), int):
+    if (status := _status(error)) is not None:
         return status < HTTPStatus.INTERNAL_SERVER_ERROR and status not in TRY_LATER
-    return isinstance(error, WRONG_REQUEST) or type(error).__name__ == "AuthenticationException"
+    return isinstance(error, WRONG_REQUEST) or is_denied(error)
+
+
+def is_denied(error: BaseException | None) -> bool:
+    """Tell a lack of rights, which only disks and S3 report as a PermissionError."""
+    return (
+        isinstance(error, PermissionError)
+        or _status(error) in DENIED
+        or (isinstance(error, OSError) and str(error).startswith("Forbidden"))  # gcsfs
+        or type(error).__name__ in ("AuthenticationException", "ClientAuthenticationError")
+    )
+
+
+def _status(error: BaseException | None) -> int | None:
+    """Return a failed request's HTTP status, by gcsfs's, aiohttp's or Azure's name for it."""
+    names = ("code",) if type(error).__name__ == "HttpError" else ("status", "status_code")
+    statuses = (getattr(error, name, None) for name in names)
+    return next((status for status in statuses if status in FAILURES), None)
 
 
 class Remote(io.RawIOBase):

@@ -17,6 +17,7 @@ from tests.tables.samples import (
     assert_ranks_as,
     assert_refused,
     clean,
+    inventory_of,
     saved,
     warnings_of,
 )
@@ -95,3 +96,43 @@ def test_different_tables_that_begin_alike_by_chance_are_not_copies(tmp_path):
     saved(pd.concat([alike, clean()[:400]]), tmp_path, "2023.csv")
     pd.concat([alike, clean()[400:]]).to_parquet(tmp_path / "2024.parquet", index=False)
     assert "two formats" not in warnings_of(tmp_path)
+
+
+@pytest.fixture
+def years(tmp_path, monkeypatch):
+    """Two years of rows, and a way to lock a folder that binds the superuser too."""
+    saved(clean()[:400], tmp_path, "2023/a/t.csv")
+    saved(clean()[400:], tmp_path, "2024/a/t.csv")
+    (tmp_path / "private").mkdir()
+    scandir = os.scandir
+
+    def lock(name):
+        def guarded(path):
+            if str(path) == str(tmp_path / name):
+                raise PermissionError(13, "Permission denied", path)
+            return scandir(path)
+
+        monkeypatch.setattr(os, "scandir", guarded)
+
+    return lock
+
+
+@pytest.mark.parametrize("locked", ["2024", "2024/a"])
+@pytest.mark.parametrize("pattern", ["", "/*", "/*/*/*.csv", "/**/*.csv", "/20??/a/t.csv"])
+def test_a_folder_that_may_not_be_listed_is_refused(tmp_path, years, locked, pattern):
+    assert inventory_of(f"{tmp_path}{pattern}").rows.sum() == 800
+    years(locked)
+    assert_refused(f"{tmp_path}{pattern}", "Permission denied", locked)
+
+
+def test_one_that_the_pattern_does_not_reach_is_not(tmp_path, years):
+    years("private")
+    assert inventory_of(f"{tmp_path}/20*/*/*.csv").rows.sum() == 800
+
+
+@pytest.mark.parametrize("pattern", ["/*/*.csv", "/**/*.csv"])
+def test_a_pattern_follows_links_but_no_loop(tmp_path, pattern):
+    saved(clean()[:400], tmp_path, "table/a/t.csv")
+    (tmp_path / "table/b").symlink_to(saved(clean()[400:], tmp_path, "elsewhere/t.csv").parent)
+    (tmp_path / "table/a/loop").symlink_to(tmp_path / "table")
+    assert inventory_of(f"{tmp_path}/table{pattern}").rows.sum() == 800

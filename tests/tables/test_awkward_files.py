@@ -1,21 +1,16 @@
 """Each awkward variation on one table is read as that table, once the message's advice is taken."""
 
-import subprocess
-import sys
-
 import numpy as np
 import pytest
 
-from tests.shared import shared
+from tests.generators import awkward
 from tests.tables.samples import advised, assert_refused, inventory_of, notices_of
 
 
 @pytest.fixture(scope="module")
 def folder(tmp_path_factory):
-    for module in ("pyreadstat", "deltalake"):
-        pytest.importorskip(module)
-    made = tmp_path_factory.mktemp("awkward") / "files"
-    subprocess.run([sys.executable, shared("tools/awkward.py"), made], check=True)
+    made = tmp_path_factory.mktemp("awkward")
+    awkward.write_all(made)
     return made
 
 
@@ -28,7 +23,7 @@ def assert_reads_as_clean(folder, name, **options):
         assert feature.name == expected.name and feature.maximum <= expected.maximum
         assert feature.mean == pytest.approx(expected.mean, rel=0.005)
     assert len(found.numeric) == 2 + (name == "with_units.csv") and not found.categorical
-    return {notice.code for notice in found.warnings}
+    return set(notices_of(folder / name, **options))
 
 
 @pytest.mark.parametrize(
@@ -56,7 +51,7 @@ def test_files_that_need_no_warning(folder, name, options):
     ],
 )
 def test_a_warnings_advice(folder, name, given, option):
-    (warning,) = inventory_of(folder / name, **given).warnings
+    (warning,) = notices_of(folder / name, **given).values()
     (value,) = advised(warning, f"--{option}")
     assert not assert_reads_as_clean(folder, name, **{option: value})
 

@@ -10,13 +10,15 @@ import numpy as np
 import pyarrow as pa
 
 from sddist.errors import InputError
+from sddist.notices.quoting import quoted
+from sddist.tables import limits
 from sddist.tables.batch import RowBatch
 from sddist.tables.files import blame
-from sddist.tables.formats.table import Stretch, Table
-from sddist.tables.parsing.cells import concatenate, plain
+from sddist.tables.formats.table import Columns, Stretch, Table
+from sddist.tables.parsing.cells import concatenate, overlong, plain
 from sddist.tables.parsing.labels import key
 from sddist.tables.study.roles import Roles
-from sddist.tables.study.value_labels import Scheme, labelled
+from sddist.tables.study.value_labels import Scheme, code_column, labelled
 
 
 @dataclass(frozen=True)
@@ -28,28 +30,40 @@ class Part:
     stored: list[str]
     constants: dict[str, str]
     value_labels: dict[str, Scheme]
+    in_model: frozenset[str]  # the columns with a role, and the features
 
     def batches(self, rows: int, *partition: Any) -> Iterator[RowBatch]:
         with blame(self.file):
             for stored in self.stretch.read(rows, *partition):
-                if size := len(stored[0]):
-                    named = zip(self.stored, stored, strict=False)
-                    columns = {name: self._plain(name, cells) for name, cells in named}
-                    for name, value in self.constants.items():
-                        zeros = np.zeros(size, np.int32)
-                        columns[name] = pa.DictionaryArray.from_arrays(zeros, [value])
-                    for name, scheme in self.value_labels.items():
-                        columns[name] = labelled(columns[name], scheme)
-                    yield RowBatch(self.file, columns, size)
+                if len(stored[0]):
+                    yield self._batch(stored)
 
-    def _plain(self, name: str, column: pa.Array) -> pa.Array:
+    def _batch(self, stored: Columns) -> RowBatch:
+        rows = len(stored[0])
+        named = zip(self.stored, stored, strict=False)  # one may be read only to count the rows
+        columns = {name: self._plain(name, column) for name, column in named}
+        for name, value in self.constants.items():
+            columns[name] = pa.DictionaryArray.from_arrays(np.zeros(rows, np.int32), [value])
+        for name, scheme in self.value_labels.items():
+            columns[code_column(name)] = columns[name]
+            columns[name] = labelled(columns[name], scheme)
+        return RowBatch(self.file, columns, rows)
+
+    def _plain(self, name: str, stored: pa.Array) -> pa.Array:
         try:
-            return plain(column)
+            column = plain(stored)
         except pa.ArrowException:
             raise InputError(
-                f"{self.file}: column {name!r} holds {column.type}, which is neither numbers, "
+                f"{self.file}: column {name!r} holds {stored.type}, which is neither numbers, "
                 "dates nor text. Leave it out with --exclude."
             ) from None
+        most = limits.LABEL_CHARACTERS if name in self.in_model else limits.LINE_BYTES
+        if (start := overlong(column, most)) is not None:
+            raise InputError(
+                f"{self.file}: column {name!r} has a cell past the limit of {most:,} characters: "
+                f"{quoted([start])}. Mend it, or leave the column out with --exclude."
+            )
+        return column
 
 
 def parts_of(table: Table, roles: Roles, rows: int | None) -> list[Part]:
@@ -61,7 +75,8 @@ def parts_of(table: Table, roles: Roles, rows: int | None) -> list[Part]:
     positions = [places[key(name)] for name in stored] or [0]  # some column must count the rows
     with blame(table.name):
         stretches = table.stretches(positions, rows)
-    return [Part(table.name, stretch, stored, constants, labels) for stretch in stretches]
+    in_model = frozenset(roles.used).difference(roles.expressions.derived)
+    return [Part(table.name, stretch, stored, constants, labels, in_model) for stretch in stretches]
 
 
 @dataclass(frozen=True)
@@ -97,21 +112,29 @@ class Bundle:
 
 
 def _merged(batches: Iterable[RowBatch], rows: int) -> Iterator[RowBatch]:
-    def joined(some: list[RowBatch]) -> RowBatch:
-        columns = {name: concatenate([b.columns[name] for b in some]) for name in some[0].columns}
-        file = "one of the input files" if some[1:] else some[0].file
-        return RowBatch(file, columns, sum(map(len, some)))
-
-    for _, alike in groupby(batches, lambda b: {n: c.type for n, c in b.columns.items()}):
+    for _, alike in groupby(batches, _types):
         held, size = [], 0
         for batch in alike:
             held.append(batch)
             size += len(batch)
             if size >= rows:
-                yield joined(held)
+                yield _joined(held)
                 held, size = [], 0
         if held:
-            yield joined(held)
+            yield _joined(held)
+
+
+def _types(batch: RowBatch) -> dict[str, pa.DataType]:
+    return {name: column.type for name, column in batch.columns.items()}
+
+
+def _joined(batches: list[RowBatch]) -> RowBatch:
+    first, *others = batches
+    columns = {
+        name: concatenate([batch.columns[name] for batch in batches]) for name in first.columns
+    }
+    file = "one of the input files" if others else first.file
+    return RowBatch(file, columns, sum(map(len, batches)))
 
 
 def bundle(parts: Iterable[Part], rows: int, merges: bool) -> list[Bundle]:

@@ -13,7 +13,8 @@ from sddist.tables.formats.delimited import Delimited
 from sddist.tables.formats.delta import DeltaFile, Entry
 from sddist.tables.formats.excel import Excel
 from sddist.tables.formats.frames import DaskFrame, LocalFrame
-from sddist.tables.formats.statistical import Statistical
+from sddist.tables.formats.readstat import SpssOrSas
+from sddist.tables.formats.stata import Stata
 from sddist.tables.formats.table import Table
 
 LARGEST_EMPTY_FILE = 100  # nothing, compressed, still takes some bytes
@@ -36,8 +37,10 @@ def open_file(
                 return Feather(file)
             case "excel":
                 return Excel(file, wanted, spec)
-            case "stata" | "spss" | "sas":
-                return Statistical(file, family, spec.encoding)
+            case "stata":
+                return Stata(file, spec.encoding)
+            case "spss" | "sas":
+                return SpssOrSas(file, family, spec.encoding)
             case _:
                 return Delimited(file, wanted, spec)
 

@@ -1,7 +1,9 @@
 """Parquet and Feather."""
 
+from base64 import b64decode
 from collections.abc import Iterator
 from functools import partial
+from importlib import import_module
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -16,7 +18,7 @@ class Parquet(Table):
         with file.open_for_arrow() as raw:
             parquet = pq.ParquetFile(raw)
         schema, metadata = parquet.schema_arrow, parquet.metadata
-        super().__init__(file.name, schema.names, coded_in(schema))
+        super().__init__(file.name, schema.names, _coded_in_parquet(parquet))
         self.file = file
         self.texts = {field.name for field in schema if is_text(field.type)}
         self.row_groups = [metadata.row_group(i).num_rows for i in range(metadata.num_row_groups)]
@@ -38,9 +40,27 @@ class Parquet(Table):
         ]
 
 
+def _coded_in_parquet(parquet: pq.ParquetFile) -> list[str]:
+    """Name the categories. Those of numbers are stored as numbers, and only the notes tell."""
+    schema = parquet.schema_arrow
+    coded = coded_in(schema)
+    if written := (parquet.metadata.metadata or {}).get(b"ARROW:schema"):
+        coded += coded_in(pa.ipc.read_schema(pa.py_buffer(b64decode(written))))
+    for column in (schema.pandas_metadata or {}).get("columns", ()):
+        if column["pandas_type"] == "categorical":
+            coded.append(column["name"])
+    return [name for name in schema.names if name in coded]
+
+
+def _learn_pandas_types() -> None:
+    """Let Arrow know periods and intervals, which it would otherwise read as bare numbers."""
+    import_module("pandas.core.arrays.arrow.extension_types")
+
+
 def _read_parquet(
     file: File, names: list[str], texts: list[str], groups: list[int], rows: int
 ) -> Iterator[Columns]:
+    _learn_pandas_types()
     with file.open_for_arrow() as raw:
         # A buffer, where Arrow would load whole column chunks, bounds a huge row group's memory.
         parquet = pq.ParquetFile(
@@ -80,6 +100,7 @@ class Feather(Table):
 
 
 def _read_feather(file: File, positions: list[int], run: range, rows: int) -> Iterator[Columns]:
+    _learn_pandas_types()
     stored = sorted(positions)
     options = pa.ipc.IpcReadOptions(included_fields=stored, use_threads=False)
     with file.open_for_arrow() as raw:

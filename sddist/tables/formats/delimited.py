@@ -12,8 +12,10 @@ from pyarrow import csv
 from sddist.errors import InputError
 from sddist.notices.quoting import quoted
 from sddist.spec.reading import Reading
+from sddist.tables import limits
 from sddist.tables.files import File
-from sddist.tables.formats.dialect import LONGEST_HEAD, WINDOW, Dialect, sniff, window_for
+from sddist.tables.formats.dialect import WINDOW, Dialect, sniff, window_for
+from sddist.tables.formats.header import refuse_more_header
 from sddist.tables.formats.table import Columns, Stretch, Table, columns_of
 
 LARGEST_BLOCK = 16 << 20
@@ -29,12 +31,11 @@ class Delimited(Table):
     def __init__(self, file: File, wanted: Collection[str], spec: Reading) -> None:
         encoding = codecs.lookup(spec.encoding).name.removesuffix("-sig")
         head = _head(file, encoding)
-        if "\0" in head[:1000]:
-            raise UnicodeError
         dialect = sniff(head, wanted, spec)
         if not dialect.header:
             below = " below the lines that --skip-rows skips" if spec.skip_rows else ""
             raise InputError(f"{file.name} has no header and no usable rows{below}.")
+        refuse_more_header(file.name, dialect.first_rows(head), spec)
         super().__init__(file.name, dialect.header)
         self.hints_decimal_comma = dialect.separator == ";"
         lines = max(head.count("\n"), head.count("\r"), 1)
@@ -60,9 +61,30 @@ def _head(file: File, encoding: str) -> str:
     decoder = codecs.getincrementaldecoder(encoding)()
     with file.stream() as raw:
         head = decoder.decode(raw.read(2 * WINDOW))
-        while len(head) < min(window_for(head), LONGEST_HEAD) and (more := raw.read(len(head))):
+        if "\0" in head[:1000]:
+            raise UnicodeError
+        while len(head) < window_for(head) and (more := raw.read(len(head))):
             head += decoder.decode(more)
+            _refuse_long_line(file, head.encode(), 0)
     return head
+
+
+def _refuse_long_line(file: File, block: bytes, lines_before: int) -> None:
+    start = 0
+    while (stop := start + limits.LINE_BYTES + 1) <= len(block):
+        line_end = max(block.rfind(b"\n", start, stop), block.rfind(b"\r", start, stop))
+        if line_end < 0:
+            line = lines_before + _line_ends(block[:start]) + 1
+            raise InputError(
+                f"{file.name}: line {line:,} is past the limit of {limits.LINE_BYTES:,} bytes: "
+                f"{quoted([block[start : start + 100].decode(errors='replace')])}. Mend that line, "
+                "or save the table without its longest column."
+            )
+        start = line_end + 1
+
+
+def _line_ends(block: bytes) -> int:
+    return block.count(b"\n") + block.count(b"\r") - block.count(b"\r\n")
 
 
 @dataclass(frozen=True)
@@ -83,14 +105,16 @@ class Text:
             head = raw.read(len(self.dialect.preamble.encode(self.encoding))) + next(chunks, b"")
             held = decoder.decode(head)[len(self.dialect.preamble) :].encode()
             for chunk in chunks:
+                _refuse_long_line(self.file, held, line)
                 if block := self.dialect.whole_records(held):
                     yield self._parse(block, positions, line)
-                    line += block.count(b"\n")
+                    line += _line_ends(block)
                     held = held[len(block) :]
-                elif len(held) > 4 * size + LARGEST_BLOCK:
+                elif len(held) > size + 2 * self.dialect.window + LARGEST_BLOCK:
                     raise self._open_quote(held, line)
                 held += decoder.decode(chunk).encode()
         held += decoder.decode(b"", final=True).encode()
+        _refuse_long_line(self.file, held, line)
         if not self.dialect.is_whole(held):
             raise self._open_quote(held, line)
         yield from self._parse_last(held, positions, line)
@@ -113,6 +137,7 @@ class Text:
             if stop is not None and not block.endswith((b"\n", b"\r")):
                 raise InputError(f"{self.file.name} has a line too long to split the file at.")
             block = block if block.isascii() else block.decode(self.encoding).encode()
+            _refuse_long_line(self.file, block, 0)
             if not self.dialect.is_whole(block):
                 raise self._open_quote(block, 0)
             if stop is None:
@@ -173,19 +198,12 @@ class Text:
         )
 
     def _open_quote(self, block: bytes, line: int) -> InputError:
-        lines = block.splitlines(keepends=True)
-        suspects = [i for i, text in enumerate(lines) if text.count(b'"') % 2] or [0]
-        # Quoted newlines pair up, so the culprit is the first whose partner does not close it.
-        place = next(
-            (
-                opened
-                for opened, closed in zip(suspects[::2], suspects[1::2], strict=False)
-                if not self.dialect.is_whole(b"".join(lines[opened : closed + 1]))
-            ),
-            suspects[-1],
-        )
+        start = self.dialect.unclosed_line(block)
+        text = block[start : start + 200].splitlines()[0].decode(errors="replace").strip()
+        line += _line_ends(block[:start]) + 1
         return InputError(
-            f"{self.file.name} is truncated or has a stray quote: line {line + place + 1:,} opens "
-            f"a quote that is not closed: {quoted([lines[place].decode().strip()])}. Mend that "
-            "line, or set --separator if the columns were misread."
+            f"{self.file.name} is truncated or has a stray quote: line {line:,} opens "
+            f"a quote that is never closed, or only past the limit of {limits.LINE_BYTES:,} bytes: "
+            f"{quoted([text])}. Mend that line, or set --separator if the "
+            "columns were misread."
         )

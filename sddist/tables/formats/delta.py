@@ -18,7 +18,7 @@ from sddist.errors import InputError
 from sddist.tables.files import File, name_of
 from sddist.tables.formats.arrow import Parquet
 from sddist.tables.formats.table import Columns, Stretch, Table, from_extra
-from sddist.tables.parsing.cells import spell
+from sddist.tables.parsing.cells import plain, spell_all
 from sddist.tables.storage import reaching
 
 # What a table may ask of its readers. The first two are honoured here; the rest change no value.
@@ -47,15 +47,22 @@ def read_log(system: Any, root: str) -> dict[str, Entry]:
     with reaching(name):
         deltalake = from_extra("deltalake", "delta")
         try:
-            # Plain HTTP is used only where AWS_ENDPOINT_URL asks for it.
             table = deltalake.DeltaTable(
                 Path(root).as_uri() if is_local else system.unstrip_protocol(root),
-                storage_options={"allow_http": "true"},
+                storage_options=_storage_options(system),
             )
             _refuse_unknown_features(table, name)
             return _entries(table, system, root)
         except deltalake.exceptions.DeltaError as error:
             raise InputError(f"Cannot read {name}: {error}. Export it to Parquet.") from None
+
+
+def _storage_options(system: Any) -> dict[str, str]:
+    options = {"allow_http": "true"}  # used only where AWS_ENDPOINT_URL asks for it
+    # fsspec moves Azure's account out of abfs://container@account.dfs.core.windows.net/path.
+    if account := getattr(system, "account_name", None):
+        options["account_name"] = account
+    return options
 
 
 def _refuse_unknown_features(table: Any, name: str) -> None:
@@ -85,9 +92,16 @@ def _entries(table: Any, system: Any, root: str) -> dict[str, Entry]:
             for uri, kept in zip(batch["filepath"], batch["selection_vector"], strict=True):
                 deleted[located(uri.as_py())] = np.flatnonzero(~np.asarray(kept.values))
     entries = {}
-    for action in pa.table(table.get_add_actions(flatten=True)).to_pylist():
-        path = located(action["path"])
-        partition = {n: spell(action[f"partition.{n}"]) for n in metadata.partition_columns}
+    # The actions also have each column's extremes, which Python may be unable to hold.
+    actions = pa.table(table.get_add_actions(flatten=True))
+    folders = {
+        name: spell_all(plain(actions[f"partition.{name}"].combine_chunks()))
+        for name in metadata.partition_columns
+        if len(actions)
+    }
+    for number, uri in enumerate(actions["path"].to_pylist()):
+        path = located(uri)
+        partition = {name: values[number] for name, values in folders.items()}
         entries[path] = Entry(root, version, columns, partition, deleted.pop(path, NO_ROWS))
     assert not deleted, "rows are deleted from files that the log does not list"
     return dict(sorted(entries.items()))

@@ -12,12 +12,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from sddist.spec.reading import Reading
-from sddist.tables.formats.header import SEARCHED_ROWS, find_header, find_notes
+from sddist.tables.formats.header import SEARCHED_ROWS, Header, find_header, find_notes
 
 SEPARATORS = (",", ";", "\t", "|")
 WINDOW = 1 << 17  # characters looked at to find a boundary, unless lines are long
 WINDOW_LINES = 8
-LONGEST_HEAD = 1 << 25
+_LINE_WITH_QUOTE = re.compile(rb'(?<![^\r\n])[^"\r\n]*+"[^\r\n]*')
 _QUOTED_LINE_END = re.compile(rb'"[^"\r\n]*(?:\r\n|\n|\r(?=.))')
 
 
@@ -52,6 +52,15 @@ class Dialect:
         text = pa.array([block], pa.large_binary())
         return bool(pc.match_substring_regex(text, f"^{field}(?:[{end}]{field})*$")[0].as_py())
 
+    def unclosed_line(self, block: bytes) -> int:
+        """Return the start of the line that keeps a block from being whole."""
+        odd = [line for line in _LINE_WITH_QUOTE.finditer(block) if line[0].count(b'"') % 2]
+        # Quoted newlines pair up, so the culprit is the first whose partner does not close it.
+        for opened, closed in zip(odd[::2], odd[1::2], strict=False):
+            if not self.is_whole(block[opened.start() : closed.end()]):
+                return opened.start()
+        return odd[-1].start() if odd else 0
+
     def whole_records(self, text: bytes) -> bytes:
         """Return most of text that starts at a record, up to the end of one; or none of it."""
         cut = max(len(text) - self.window, 0)
@@ -64,6 +73,11 @@ class Dialect:
                 break
             cut = line.end()
         return b""
+
+    def first_rows(self, head: str) -> list[list[str]]:
+        """Return the first rows of data, without the last, which may be cut short."""
+        rows, _ = _records(head[len(self.preamble) :], self.separator, SEARCHED_ROWS)
+        return rows[:-1]
 
     def split_notes(self, block: bytes) -> tuple[bytes, int]:
         """Return a file's last block without its footnotes, and how many those were."""
@@ -86,14 +100,20 @@ def sniff(head: str, wanted: Collection[str], spec: Reading) -> Dialect:
     """Choose the separator and the header line under which the named columns appear."""
     skipped = "".join(islice(io.StringIO(head, newline=""), spec.skip_rows or 0))
     start = len(skipped) or int(head.startswith("\ufeff"))
-    window, choices = window_for(head), []
+    window = window_for(head)
     csv.field_size_limit(max(csv.field_size_limit(), window))  # one name may be most of a header
-    for separator in (spec.delimiter,) if spec.delimiter else SEPARATORS:
-        rows, ends = _records(head[start:], separator, SEARCHED_ROWS)
-        found, width, place = find_header(rows, wanted, spec.skip_rows is not None)
-        header, end = (rows[place], ends[place]) if width else ([], 0)
-        choices.append(((found, width), Dialect(separator, header, head[: start + end], window)))
-    return max(choices, key=lambda choice: choice[0])[1]
+
+    def header_with(separator: str) -> Header:
+        rows, _ = _records(head[start:], separator, SEARCHED_ROWS)
+        return find_header(rows, wanted, spec.skip_rows is not None)
+
+    headers = {mark: header_with(mark) for mark in spec.delimiter or SEPARATORS}
+    separator = max(headers, key=lambda mark: (headers[mark].found, headers[mark].width))
+    _, width, place = headers[separator]
+    if not width:
+        return Dialect(separator, [], head[:start], window)
+    rows, ends = _records(head[start:], separator, place + (spec.header_rows or 1))
+    return Dialect(separator, rows[place], head[: start + ends[-1]], window)
 
 
 def _records(text: str, separator: str, most: int | None) -> tuple[list[list[str]], list[int]]:

@@ -4,19 +4,28 @@ import io
 import re
 import warnings
 from collections.abc import Collection, Iterator
-from functools import cached_property
+from datetime import timedelta
+from functools import cached_property, partial
 from itertools import islice
 from typing import Any
+from zipfile import ZipFile
 
 import pyarrow as pa
 
 from sddist.errors import InputError, suggestion
 from sddist.notices.quoting import quoted
 from sddist.spec.reading import Reading
+from sddist.tables import limits
 from sddist.tables.files import File
 from sddist.tables.formats.formulas import uncomputed
 from sddist.tables.formats.frames import Slice
-from sddist.tables.formats.header import SEARCHED_ROWS, find_header, find_notes
+from sddist.tables.formats.header import (
+    SEARCHED_ROWS,
+    Header,
+    find_header,
+    find_notes,
+    refuse_more_header,
+)
 from sddist.tables.formats.table import Stretch, Table, from_extra
 from sddist.tables.parsing.cells import spell
 from sddist.tables.parsing.labels import key
@@ -38,23 +47,15 @@ class Excel(Table):
             for title, sheet in _candidates(file, sheets, spec.sheet).items()
         }
         headers = {
-            t: find_header(rows, wanted, spec.skip_rows is not None) for t, rows in heads.items()
+            title: find_header(rows, wanted, spec.skip_rows is not None)
+            for title, rows in heads.items()
         }
-        most = max(header.found for header in headers.values())
-        fitting = [
-            title for title, header in headers.items() if header.width and header.found == most
-        ]
-        if not fitting:
-            raise InputError(f"{file.name} is empty: it has no header and no usable rows.")
-        if len(fitting) > 1:
-            raise InputError(
-                f"{file.name} has several sheets that could be meant: {quoted(fitting, 20)}. "
-                "Choose one with --sheet."
-            )
-        self._title, self._mark = fitting[0], spec.decimal or "."
-        place = headers[self._title].place
-        super().__init__(f"{file.name} (sheet {self._title!r})", heads[self._title][place])
-        self._above = skipped + place + 1
+        self._title = _best_sheet(file, headers)
+        head, place = heads[self._title], headers[self._title].place
+        super().__init__(f"{file.name} (sheet {self._title!r})", head[place])
+        refuse_more_header(self.name, head[place + 1 :], spec)
+        self._rows_above = skipped + place + (spec.header_rows or 1)
+        self._decimal_mark = spec.decimal or "."
 
     def stretches(self, positions: list[int], rows: int | None) -> list[Stretch]:
         batches, formulas = self._parsed
@@ -74,10 +75,13 @@ class Excel(Table):
         reader, self._reader = self._reader, None  # so that its bytes and strings are freed
         paths = {sheet.name: link.target for sheet, link in reader.parser.find_sheets()}
         parts = reader.parser.workbook_part_name, paths[self._title]
-        formulas = uncomputed(reader.archive, *parts, first_row=self._above + 1)
+        formulas = uncomputed(reader.archive, *parts, first_row=self._rows_above + 1)
         batches = [
-            pa.table([_column(cells, self._mark) for cells in zip(*rows, strict=True)], self.header)
-            for rows in _batches(reader.wb[self._title], self._above, len(self.header))
+            pa.table(
+                [_column(cells, self._decimal_mark) for cells in zip(*rows, strict=True)],
+                self.header,
+            )
+            for rows in _batches(reader.wb[self._title], self._rows_above, len(self.header))
         ]
         return batches, {column_index_from_string(c) - 1: cell for c, cell in formulas.items()}
 
@@ -93,6 +97,20 @@ def _candidates(file: File, sheets: dict[str, Any], given: str | None) -> dict[s
     )
 
 
+def _best_sheet(file: File, headers: dict[str, Header]) -> str:
+    """Return the one sheet that has the most of the named columns."""
+    most = max(header.found for header in headers.values())
+    best = [title for title, header in headers.items() if header.width and header.found == most]
+    if not best:
+        raise InputError(f"{file.name} is empty: it has no header and no usable rows.")
+    if len(best) > 1:
+        raise InputError(
+            f"{file.name} has several sheets that could be meant: {quoted(best, 20)}. "
+            "Choose one with --sheet."
+        )
+    return best[0]
+
+
 def _read_workbook(file: File) -> Any:
     from_extra("openpyxl", "excel")
     from openpyxl.reader.excel import ExcelReader
@@ -100,8 +118,22 @@ def _read_workbook(file: File) -> Any:
     warnings.filterwarnings("ignore", module="openpyxl")  # about styles, which are not read
     with file.stream() as raw:
         reader = ExcelReader(io.BytesIO(raw.read()), read_only=True, data_only=True)
+    _refuse_long_cell(file, reader.archive)
     reader.read()
     return reader
+
+
+def _refuse_long_cell(file: File, archive: ZipFile) -> None:
+    """Look through the XML before it is parsed, since a small archive can hold a huge cell."""
+    for name in archive.namelist():
+        if name.endswith(".xml"):
+            with archive.open(name) as xml:
+                for chunk in iter(partial(xml.read, limits.LINE_BYTES), b""):
+                    if len(chunk) == limits.LINE_BYTES and b"<" not in chunk:
+                        raise InputError(
+                            f"{file.name} has a cell past the limit of {limits.LINE_BYTES:,} "
+                            "characters. Save the table without it."
+                        )
 
 
 def _rows(sheet: Any, skipped: int) -> Iterator[list[Any]]:
@@ -111,7 +143,9 @@ def _rows(sheet: Any, skipped: int) -> Iterator[list[Any]]:
 
 
 def _value(cell: Any) -> Any:
-    """Keep the leading zeros of a code that is stored as a number and formatted as 00000."""
+    """Return what a cell shows: a code formatted as 00000 with its zeros, and [h]:mm as hours."""
+    if isinstance(cell.value, timedelta):
+        return cell.value / timedelta(hours=1)
     if isinstance(cell.value, int) and re.fullmatch("00+", cell.number_format):
         return str(cell.value).zfill(len(cell.number_format))
     return cell.value

@@ -9,7 +9,7 @@ from typing import Any
 import pyarrow as pa
 
 from sddist.tables.formats.table import Columns, Stretch, Table, coded_in, columns_of
-from sddist.tables.parsing.cells import spell
+from sddist.tables.parsing.cells import is_from_pandas, spell
 
 
 class LocalFrame(Table):
@@ -30,7 +30,7 @@ class LocalFrame(Table):
             table = pa.table(from_pandas(self.data, positions), names=list(map(str, positions)))
         step = rows or max(len(table), 1)
         slices = (table.slice(start, step) for start in range(0, len(table), step))
-        return [Stretch(len(some), Slice(some)) for some in slices]
+        return [Stretch(len(piece), Slice(piece)) for piece in slices]
 
 
 @dataclass(frozen=True)
@@ -82,18 +82,28 @@ def from_pandas(frame: Any, positions: Sequence[int]) -> Columns:
 
 
 def from_values(values: Any) -> pa.Array:
-    """Convert a column. One that mixes types becomes text, and is judged as text is."""
+    """Convert a pandas column. One that mixes types becomes text, and is judged as text is."""
     try:
         column = pa.array(values, from_pandas=True)
     except (pa.ArrowException, OverflowError, TypeError):
-        import pandas as pd
-
-        cells = pd.Series(values).astype(object)
-        column = pa.array(cells.where(cells.notna(), None).map(spell), pa.string())
+        return _spelled(values)
+    if pa.types.is_timestamp(column.type) and values.dtype == object:
+        # Arrow has moved them all into the zone of the first.
+        moments = [each.replace(tzinfo=None) if each else None for each in _objects(values)]
+        return pa.array(moments, pa.timestamp("us"))
     kind = column.type.value_type if pa.types.is_dictionary(column.type) else column.type
-    if isinstance(kind, pa.BaseExtensionType):  # intervals, periods and UUIDs are read as printed
-        return from_values(values.astype(object).map(str, na_action="ignore"))
+    if isinstance(kind, pa.BaseExtensionType) and is_from_pandas(kind):
+        return _spelled(values)
     return columns_of(pa.table({"": column}))[0]
+
+
+def _spelled(values: Any) -> pa.Array:
+    return pa.array(map(spell, _objects(values)), pa.string())
+
+
+def _objects(values: Any) -> list[Any]:
+    """List a column's values, with None for each kind of missing one."""
+    return list(values.astype(object).where(values.notna(), None))
 
 
 def _with_named_index(frame: Any) -> Any:

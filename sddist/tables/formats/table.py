@@ -1,14 +1,15 @@
 """What every format offers: a header at once, and its rows in stretches that are read apart."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from importlib import import_module
 from typing import Any
 
 import pyarrow as pa
 
-from sddist.tables.parsing.cells import concatenate
+from sddist.tables.parsing.cells import concatenate, spell
+from sddist.tables.parsing.labels import tidy
 
 Columns = list[pa.Array]
 
@@ -59,6 +60,11 @@ def _without_views(column: pa.Array) -> pa.Array:
 
 def coded_in(schema: pa.Schema) -> list[str]:
     return [field.name for field in schema if pa.types.is_dictionary(field.type)]
+
+
+def labels_by_code(scheme: Mapping[Any, str]) -> dict[str, str]:
+    """Return a column's value labels, without the blank ones, by their codes as text."""
+    return {tidy(spell(code)): tidy(label) for code, label in scheme.items() if tidy(label)}
 
 
 def from_extra(module: str, extra: str) -> Any:

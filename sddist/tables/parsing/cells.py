@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from decimal import Decimal
 from typing import Any, Self
+from uuid import UUID
 
 import numpy as np
 import pyarrow as pa
@@ -11,6 +12,10 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from sddist.tables import limits
+from sddist.tables.parsing.dates import as_written
+from sddist.tables.parsing.widening import widen_rounded
+
+UUID_BYTES = pa.binary(16)
 
 
 @dataclass(frozen=True)
@@ -34,9 +39,6 @@ class Distinct:
 
     def counts(self) -> NDArray[np.int64]:
         return np.bincount(self.index, minlength=len(self.values) + 1)[:-1]
-
-
-Cells = Distinct
 
 
 def spell_all(values: pa.Array) -> list[str]:
@@ -66,22 +68,51 @@ def is_varied(column: pa.Array) -> bool:
 
 
 def plain(column: pa.Array) -> pa.Array:
-    """Narrow Arrow's many types to text, coded text, numbers and moments in time."""
+    """Narrow Arrow's many types to text, coded text, numbers and moments in time.
+
+    Every column passes through here, stored or derived, and comes out meaning what was written.
+    """
     kind, types = column.type, pa.types
     if isinstance(kind, pa.BaseExtensionType):
-        return plain(column.storage)
+        return _printed(column) if is_from_pandas(kind) else plain(column.storage)
     if types.is_dictionary(kind):
         return column if is_text(kind.value_type) else plain(column.dictionary_decode())
     if types.is_boolean(kind):
         return pa.DictionaryArray.from_arrays(column.cast(pa.int8()), ["False", "True"])
-    if types.is_float16(kind):
-        return column.cast(pa.float64())
+    if types.is_float16(kind) or types.is_float32(kind):
+        return pa.array(widen_rounded(column.to_numpy(zero_copy_only=False)), from_pandas=True)
+    if types.is_decimal(kind) and kind.bit_width < 128:  # Arrow has few functions for these
+        return column.cast(pa.decimal128(kind.precision, kind.scale))
     if types.is_duration(kind):
-        seconds = column.cast(pa.duration("us"), safe=False).cast(pa.int64())
-        return pc.divide(seconds.cast(pa.float64(), safe=False), 86_400e6)
-    if is_text(kind) or is_number(kind) or is_moment(kind):
+        microseconds = column.cast(pa.duration("us"), safe=False).cast(pa.int64())
+        return pc.divide(microseconds.cast(pa.float64(), safe=False), 86_400e6)
+    if is_moment(kind):
+        return as_written(column)
+    if is_text(kind) or is_number(kind):
         return column
+    if kind == UUID_BYTES:
+        return pa.array([raw and str(UUID(bytes=raw)) for raw in column.to_pylist()], pa.string())
     return column.cast(pa.string())
+
+
+def is_from_pandas(kind: pa.BaseExtensionType) -> bool:
+    """Tell periods and intervals, whose stored numbers mean nothing by themselves."""
+    return bool(kind.extension_name.startswith("pandas."))
+
+
+def _printed(column: pa.Array) -> pa.Array:
+    codes, values = column.to_pandas().factorize()
+    return pa.array(map(str, values), pa.string()).take(pa.array(codes, mask=codes < 0))
+
+
+def overlong(column: pa.Array, characters: int) -> str | None:
+    """Return the start of a cell that has more characters than this, if there is one."""
+    values = column.dictionary if pa.types.is_dictionary(column.type) else column
+    if not is_text(values.type) or (pc.max(pc.binary_length(values)).as_py() or 0) <= characters:
+        return None
+    too_long = pc.greater(pc.utf8_length(values), characters)
+    starts = pc.utf8_slice_codeunits(values, 0, 100).filter(too_long)
+    return str(starts[0].as_py()) if len(starts) else None
 
 
 def concatenate(chunks: Sequence[pa.Array]) -> pa.Array:

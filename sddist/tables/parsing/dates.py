@@ -1,4 +1,4 @@
-"""Dates as people spell them, as days since 1970."""
+"""Dates as people spell them, as days since 1970. A time is what the clock showed, in any zone."""
 
 import re
 from collections.abc import Iterable
@@ -13,7 +13,10 @@ SHORT_YEAR = r"^(?:\d\d?[-/. ]+\w+[-/. ]+|\d\d?[A-Za-z]{3})\d\d(?: |$)"
 
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)"
 _ISO = r"^\d{4}-\d\d-\d\d"
-_ZONE = r":.*[-+Z]"
+_ZONED = (
+    r"(?i)((?:\d:\d\d|T\d{4})[\d:.]*(?: ?[ap]m)?) ?"
+    r"(?:Z|UTC|[a-z]{2,3}T)? ?(?:[-+]\d\d?(?::?\d\d)?)?(?:\[[\w/+-]+\])?$"
+)
 _DATE = (
     r"(?i)^(?P<date>\d{1,4}[-/.] ?\d\d?[-/.] ?\d{1,4}"
     rf"|\d\d?[-/. ]*{_MONTH}[a-z]*[-/., ]*\d{{2,4}}|{_MONTH}[a-z]*\.? \d\d?,? \d{{4}})"
@@ -27,6 +30,40 @@ _BY_ORDER = {
 }
 _TIMES = ("%H:%M", "%H:%M:%S", "%H:%M:%S.%f", "%I:%M %p", "%I:%M:%S %p")
 _TICKS_A_DAY = {"s": 86_400, "ms": 86_400e3, "us": 86_400e6, "ns": 86_400e9}
+FIRST_DAY, LAST_DAY = -719_162, 2_932_896  # of the years 1 and 9999
+_ENDLESS_TICKS = 2**63 - 1
+
+
+def as_written(column: pa.Array) -> pa.Array:
+    """Return typed dates or timestamps without a zone.
+
+    One outside the calendar, as a database's "infinity" is, becomes missing.
+    """
+    is_outside = _is_outside_calendar(column)
+    if is_outside.any():
+        column = pc.if_else(is_outside, None, column)
+    if pa.types.is_timestamp(column.type) and column.type.tz:
+        return as_written(pc.local_timestamp(column))
+    return column
+
+
+def _is_outside_calendar(column: pa.Array) -> NDArray[np.bool_]:
+    if pa.types.is_date(column.type):
+        column = column.cast(pa.timestamp("ms"))
+    ticks = column.cast(pa.int64()).fill_null(0).to_numpy()
+    day = ticks // int(_TICKS_A_DAY[column.type.unit])
+    is_endless = (ticks == _ENDLESS_TICKS) | (ticks <= -_ENDLESS_TICKS)  # in nanoseconds, 2262
+    return np.asarray((day < FIRST_DAY) | (day > LAST_DAY) | is_endless)
+
+
+def timestamps(day: NDArray[np.float64]) -> pa.Array:
+    """Return days as timestamps. A float blurs the microseconds of a far date, not its hour."""
+    is_missing = np.isnan(day)
+    ticks = np.where(is_missing, 0, day) * _TICKS_A_DAY["us"]
+    milliseconds = np.rint(ticks / 1000).astype(np.int64)
+    is_blurred = np.abs(ticks - 1000 * milliseconds) <= 2 * np.spacing(np.abs(ticks))
+    microseconds = np.where(is_blurred, 1000 * milliseconds, np.rint(ticks).astype(np.int64))
+    return pa.array(microseconds, pa.timestamp("us"), mask=is_missing)
 
 
 def days(column: pa.Array) -> NDArray[np.float64]:
@@ -48,11 +85,9 @@ def may_hold_dates(text: pa.Array) -> bool:
 
 def parse_dates(text: pa.Array, order: str) -> NDArray[np.float64]:
     """Return each value as read with day, month and year in this order, or NaN."""
+    text = pc.replace_substring_regex(text, _ZONED, r"\1")
     iso = pc.if_else(pc.match_substring_regex(text, _ISO), text, None)
-    # Read together, a time without a zone would take that of the one before it, in pandas 2.
-    zoned = pc.match_substring_regex(iso, _ZONE)
-    apart = (pc.if_else(zoned, iso, None), pc.if_else(zoned, None, iso))
-    found = np.fmax(*(_parse(some, ("ISO8601",)) for some in apart))
+    found = _parse(iso, ("ISO8601",))
     date, time = pc.extract_regex(pc.if_else(np.isnan(found), text, None), _DATE).flatten()
     date = pc.replace_substring_regex(date, "[-/., ]+", " ")
     timed = pc.not_equal(time, "")

@@ -17,7 +17,7 @@ _WORDED = (
     r"(?P<unit>[\pL°][\pL/]*(?:/m2|[²³])?\.?(?: \pL+)?)$"
 )
 _CLOCK = (
-    r"(?i)^(?P<hour>\d\d?):(?P<minute>[0-5]\d)(?::(?P<second>[0-5]\d(?:\.\d+)?))?"
+    r"(?i)^(?P<hour>\d{1,4}):(?P<minute>[0-5]\d)(?::(?P<second>[0-5]\d(?:\.\d+)?))?"
     r" ?(?P<half>[ap]?)\.?m?\.?$"
 )
 
@@ -31,7 +31,7 @@ def split_units(text: pa.Array) -> tuple[pa.Array, pa.Array]:
 
 
 def parse_hours(text: pa.Array) -> NDArray[np.float64]:
-    """Return each time of day as hours since midnight, or NaN."""
+    """Return each time of day, or duration such as 120:30, in hours; or NaN."""
     *digits, half = pc.extract_regex(text, _CLOCK).flatten()
     hour, minute, second = (floats(pc.utf8_lpad(part, 1, "0")) for part in digits)
     half = pc.ascii_lower(half).to_numpy(zero_copy_only=False)

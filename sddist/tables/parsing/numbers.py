@@ -17,6 +17,8 @@ _GAP = "[ '\u2019\u00a0\u202f]"
 
 def floats(column: pa.Array) -> NDArray[np.float64]:
     """Return typed numbers, or plainly spelled ones, with NaN where there is none."""
+    if pa.types.is_decimal(column.type):  # Arrow's own cast makes 0.35000000000000003 of 0.35
+        column = column.cast(pa.string())
     values = column.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False)
     return np.asarray(values)
 

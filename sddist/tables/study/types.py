@@ -5,7 +5,6 @@ from contextlib import suppress
 from dataclasses import asdict, dataclass, field
 from typing import Any, Literal, Self
 
-import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -13,10 +12,10 @@ from sddist.errors import InputError
 from sddist.notices.quoting import quoted
 from sddist.tables.batch import RowBatch
 from sddist.tables.parsing.cells import Distinct, spell_all
+from sddist.tables.parsing.dates import timestamps
 from sddist.tables.parsing.labels import key
 from sddist.tables.parsing.quantities import Quantity
-
-MICROSECONDS_A_DAY = 86_400e6
+from sddist.tables.study.value_labels import ValueLabels, code_column
 
 
 @dataclass(frozen=True)
@@ -37,20 +36,17 @@ class ColumnType:
                 f"{batch.file}: column {name!r} has {quoted([unread])}, where expressions take it "
                 f"for the type {self.kind}."
             )
-        absent = np.isnan(values)
         if self.kind in ("date", "timestamp"):
-            ticks = np.rint(np.where(absent, 0, values) * MICROSECONDS_A_DAY).astype(np.int64)
-            moments = pa.array(ticks, pa.timestamp("us"), mask=absent)
+            moments = timestamps(values)
             return moments.cast(pa.date32(), safe=False) if self.kind == "date" else moments
-        numbers = pa.array(values, mask=absent)
-        if self.kind == "integer":
-            with suppress(pa.ArrowInvalid):  # rows to predict for may have fractions
-                return numbers.cast(pa.int64())
-        return numbers
+        numbers = pa.array(values, from_pandas=True)
+        return _integers_if_whole(numbers) if self.kind == "integer" else numbers
 
     def _labels(self, distinct: Distinct, markers: Collection[str]) -> pa.Array:
         text = pc.utf8_trim_whitespace(pa.array([*spell_all(distinct.values), ""], pa.string()))
-        absent = pc.is_in(pc.utf8_lower(text), pa.array(["", *map(key, markers)]))
+        # Cast to a number, NaN would be greater than any other.
+        blanks = ["", *map(key, markers), *(["nan"] if self.stray else [])]
+        absent = pc.is_in(pc.utf8_lower(text), pa.array(blanks))
         if self.kind == "boolean":
             text = pc.equal(pc.utf8_lower(text), "true")
         return pc.if_else(absent, None, text).take(distinct.index)
@@ -61,3 +57,21 @@ class ColumnType:
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> Self:
         return cls(stored["kind"], Quantity(**{k: v for k, v in stored.items() if k != "kind"}))
+
+
+def read_codes(batch: RowBatch, name: str, labels: pa.Array, schemes: ValueLabels) -> pa.Array:
+    """Return the codes behind a column's labels. They are missing where the labels are."""
+    if (numbers := schemes.as_numbers(name)) is None:
+        codes = ColumnType("text").read(batch, code_column(name), ())
+    else:  # a text file among the labelled ones may hold either
+        values, _ = Quantity(codes=numbers).read(batch.columns[code_column(name)], ())
+        codes = _integers_if_whole(pa.array(values, from_pandas=True))
+    return pc.if_else(labels.is_valid(), codes, None)
+
+
+def _integers_if_whole(numbers: pa.Array) -> pa.Array:
+    with suppress(
+        pa.ArrowInvalid
+    ):  # rows to predict for may have fractions where the table had none
+        return numbers.cast(pa.int64())
+    return numbers

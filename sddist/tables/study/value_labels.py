@@ -14,6 +14,7 @@ from sddist.tables.parsing.cells import Distinct, spell_all
 from sddist.tables.parsing.labels import key, says_unknown, tidy
 
 Scheme = dict[str, str]  # the label of each code
+Pairs = frozenset[tuple[str, str]]  # of a code and a label, from any of the files
 _NUMBER = re.compile(r"-?[\d.]+(?:e[-+]?\d+)?")
 
 
@@ -42,9 +43,9 @@ class ValueLabels:
     def in_file(self, file: str) -> dict[str, Scheme]:
         return {name: by_file[file] for name, by_file in self.schemes.items()}
 
-    def pairs(self, name: str) -> set[tuple[str, str]]:
+    def pairs(self, name: str) -> Pairs:
         schemes = {id(scheme): scheme for scheme in self.schemes.get(name, {}).values()}
-        return {pair for scheme in schemes.values() for pair in scheme.items()}
+        return frozenset(pair for scheme in schemes.values() for pair in scheme.items())
 
     def meaning(self, name: str, value: str) -> str:
         """Return the label that an option means by a code. A label means itself."""
@@ -60,6 +61,13 @@ class ValueLabels:
             for code, label in sorted(self.pairs(name))
             if _NUMBER.fullmatch(code) and not _NUMBER.fullmatch(label)
         }
+
+    def as_numbers(self, name: str) -> dict[str, str] | None:
+        """Return the code of each label, unless some codes are text."""
+        pairs = sorted(self.pairs(name))
+        if all(_NUMBER.fullmatch(code) for code, _ in pairs):
+            return {label: code for code, label in pairs if not _NUMBER.fullmatch(label)}
+        return None
 
     def cover(self, name: str, spellings: Collection[str] | None, markers: Collection[str]) -> bool:
         """Tell whether most of a column's values have a label, so that they are no measurements."""
@@ -93,6 +101,11 @@ def _pooled(name: str, own: Mapping[str, Scheme]) -> Mapping[str, Scheme]:
 def _told_apart(scheme: Scheme) -> Scheme:
     uses = Counter(map(key, scheme.values()))
     return {c: f"{label} ({c})" if uses[key(label)] > 1 else label for c, label in scheme.items()}
+
+
+def code_column(name: str) -> str:
+    """Name the column in which a batch keeps the codes of a labelled one, for expressions."""
+    return f"{name} (as stored)"
 
 
 def labelled(column: pa.Array, scheme: Scheme) -> pa.Array:

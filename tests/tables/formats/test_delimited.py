@@ -2,6 +2,7 @@
 
 import csv
 import gzip
+from importlib.util import find_spec
 
 import numpy as np
 import pandas as pd
@@ -12,6 +13,7 @@ from sddist.tables import open_table, source
 from sddist.tables.formats.dialect import Dialect
 from tests.tables.samples import (
     ROLES,
+    advised,
     assert_ranks_as,
     assert_refused,
     clean,
@@ -70,6 +72,35 @@ def test_empty_rows_and_footnotes_are_counted(tmp_path):
     text = "".join([*LINES[:9], ",,,,,\n", *LINES[9:], "\nSource: the registry\n"])
     rows = inventory_of(written(text, tmp_path)).ledger["rows"]
     assert rows == {"read": 802, "used": 800, "left_out": {"empty row or footnote": 2}}
+
+
+QUESTIONS = ",".join(f"What is the {name}?" for name in clean()) + "\n"
+IDENTIFIERS = ",".join(f'"{{""ImportId"":""QID{number}""}}"' for number in range(6)) + "\n"
+
+
+@pytest.mark.parametrize("more", [QUESTIONS + IDENTIFIERS, ",,,years,dollars,\n\n", LINES[0]])
+def test_more_header_under_the_header(tmp_path, more):
+    paths = [written("".join(["A survey\n", LINES[0], more, *LINES[1:]]), tmp_path)]
+    if find_spec("openpyxl"):
+        paths.append(tmp_path / "t.xlsx")
+        rows = csv.reader(paths[0].read_text().splitlines())
+        pd.DataFrame(rows).to_excel(paths[1], index=False, header=False)
+    for path in paths:
+        (rows,) = advised(assert_refused(path, "more header"), "--header-rows")
+        assert np.array_equal(values_of(path, "income", header_rows=int(rows)), clean()["income"])
+
+
+@pytest.mark.parametrize(
+    ("row", "options"),
+    [
+        ("Loving,Black,1,Suppressed,Suppressed,IV\n", {"na": "Suppressed"}),
+        ("Loving,Other,,Unknown,N/A,IV\n", {}),
+        (QUESTIONS, {"where": "died <> 'What is the died?'"}),
+    ],
+)
+def test_a_first_row_that_is_data_or_is_dealt_with(tmp_path, row, options):
+    path = written("".join([LINES[0], row, *LINES[1:]]), tmp_path)
+    assert inventory_of(path, **options).rows.sum() >= 800
 
 
 def test_options_override_what_is_found(tmp_path):

@@ -5,7 +5,7 @@ import pytest
 
 import sddist
 from sddist.tables import source
-from sddist.tables.formats import statistical
+from sddist.tables.formats import readstat
 from tests.tables.samples import (
     COUNTIES,
     ROLES,
@@ -55,6 +55,37 @@ def test_options_take_codes_as_well_as_labels(save):
     assert notices_of(path, negative=1, na=3)["marker_removes_labels"].fields["found"] == {
         "county": ["1001"]
     }
+
+
+def test_expressions_take_codes_as_well_as_labels(save):
+    frame = coded()
+    path, stage = save(frame), frame["stage"]
+    filters = {
+        "stage <> '1'": stage != 1,
+        "STAGE <> 1 AND stage <> 'III'": stage == 2,
+        "stage NOT IN ('1', '3')": stage == 2,
+        "stage >= 2": stage >= 2,
+        "stage % 2 = 1 AND stage::INT < 3": stage == 1,
+        "coalesce(stage::VARCHAR, '') <> '2'": stage != 2,
+        "CASE stage WHEN 1 THEN stage ELSE 'other' END = 'I'": stage == 1,
+        "length(stage) = 2": stage == 2,
+    }
+    for text, holds in filters.items():
+        assert inventory_of(path, positive=2, where=text).rows.sum() == holds.sum(), text
+    assert inventory_of(path, positive=2, where="stage < 9", na="stage=3").rows.sum() == sum(
+        stage < 3
+    )
+    assert_refused(path, "codes and labels at once", positive=2, where="stage IN ('1', 'II')")
+
+
+def test_a_label_that_is_a_number_means_itself_and_shared_labels_keep_their_codes(save):
+    frame = coded()
+    path = save(frame, stage={1: "0", 2: "1", 3: "2 or more"}, county=dict.fromkeys((1, 2, 3), "A"))
+    for text, holds in {
+        "stage = '1'": frame["stage"] == 2,
+        "county = 2": frame["county"] == 2,
+    }.items():
+        assert inventory_of(path, positive=2, where=text).rows.sum() == holds.sum(), text
 
 
 def test_codes_with_one_label_are_two_locations_but_one_group(save):
@@ -124,13 +155,13 @@ def test_the_encoding_of_an_old_stata_file(tmp_path, encoding, text):
 def test_a_file_is_gone_through_a_bounded_number_of_times(tmp_path, monkeypatch, name):
     library = pytest.importorskip("pyreadstat")
     (library.write_sav if name == "t.sav" else library.write_xport)(clean(), tmp_path / name)
-    offsets, read = [], statistical._readstat
+    offsets, read = [], readstat.Reader.call
 
     def counting(*arguments, **options):
         offsets.append(options.get("row_offset", 0))
         return read(*arguments, **options)
 
     monkeypatch.setattr(source, "PIECE_ROWS", 10)
-    monkeypatch.setattr(statistical, "_readstat", counting)
+    monkeypatch.setattr(readstat.Reader, "call", counting)
     np.testing.assert_array_equal(values_of(tmp_path / name, "age"), clean()["age"])
-    assert sum(offsets) <= 2 * statistical.READS * 800
+    assert sum(offsets) <= 2 * readstat.READS * 800

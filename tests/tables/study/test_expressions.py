@@ -219,6 +219,12 @@ def test_refusals(expression, words):
     assert_refused(clean(), "--where", words, where=expression)
 
 
+@pytest.mark.parametrize("expression", ["x::INT > 0", "x = 'a' \x1b[2J", 'x = "\x1b[2J"'])
+def test_no_message_holds_an_escape_code(expression):
+    frame = clean().assign(x="\x1b]0;title\x07")
+    assert assert_refused(frame, "\\x1b", where=expression).isprintable()
+
+
 def test_a_derived_column_needs_a_name_and_one_value():
     assert_refused(clean(), "NAME=EXPR", derive="age >= 18")
     assert_refused(clean(), "neither a number", derive="x=[age]")

@@ -1,0 +1,11 @@
+"""SQL expressions over one row. DuckDB parses and evaluates them, and is imported only for that.
+
+`syntax` parses an expression, `rules` and `size` say whether it may run, and `codes` lets it name
+a labelled value by its code. `database` runs it, with the functions that `macros` redefines.
+"""
+
+from sddist.tables.study.sql.codes import with_codes
+from sddist.tables.study.sql.database import evaluate
+from sddist.tables.study.sql.rules import columns_in
+
+__all__ = ["columns_in", "evaluate", "with_codes"]

@@ -1,0 +1,104 @@
+"""One locked DuckDB for the process, and the evaluation of an expression on it."""
+
+import re
+from collections import defaultdict
+from collections.abc import Mapping
+from functools import cache
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from sddist.errors import InputError
+from sddist.notices.quoting import printable
+from sddist.tables import limits
+from sddist.tables.parsing.numbers import floats
+from sddist.tables.study.sql.macros import redefined
+
+if TYPE_CHECKING:
+    from duckdb import DuckDBPyConnection, DuckDBPyRelation
+
+
+class Overload(NamedTuple):
+    kind: str  # such as scalar, aggregate or macro
+    stability: str
+    parameters: list[str]
+    definition: str  # of a macro
+
+
+@cache
+def _database() -> "DuckDBPyConnection":
+    import duckdb
+
+    database = duckdb.connect(
+        config={
+            "enable_external_access": False,
+            "autoinstall_known_extensions": False,
+            "autoload_known_extensions": False,
+            "threads": 1,  # each of Dask's threads does its own work
+            "disabled_optimizers": "common_subexpressions",  # cubic in the terms of a sum
+        }
+    )
+    overloads = defaultdict(list)
+    for name, parameters, definition in redefined():
+        overloads[name].append(f"({', '.join(parameters)}) AS {definition}")
+    for name, forms in overloads.items():
+        database.execute(f'CREATE MACRO "{name}"{", ".join(forms)}')
+    return database.execute("SET GLOBAL TimeZone = 'UTC'; SET lock_configuration = true")
+
+
+def fetch(query: str, *parameters: str) -> list[Any]:
+    with _database().cursor() as cursor:
+        return list(cursor.execute(query, parameters).fetchall())
+
+
+@cache
+def built_in_functions() -> dict[str, list[Overload]]:
+    functions = defaultdict(list)
+    for name, *overload in fetch(
+        "SELECT function_name, function_type, stability, parameters, macro_definition "
+        "FROM duckdb_functions() WHERE internal"
+    ):
+        functions[name].append(Overload(*overload))
+    return dict(functions)
+
+
+def select(expression: str) -> str:
+    return f"SELECT (\n{expression}\n) FROM batch"
+
+
+def evaluate(expression: str, columns: Mapping[str, pa.Array], rows: int) -> pa.Array:
+    """Return the value for each row. One that is not finite is null, and an interval is days."""
+    import duckdb
+
+    # Some column must count the rows. As a stream, the table needs none of pyarrow.dataset.
+    table = pa.table(dict(columns) or {"row": pa.nulls(rows)})
+    try:
+        with _database().cursor() as cursor:
+            cursor.register("batch", table.__arrow_c_stream__())
+            result = _one_short_value(cursor.sql(select(expression)))
+            values = pa.table(result).column(0).combine_chunks()
+    except duckdb.Error as error:
+        cause = re.split(r"\n\s*(?:LINE|Candidate)", str(error))[0].strip().removesuffix(".")
+        advice = " TRY_CAST gives NULL instead." if "Conversion Error" in cause else ""
+        raise InputError(f"{printable(cause[:300])}.{advice}") from None
+    if pa.types.is_decimal(values.type):  # as literals such as 0.5 are
+        return pa.array(floats(values), from_pandas=True)
+    if pa.types.is_floating(values.type):
+        return pc.if_else(pc.is_finite(values), values, None)
+    return values
+
+
+def _one_short_value(result: "DuckDBPyRelation") -> "DuckDBPyRelation":
+    """Make each row's result a number, a date or short text, before any is computed."""
+    kind = result.types[0]
+    if kind.id in ("list", "array", "struct", "map", "union", "variant"):
+        raise InputError(f"It gives {kind}, which is neither a number, a date nor text.")
+    if kind.id == "interval":
+        return result.project("epoch(#1) / 86400")
+    if kind.id in ("varchar", "blob", "bit"):
+        most = limits.DERIVED_CHARACTERS
+        refusal = f"error('It gives text past the limit of {most:,} characters. Cut it with left')"
+        text = result.project("#1::VARCHAR")
+        return text.project(f"CASE WHEN length(#1) > {most} THEN {refusal} ELSE #1 END")
+    return result

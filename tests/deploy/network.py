@@ -29,16 +29,21 @@ def kill(process):
 
 
 class Network:
-    def __init__(self, folder):
+    def __init__(self, folder, private=None):
+        """`private` is a folder to work in, over which an empty one is mounted for this alone."""
         require("unshare", "nsenter", "ip")
         self.folder = folder
         inherited = environment(folder, AWS_EC2_METADATA_DISABLED="true")
         self.environment = {k: v for k, v in inherited.items() if "proxy" not in k.lower()}
-        holder = subprocess.Popen(
-            ["unshare", "--net", "sh", "-c", HOLDER], stdin=subprocess.PIPE, stdout=subprocess.PIPE
-        )
+        kinds, script = ["--net"], HOLDER
+        if private:
+            kinds, script = ["--net", "--mount"], f'mount -t tmpfs none "$0" && cd "$0" && {HOLDER}'
+            self.environment["TMPDIR"] = str(private)
+        command = ["unshare", *kinds, "sh", "-c", script, private or "sh"]
+        holder = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
         assert holder.stdout.readline() == b"up\n", "a network namespace needs root"
-        self._enter = ["nsenter", f"--net=/proc/{holder.pid}/ns/net"]
+        self.pid = holder.pid
+        self._enter = ["nsenter", f"--target={holder.pid}", *kinds, *(["--wd"] if private else [])]
         self._processes = [holder]
 
     def __enter__(self):

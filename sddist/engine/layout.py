@@ -29,10 +29,11 @@ class Layout:
         return self.last_block > self.first_block
 
 
-def plan(inventory: Inventory, pieces: int, threads: int) -> Layout:
+def plan(inventory: Inventory, pieces: int, threads: int, added_columns: int = 0) -> Layout:
+    """`added_columns` counts the numbers that the adjustment adds to each row."""
     sizes = inventory.records
     shards = shard_counts(sizes)
-    row_bytes = 8 * len(inventory.numeric) + 2 * len(inventory.categorical) + 8
+    row_bytes = 8 * (len(inventory.numeric) + added_columns) + 2 * len(inventory.categorical) + 8
     shards_per_block = max(int(BLOCK_BYTES / row_bytes / SHARD_ROWS), 1)
     blocks = -(-shards // shards_per_block)
     used = np.flatnonzero(sizes)

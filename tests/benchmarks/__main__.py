@@ -3,7 +3,19 @@ import time
 
 import click
 
-from tests.benchmarks import cell, distributed, job, kernel, pooled, quality, release, scale, study
+from tests.benchmarks import (
+    cell,
+    distributed,
+    explained,
+    job,
+    kernel,
+    places,
+    pooled,
+    quality,
+    release,
+    scale,
+    study,
+)
 from tests.benchmarks.tables import Skipped
 
 BENCHMARKS = {
@@ -29,6 +41,10 @@ BENCHMARKS = {
     "filter": study.filter_and_derive,
     "cap": study.filter_under_the_cap,
     "quality": quality.against_the_truth,
+    "places": places.levels,
+    "trends": places.trends,
+    "thinned": places.thinned_searches,
+    "explained": explained.against_the_truth,
     "shuffles": quality.false_alarms_on_real_data,
 }
 

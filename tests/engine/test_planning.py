@@ -48,9 +48,7 @@ def test_input_that_is_partitioned_by_location_is_not_shuffled():
 )
 def test_locations_are_packed_into_few_and_even_tasks(sizes):
     counts, everywhere = inventory(sizes, 0, 9), np.ones((len(sizes), 1), bool)
-    locations = Locations(
-        np.arange(len(sizes)), np.outer(sizes, [1, 1]) // 2, everywhere, everywhere
-    )
+    locations = Locations.of(np.outer(sizes, [1, 1]) // 2, everywhere)
     tasks = [
         batch for _, batch in batches(locations, sizes, plan(counts, 10, 8).first_block, 10, 8)
     ]

@@ -3,6 +3,7 @@
 import subprocess
 import sys
 import uuid
+from contextlib import suppress
 from datetime import date, datetime, timedelta, timezone
 from decimal import Decimal
 
@@ -59,7 +60,8 @@ def in_every_form(frame, folder):
         yield folder / f"{kind}.dta"
     for kind in DECIMALS:
         table = arrow_with([Decimal(text) if text == text else None for text in frame["x"]], kind)
-        yield as_parquet(table, folder, f"{kind.bit_width}.parquet")
+        with suppress(pa.ArrowNotImplementedError):  # older Arrows cannot write the short ones
+            yield as_parquet(table, folder, f"{kind.bit_width}.parquet")
         yield as_feather(table, folder, f"{kind.bit_width}.feather")
     pytest.importorskip("pyreadstat").write_sav(doubles, folder / "t.sav")
     yield folder / "t.sav"
@@ -224,15 +226,15 @@ def test_a_category_of_integers_stays_one(tmp_path, save):
     ("values", "levels"),
     [
         (pd.period_range("2020-01", periods=2, freq="M"), ("2020-01", "2020-02")),
-        (pd.interval_range(0, 20, 2), ("(0, 10]", "(10, 20]")),
+        (pd.interval_range(0.0, 20.0, 2), ("(0.0, 10.0]", "(10.0, 20.0]")),
     ],
     ids=["periods", "intervals"],
 )
 def test_periods_and_intervals_are_read_as_printed(tmp_path, save, values, levels):
-    frame = clean().assign(x=values.take(np.resize([0, 1, -1], ROWS), fill_value=np.nan))
+    frame = clean().assign(x=values.array.take(np.resize([0, 1, -1], ROWS), allow_fill=True))
     for data in (frame, save(pa.table(frame), tmp_path)):
         (feature,) = inventory_of(data, features="x").categorical
-        assert tuple(level.replace(".0", "") for level in feature.levels) == levels
+        assert feature.levels == levels
 
 
 def test_a_process_that_has_made_no_period_reads_one(tmp_path):

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable
 from contextlib import suppress
+from datetime import datetime
 
 import numpy as np
 import pyarrow as pa
@@ -43,8 +44,17 @@ def as_written(column: pa.Array) -> pa.Array:
     if is_outside.any():
         column = pc.if_else(is_outside, None, column)
     if pa.types.is_timestamp(column.type) and column.type.tz:
-        return as_written(pc.local_timestamp(column))
+        return as_written(_on_the_clock(column))
     return column
+
+
+def _on_the_clock(column: pa.Array) -> pa.Array:
+    zone = column.type.tz
+    if not zone.startswith(("+", "-")):
+        return pc.local_timestamp(column)
+    offset = datetime.strptime(zone, "%z").utcoffset()  # older Arrows know zones only by name
+    in_utc = column.cast(pa.timestamp(column.type.unit))
+    return pc.add(in_utc, pa.scalar(offset, pa.duration(column.type.unit)))
 
 
 def _is_outside_calendar(column: pa.Array) -> NDArray[np.bool_]:

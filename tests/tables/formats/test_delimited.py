@@ -83,18 +83,19 @@ def test_more_header_under_the_header(tmp_path, more):
     paths = [written("".join(["A survey\n", LINES[0], more, *LINES[1:]]), tmp_path)]
     if find_spec("openpyxl"):
         paths.append(tmp_path / "t.xlsx")
-        rows = csv.reader(paths[0].read_text().splitlines())
+        lines = csv.reader(paths[0].read_text().splitlines())
+        rows = [line + [None] * (6 - len(line)) for line in lines]
         pd.DataFrame(rows).to_excel(paths[1], index=False, header=False)
     for path in paths:
-        (rows,) = advised(assert_refused(path, "more header"), "--header-rows")
-        assert np.array_equal(values_of(path, "income", header_rows=int(rows)), clean()["income"])
+        (count,) = advised(assert_refused(path, "more header"), "--header-rows")
+        assert np.array_equal(values_of(path, "income", header_rows=int(count)), clean()["income"])
 
 
 @pytest.mark.parametrize(
     ("row", "options"),
     [
         ("Loving,Black,1,Suppressed,Suppressed,IV\n", {"na": "Suppressed"}),
-        ("Loving,Other,,Unknown,N/A,IV\n", {}),
+        ("Loving,Other,,?,N/A,IV\n", {}),
         (QUESTIONS, {"where": "died <> 'What is the died?'"}),
     ],
 )

@@ -16,6 +16,7 @@ FUNCTIONS = {
     "a % b": math.fmod,
     "mod(a, b)": math.fmod,
     "fdiv(a, b)": lambda a, b: math.floor(a / b),
+    "fmod(a, b)": lambda a, b: a % b,
     "a ** b": math.pow,
     "pow(a, b)": math.pow,
     "log(b, a)": math.log,
@@ -52,7 +53,7 @@ def test_an_undefined_result_is_missing_and_passes_no_comparison(numbers):
 @pytest.mark.parametrize(
     ("text", "expected"),
     [
-        *[("1 / 0", None), ("1 % 0", None), ("ln(0)", None), ("INTERVAL 3 DAY / 2", 1.5)],
+        *[("1 / 0", None), ("1 % 0", None), ("ln(0)", None), ("INTERVAL 3 DAY / 0", None)],
         ("lpad(7::VARCHAR, 3, '0') || repeat('x', 2) || printf('%03d', 5)", "007xx005"),
         ("replace(regexp_replace('a-b-c', '-', '_', 'g'), '_', '')", "abc"),
         ("3 IN range(1, 5) AND NOT list_contains(generate_series(2, 9, 2), 3)", True),

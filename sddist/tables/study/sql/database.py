@@ -43,7 +43,8 @@ def _database() -> "DuckDBPyConnection":
     for name, parameters, definition in redefined():
         overloads[name].append(f"({', '.join(parameters)}) AS {definition}")
     for name, forms in overloads.items():
-        database.execute(f'CREATE MACRO "{name}"{", ".join(forms)}')
+        # One that is already a macro here, as fmod may be, is built on those that we redefine.
+        database.execute(f'CREATE MACRO IF NOT EXISTS "{name}"{", ".join(forms)}')
     return database.execute("SET GLOBAL TimeZone = 'UTC'; SET lock_configuration = true")
 
 

@@ -67,8 +67,13 @@ def _of_totals(
     is_exposed = totals["group"].isin([group for group, step in exposed if step != "raw"])
     has_small_period = in_any_period(has_small_count(totals, below))
     hidden = has_small_period | is_exposed | (leaves_small_count & ~is_blurred)
+    shown = hide_all_but(totals, NAMES, hidden)
 
-    # Exact counts could be set against other groups' totals too, so they are shown only where
-    # nothing else is hidden.
-    hides_anything = bool(has_small_count(ranking, below).any() or places["hidden"].any())
-    return hide(hide_all_but(totals, NAMES, hidden), COUNTS, leaves_small_count | hides_anything)
+    # Exact counts could be set against the ranking's and against other groups', so they are shown
+    # only where nothing else is hidden.
+    in_ranking = ranking[has_both_groups(ranking)].groupby("group")[COUNTS].sum()
+    in_no_period = (in_ranking - totals.groupby("group")[COUNTS].sum()).dropna()
+    hides_anything = places["hidden"].any() or any(
+        has_small_count(table, below).any() for table in (ranking, in_no_period)
+    )
+    return hide(shown, COUNTS, leaves_small_count | bool(hides_anything))

@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 import sddist
-from sddist.cli.display import show_comparison
+from sddist.cli.display import show
 from sddist.output.files import render
 from tests.output import results
 
@@ -84,7 +84,7 @@ def test_a_comparison_of_two_data_sets_shows_the_same_whatever_its_hidden_count(
         age = np.linspace(20, 80, 60)
         sets = (pd.DataFrame({"age": age, "died": np.arange(60) % 30 < n / 2}) for n in (24, count))
         result = sddist.compare(*sets, outcome="died", bootstrap=3, suppress_below=BELOW)
-        show_comparison(result, None)
+        show(result, None)
         return (capsys.readouterr().out, result._repr_html_(), *shareable(result).values())
 
     assert everything_shown(6) == everything_shown(10)

@@ -7,7 +7,6 @@ import pandas as pd
 import sddist
 
 FOLDER = Path(__file__).parent / "stored"
-STORED = FOLDER / "0.1.1"
 ROLES = {"location": "place", "group": "side", "outcome": "event"}
 PLAIN = {"features": ["age", "income", "stage"], "versus": ["b"]}
 PAIR = {"features": PLAIN["features"], "bootstrap": 9}

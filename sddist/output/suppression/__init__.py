@@ -63,10 +63,6 @@ class Shown:
         cells = pd.concat([self.ranking["n_group"], references])
         return Total(int(cells.sum()), bool(cells.notna().all()))
 
-    @property
-    def has_odds_ratios(self) -> bool:
-        return bool(self.ranking["odds_ratio"].notna().any())
-
 
 def suppress(
     contents: Contents, changes: pd.DataFrame | None = None, history: pd.DataFrame | None = None

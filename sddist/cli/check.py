@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from contextlib import closing
+from contextlib import ExitStack
 from textwrap import shorten
 from typing import TYPE_CHECKING, Any
 
@@ -10,13 +10,15 @@ import click
 
 from sddist.cli.options import job_options
 from sddist.cli.supervision import supervised
-from sddist.notices.model import constant_features
-from sddist.notices.quoting import quoted
+from sddist.notices.quoting import printable, quoted
 from sddist.spec import Spec
+from sddist.spec.reading import NO_LOCATION
 
 if TYPE_CHECKING:
-    from sddist.design.records import Inventory
+    from sddist.design.records import Inventory, Peer
+    from sddist.pipeline.inspecting import Inspection
     from sddist.tables import Source
+    from sddist.tables.records.ledger import Ledger
 
 EXAMPLES = 4
 
@@ -30,7 +32,8 @@ def check(inputs: tuple[str, ...], **options: Any) -> None:
 
     Takes the options of rank. Shows each column's role, type, levels and missing values, a few
     values of each derived column, the steps from the rows read to the rows used, and how many
-    locations can be ranked.
+    locations can be ranked. Gives every warning about the table that rank gives, and like rank
+    ends with exit code 2 if the table raises a doubt.
 
     \b
     Examples:
@@ -41,54 +44,69 @@ def check(inputs: tuple[str, ...], **options: Any) -> None:
     spec = Spec.build(options)
     with supervised(spec):
         from sddist.cli.display import terminal_progress
-        from sddist.clusters import connect
-        from sddist.engine.reading import read
-        from sddist.engine.runner import Runner
-        from sddist.output.maps import match_shapes, read_atlas
+        from sddist.inspection import stop_on
+        from sddist.pipeline.inspecting import examine_table
         from sddist.tables import open_table
 
-        atlas, source = read_atlas(spec), open_table(list(inputs), spec)
-        with (
-            connect(spec, source.memory_bytes) as client,
-            closing(Runner(client, spec.workers)) as runner,
-        ):
-            inventory, _ = read(source, spec, runner, terminal_progress(spec), keep=False)
-        match_shapes(atlas, inventory.locations, inventory.location_names)
+        source, progress = open_table(list(inputs), spec), terminal_progress(spec)
+        progress.ends_with("read")
+        with ExitStack() as resources:
+            inspection, _, _ = examine_table(source, spec, progress, resources)
+    inventory, ledger = inspection.inventory, inspection.ledger
     sections = (
-        _columns(inventory),
-        _derived(source, inventory),
-        _rows(inventory),
+        _columns(inventory, ledger),
+        _derived(source, ledger),
+        _rows(ledger),
         _groups(inventory, spec),
-        _warnings(inventory, spec),
+        _notices(inspection, spec),
     )
-    click.echo("\n\n".join(filter(None, map("\n".join, sections))))
+    texts = ("\n".join(map(printable, lines)) for lines in sections)
+    click.echo("\n\n".join(filter(None, texts)))
+    stop_on(inspection.doubts, hides_counts=bool(spec.suppress_below))
 
 
-def _columns(inventory: "Inventory") -> Iterator[str]:
+def _columns(inventory: "Inventory", ledger: "Ledger") -> Iterator[str]:
     values = {f.name: _range(f.minimum, f.maximum, bool(f.date_format)) for f in inventory.numeric}
-    outcome = inventory.ledger["outcome"]
+    outcome = ledger["outcome"]
     by_role = {
         "location": f"{len(inventory.locations):,}: {quoted(inventory.locations, 3)}",
         "outcome": f"event: {quoted(outcome['positive'])}; no event: {quoted(outcome['negative'])}",
         "weight": f"mean {inventory.mean_weight:.6g}",
         "label": quoted(inventory.location_names or (), 3),
     }
+    if inventory.periods:
+        first, last = inventory.periods[0], inventory.periods[-1]
+        by_role["period"] = f"{len(inventory.periods)}: {_range(first, last, is_date=False)}"
+    values |= {peer.name: _kinds_of_place(peer) for peer in inventory.peers}
+    spare = {column["name"]: column["reason"] for column in ledger["spare_columns"]}
     if (units := inventory.stratum_units) is not None:
         by_role |= {"unit": f"{units.sum():,} units", "strata": f"{len(units):,} strata"}
     lines, unused = [("Column", "Role", "Type", "Missing", "Values")], []
-    for column in inventory.ledger["columns"]:
+    for column in ledger["columns"]:
         name, role, levels = column["name"], column["role"], column["levels"] or ()
+        if name in spare and role == "unused":
+            lines.append((name, "left out", "", "", spare[name]))
+            continue
         if role == "unused":
             unused.append(name)
             continue
+        if name == NO_LOCATION:
+            continue
         listed = f"{len(levels)}: {quoted(levels, 8)}" if levels else ""
         shown = by_role.get(role) or values.get(name) or listed
-        if column["missing"] == inventory.ledger["rows"]["read"]:
+        if column["missing"] == ledger["rows"]["read"]:
             shown = "none"
         lines.append((name, role, column["type"], f"{column['missing'] or 0:,}", shown))
     yield from _aligned(lines, right={3})
     if unused:
         yield f"Not used: {quoted(unused, 12)}"
+
+
+def _kinds_of_place(peer: "Peer") -> str:
+    if peer.levels is not None:
+        return f"{peer.levels.max() + 1:,} kinds of place"
+    known = [value for value in ([] if peer.values is None else peer.values) if value == value]
+    return _range(min(known), max(known), is_date=False) if known else "none"
 
 
 def _range(low: float, high: float, is_date: bool) -> str:
@@ -97,7 +115,7 @@ def _range(low: float, high: float, is_date: bool) -> str:
     return f"{spell_day(low)} to {spell_day(high)}" if is_date else f"{low:.7g} to {high:.7g}"
 
 
-def _derived(source: "Source", inventory: "Inventory") -> Iterator[str]:
+def _derived(source: "Source", ledger: "Ledger") -> Iterator[str]:
     from sddist.tables.parsing.cells import spell
 
     def show(value: object) -> str:
@@ -111,7 +129,7 @@ def _derived(source: "Source", inventory: "Inventory") -> Iterator[str]:
             else spell(value)
         )
 
-    derived, types = source.roles.expressions.derived, inventory.ledger["expression_types"]
+    derived, types = source.roles.expressions.derived, ledger["expression_types"]
     if types:
         seen = ", ".join(f"{name!r} as {kind['kind']}" for name, kind in types.items())
         yield f"Expressions see {seen}."
@@ -124,8 +142,8 @@ def _derived(source: "Source", inventory: "Inventory") -> Iterator[str]:
         yield from _aligned(lines, right=set())
 
 
-def _rows(inventory: "Inventory") -> Iterator[str]:
-    rows = inventory.ledger["rows"]
+def _rows(ledger: "Ledger") -> Iterator[str]:
+    rows = ledger["rows"]
     remaining = rows["read"]
     lines = [("Rows read", f"{remaining:,}", "")]
     for reason, count in rows["left_out"].items():
@@ -145,6 +163,8 @@ def _groups(inventory: "Inventory", spec: Spec) -> Iterator[str]:
         counts = Counter(column.tolist())
         verdict = f"{counts.pop('ok', 0):,} of {len(column):,} locations can be ranked"
         reasons = ", ".join(f"{count:,} {reason}" for reason, count in sorted(counts.items()))
+        if spec.location is None:
+            verdict, reasons = "" if column[0] == "ok" else column[0].replace("_", " "), ""
         verdicts.append(f"{verdict} ({reasons})" if reasons else verdict)
     lines = [("Group", "Used", "Events", "Left out", "Of them lost" if spec.time else "", "")]
     for i, (group, verdict) in enumerate(zip(inventory.groups, verdicts, strict=True)):
@@ -155,25 +175,26 @@ def _groups(inventory: "Inventory", spec: Spec) -> Iterator[str]:
             (group, f"{used:,}", f"{events:,}", f"{sum(left_out.values()):,}", lost, verdict)
         )
     yield from _aligned(lines, right={1, 2, 3, 4})
-    if not (status == "ok").any():
+    if spec.location and not (status == "ok").any():
         yield (
             f"No location can be ranked: both groups need {spec.min_rows} rows (--min-rows) and "
-            f"{spec.min_events} of each outcome (--min-events)."
+            f"{spec.min_events} expected of each outcome (--min-events)."
         )
 
 
-def _warnings(inventory: "Inventory", spec: Spec) -> Iterator[str]:
-    from sddist.design.encoding import Encoding
+def _notices(inspection: "Inspection", spec: Spec) -> Iterator[str]:
+    from sddist.inspection.hints import hints
     from sddist.output.suppression import worded
 
-    constant = Encoding.of(inventory).constant
-    for warning in (*inventory.warnings, *([constant_features(constant)] if constant else [])):
+    for warning in inspection.warnings:
         yield f"Warning: {worded(warning, spec.suppress_below)}"
+    for hint in hints(inspection.inventory, spec):
+        yield f"Hint: {hint}"
 
 
 def _aligned(lines: Sequence[Sequence[str]], right: set[int]) -> Iterator[str]:
     """Lay out a table as plain text, which no terminal width cuts and no value can restyle."""
-    lines = [[cell if cell.isprintable() else repr(cell) for cell in line] for line in lines]
+    lines = [list(map(printable, line)) for line in lines]
     widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
     for line in lines:
         cells = ((i, cell) for i, cell in enumerate(zip(line, widths, strict=True)) if cell[1])

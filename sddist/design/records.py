@@ -1,12 +1,10 @@
 """What reading a table yields: its usable rows as arrays, and an inventory of them."""
 
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-
-from sddist.notices import Notice
 
 LOST = 2  # the outcome of a record whose follow-up ended before the horizon, without an event
 FEWEST_UNITS = 10  # a variance across fewer is too rough to rank by
@@ -66,9 +64,16 @@ class Records:
         return sum(array.nbytes for array in vars(self).values() if array is not None)
 
 
+class PieceRanges(NamedTuple):
+    """The first and last piece with usable rows of each location; 0 and -1 if there is none."""
+
+    first: NDArray[np.int64]
+    last: NDArray[np.int64]
+
+
 @dataclass(frozen=True)
 class Inventory:
-    """Everything that is known about the whole table before any model is fitted."""
+    """What the records hold: the labels behind their codes, and their counts."""
 
     locations: tuple[str, ...]  # sorted; those without a usable row too
     groups: tuple[str, ...]  # the reference, then the compared groups, sorted
@@ -78,10 +83,7 @@ class Inventory:
     events: NDArray[np.int64]
     left_out: dict[str, NDArray[np.int64]]  # by reason: rows, locations by groups
     mean_weight: float  # 1 without weights
-    first_piece: NDArray[np.int64]  # the first and last piece with usable rows of each location
-    last_piece: NDArray[np.int64]
-    ledger: dict[str, Any]  # for run.json: "rows", "columns" and "outcome"
-    warnings: tuple[Notice, ...]
+    pieces: PieceRanges
     records: NDArray[np.int64]  # of each location, LOST aside: its rows, unless they are counts
     location_names: tuple[str, ...] | None = None  # for people to read
     # Units in each comparison, counted up to FEWEST_UNITS: locations by compared groups.
@@ -93,3 +95,12 @@ class Inventory:
     usual_ranges: dict[str, tuple[float, float]] = field(default_factory=dict)
     periods: tuple[float, ...] = ()  # those with records, ascending; none without --period
     peers: tuple[Peer, ...] = ()
+    ledger: dict[str, Any] = field(default_factory=dict)  # going: see Inspection.ledger
+
+    @property
+    def first_piece(self) -> NDArray[np.int64]:  # going
+        return self.pieces.first
+
+    @property
+    def last_piece(self) -> NDArray[np.int64]:  # going
+        return self.pieces.last

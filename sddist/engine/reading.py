@@ -1,17 +1,18 @@
 """The two passes over a table, as Dask graphs. Only their summaries reach the client."""
 
-import sys
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from functools import partial
 from operator import attrgetter
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
-from sddist.design.records import Inventory, Records
+from sddist.design.records import Records
 from sddist.engine.graph import Lazy, constant, task, tree
 from sddist.engine.runner import Runner
+from sddist.engine.shuffle import shuffle
 from sddist.errors import InputError
 from sddist.progress import Progress
 from sddist.spec.reading import Reading
@@ -20,65 +21,82 @@ from sddist.tables.batch import RowBatch
 from sddist.tables.files import changed
 from sddist.tables.formats.delimited import SplitError
 from sddist.tables.pieces import Bundle, Piece
-from sddist.tables.profile.decisions import Codebook, decide
+from sddist.tables.profile.codebook import Codebook
+from sddist.tables.profile.decisions import decide
 from sddist.tables.profile.inputs import decide_types, profile_inputs
 from sddist.tables.profile.table import Profile, add_profiles, profile
-from sddist.tables.records.coding import CodedPiece, code_piece, number_periods
-from sddist.tables.records.inventory import settle_groups, take_inventory
-from sddist.tables.records.tally import Counts, Tally, add_tallies
-from sddist.tables.records.units import UnitSets, union
+from sddist.tables.records.coding import CodedPiece, code_piece
+from sddist.tables.records.excerpt import excerpt_shares
+from sddist.tables.records.inventory import Census, Numbering, take_census
+from sddist.tables.records.tally import Counts, add_tallies
+from sddist.tables.records.units import UnitSets
 from sddist.tables.study.selection import Study
 
 Look = Callable[[Iterable[RowBatch]], Profile]
-PIECES_A_SHARE = 16  # a task that counts units holds about as many as these pieces have rows
+Rules = tuple[Study, Codebook, NDArray[np.float32]]  # the last are the excerpt's shares
+PIECES_A_SHARE = 4  # a task that counts units holds about as many as these pieces have rows
 
 
-def read(
-    source: Source, spec: Reading, runner: Runner, progress: Progress, *, keep: bool = True
-) -> tuple[Inventory, list[Lazy]]:
-    """Return the inventory and, if they are to be kept, the persisted records of each piece."""
-    with progress.stage("survey"):
-        study, book, pieces = _settle(source, spec, runner, progress)
+class Survey(NamedTuple):
+    """What the first pass decides: how to read the table, and in which pieces."""
 
-    with progress.stage("read"):
-        while True:
-            tally, units, records = _code_all(pieces, study, book, runner, progress, keep)
-            if tally.stored_rows != sum(piece.stop - piece.start for piece in pieces):
-                raise changed(source.name)
-            inventory = take_inventory(tally, units, study, book, spec, source)
-            # The profile chose the reference by the rows of the files. Rarely, the tally differs.
-            compared = settle_groups(inventory, tally, book, spec)
-            if compared == book.compared:
-                if periods := inventory.periods:
-                    numbered = [task(number_periods, one, periods=periods) for one in records]
-                    records = runner.persist(numbered)
-                return inventory, records
-            book = replace(book, compared=compared)
-            del records
+    study: Study
+    book: Codebook
+    pieces: list[Piece]
 
 
-def _settle(
-    source: Source, spec: Reading, runner: Runner, progress: Progress
-) -> tuple[Study, Codebook, list[Piece]]:
-    """Profile the table and decide how to read it, without a short cut that gets in the way."""
-    roles, hint = source.roles, source.hints_decimal_comma
+def survey_table(source: Source, spec: Reading, runner: Runner, progress: Progress) -> Survey:
+    """Profile the table and decide how to read it.
+
+    Two short cuts make that fast, and each is given up if it gets in the way: large text files are
+    split, at what may prove not to be the start of a row, and small files are merged.
+    """
     split = merge = True
-    while True:
-        bundles = source.bundles(split, merge)
-        try:
-            study = Study(roles)
-            if roles.expressions.inputs():
-                look = partial(profile_inputs, roles=roles)
-                found, _ = _profile_all(bundles, look, runner, progress)
-                study = Study(roles, decide_types(found, roles, spec, hint))
-            found, pieces = _profile_all(bundles, partial(_profile_study, study), runner, progress)
-            return study, decide(found, roles, spec, source.name, hint), pieces
-        except SplitError:
-            split = False
-        except InputError:
-            if not any(bundle.forgets_names for bundle in bundles):
-                raise
-            merge = False  # the same refusal will then name its file
+    with progress.stage("survey"):
+        while True:
+            bundles = source.bundles(split, merge)
+            try:
+                return _survey(bundles, source, spec, runner, progress)
+            except SplitError:
+                split = False
+            except InputError:
+                if not any(bundle.forgets_names for bundle in bundles):
+                    raise
+                merge = False  # the same refusal will then name its file
+
+
+def read_records(
+    source: Source, survey: Survey, spec: Reading, runner: Runner, progress: Progress
+) -> tuple[Census, list[Lazy]]:
+    """Return the counts of the whole table, and the persisted records of each piece."""
+    book = survey.book
+    with progress.stage("read"):
+        records, sums = reading_graph(survey, runner)
+        persisted = runner.persist([*records, *sums])
+        records, sums = persisted[: len(records)], persisted[len(records) :]
+        runner.wait(records, progress.advanced)
+        tally, *units = map(runner.compute, sums)
+        if tally.stored_rows != sum(piece.stop - piece.start for piece in survey.pieces):
+            raise changed(source.name)
+        stratum_units = units[0] if units else tally.stratum_rows
+        census, numbering = take_census(tally, stratum_units, book, spec, source.name)
+        if numbering.group is not None or numbering.periods:
+            shared = constant(numbering)
+            records = runner.persist([task(Numbering.apply, shared, one) for one in records])
+    return census, records
+
+
+def _survey(
+    bundles: Sequence[Bundle], source: Source, spec: Reading, runner: Runner, progress: Progress
+) -> Survey:
+    roles, hint = source.roles, source.hints_decimal_comma
+    study = Study(roles)
+    if roles.expressions.inputs():
+        found, _ = _profile_all(bundles, partial(profile_inputs, roles=roles), runner, progress)
+        study = Study(roles, decide_types(found, roles, spec, hint))
+    found, pieces = _profile_all(bundles, partial(_profile_study, study), runner, progress)
+    book = decide(found, roles, spec, source.name, hint)
+    return Survey(replace(study, roles=book.roles), book, pieces)
 
 
 def _profile_all(
@@ -115,45 +133,32 @@ def _size(found: Profile, number: int) -> tuple[int, int]:
     return number, found.stored_rows
 
 
-def _code_all(
-    pieces: Sequence[Piece],
-    study: Study,
-    book: Codebook,
-    runner: Runner,
-    progress: Progress,
-    keep: bool,
-) -> tuple[Tally, Counts | None, list[Lazy]]:
-    """Return the tally, the units of each stratum and the records."""
-    shared = constant((study, book))
+def reading_graph(survey: Survey, runner: Runner) -> tuple[list[Lazy], list[Lazy]]:
+    """Return tasks for each piece's records; then for the tally, and for any strata's units."""
+    study, book, pieces = survey
+    rules = constant((study, book, excerpt_shares(book.locations)))
     records: list[Lazy] = []
     coded: list[Lazy] = []
     for number, piece in enumerate(pieces):
         bundle, partition = piece.bundle.detach()
         piece = replace(piece, bundle=bundle)
         if piece.start and not partition:
-            coded.append(task(_code_next, shared, records[-1], piece=piece, number=number))
+            coded.append(task(_code_next, rules, records[-1], piece=piece, number=number))
         else:
-            coded.append(task(_code, shared, *partition, piece=piece, number=number))
+            coded.append(task(_code, rules, *partition, piece=piece, number=number))
         records.append(task(attrgetter("records"), coded[-1]))
     sums = [tree(add_tallies, [task(attrgetter("tally"), one) for one in coded])]
     if book.roles.unit:
-        sums.append(_count_units(coded, book.stratum_count))
-    kept = records if keep else [task(sys.getsizeof, piece) for piece in records]
-    persisted = runner.persist([*kept, *sums])
-    kept, sums = persisted[: len(kept)], persisted[len(kept) :]
-    runner.wait(kept, progress.advanced)
-    tally, *units = map(runner.compute, sums)
-    return tally, units[0] if units else tally.stratum_rows, kept if keep else []
+        sums.append(count_units(coded, book.stratum_count, runner))
+    return records, sums
 
 
-def _code(rules: tuple[Study, Codebook], *partition: Any, piece: Piece, number: int) -> CodedPiece:
-    study, book = rules
-    return code_piece(map(study.select, piece.batches(*partition)), book, number)
+def _code(rules: Rules, *partition: Any, piece: Piece, number: int) -> CodedPiece:
+    study, book, shares = rules
+    return code_piece(map(study.select, piece.batches(*partition)), book, shares, number)
 
 
-def _code_next(
-    rules: tuple[Study, Codebook], _before: Records, piece: Piece, number: int
-) -> CodedPiece:
+def _code_next(rules: Rules, _before: Records, piece: Piece, number: int) -> CodedPiece:
     """Follow the piece before, to go on with its open reader.
 
     It has a name of its own so that Dask sees the first pieces as roots, and deals them out evenly.
@@ -161,14 +166,20 @@ def _code_next(
     return _code(rules, piece=piece, number=number)
 
 
-def _count_units(coded: Sequence[Lazy], strata: int) -> Lazy:
-    """Count each stratum's distinct units, a share of the hashes at a time."""
+def count_units(coded: Sequence[Lazy], strata: int, runner: Runner) -> Lazy:
+    """Count each stratum's distinct units. All sightings of one unit meet in one task."""
     drawn = [task(attrgetter("drawn_units"), one) for one in coded]
-    shares, counts = len(coded) // PIECES_A_SHARE + 1, []
-    for number in range(shares):
-        parts = [task(UnitSets.share, one, number=number, shares=shares) for one in drawn]
-        counts.append(task(UnitSets.sizes, tree(union, parts), owners=strata))
-    return tree(_add, counts)
+    shares = len(coded) // PIECES_A_SHARE + 1
+    met = shuffle(drawn, partial(_share_of, shares), shares, runner)
+    return tree(_add, [task(_count, sets, strata=strata) for sets in met])
+
+
+def _share_of(shares: int, sets: UnitSets) -> Counts:
+    return (sets.unit % np.uint64(shares)).astype(np.int64)
+
+
+def _count(sets: UnitSets, strata: int) -> Counts:
+    return UnitSets.of(*sets).sizes(strata)
 
 
 def _add(*counts: Counts) -> Counts:

@@ -1,61 +1,83 @@
-"""Signs that a feature should not be one."""
+"""Features that all but determine the group or the outcome, by their values or their absence."""
 
-from collections import defaultdict
+from collections.abc import Iterator
 
 import numpy as np
-from scipy import special
+from numpy.typing import NDArray
 
-from sddist.design.block import add_by
-from sddist.design.encoding import Encoding
-from sddist.design.records import LOST, Records
+from sddist.design.records import LOST, Inventory, Records
 from sddist.design.sample import counts_and_weights
-from sddist.notices import Notice
-from sddist.notices import model as notices
+from sddist.inspection.rates import features_of_the_rate
+from sddist.notices import Notice, doubts, table
 from sddist.numerics.arrays import pick
-from sddist.numerics.rows import Floats, Integers
+from sddist.tables.profile.association import DETERMINES, Codes, Floats, loss_removed
+from sddist.tables.records.inventory import Census
 
-# Shares of the entropy that a feature's values remove, and that its absence alone does.
-DETERMINES, ABSENCE_TELLS = 0.8, 0.25
-ENOUGH = 30_000  # records
+# Shares of the outcome's log loss that a feature's absence alone removes. Nothing that is known
+# beforehand has cause to be missing by the outcome, so less will do than for its values.
+ABSENCE_DETERMINES, ABSENCE_TELLS = 0.5, 0.25
+STRATUM_RECORDS = 8_000  # of each group and outcome
+MOST_BINS = 100
+FEWEST_ROWS = 30  # of a group
 
 
-def suspect_features(sample: Records, encoding: Encoding) -> list[Notice]:
-    """Warn of features that all but determine the outcome or the group, or do so by absence."""
-    sample = pick(sample, np.flatnonzero(sample.outcome != LOST)[:ENOUGH])
+def telling_features(census: Census, sample: Records) -> Iterator[Notice]:
+    copies = census.book.copies
+    of_group = {name for name, original in copies.items() if original == "group"}
+    of_outcome = (copies.keys() - of_group) | set(features_of_the_rate(census))
+    absence: dict[str, float] = {}
+    records, count = _balanced(sample)
+    pairs = _comparisons(records.group, count)
+    for name, bins, is_absent in _binned(records, census.inventory):
+        if any(loss_removed(bins[rows], side, count[rows]) > DETERMINES for rows, side in pairs):
+            of_group.add(name)
+        if is_absent.any():
+            absence[name] = loss_removed(is_absent.astype(np.intp), records.outcome, count)
+        if loss_removed(bins, records.outcome, count) > DETERMINES:
+            of_outcome.add(name)
+
+    by_absence = sorted(name for name, share in absence.items() if share > ABSENCE_DETERMINES)
+    of_outcome.update(by_absence)
+    if of_group:
+        yield doubts.feature_tells_group(sorted(of_group))
+    if of_outcome:
+        yield doubts.feature_tells_outcome(sorted(of_outcome), by_absence)
+    if telling := [n for n in absence if absence[n] > ABSENCE_TELLS and n not in of_outcome]:
+        yield table.absence_tells_outcome(telling)
+
+
+def _balanced(sample: Records) -> tuple[Records, Floats]:
+    """Thin the common groups and outcomes, and weight them back. The sample's order is random."""
     count, _ = counts_and_weights(sample)
-    slices = int(np.clip(count.sum() // 20, 2, 100))
-    columns = []
-    for numeric, values in zip(encoding.numeric, sample.numeric.T, strict=True):
-        edges = np.sort(values)[np.arange(1, slices) * len(values) // slices]
-        bins = np.where(np.isnan(values), slices, np.searchsorted(edges, values, side="right"))
-        columns.append((numeric.name, bins, bins == slices))
-    for categorical, levels in zip(encoding.categorical, sample.levels.T, strict=True):
-        columns.append((categorical.name, levels, levels == len(categorical.levels)))
-
-    found, telling = defaultdict(list), []
-    outcome, group = sample.outcome.astype(np.int64), sample.group.astype(np.int64)
-    for name, bins, is_absent in columns:
-        for role, target in ("outcome", outcome), ("group", group):
-            if _explained(bins.astype(np.int64), target, count) > DETERMINES:
-                found[role].append(name)
-        is_told = _explained(is_absent.astype(np.int64), outcome, count) > ABSENCE_TELLS
-        if is_told and name not in found.get("outcome", ()):
-            telling.append(name)
-    warnings = [notices.feature_determines(names, role) for role, names in found.items()]
-    return warnings + ([notices.absence_tells_outcome(telling)] if telling else [])
+    stratum = np.where(sample.outcome == LOST, -1, 2 * sample.group + sample.outcome)
+    order = np.argsort(stratum, kind="stable")
+    strata, starts = np.unique(stratum[order], return_index=True)
+    kept, weights = [], []
+    for one, rows in zip(strata, np.split(order, starts[1:]), strict=True):
+        if one >= 0:
+            kept.append(rows[:STRATUM_RECORDS])
+            weights.append(count[kept[-1]] * count[rows].sum() / count[kept[-1]].sum())
+    return pick(sample, np.concatenate(kept)), np.concatenate(weights)
 
 
-def _explained(binned: Integers, target: Integers, count: Floats) -> float:
-    """Theil's uncertainty coefficient, less what this many bins would explain by chance.
-
-    U = (I(bin; target) - (bins - 1)(classes - 1) / 2n) / H(target), with Miller's (1955) bias.
-    """
-    joint = add_by(binned * (target.max() + 1) + target, count)
-    by_bin, by_class = add_by(binned, count), add_by(target, count)
-    by_chance = (np.count_nonzero(by_bin) - 1) * (np.count_nonzero(by_class) - 1) / count.sum() / 2
-    information = _entropy(by_class) + _entropy(by_bin) - _entropy(joint)
-    return float(information - by_chance) / max(_entropy(by_class), 1e-12)
+def _comparisons(group: Codes, count: Floats) -> list[tuple[Codes, Codes]]:
+    """Return the rows of each group and the reference: a flag may give away one group of many."""
+    sizes = np.bincount(group, count)
+    others = [one for one in range(1, len(sizes)) if min(sizes[0], sizes[one]) >= FEWEST_ROWS]
+    pairs = (np.flatnonzero((group == 0) | (group == other)) for other in others)
+    return [(rows, np.minimum(group[rows], 1)) for rows in pairs]
 
 
-def _entropy(counts: Floats) -> float:
-    return float(special.entr(counts / counts.sum()).sum())
+def _binned(
+    records: Records, inventory: Inventory
+) -> Iterator[tuple[str, Codes, NDArray[np.bool_]]]:
+    """Yield each feature's name, its levels or bins, and where it is missing."""
+    most = int(np.clip(len(records.outcome) // 20, 3, MOST_BINS))
+    for numeric, values in zip(inventory.numeric, records.numeric.T, strict=True):
+        is_absent = np.isnan(values)
+        _, which, ties = np.unique(values, return_inverse=True, return_counts=True)
+        # Each value goes by its middle rank, so that a few ones are not lost among many zeros.
+        bins = ((ties.cumsum() - ties / 2) * most / len(values)).astype(np.intp)
+        yield numeric.name, np.where(is_absent, most, bins[which]), is_absent
+    for categorical, levels in zip(inventory.categorical, records.levels.T, strict=True):
+        yield categorical.name, levels, levels == len(categorical.levels)

@@ -11,6 +11,14 @@ from sddist.notices.quoting import na_option, option, quoted
 
 NAMED = 12  # values of one column that a notice holds
 
+# By what a spare column says again.
+SPARE_REASONS = {
+    "location": "describes the location",
+    "group": "is another coding of the group",
+    "outcome": "is another coding of the outcome",
+    "counts": "is computed from the row's own counts",
+}
+
 Values = Mapping[str, Sequence[Any]]
 
 
@@ -30,7 +38,7 @@ def _na_options(found: Values) -> str:
     return " ".join(na_option(name, value) for name in found for value in found[name])
 
 
-def _features(names: Iterable[str], one: str, many: str) -> str:
+def features_that(names: Iterable[str], one: str, many: str) -> str:
     names = list(names)
     return f"Features {quoted(names, NAMED)} {many}" if names[1:] else f"Feature {names[0]!r} {one}"
 
@@ -84,9 +92,9 @@ def reference_says_unknown(reference: str, largest_other: str) -> str:
 def numbers_mixed_with_text(found: Values) -> str:
     examples = "; ".join(map(quoted, found.values()))
     return (
-        f"{_features(found, 'mixes', 'mix')} numbers and text, such as {examples}, so each value "
-        "is a level. To use numbers, recode the text with --derive; to keep the levels, use "
-        "--categorical."
+        f"{features_that(found, 'mixes', 'mix')} numbers and text, such as {examples}, so each "
+        "value is a level. To use numbers, recode the text with --derive; to keep the levels, add "
+        f"{option('--categorical', ','.join(found))}."
     )
 
 
@@ -100,14 +108,14 @@ def short_years(columns: Values) -> str:
 
 @notice
 def like_identifiers(columns: Values) -> str:
-    return f"{_features(columns, 'looks like an identifier', 'look like identifiers')}."
+    return f"{features_that(columns, 'looks like an identifier', 'look like identifiers')}."
 
 
 @notice
 def leading_zeros(columns: Values) -> str:
     return (
-        f"{_features(columns, 'was', 'were')} read as numbers, though some have leading zeros. If "
-        f"they are codes, add {option('--categorical', ','.join(columns))}."
+        f"{features_that(columns, 'was', 'were')} read as numbers, though some have leading "
+        f"zeros. If they are codes, add {option('--categorical', ','.join(columns))}."
     )
 
 
@@ -150,6 +158,55 @@ def weights_like_counts(column: str) -> str:
 
 
 @notice
+def one_heavy_weight(column: str, weight: float, group: str, location: str, share: Any) -> str:
+    how_much = "much" if share is None else f"{share:.0%}"
+    return (
+        f"One row of {group!r}, in {location!r}, has a {column!r} of {weight:,.10g}, which is "
+        f"{how_much} of that group's whole weight. If that marks a missing value or is a mistake, "
+        f"add {na_option(column, repr(weight).removesuffix('.0'))}."
+    )
+
+
+@notice
+def spare_columns(originals: Mapping[str, str]) -> str:
+    named = list(originals.items())
+    reasons = "; ".join(f"{name!r} {SPARE_REASONS[what]}" for name, what in named[:NAMED])
+    more = f"; and {len(named) - NAMED:,} more" if named[NAMED:] else ""
+    return f"Some columns are left out of the features: {reasons}{more}."
+
+
+@notice
+def constant_features(names: Sequence[str]) -> str:
+    return f"{features_that(names, 'is constant, and is', 'are constant, and are')} left out."
+
+
+@notice
+def absence_tells_outcome(names: Sequence[str]) -> str:
+    return (
+        f"{features_that(names, 'tells', 'tell')} much of the outcome by being missing. What is "
+        f"known only after the outcome hides any gap: consider "
+        f"{option('--exclude', ','.join(names))}."
+    )
+
+
+@notice
+def no_event_recorded(locations: Sequence[str], count: int, remedy: str) -> str:
+    return (
+        f"No event at all is recorded in {_some(locations, count)}, though the other locations' "
+        "rate would give many. If the outcome is not recorded there, those rows dilute the overall "
+        f"gap: leave them out with {remedy}."
+    )
+
+
+@notice
+def period_hint(column: str, remedy: str) -> str:
+    return (
+        f"Feature {column!r} looks like a year or a date. If it says when each row happened, "
+        f"{remedy} compares the groups within each year, and tells whether the gap is closing."
+    )
+
+
+@notice
 def replicate_weights(columns: Sequence[str], count: int) -> str:
     return (
         f"These look like replicate weights, and are not used: {_some(columns, count)}. Name "
@@ -159,9 +216,14 @@ def replicate_weights(columns: Sequence[str], count: int) -> str:
 
 @notice
 def location_in_two_places(location: str, place: str, locations: Sequence[str], count: int) -> str:
+    sign = (
+        f"Each location has one {place!r}, but for {_some(locations, count)}"
+        if count
+        else f"The values of {location!r} repeat in more than one {place!r}"
+    )
     return (
-        f"Each location has one {place!r}, but for {_some(locations, count)}. If different places "
-        f"share a name, tell them apart with {option('--location', f'{place},{location}')}."
+        f"{sign}. If different places share a name or a code, tell them apart with "
+        f"{option('--location', f'{place},{location}')}."
     )
 
 
@@ -203,6 +265,6 @@ def features_missing_unevenly(
         for name, group in list(groups.items())[:NAMED]
     )
     return (
-        f"{_features(groups, 'is', 'are')} missing unevenly, which can bias the ranking: "
+        f"{features_that(groups, 'is', 'are')} missing unevenly, which can bias the ranking: "
         f"{'; '.join(shares)}."
     )

@@ -1,6 +1,10 @@
-"""The first stages of a run, which are all that `check` runs."""
+"""The first stages of a run, which are all that `check` runs.
+
+source -> survey -> records -> sample -> inspection
+"""
 
 from contextlib import ExitStack, closing
+from dataclasses import replace
 from typing import NamedTuple
 
 import pandas as pd
@@ -11,46 +15,66 @@ from sddist.design.encoding import Encoding
 from sddist.design.records import Inventory, Records
 from sddist.design.sample import Sampler
 from sddist.engine.graph import Lazy
-from sddist.engine.reading import read
+from sddist.engine.reading import read_records, survey_table
 from sddist.engine.runner import Runner
 from sddist.engine.sampling import draw_sample
-from sddist.inspection.features import suspect_features
+from sddist.inspection import inspect_rows, stop_on
 from sddist.notices import Notice
-from sddist.notices.model import constant_features
 from sddist.output.maps import match_shapes, read_atlas
 from sddist.progress import Progress
 from sddist.spec import Spec
 from sddist.tables import Source
+from sddist.tables.profile.codebook import Codebook
+from sddist.tables.records.ledger import Ledger, write_ledger
 
 
 class Inspection(NamedTuple):
     inventory: Inventory
+    ledger: Ledger
     sample: Records  # under --time it still has the lost rows
     shapes: pd.DataFrame
     warnings: tuple[Notice, ...]
+    doubts: tuple[Notice, ...]  # that were not accepted
 
 
 def inspect_table(
     source: Source, spec: Spec, progress: Progress, resources: ExitStack
 ) -> tuple[Inspection, list[Lazy], Runner]:
+    """Examine a table that is to be fitted, and stop if it raises a doubt."""
+    inspection, pieces, runner = examine_table(source, spec, progress, resources)
+    stop_on(inspection.doubts, hides_counts=bool(spec.suppress_below))
+    return inspection, pieces, runner
+
+
+def examine_table(
+    source: Source, spec: Spec, progress: Progress, resources: ExitStack
+) -> tuple[Inspection, list[Lazy], Runner]:
     """Return the inspection, the records in pieces, and the runner that holds them."""
     atlas = read_atlas(spec)
     runner = _start(source, spec, resources)
-    inventory, pieces = read(source, spec, runner, progress)
-    shapes = match_shapes(atlas, inventory.locations, inventory.location_names)
-    encoding = Encoding.of(inventory)
-    fit_bytes = bytes_of_fits(len(encoding.terms), *inventory.rows.shape)
+    survey = survey_table(source, spec, runner, progress)
+    shapes = match_shapes(atlas, survey.book.locations.names, survey.book.location_names)
+
+    # Nothing is held yet, and only now is it known how large the fits will be.
+    fit_bytes = _bytes_of_fits(survey.book)
     if not runner.client and outgrows_threads(spec, source.memory_bytes, fit_bytes):
-        del pieces  # they are read again, by workers that can spill them
         runner = _start(source, spec, resources, fit_bytes)
-        inventory, pieces = read(source, spec, runner, progress)
-    sample = draw_sample(pieces, Sampler.of(inventory, encoding, spec.seed), inventory, runner)
-    warnings = [*inventory.warnings, *suspect_features(sample, encoding)]
-    if encoding.constant:
-        warnings.append(constant_features(encoding.constant))
-    return Inspection(inventory, sample, shapes, tuple(warnings)), pieces, runner
+
+    census, pieces = read_records(source, survey, spec, runner, progress)
+    ledger = write_ledger(census.tally, survey.study, census.book)
+    inventory = replace(census.inventory, ledger=ledger)
+    sampler = Sampler.of(inventory, Encoding.of(inventory), spec.seed)
+    sample = draw_sample(pieces, sampler, inventory, runner)
+    warnings, doubts = inspect_rows(census, sample, spec)
+    warnings = (*source.warnings, *warnings)
+    return Inspection(inventory, ledger, sample, shapes, warnings, doubts), pieces, runner
 
 
 def _start(source: Source, spec: Spec, resources: ExitStack, fit_bytes: int = 0) -> Runner:
     client = resources.enter_context(connect(spec, source.memory_bytes, fit_bytes))
     return resources.enter_context(closing(Runner(client, spec.workers)))
+
+
+def _bytes_of_fits(book: Codebook) -> int:
+    terms = 1 + sum(book.terms.values())
+    return bytes_of_fits(terms, len(book.locations.names), len(book.compared))

@@ -23,6 +23,17 @@ SHARED_ROLES = {
 }
 # A table without locations is one place. This stands for its column, and that is its key.
 NO_LOCATION, ONE_PLACE = "(location)", "all"
+DOUBTS = (
+    "repeated_rows",
+    "total_rows",
+    "running_totals",
+    "suppressed_counts",
+    "unnamed_weight",
+    "rounded_codes",
+    "censoring_flag",
+    "feature_tells_group",
+    "feature_tells_outcome",
+)
 EXCLUSIVE = (
     ("trials", "count"),
     ("trials", "time"),
@@ -99,7 +110,11 @@ class Reading:
         (), "Columns that describe a place. Its estimate is drawn toward like places'.", **COLUMNS
     )
     accept: tuple[str, ...] = option(
-        (), "Go on despite this doubt about the table; repeatable.", many=True, metavar="CODE"
+        (),
+        "Go on despite this doubt about the table; repeatable.",
+        many=True,
+        choices=DOUBTS,
+        metavar="CODE",
     )
     label: str | None = option(None, "Column of the locations' readable names.", metavar="COLUMN")
     missing: str = option(
@@ -158,8 +173,8 @@ class Reading:
 
     def check(self) -> None:
         """Refuse options that contradict each other."""
-        lists = {"peers": self.peers, "features": self.features or ()}
-        check_roles(self.roles(lambda _: True) | lists)
+        features = [name for name in self.features or () if name not in self.exclude]
+        check_roles({**self.roles(lambda _: True), "peers": self.peers, "features": features})
         for one, other in EXCLUSIVE:
             if getattr(self, one) and getattr(self, other):
                 raise InputError(f"--{one} cannot be combined with --{other}. Leave one out.")

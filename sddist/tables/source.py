@@ -1,7 +1,7 @@
 """An opened input: its columns' roles and its parts, known before any row is read in earnest."""
 
 import hashlib
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from functools import cached_property
 from itertools import islice
@@ -18,8 +18,8 @@ from sddist.tables.formats.frames import Slice
 from sddist.tables.opening import Opened
 from sddist.tables.parsing.labels import key
 from sddist.tables.pieces import Bundle, Part, bundle, parts_of
-from sddist.tables.profile.decisions import refuse_early
-from sddist.tables.profile.table import profile
+from sddist.tables.profile.decisions import decide, refuse_early
+from sddist.tables.profile.table import Profile, profile
 from sddist.tables.study.expressions import names_in
 from sddist.tables.study.roles import Roles, assign_roles, check_columns
 from sddist.tables.study.selection import Study
@@ -28,6 +28,7 @@ from sddist.tables.study.types import ColumnType
 PIECE_ROWS = 1 << 18
 PIECE_BYTES = 25_000_000
 SAMPLE_ROWS = 2_000
+QUICK_BYTES = 100_000_000  # of records; such a table is profiled in a few seconds
 LABELS, LABEL_BYTES = 3, 7  # a record's location, group and outcome
 
 
@@ -87,11 +88,26 @@ class Source:
         if not self.parts:
             raise InputError(f"{self.name} has a header but no usable rows.")
         first = self.parts[0]
-        if first.stretch.needs is None and not self.roles.expressions:  # their types need all rows
-            with suppress(SplitError):
-                sample = [b.slice(0, SAMPLE_ROWS) for b in islice(first.batches(SAMPLE_ROWS), 1)]
-                found = profile(map(Study(self.roles).select, sample), self.roles)
+        if first.stretch.needs is not None or self.roles.expressions:  # their types need all rows
+            return
+        with suppress(SplitError):
+            sample = [b.slice(0, SAMPLE_ROWS) for b in islice(first.batches(SAMPLE_ROWS), 1)]
+            found = self._profile(sample)
+            try:
                 refuse_early(found, self.roles, spec)
+            except InputError:
+                self._refuse_whole(spec)
+                raise
+
+    def _refuse_whole(self, spec: Reading) -> None:
+        """Name all that is wrong with a table, if it does not take long to see."""
+        parts = self._parts(None)
+        if self.memory_bytes <= QUICK_BYTES and all(part.stretch.needs is None for part in parts):
+            found = self._profile(b for part in parts for b in part.batches(self.piece_rows))
+            decide(found, self.roles, spec, self.name, self.hints_decimal_comma)
+
+    def _profile(self, batches: Iterable[RowBatch]) -> Profile:
+        return profile(map(Study(self.roles).select, batches), self.roles)
 
 
 def open_table(data: Any, spec: Reading) -> Source:

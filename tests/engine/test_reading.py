@@ -10,13 +10,22 @@ import pandas as pd
 import pytest
 from distributed import Client
 
-from sddist.engine.reading import read
+from sddist.engine.reading import read_records, survey_table
 from sddist.engine.runner import Runner
 from sddist.errors import RunError
 from sddist.progress import Progress
 from sddist.spec import Spec
 from sddist.tables import open_table, pieces, source
-from tests.tables.samples import ROLES, assert_refused, clean, inventory_of, read_all, saved
+from tests.tables.samples import (
+    ROLES,
+    assert_refused,
+    clean,
+    inspection_of,
+    ledger_of,
+    read_all,
+    saved,
+    warnings_of,
+)
 
 
 @pytest.fixture
@@ -86,16 +95,12 @@ def test_on_worker_processes(tmp_path, small_pieces):
 def test_the_census_ignores_the_order_of_rows_and_columns(small_pieces):
     frame = clean().assign(income=lambda f: f["income"] / 1e4 + 1e9)
     frame["race"] = np.resize(["b", "B", "a", "A"], 800)
-    one, other = (
-        inventory_of(frame),
-        inventory_of(frame.sample(frac=1, random_state=0).iloc[:, ::-1]),
-    )
+    shuffled = frame.sample(frac=1, random_state=0).iloc[:, ::-1]
+    first, second = inspection_of(frame), inspection_of(shuffled)
+    one, other = first.inventory, second.inventory
     assert one.groups == other.groups == ("A", "B")
-    assert (one.ledger, one.warnings, one.categorical) == (
-        other.ledger,
-        other.warnings,
-        other.categorical,
-    )
+    assert (first.ledger, first.warnings) == (second.ledger, second.warnings)
+    assert one.categorical == other.categorical
     for income in (one.numeric[1], other.numeric[1]):
         assert income.mean == pytest.approx(frame["income"].mean(), abs=1e-6)
         assert income.scale == pytest.approx(frame["income"].std(ddof=0), rel=1e-7)
@@ -121,7 +126,7 @@ def test_every_row_is_used_or_counted_under_one_reason():
         "missing feature",
     ]
     reasons = ["missing location", "missing group", "group not compared", *in_cells]
-    rows = json.loads(json.dumps(inventory.ledger))["rows"]
+    rows = json.loads(json.dumps(ledger_of(pd.concat([frame, *extra]), **options)))["rows"]
     assert rows == {"read": 808, "used": 800, "left_out": dict.fromkeys(reasons, 1)}
     place = inventory.locations.index(frame["county"][0])
     assert {r: np.argwhere(n).tolist() for r, n in inventory.left_out.items()} == {
@@ -144,23 +149,22 @@ def test_the_reference_is_the_group_with_the_most_usable_rows():
     inventory, (records,) = read_all(frame)
     assert inventory.groups == ("Black", "White")
     assert np.count_nonzero(records.group == 0) == (frame["race"] == "Black").sum()
-    assert any("left out unevenly" in str(warning) for warning in inventory.warnings)
+    assert inventory.events[:, 0].sum() == frame.loc[frame["race"] == "Black", "died"].sum()
+    assert "left out unevenly" in warnings_of(frame)
 
 
 def test_uneven_missingness_is_called_out():
-    assert not any("unevenly" in str(warning) for warning in inventory_of(clean()).warnings)
+    assert not any("unevenly" in str(warning) for warning in inspection_of(clean()).warnings)
     frame = clean().assign(age=lambda f: f["age"].mask((f["race"] == "Black") & (f["age"] > 70)))
-    assert "'age' is missing unevenly" in str(inventory_of(frame).warnings[-1])
+    assert "'age' is missing unevenly" in str(inspection_of(frame).warnings[-1])
 
 
 def test_the_pieces_that_hold_each_location(small_pieces):
     inventory, records = read_all(clean().sort_values("county"))
     for code in range(4):
         holding = [number for number, piece in enumerate(records) if code in piece.location]
-        assert (inventory.first_piece[code], inventory.last_piece[code]) == (
-            holding[0],
-            holding[-1],
-        )
+        assert inventory.pieces.first[code] == holding[0]
+        assert inventory.pieces.last[code] == holding[-1]
 
 
 @pytest.mark.parametrize("later", [clean(700), clean().replace("III", "IV")])
@@ -171,4 +175,6 @@ def test_a_file_that_changes_between_the_passes(tmp_path, later):
 
     spec = Spec.build(ROLES)
     with closing(Runner()) as runner, pytest.raises(RunError, match="changed"):
-        read(open_table(saved(clean(), tmp_path), spec), spec, runner, Rewriting())
+        table = open_table(saved(clean(), tmp_path), spec)
+        survey = survey_table(table, spec, runner, Rewriting())
+        read_records(table, survey, spec, runner, Progress())

@@ -2,7 +2,7 @@
 
 import re
 import shlex
-from contextlib import closing
+from contextlib import ExitStack, closing
 from functools import cache
 
 import numpy as np
@@ -10,8 +10,9 @@ import pandas as pd
 import pytest
 
 import sddist
-from sddist.engine.reading import read
+from sddist.engine.reading import read_records, survey_table
 from sddist.engine.runner import Runner
+from sddist.pipeline.inspecting import examine_table
 from sddist.progress import Progress
 from sddist.spec import Spec
 from sddist.tables import open_table
@@ -74,13 +75,29 @@ def assert_ranks_as(data, expected=None, expected_options=(), **options):
 def read_all(data, client=None, **options):
     """Return the inventory and the records of each piece."""
     spec = Spec.build(ROLES | options)
+    source = open_table(data, spec)
     with closing(Runner(client, 2)) as runner:
-        inventory, pieces = read(open_table(data, spec), spec, runner, Progress())
-        return inventory, [runner.compute(piece) for piece in pieces]
+        survey = survey_table(source, spec, runner, Progress())
+        census, pieces = read_records(source, survey, spec, runner, Progress())
+        return census.inventory, [runner.compute(piece) for piece in pieces]
+
+
+def inspection_of(data, **options):
+    spec = Spec.build(ROLES | options)
+    with ExitStack() as resources:
+        return examine_table(open_table(data, spec), spec, Progress(), resources)[0]
 
 
 def inventory_of(data, **options):
-    return read_all(data, **options)[0]
+    return inspection_of(data, **options).inventory
+
+
+def ledger_of(data, **options):
+    return inspection_of(data, **options).ledger
+
+
+def doubts_of(data, **options):
+    return {doubt.code: doubt for doubt in inspection_of(data, **options).doubts}
 
 
 def column_of(records, name):
@@ -88,11 +105,11 @@ def column_of(records, name):
 
 
 def notices_of(data, **options):
-    return {notice.code: notice for notice in inventory_of(data, **options).warnings}
+    return {notice.code: notice for notice in inspection_of(data, **options).warnings}
 
 
 def warnings_of(data, **options):
-    return " ".join(map(str, inventory_of(data, **options).warnings))
+    return " ".join(map(str, inspection_of(data, **options).warnings))
 
 
 def advised(message, flag):

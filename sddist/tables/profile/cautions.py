@@ -3,20 +3,25 @@
 import re
 import unicodedata
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 
 from sddist.notices import Notice, table
 from sddist.tables.parsing.labels import USUAL_MARKERS, Labels, key, says_unknown
+from sddist.tables.profile.codebook import Codebook
+from sddist.tables.profile.namesakes import namesakes
 from sddist.tables.profile.table import Profile
-from sddist.tables.study.roles import Roles
 
 
-def cautions(labelled: Mapping[str, Labels], profile: Profile, roles: Roles) -> Iterator[Notice]:
+def cautions(book: Codebook, profile: Profile) -> Iterator[Notice]:
     """Give one warning for each kind of trouble, whichever columns have it."""
+    roles = book.roles
+    if book.spare:
+        yield table.spare_columns(book.spare)
+    yield from namesakes(profile.crosstabs, book)
     if replicates := roles.replicate_weights:
         yield table.replicate_weights(list(replicates[: table.NAMED]), len(replicates))
     merges, markers, twins, removed = {}, {}, {}, {}
-    for name, labels in labelled.items():
+    for name, labels in book.labelled().items():
         merges[name] = [[one, *many] for one, many in labels.merges.items()]
         twins[name] = _look_alikes(labels.names)
         if name != roles.outcome:

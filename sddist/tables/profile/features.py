@@ -4,37 +4,39 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
-from typing import Any, TypeVar
+from typing import Any
 
 from sddist.errors import InputError
 from sddist.notices import Notice, table
-from sddist.notices.quoting import option, quoted
+from sddist.notices.quoting import option
+from sddist.spec.reading import Reading
 from sddist.tables import limits
 from sddist.tables.parsing.labels import USUAL_MARKERS, Labels, key
 from sddist.tables.parsing.quantities import Quantity
 from sddist.tables.profile.columns import FEW, ColumnProfile
 from sddist.tables.profile.notation import Notation, refuse_infinite
+from sddist.tables.profile.refusals import Refusals
+from sddist.tables.profile.remedies import with_role
 from sddist.tables.study.roles import Roles
 
 _NAMES_AN_IDENTIFIER = re.compile(r"(?i:(?:^|[\W_])(?:id|uid|mrn|ssn|identifier)$)|[a-z](?:Id|ID)$")
-Verdict = TypeVar("Verdict")
+Readings = dict[str, Quantity | Labels]
 
 
 @dataclass
 class FeatureJudge:
     roles: Roles
     notation: Notation
-    are_named: bool  # by --features
-    doubts: defaultdict[Callable[[Any], Notice], dict[str, list[str]]] = field(
+    spec: Reading
+    _cautions: defaultdict[Callable[[Any], Notice], dict[str, list[str]]] = field(
         default_factory=lambda: defaultdict(dict)
     )
 
-    def features(self, columns: Mapping[str, ColumnProfile]) -> dict[str, Quantity | Labels]:
-        """Judge every column before refusing any, so that one more run can mend them all."""
-        return _for_each(self.roles.features, lambda name: self._feature(name, columns[name]))
+    def features(self, columns: Mapping[str, ColumnProfile], refusals: Refusals) -> Readings:
+        return _for_each(self.roles.features, columns, self._feature, refusals)
 
-    def peers(self, columns: Mapping[str, ColumnProfile]) -> dict[str, Quantity | Labels]:
-        return _for_each(self.roles.peers, lambda name: self._peer(name, columns[name]))
+    def peers(self, columns: Mapping[str, ColumnProfile], refusals: Refusals) -> Readings:
+        return _for_each(self.roles.peers, columns, self._peer, refusals)
 
     def _peer(self, name: str, column: ColumnProfile) -> Quantity | Labels:
         roles = self.roles
@@ -45,8 +47,7 @@ class FeatureJudge:
             or roles.value_labels.cover(name, column.spellings, markers)
         )
         if not is_coded and _is_measured(column):
-            codes = roles.value_labels.codes(name)
-            return self.notation.quantity(name, column, codes, "--categorical")
+            return self.notation.quantity(name, column, roles, "peer")
         labels = Labels.counted(column.spellings or {}, frozenset(markers))
         if column.spellings is None or len(labels.names) > limits.LEVELS:
             raise InputError(
@@ -56,8 +57,8 @@ class FeatureJudge:
         return labels
 
     def warnings(self) -> Iterator[Notice]:
-        """Give one warning for each doubt, with an example or two from each column it concerns."""
-        return (warn(found) for warn, found in self.doubts.items())
+        """Give one warning of each kind, with an example or two from each column it concerns."""
+        return (warn(found) for warn, found in self._cautions.items())
 
     def _feature(self, name: str, column: ColumnProfile) -> Quantity | Labels:
         roles, examples = self.roles, column.examples
@@ -66,9 +67,9 @@ class FeatureJudge:
         is_coded = is_labelled or name in roles.categorical
         if not is_coded and _is_measured(column):
             codes = roles.value_labels.codes(name)
-            quantity = self.notation.quantity(name, column, codes, "--categorical or --exclude")
+            quantity = self.notation.quantity(name, column, roles, "feature")
             if "short year" in examples:
-                self.doubts[table.short_years][name] = [examples["short year"].value]
+                self._cautions[table.short_years][name] = [examples["short year"].value]
             self._check_numbering(name, column)
             self._check_labels(
                 name, column, {t: c for t, c in codes.items() if key(t) not in markers}
@@ -79,17 +80,17 @@ class FeatureJudge:
         labels = Labels.counted(column.spellings or {}, frozenset(markers))
         levels = len(labels.names)
         if column.spellings is None or levels > limits.LEVELS:
-            raise _too_many_levels(name, column)
+            raise _too_many_levels(name, column, self.spec)
         if not is_coded and levels > max(FEW, sum(labels.counts) / 2):
             raise InputError(
                 f"{examples['text'].cite(name)} and {levels - 1:,} other values in "
                 f"{sum(labels.counts):,} rows, like an identifier or free text. Leave it out with "
-                "--exclude, or name it in --categorical if these really are levels."
-                + _unit_advice(name, column)
+                f"{option('--exclude', name)}, or add {option('--categorical', name)} if these "
+                f"really are levels.{_unit_advice(name, column, self.spec)}"
             )
         if not is_coded and column.numbers > column.texts / 10:
             both = [examples["number"].value, examples["text"].value]
-            self.doubts[table.numbers_mixed_with_text][name] = both
+            self._cautions[table.numbers_mixed_with_text][name] = both
         return labels
 
     def _check_labels(self, name: str, column: ColumnProfile, codes: dict[str, str]) -> None:
@@ -98,8 +99,8 @@ class FeatureJudge:
             if (column.spellings is None or label in column.spellings) and not (
                 code and code in label
             ):
-                doubt = table.labels_read_as_numbers if code else table.labels_read_as_missing
-                self.doubts[doubt].setdefault(name, []).append(label)
+                caution = table.labels_read_as_numbers if code else table.labels_read_as_missing
+                self._cautions[caution].setdefault(name, []).append(label)
 
     def _check_numbering(self, name: str, column: ColumnProfile) -> None:
         """Refuse whole numbers that only number the rows, unless they were asked for by name."""
@@ -115,15 +116,29 @@ class FeatureJudge:
             counts_up = rows <= distinct and span <= 1.1 * rows
         is_named = bool(_NAMES_AN_IDENTIFIER.search(name)) and distinct > max(FEW, rows / 10)
         if counts_up or is_named:
-            if not self.are_named:
+            if self.spec.features is None:
                 raise InputError(
                     f"{column.examples['number'].cite(name)} and other whole numbers that look "
-                    "like an identifier. Leave it out with --exclude, or name it in --features "
-                    f"if it is a measurement.{_unit_advice(name, column)}"
+                    f"like an identifier. Leave it out with {option('--exclude', name)}, or list "
+                    "it with the others in --features if it is a measurement."
+                    + _unit_advice(name, column, self.spec)
                 )
-            self.doubts[table.like_identifiers][name] = [column.examples["number"].value]
+            self._cautions[table.like_identifiers][name] = [column.examples["number"].value]
         elif "leading zero" in column.examples:
-            self.doubts[table.leading_zeros][name] = [column.examples["leading zero"].value]
+            self._cautions[table.leading_zeros][name] = [column.examples["leading zero"].value]
+
+
+def _for_each(
+    names: Iterable[str],
+    columns: Mapping[str, ColumnProfile],
+    judge: Callable[[str, ColumnProfile], Quantity | Labels],
+    refusals: Refusals,
+) -> Readings:
+    judged = {}
+    for name in names:
+        with refusals.noted():
+            judged[name] = judge(name, columns[name])
+    return judged
 
 
 def _is_measured(column: ColumnProfile) -> bool:
@@ -137,43 +152,27 @@ def _is_measured(column: ColumnProfile) -> bool:
     return measured >= numbers > max(FEW, 0.8 * len(column.spellings))
 
 
-def refuse_features_early(sample: Mapping[str, ColumnProfile], roles: Roles) -> None:
-    def check(name: str) -> None:
-        column = sample[name].settled()
-        if not column.numbers + column.dates:
-            most = limits.LEVELS + 1 + len(roles.markers.of(name))
-            if column.spellings is None or len(set(map(key, column.spellings))) > most:
-                raise _too_many_levels(name, column)
-        elif not column.texts and name not in roles.categorical:
-            refuse_infinite(name, column)
-
-    _for_each(roles.features, check)
+def refuse_feature_early(name: str, sample: ColumnProfile, roles: Roles, spec: Reading) -> None:
+    column = sample.settled()
+    if not column.numbers + column.dates:
+        most = limits.LEVELS + 1 + len(roles.markers.of(name))
+        if column.spellings is None or len(set(map(key, column.spellings))) > most:
+            raise _too_many_levels(name, column, spec)
+    elif not column.texts and name not in roles.categorical and not roles.trials:
+        refuse_infinite(name, column, "feature")  # among counts it may be a spare rate, of nobody
 
 
-def _for_each(names: Iterable[str], judge: Callable[[str], Verdict]) -> dict[str, Verdict]:
-    judged, faults = {}, {}
-    for name in names:
-        try:
-            judged[name] = judge(name)
-        except InputError as fault:
-            faults[name] = str(fault)
-    if faults:
-        rest = list(faults)[table.NAMED :]
-        more = [f"Also refused: {quoted(rest, limits.TERMS)}."] if rest else []
-        raise InputError("\n".join([*faults.values()][: table.NAMED] + more))
-    return judged
-
-
-def _too_many_levels(name: str, column: ColumnProfile) -> InputError:
+def _too_many_levels(name: str, column: ColumnProfile, spec: Reading) -> InputError:
     example = column.examples.get("text") or column.examples["any"]
     return InputError(
         f"{example.cite(name)} among its values, which are past the limit of {limits.LEVELS} "
-        "levels, like an identifier or free text. Leave it out with --exclude, or merge its levels "
-        f"with --derive.{_unit_advice(name, column)}"
+        f"levels, like an identifier or free text. Leave it out with {option('--exclude', name)}, "
+        f"or merge its levels with --derive.{_unit_advice(name, column, spec)}"
     )
 
 
-def _unit_advice(name: str, column: ColumnProfile) -> str:
-    if not column.repeats:
+def _unit_advice(name: str, column: ColumnProfile, spec: Reading) -> str:
+    if not column.repeats or spec.unit:
         return ""
-    return f" Its values repeat: if rows that share one are related, use {option('--unit', name)}."
+    unit = with_role("--unit", name, spec)
+    return f" Its values repeat: if rows that share one are related, use {unit}."

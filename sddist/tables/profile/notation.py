@@ -5,15 +5,18 @@ from dataclasses import dataclass
 from typing import Self
 
 from sddist.errors import InputError
-from sddist.notices.quoting import na_option, quoted
+from sddist.notices.quoting import na_option, option, quoted
 from sddist.spec.reading import DATE_ORDERS, Reading
 from sddist.tables.parsing.measures import TIME_OF_DAY
 from sddist.tables.parsing.numbers import MARKS
 from sddist.tables.parsing.quantities import Quantity
 from sddist.tables.profile.columns import STRAYS, ColumnProfile, Example
+from sddist.tables.profile.refusals import Refusals
+from sddist.tables.study.roles import Roles
 
 # Words, a spreadsheet's error, or a date that cannot be.
 _SAYS_NOTHING = re.compile(r"\D*|#\S+!|\d+[-/.]\d+[-/.]\d+")
+_WITHHELD = re.compile(rf"{_SAYS_NOTHING.pattern}|(?i:<=?|≤|under|less than|fewer than) *\d+")
 
 
 @dataclass(frozen=True)
@@ -25,22 +28,23 @@ class Notation:
     @classmethod
     def of(cls, columns: list[ColumnProfile], spec: Reading, hints_decimal_comma: bool) -> Self:
         """Take a mark as usual if numeric columns refute the other, and none refutes it."""
-        numeric = [column for column in columns if not column.texts]
+        numeric = [column for column in columns if _is_numbers(column)]
         marks = [m for m in MARKS if not any(f"not {m}" in column.examples for column in numeric)]
         return cls(spec, marks[0] if len(marks) == 1 else None, hints_decimal_comma)
 
-    def quantity(
-        self, name: str, column: ColumnProfile, codes: dict[str, str], way_out: str
-    ) -> Quantity:
+    def quantity(self, name: str, column: ColumnProfile, roles: Roles, role: str) -> Quantity:
         """Return how to read a column that must be numbers or dates, or refuse it."""
-        _refuse_strays(name, column, "date" if column.dates > column.numbers else "number", way_out)
-        refuse_infinite(name, column)
-        if len(units := _units(column)) > 1:
-            raise InputError(
-                f"{units[0].cite(name)} and also {quoted([units[1].value])}, in another unit. "
-                f"Convert them to one unit with --derive, or use {way_out}."
-            )
-        return self.spelling(name, column, codes)
+        refusals = Refusals()
+        with refusals.noted():
+            _refuse_strays(name, column, role)
+        with refusals.noted():
+            refuse_infinite(name, column, role)
+        with refusals.noted():
+            _refuse_mixed_units(name, column, role)
+        with refusals.noted():
+            quantity = self.spelling(name, column, roles.value_labels.codes(name))
+        refusals.raise_all()
+        return quantity
 
     def spelling(self, name: str, column: ColumnProfile, codes: dict[str, str]) -> Quantity:
         if column.dates:
@@ -98,6 +102,29 @@ def is_uniform(column: ColumnProfile) -> bool:
     return is_readable and not is_mixed
 
 
+def _is_numbers(column: ColumnProfile) -> bool:
+    """Tell whether a column's only text, if any, is a few words that stand for no value."""
+    return len(column.strays) <= STRAYS and all(map(_SAYS_NOTHING.fullmatch, column.strays))
+
+
+def _way_out(name: str, role: str) -> str:
+    """Say what else can be done with a column that cannot be read as numbers."""
+    levels = f"take its values as levels with {option('--categorical', name)}"
+    ways = {
+        "feature": f"{levels}, or leave it out with {option('--exclude', name)}",
+        "peer": levels,
+    }
+    return ways.get(role, f"name another column as the {role}")
+
+
+def _refuse_mixed_units(name: str, column: ColumnProfile, role: str) -> None:
+    if len(units := _units(column)) > 1:
+        raise InputError(
+            f"{units[0].cite(name)} and also {quoted([units[1].value])}, in another unit. "
+            f"Convert them to one unit with --derive, or {_way_out(name, role)}."
+        )
+
+
 def _units(column: ColumnProfile) -> list[Example]:
     units = column.noted("unit") | column.noted("word")
     # A bare 64 is in years too. But is 0.5 a half, or half a per cent? Is 930 half past nine?
@@ -106,38 +133,42 @@ def _units(column: ColumnProfile) -> list[Example]:
     return sorted(units.values())
 
 
-def _unrefuted(name: str, column: ColumnProfile, ways: tuple[str, ...], option: str) -> list[str]:
+def _unrefuted(name: str, column: ColumnProfile, ways: tuple[str, ...], flag: str) -> list[str]:
     """Return the ways of reading that fit every value of the column."""
     if possible := [way for way in ways if f"not {way}" not in column.examples]:
         return possible
     one, other = (column.examples[f"not {way}"] for way in ways[:2])
     raise InputError(
-        f"{one.cite(name)} and also {quoted([other.value])}, and no one {option} reads both. "
-        "Spell them alike, or use --categorical or --exclude."
+        f"{one.cite(name)} and also {quoted([other.value])}, and no one {flag} reads both. "
+        f"Spell them alike, or {_way_out(name, 'feature')}."
     )
 
 
-def refuse_infinite(name: str, column: ColumnProfile) -> None:
+def refuse_infinite(name: str, column: ColumnProfile, role: str) -> None:
     if example := column.examples.get("infinite"):
         raise InputError(
             f"{example.cite(name)}, which is infinite or too large to use. If that marks a missing "
-            f"value, add {na_option(name, example.value)}. Otherwise mend it, or use --exclude."
+            f"value, add {na_option(name, example.value)}. Otherwise mend it"
+            + (f", or leave it out with {option('--exclude', name)}." if role == "feature" else ".")
         )
 
 
-def _refuse_strays(name: str, column: ColumnProfile, kind: str, way_out: str) -> None:
+def _refuse_strays(name: str, column: ColumnProfile, role: str) -> None:
     """Refuse text among numbers or dates. Text with a digit, such as 45-54, is data to keep."""
     examples = column.examples
+    kind = "date" if column.dates > column.numbers else "number"
     stray = examples.get("text") or examples.get("number" if kind == "date" else "date")
     if not stray:
         return
     like = f" such as {quoted([examples[kind].value])}" if kind in examples else ""
     strays = sorted(column.strays) if 0 < len(column.strays) <= STRAYS else [stray.value]
-    wordy = [text for text in strays if _SAYS_NOTHING.fullmatch(text)]
+    # In place of a count, <5 says that it was withheld.
+    says_nothing = _WITHHELD if role in ("outcome", "trials", "count") else _SAYS_NOTHING
+    wordy = [text for text in strays if says_nothing.fullmatch(text)]
     telling = [text for text in strays if text not in wordy]
     message = f"{stray.cite(name)} where {kind}s{like} are expected."
     if wordy:
         markers = " ".join(na_option(name, text) for text in wordy)
         message += f" If a value is missing where it says {quoted(wordy)}, add {markers}."
     recode = f" Recode {quoted(telling)}" if telling else " Otherwise recode it"
-    raise InputError(f"{message}{recode} with --derive, or use {way_out}.")
+    raise InputError(f"{message}{recode} with --derive, or {_way_out(name, role)}.")

@@ -13,6 +13,7 @@ from sddist.tables.parsing.labels import USUAL_MARKERS, key
 from sddist.tables.parsing.quantities import Quantity
 from sddist.tables.profile.columns import ColumnProfile, Example
 from sddist.tables.profile.notation import Notation
+from sddist.tables.profile.remedies import sql_name
 from sddist.tables.study.roles import Roles
 
 _YEAR = r"(?:19|20)\d\d"
@@ -40,7 +41,7 @@ def decide_period(name: str, column: ColumnProfile, roles: Roles, notation: Nota
             f"{example.cite(name)}, but a --period is a date, or a number whose steps are equal "
             f"lengths of time. To count in {unit}, add {derive}."
         )
-    return notation.quantity(name, column, roles.value_labels.codes(name), "another --period")
+    return notation.quantity(name, column, roles, "period")
 
 
 def _recoding(values: Collection[str], is_text: bool) -> tuple[str, str] | None:
@@ -62,7 +63,3 @@ def _spans_two_years(value: str) -> bool:
     """Tell 2009_10, a school year or a survey's cycle, from October 2009."""
     found = re.fullmatch(rf"({_YEAR})\D?(\d\d)", value)
     return bool(found and (int(found[1]) + 1) % 100 == int(found[2]))
-
-
-def sql_name(column: str) -> str:
-    return '"' + column.replace('"', '""') + '"'

@@ -11,9 +11,9 @@ from numpy.typing import NDArray
 from sddist.design.records import LOST, Records
 from sddist.tables.batch import RowBatch
 from sddist.tables.parsing.labels import MISSING
-from sddist.tables.profile.decisions import Codebook
+from sddist.tables.profile.codebook import Codebook
 from sddist.tables.profile.outcome import OTHER
-from sddist.tables.records.decoding import Decoded, decode, decode_dropped
+from sddist.tables.records.decoding import Decoded, as_periods, decode, decode_dropped
 from sddist.tables.records.tally import EVENT, FIRST_REASON, LOST_REASON, NON_EVENT, REASONS, Tally
 from sddist.tables.records.units import NO_UNIT, UnitSets
 from sddist.tables.study.selection import Selection
@@ -25,7 +25,10 @@ class CodedPiece(NamedTuple):
     drawn_units: UnitSets | None  # of each stratum
 
 
-def code_piece(selections: Iterable[Selection], book: Codebook, number: int) -> CodedPiece:
+def code_piece(
+    selections: Iterable[Selection], book: Codebook, shares: NDArray[np.float32], number: int
+) -> CodedPiece:
+    """`shares` are those of the excerpt, and `number` is the piece's."""
     roles = book.roles
     batches, dropped = [], []
     stored_rows, filtered = 0, np.zeros(len(roles.expressions.filters), np.int64)
@@ -40,7 +43,7 @@ def code_piece(selections: Iterable[Selection], book: Codebook, number: int) -> 
 
     group = book.comparison_places()[rows.role["group"]]
     fate = _fates(rows, group, book)
-    tally = Tally.of(rows, group, fate, book, number)
+    tally = Tally.of(rows, group, fate, book, shares, number)
     tally = replace(tally, stored_rows=stored_rows, filtered=filtered)
     drawn_units = None
     if roles.unit or roles.strata:
@@ -105,13 +108,9 @@ def _records(
         unit=role.get("unit"),
         stratum=role.get("strata"),
         time=None if book.horizon is None else np.minimum(role["time"], book.horizon),
-        period=role.get("period"),  # its value, until `number_periods` knows them all
+        # It is the period's value, until the tally knows them all and `Numbering` gives its index.
+        period=as_periods(role["period"], book) if "period" in role else None,
     )
-
-
-def number_periods(records: Records, periods: Sequence[float]) -> Records:
-    assert records.period is not None
-    return replace(records, period=np.searchsorted(periods, records.period).astype(np.uint8))
 
 
 def side_by_side(columns: Sequence[NDArray[Any]], rows: int, kind: type) -> NDArray[Any]:

@@ -15,8 +15,9 @@ from sddist.tables.files import changed
 from sddist.tables.parsing.cells import Distinct, spell, spell_all
 from sddist.tables.parsing.labels import MISSING, UNKNOWN, Labels
 from sddist.tables.parsing.quantities import Quantity
+from sddist.tables.profile.codebook import Codebook
 from sddist.tables.profile.columns import Example
-from sddist.tables.profile.decisions import WHOLE_ROLES, Codebook, not_whole
+from sddist.tables.profile.measures import WHOLE_ROLES, not_whole
 from sddist.tables.records.units import NO_UNIT, hash_labels, within_strata
 
 Arrays = dict[str, NDArray[Any]]
@@ -98,9 +99,7 @@ def decode(batch: RowBatch, book: Codebook) -> Decoded:
     peer = {name: read(name, how) for name, how in book.peers.items()}
     role = {role: read(name, book.quantities[name]) for role, name in roles.measured.items()}
     if roles.period:
-        quantity = book.quantities[roles.period]
-        period = read(roles.period, quantity)
-        role["period"] = _calendar_years(period) if quantity.date_order else period
+        role["period"] = read(roles.period, book.quantities[roles.period])
     for name in role.keys() & WHOLE_ROLES:
         if (fractional := np.floor(role[name]) < role[name]).any():
             example = Example(spell(role[name][fractional][0]), batch.file)
@@ -128,10 +127,12 @@ def decode(batch: RowBatch, book: Codebook) -> Decoded:
     return Decoded(role, split.feature, split.peer)
 
 
-def _calendar_years(days: NDArray[np.float64]) -> NDArray[np.float64]:
-    dates = np.floor(np.nan_to_num(days)).astype(np.int64).astype("datetime64[D]")
-    years = 1970 + dates.astype("datetime64[Y]").astype(np.int64)
-    return np.where(np.isnan(days), np.nan, years)
+def as_periods(values: NDArray[np.float64], book: Codebook) -> NDArray[np.float64]:
+    """Return the period that each value of its column stands for: a date counts as its year."""
+    if not book.quantities[book.roles.named["period"]].date_order:
+        return values
+    dates = np.floor(values).astype(np.int64).astype("datetime64[D]")
+    return 1970.0 + dates.astype("datetime64[Y]").astype(np.int64)
 
 
 def decode_dropped(batch: RowBatch, book: Codebook) -> Decoded:

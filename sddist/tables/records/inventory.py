@@ -1,139 +1,151 @@
 """From the tally of a whole table to its inventory."""
 
 from dataclasses import replace
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from sddist.design.records import CategoricalFeature, Inventory, NumericFeature
-from sddist.errors import InputError
-from sddist.notices.quoting import option, quoted
+from sddist.design.records import (
+    CategoricalFeature,
+    Inventory,
+    NumericFeature,
+    PieceRanges,
+    Records,
+)
 from sddist.spec.reading import Reading
 from sddist.tables.parsing.quantities import Quantity
-from sddist.tables.profile.decisions import Codebook, check_terms, choose_groups
-from sddist.tables.profile.outcome import BLANK_ADVICE, NEGATIVE, POSITIVE
-from sddist.tables.profile.period import sql_name
-from sddist.tables.records.cautions import cautions
+from sddist.tables.profile.codebook import Codebook
+from sddist.tables.profile.decisions import check_terms
+from sddist.tables.profile.identities import choose_groups
+from sddist.tables.profile.refusals import Refusals
 from sddist.tables.records.extremes import usual_range
 from sddist.tables.records.peers import describe_peer
 from sddist.tables.records.tally import (
     EVENT,
     FATES,
     FIRST_REASON,
-    LOST_REASON,
-    MOST_PERIODS,
     REASONS,
     Counts,
     Distribution,
     Tally,
 )
 from sddist.tables.records.units import comparison_units
-from sddist.tables.source import Source
-from sddist.tables.study.selection import Study
+from sddist.tables.records.unusable import refuse_unusable
 
 
-def take_inventory(
-    tally: Tally,
-    stratum_units: Counts | None,
-    study: Study,
-    book: Codebook,
-    spec: Reading,
-    source: Source,
-) -> Inventory:
-    locations, groups, fates = len(book.locations.names), len(book.compared), tally.fates
-    cell, fate = np.divmod(fates.places, FATES)
-    location, group = np.divmod(cell, groups + 1)
+class Census(NamedTuple):
+    """All that the second pass learned. The three agree on the order of the groups."""
 
-    def by_cell(chosen: NDArray[np.bool_]) -> Counts:
-        chosen = chosen & (location < locations) & (group < groups)
-        counts = np.zeros((locations, groups), np.int64)
-        np.add.at(counts, (location[chosen], group[chosen]), fates.rows[chosen])
-        return counts
-
-    usable = fate < FIRST_REASON
-    rows, events = by_cell(usable), by_cell(fate == EVENT)
-    used = int(rows.sum())
-    reasons = {reason: fate == code for reason, code in REASONS.items() if code in fate}
-    totals: dict[str, int] = {}
-    for condition, dropped in zip(study.roles.expressions.filters, tally.filtered, strict=True):
-        totals.setdefault(f"--where {condition.text}", int(dropped))  # a repeat drops nothing
-    totals |= {reason: int(fates.rows[is_it].sum()) for reason, is_it in reasons.items()}
-    _refuse_unusable(rows, int(events.sum()), totals, book, source.name)
-
-    # A location without usable rows gets the empty range from 0 to -1.
-    first_piece, last_piece = np.full(locations, np.iinfo(np.int64).max), np.full(locations, -1)
-    np.minimum.at(first_piece, location[usable], fates.first_piece[usable])
-    np.maximum.at(last_piece, location[usable], fates.last_piece[usable])
-    first_piece[last_piece < 0] = 0
-
-    numeric = tuple(
-        _numeric(name, quantity, tally.numeric[name], used)
-        for name, quantity in book.numeric.items()
-    )
-    categorical = tuple(
-        CategoricalFeature(name, book.categorical[name].names, tuple(n[1:].tolist()), int(n[0]))
-        for name, n in tally.levels.items()
-    )
-    terms = {f.name: (f.scale > 0) + (0 < f.missing < used) for f in numeric}
-    terms |= {f.name: sum(map(bool, (*f.counts, f.missing))) - 1 for f in categorical}
-    check_terms(terms, source.name)
-    ranges = {name: usual_range(found.histogram) for name, found in tally.numeric.items()}
-    units = tally.cell_units
-    inventory = Inventory(
-        locations=book.locations.names,
-        location_names=book.location_names,
-        groups=tuple(book.groups.names[code] for code in book.compared),
-        numeric=numeric,
-        categorical=categorical,
-        rows=rows,
-        records=tally.records,
-        events=events,
-        left_out={r: counts for r, is_it in reasons.items() if (counts := by_cell(is_it)).any()},
-        mean_weight=tally.weight / used,
-        first_piece=first_piece,
-        last_piece=last_piece,
-        units=comparison_units(units.sets, locations, groups) if units else None,
-        stratum_units=stratum_units,
-        usual_ranges={name: bounds for name, bounds in ranges.items() if bounds},
-        periods=_periods(tally, book),
-        peers=tuple(describe_peer(name, found, book) for name, found in tally.peers.items()),
-        ledger={
-            "rows": {"read": used + sum(totals.values()), "used": used, "left_out": totals},
-            "columns": _columns(tally, book),
-            "outcome": {
-                "positive": book.outcome.named(POSITIVE),
-                "negative": book.outcome.named(NEGATIVE),
-            },
-            "expression_types": {name: kind.to_json() for name, kind in study.types.items()},
-        },
-        warnings=(),
-    )
-    found = cautions(inventory, tally, book, spec)
-    return replace(inventory, warnings=(*source.warnings, *book.warnings, *found))
+    book: Codebook
+    tally: Tally
+    inventory: Inventory
 
 
-def settle_groups(
-    inventory: Inventory, tally: Tally, book: Codebook, spec: Reading
-) -> tuple[int, ...]:
-    """Choose the default reference by its usable rows; by all of them, if it is not compared."""
-    rows = tally.group_rows.copy()
-    if not spec.versus:
-        rows[list(book.compared)] = inventory.rows.sum(0)
+class Numbering(NamedTuple):
+    """The codes that only the whole tally settles, for records that were made before it."""
+
+    group: NDArray[np.int16] | None  # the final code of each, if the reference has changed
+    periods: tuple[float, ...]
+
+    def apply(self, records: Records) -> Records:
+        if self.group is not None:
+            records = replace(records, group=self.group[records.group])
+        if records.period is not None:
+            index = np.searchsorted(self.periods, records.period)
+            records = replace(records, period=index.astype(np.uint8))
+        return records
+
+
+def take_census(
+    tally: Tally, stratum_units: Counts | None, book: Codebook, spec: Reading, source: str
+) -> tuple[Census, Numbering]:
+    compared, group = _settle_reference(tally, book, spec), None
+    if compared != book.compared:
+        order = np.array([book.compared.index(code) for code in compared])
+        group = np.argsort(order).astype(np.int16)
+        book, tally = replace(book, compared=compared), tally.with_groups_in(order)
+
+    refusals, peers = Refusals(), []
+    for name, found in tally.peers.items():
+        with refusals.noted():
+            peers.append(describe_peer(name, found, book))
+    inventory = replace(_count(tally, book), stratum_units=stratum_units, peers=tuple(peers))
+    refuse_unusable(inventory, tally, book, source, refusals)
+    with refusals.noted():
+        check_terms(_terms(inventory), source)
+    refusals.raise_all(doubt for doubt in book.doubts if doubt.code not in spec.accept)
+    return Census(book, tally, inventory), Numbering(group, inventory.periods)
+
+
+def _settle_reference(tally: Tally, book: Codebook, spec: Reading) -> tuple[int, ...]:
+    """The default reference has the most usable rows, where the profile could only count all."""
+    if spec.versus:  # the choice then rests on all rows, since it decides which are usable
+        return book.compared
+    rows = np.zeros(len(book.groups.names), np.int64)
+    rows[list(book.compared)] = _by_cell(tally, book, _fate(tally) < FIRST_REASON).sum(0)
     return choose_groups(book.groups, rows.tolist(), book.roles, spec, "")
 
 
-def _periods(tally: Tally, book: Codebook) -> tuple[float, ...]:
-    name = book.roles.period
-    if name is None or tally.periods is None:
-        return ()
-    if len(tally.periods.values) > MOST_PERIODS:
-        derive = option("--derive", f"{name}=floor({sql_name(name)} / 12)")
-        raise InputError(
-            f"Column {name!r} has over {MOST_PERIODS} values, which is the limit for --period. "
-            f"Make the periods longer: for months, {derive} gives years."
-        )
-    return tuple(tally.periods.values.tolist())
+def _count(tally: Tally, book: Codebook) -> Inventory:
+    fate = _fate(tally)
+    rows = _by_cell(tally, book, fate < FIRST_REASON)
+    used = int(rows.sum())
+    reasons = {reason: code for reason, code in REASONS.items() if code in fate}
+    left_out = {reason: _by_cell(tally, book, fate == code) for reason, code in reasons.items()}
+    ranges = {name: usual_range(found.histogram) for name, found in tally.numeric.items()}
+    units = tally.cell_units
+    return Inventory(
+        locations=book.locations.names,
+        location_names=book.location_names,
+        groups=tuple(book.groups.names[code] for code in book.compared),
+        numeric=tuple(
+            _numeric(name, quantity, tally.numeric[name], used)
+            for name, quantity in book.numeric.items()
+        ),
+        categorical=tuple(
+            CategoricalFeature(name, book.categorical[name].names, tuple(n[1:].tolist()), int(n[0]))
+            for name, n in tally.levels.items()
+        ),
+        rows=rows,
+        records=tally.records,
+        events=_by_cell(tally, book, fate == EVENT),
+        left_out={reason: counts for reason, counts in left_out.items() if counts.any()},
+        mean_weight=float(tally.weights.total.sum() / max(used, 1)) if tally.weights else 1.0,
+        pieces=_piece_ranges(tally, book),
+        units=comparison_units(units.sets, *rows.shape) if units else None,
+        usual_ranges={name: bounds for name, bounds in ranges.items() if bounds},
+        periods=tuple(tally.periods.values.tolist()) if tally.periods else (),
+    )
+
+
+def _fate(tally: Tally) -> Counts:
+    return tally.fates.places % FATES
+
+
+def _by_cell(tally: Tally, book: Codebook, chosen: NDArray[np.bool_]) -> Counts:
+    """Add up some of the tally's fates: locations by compared groups."""
+    locations, groups = len(book.locations.names), len(book.compared)
+    counts = np.zeros((locations + 1) * (groups + 1), np.int64)
+    np.add.at(counts, tally.fates.places[chosen] // FATES, tally.fates.rows[chosen])
+    return counts.reshape(locations + 1, groups + 1)[:-1, :-1].copy()
+
+
+def _piece_ranges(tally: Tally, book: Codebook) -> PieceRanges:
+    fates, usable, locations = tally.fates, _fate(tally) < FIRST_REASON, len(book.locations.names)
+    location = fates.places[usable] // FATES // (len(book.compared) + 1)
+    first, last = np.full(locations, np.iinfo(np.int64).max), np.full(locations, -1)
+    np.minimum.at(first, location, fates.first_piece[usable])
+    np.maximum.at(last, location, fates.last_piece[usable])
+    first[last < 0] = 0
+    return PieceRanges(first, last)
+
+
+def _terms(inventory: Inventory) -> dict[str, int]:
+    used = int(inventory.rows.sum())
+    numeric = {f.name: (f.scale > 0) + (0 < f.missing < used) for f in inventory.numeric}
+    levels = {f.name: sum(map(bool, (*f.counts, f.missing))) - 1 for f in inventory.categorical}
+    return numeric | levels
 
 
 def _numeric(name: str, quantity: Quantity, found: Distribution, used: int) -> NumericFeature:
@@ -151,56 +163,3 @@ def _numeric(name: str, quantity: Quantity, found: Distribution, used: int) -> N
         decimal=quantity.decimal,
         unit_word=quantity.unit_word,
     )
-
-
-def _columns(tally: Tally, book: Codebook) -> list[dict[str, Any]]:
-    roles, labelled = book.roles, book.labelled()
-
-    def entry(name: str, role: str, missing: int | None) -> dict[str, Any]:
-        kind, levels, merges = None if role == "unused" else "text", None, {}
-        if kind and name in book.quantities:
-            kind = "date" if book.quantities[name].date_order else "numeric"
-        elif role == "peer":
-            kind = "numeric" if isinstance(book.peers[name], Quantity) else "categorical"
-        elif kind and name in labelled:
-            kind = {"feature": "categorical", "outcome": "binary"}.get(role, "text")
-            merges = labelled[name].merges
-            if role in ("group", "outcome", "feature"):  # of the others there can be very many
-                levels = list(labelled[name].names)
-        found = {"missing": missing, "type": kind, "levels": levels, "merges": merges}
-        return {"name": name, "role": role, **found}
-
-    blank = tally.blank_roles | {"trials": tally.blank_roles.get("count", 0)}
-    return [
-        *(entry(name, role, blank.get(role)) for role, name in roles.named.items()),
-        *(entry(name, "peer", None) for name in roles.peers),
-        *(entry(name, "feature", tally.blank_features[name]) for name in roles.features),
-        *(entry(name, "unused", None) for name in roles.unused),
-    ]
-
-
-def _refuse_unusable(
-    rows: Counts, events: int, left_out: dict[str, int], book: Codebook, source: str
-) -> None:
-    reasons = ", ".join(f"{count:,} for {reason}" for reason, count in left_out.items())
-    why = f" Rows left out: {reasons}." if reasons else ""
-    if "missing feature" in left_out:
-        why += " --missing indicator keeps rows that lack a feature."
-    if LOST_REASON in left_out:
-        why += " An earlier --horizon keeps more."
-    if not rows.any():
-        raise InputError(f"{source} has no usable rows.{why}")
-    names = [book.groups.names[code] for code in book.compared]
-    present = [name for name, count in zip(names, rows.sum(0), strict=True) if count]
-    if len(present) < 2:
-        raise InputError(
-            f"{source}: only one group of column {book.roles.group!r}, {quoted(present)}, has "
-            f"usable rows.{why} Check --group and --versus."
-        )
-    if events in (0, rows.sum()):
-        advice = BLANK_ADVICE if events and "missing outcome" in left_out else ""
-        raise InputError(
-            f"{source}: column {book.roles.outcome!r} has only one outcome in the usable rows, "
-            f"{quoted(book.outcome.named(POSITIVE if events else NEGATIVE))}.{why}"
-            + (advice or " Check --outcome, --positive and --negative.")
-        )

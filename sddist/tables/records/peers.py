@@ -10,7 +10,7 @@ from sddist.design.records import Peer
 from sddist.errors import InputError
 from sddist.notices.quoting import option, quoted
 from sddist.tables.parsing.labels import MISSING, Labels
-from sddist.tables.profile.decisions import Codebook
+from sddist.tables.profile.codebook import Codebook
 from sddist.tables.records.decoding import Decoded
 
 

@@ -1,6 +1,6 @@
 """What the second pass counts, in rows of the table written out in full. Tallies add."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import reduce
 from operator import add
 from typing import Any, Self
@@ -8,13 +8,16 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from sddist.numerics.arrays import pick
 from sddist.tables.parsing.labels import MISSING
-from sddist.tables.profile.decisions import Codebook
-from sddist.tables.records.decoding import Decoded
+from sddist.tables.profile.codebook import Codebook
+from sddist.tables.profile.outcome import NEGATIVE, OTHER
+from sddist.tables.records.decoding import Decoded, as_periods
+from sddist.tables.records.excerpt import Excerpt
 from sddist.tables.records.extremes import Histogram
-from sddist.tables.records.habits import Repeats, Span
 from sddist.tables.records.peers import PeerTally
 from sddist.tables.records.units import UnitSets, union
+from sddist.tables.records.weights import Repeats, Weights
 
 # A row's fate is its outcome, or the first of these reasons that applies to it.
 NON_EVENT, EVENT, FIRST_REASON = 0, 1, 2
@@ -40,6 +43,7 @@ REASONS = {reason: fate for fate, reason in enumerate(_REASONS, FIRST_REASON)}
 FATES = FIRST_REASON + len(REASONS)
 
 MOST_PERIODS = 200
+SMALL_COUNTS = 128
 
 Counts = NDArray[np.int64]
 
@@ -142,9 +146,8 @@ class Periods:
 @dataclass(frozen=True)
 class Tally:
     fates: Fates
-    group_rows: Counts  # of every group, compared or not, usable or not
     records: Counts  # usable, of each location
-    weight: float  # summed over the usable rows
+    weights: Weights | None
     numeric: dict[str, Distribution]
     levels: dict[str, Counts]  # usable rows without a level, then at each
     blank_roles: dict[str, int]  # missing cells, over all the rows that the filters keep
@@ -153,7 +156,10 @@ class Tally:
     cell_units: CellUnits | None
     periods: Periods | None  # of the rows that become records
     peers: dict[str, PeerTally]
-    spans: dict[str, Span]
+    excerpt: Excerpt
+    small_counts: Counts | None  # stored rows with 0, 1, ... events; the last is for all larger
+    uncounted: int  # stored rows whose only fault is that their events are missing
+    timed_non_events: Counts | None  # rows without an event that lack a time, and that have one
     repeats: Repeats | None  # where there are weights, and no counts
     stored_rows: int = 0  # of the files, which may be counts
     filtered: Counts = field(default_factory=lambda: np.zeros(0, np.int64))  # by each filter
@@ -166,35 +172,36 @@ class Tally:
         group: NDArray[np.int16],
         fate: NDArray[np.uint8],
         book: Codebook,
+        shares: NDArray[np.float32],
         piece: int,
     ) -> Self:
-        locations, groups = len(book.locations.names), len(book.compared)
+        """Count one piece. `shares` are those of the excerpt."""
+        roles, locations, groups = book.roles, len(book.locations.names), len(book.compared)
         location = np.where(rows.role["location"] == MISSING, locations, rows.role["location"])
         places: Counts = (location.astype(np.int64) * (groups + 1) + group) * FATES
         places += fate
-        usable = rows.take(fate < FIRST_REASON)
-        eligible = (fate < FIRST_REASON) | (fate == REASONS["missing feature"])
+        is_usable = fate < FIRST_REASON
+        compared = {"group": group, "outcome": fate}
+        usable = Decoded(rows.role | compared, rows.feature, rows.peer).take(is_usable)
+        eligible = is_usable | (fate == REASONS["missing feature"])
         blank = rows.blank_feature
 
         def by_group(chosen: NDArray[np.bool_]) -> Counts:
             some = np.flatnonzero(chosen)
             return Decoded(rows.role, {}).take(some).tabulate(group[some], groups)
 
-        weight, cell_units = float(usable.total()), None
-        if book.roles.weight:
-            weight = np.sum(usable.role["weight"] * usable.role.get("count", 1))
-        if book.roles.unit:
-            cell = (location * groups + group)[fate < FIRST_REASON]
+        cell_units = periods = None
+        if roles.unit:
+            cell = (location * groups + group)[is_usable]
             cell_units = CellUnits(UnitSets.of(cell, usable.role["unit"]).first_few())
-        periods = None
-        if book.roles.period:
-            is_record = (fate < FIRST_REASON) | (fate == REASONS[LOST_REASON])
-            periods = Periods.of(rows.role["period"][is_record])
+        if roles.period:
+            is_record = is_usable | (fate == REASONS[LOST_REASON])
+            periods = Periods.of(as_periods(rows.role["period"][is_record], book))
+        uncounted = (fate == REASONS["missing outcome"]) | (fate == REASONS["missing count"])
         return cls(
             fates=Fates.of(rows, places, piece),
-            group_rows=rows.tabulate(rows.role["group"] - MISSING, len(book.groups.names) + 1)[1:],
             records=np.bincount(usable.role["location"], minlength=locations),
-            weight=float(weight),
+            weights=Weights.of(usable, usable.role["group"], groups) if roles.weight else None,
             numeric={
                 name: Distribution.of(usable.feature[name], usable.count) for name in book.numeric
             },
@@ -208,9 +215,49 @@ class Tally:
             cell_units=cell_units,
             periods=periods,
             peers={name: PeerTally.of(usable, name, book) for name in book.peers},
-            spans=Span.of_features(usable, book),
-            repeats=Repeats.of(usable) if book.roles.weight and not book.roles.size else None,
+            excerpt=Excerpt.of(usable, shares),
+            small_counts=_small_counts(usable) if roles.size else None,
+            uncounted=int(np.count_nonzero(uncounted)),
+            timed_non_events=_timed_non_events(rows, book) if roles.time else None,
+            repeats=Repeats.of(usable) if roles.weight and not roles.size else None,
         )
+
+    def with_groups_in(self, order: Counts) -> Self:
+        """Return the tally in which group i is the one that was `order[i]`."""
+        groups = len(order)
+        place = np.append(np.argsort(order), groups)  # rows of no group stay last
+        cell, fate = np.divmod(self.fates.places, FATES)
+        location, group = np.divmod(cell, groups + 1)
+        places = (location * (groups + 1) + place[group]) * FATES + fate
+        cell_units, excerpt = self.cell_units, self.excerpt.rows
+        if cell_units:
+            location, group = np.divmod(cell_units.sets.owner, groups)
+            cell_units = CellUnits(
+                UnitSets.of(location * groups + place[group], cell_units.sets.unit)
+            )
+        if excerpt is not None:
+            excerpt = Decoded(
+                excerpt.role | {"group": place[excerpt.role["group"]]}, excerpt.feature
+            )
+        return replace(
+            self,
+            fates=replace(self.fates, places=places),
+            weights=self.weights and pick(self.weights, order),
+            gaps={name: counts[order] for name, counts in self.gaps.items()},
+            cell_units=cell_units,
+            excerpt=Excerpt(excerpt),
+        )
+
+
+def _small_counts(usable: Decoded) -> Counts:
+    events = usable.role["count"][usable.role["outcome"] == EVENT]
+    return np.bincount(np.minimum(events, SMALL_COUNTS).astype(int), minlength=SMALL_COUNTS + 1)
+
+
+def _timed_non_events(rows: Decoded, book: Codebook) -> Counts:
+    is_non_event = np.array([*book.outcome.kinds, OTHER])[rows.role["outcome"]] == NEGATIVE
+    has_time = ~rows.blank_role["time"]
+    return np.array([rows.total(is_non_event & ~has_time), rows.total(is_non_event & has_time)])
 
 
 def add_tallies(*tallies: Tally) -> Tally:

@@ -70,11 +70,6 @@ class UnitSets(NamedTuple):
         keep[FEWEST_UNITS:] = self.owner[FEWEST_UNITS:] != self.owner[:-FEWEST_UNITS]
         return UnitSets(self.owner[keep], self.unit[keep])
 
-    def share(self, number: int, shares: int) -> "UnitSets":
-        """Return one of some disjoint shares, each of which can be counted on its own."""
-        keep = self.unit % np.uint64(shares) == number
-        return UnitSets(self.owner[keep], self.unit[keep])
-
     def sizes(self, owners: int) -> NDArray[np.int64]:
         return np.bincount(self.owner, minlength=owners)
 

@@ -1,5 +1,6 @@
 """Several columns of labels as one."""
 
+import re
 from collections.abc import Collection, Sequence
 
 import numpy as np
@@ -25,12 +26,32 @@ def combinations(columns: Sequence[pa.Array]) -> tuple[list[tuple[str, ...]], ND
     return found, index
 
 
+def join(parts: Sequence[str]) -> str:
+    """Join labels so that no two lists give one text: a later part that holds " / " is quoted."""
+    first, *later = parts
+    return JOINT.join([first, *map(_quoted_if_needed, later)])
+
+
+def _quoted_if_needed(part: str) -> str:
+    is_plain = JOINT not in f" {part} " and not part.endswith('"')
+    return part if is_plain else '"' + part.replace('"', '""') + '"'
+
+
+def split(label: str, parts: int) -> list[str]:
+    """Undo `join`."""
+    later = rf'{JOINT}("(?:[^"]|"")*"|(?!/ )(?:(?!{JOINT}).)*[^"])'
+    found = re.fullmatch("(.*?)" + later * (parts - 1), label)
+    assert found
+    first, *rest = found.groups()
+    return [first, *(part[1:-1].replace('""', '"') if part[-1] == '"' else part for part in rest)]
+
+
 def crossed(columns: Sequence[pa.Array], markers: Sequence[Collection[str]]) -> pa.Array:
     """Join each row's labels, as "ME / Lincoln". A row that lacks one of them has none."""
 
     def joined(parts: tuple[str, ...]) -> str:
         lacks = (key(part) in ("", *own) for part, own in zip(parts, markers, strict=True))
-        return "" if any(lacks) else JOINT.join(map(tidy, parts))
+        return "" if any(lacks) else join(list(map(tidy, parts)))
 
     found, index = combinations(columns)
     return pa.DictionaryArray.from_arrays(index, pa.array(map(joined, found), pa.string()))

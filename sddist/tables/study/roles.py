@@ -17,8 +17,13 @@ from sddist.tables.study.markers import Markers
 from sddist.tables.study.value_labels import ValueLabels
 
 _UNNAMED = re.compile(r"|Unnamed: \d+|__index_level_\d+__|__null_dask_index__")
-_NAMES_REPLICATES = re.compile(r"rep.*w|w.*rep|wgt|brr|jk|fay|fstr|bsw|^rw$|wt$")
+_NAMES_REPLICATES = re.compile(
+    r"rep(?:l|licate)?[\W_]*(?:w|wt|wgt|weight)[a-z]?$|(?:^w|wt|wgt|weight)\w*rep(?:l|licate)?$"
+    r"|wgt|brr|jk|fay|fstr|bsw|^rw$|wt$"
+)
 FEWEST_REPLICATES = 10
+MOST_UNKNOWN = 6
+COLUMN_LISTS = ("peers", "features", "exclude", "categorical")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -59,6 +64,11 @@ class Roles:
         return replace(
             self, value_labels=labels, markers=replace(self.markers, value_labels=labels)
         )
+
+    def without(self, features: Collection[str]) -> Self:
+        kept = tuple(name for name in self.features if name not in features)
+        others = {*self.unused, *features} - set(self.named.values())
+        return replace(self, features=kept, unused=tuple(sorted(others, key=key)))
 
     def parts(self, name: str) -> tuple[str, ...]:
         return self.crossed.get(name, (name,))
@@ -104,19 +114,14 @@ def assign_roles(tables: Sequence[Table], spec: Reading) -> Roles:
     expressions = Expressions.bind(spec, spelled)
     spelled |= {key(name): name for name in expressions.derived}
 
-    def find(option: str, name: str) -> str:
-        if not key(name) or key(name) not in spelled:
-            raise unknown_column(first, name, option)
-        return spelled[key(name)]
-
-    playing: dict[str, tuple[str, ...]] = {"location": (NO_LOCATION,)}
-    for role, names in spec.roles(lambda name: key(name) in spelled).items():
-        if names != (NO_LOCATION,):
-            playing[role] = tuple(find(f"--{role}", name) for name in names)
-    peers = tuple(sorted({find("--peers", name) for name in spec.peers}, key=key))
-    check_roles(playing | {"peers": peers, "features": spec.features or ()})
+    given = spec.roles(lambda name: key(name) in spelled)
+    if given.get("location") == (NO_LOCATION,):
+        del given["location"]
+    lists = {name: _rejoined(getattr(spec, name) or (), spelled) for name in COLUMN_LISTS}
+    playing = {"location": (NO_LOCATION,)} | _find_all(given | lists, spelled, first)
+    peers, named, excluded, categorical = (set(playing.pop(name)) for name in COLUMN_LISTS)
+    check_roles(playing | {"peers": peers, "features": named - excluded})
     taken = {name for names in (*playing.values(), peers) for name in names}
-    excluded = {find("--exclude", name) for name in spec.exclude}
     replicates: list[str] = []
     if spec.features is None:
         # A column without a name is a row index, or the trace of a trailing separator.
@@ -127,7 +132,7 @@ def assign_roles(tables: Sequence[Table], spec: Reading) -> Roles:
         replicates = _replicate_weights(features, spec.weight)
         features -= set(replicates)
     else:
-        features = {find("--features", name) for name in spec.features} - excluded
+        features = named - excluded
     if len(features) >= limits.TERMS:
         raise InputError(
             f"{first.name} has {len(features):,} feature columns, and a model is limited to "
@@ -135,11 +140,11 @@ def assign_roles(tables: Sequence[Table], spec: Reading) -> Roles:
         )
     coded = {spelled[key(name)] for table in tables for name in table.coded}
     coded -= expressions.derived.keys()
-    coded |= {find("--categorical", name) for name in spec.categorical}
+    coded |= categorical
     return Roles.of(
         playing,
         features=tuple(sorted(features, key=key)),
-        peers=peers,
+        peers=tuple(sorted(peers, key=key)),
         markers=Markers.parse(spec.na, spelled),
         expressions=expressions,
         categorical=frozenset(coded & {*features, *peers}),
@@ -148,19 +153,51 @@ def assign_roles(tables: Sequence[Table], spec: Reading) -> Roles:
     ).with_value_labels(tables)
 
 
+def _rejoined(parts: Sequence[str], spelled: Mapping[str, str]) -> tuple[str, ...]:
+    """Put together again the names that hold a comma, and that "A,B" therefore cut in parts."""
+    whole = {tuple(map(key, name.split(","))): name for name in spelled.values() if "," in name}
+    names, start = [], 0
+    while start < len(parts):
+        fitting = (cut for cut in whole if tuple(map(key, parts[start : start + len(cut)])) == cut)
+        longest = max(fitting, key=len, default=())
+        names.append(whole.get(longest, parts[start]))
+        start += len(longest) or 1
+    return tuple(names)
+
+
+def _find_all(
+    given: Mapping[str, Sequence[str]], spelled: Mapping[str, str], first: Table
+) -> dict[str, tuple[str, ...]]:
+    """Return the columns that each option names, or refuse all the names that are none."""
+    unknown = [
+        str(unknown_column(first, name, f"--{option}"))
+        for option, names in given.items()
+        for name in names
+        if not key(name) or key(name) not in spelled
+    ]
+    if unknown:
+        raise InputError("\n".join(unknown[:MOST_UNKNOWN]))
+    return {option: tuple(spelled[key(name)] for name in names) for option, names in given.items()}
+
+
 def _replicate_weights(names: Collection[str], weight: str | None) -> list[str]:
     """Find a survey's numbered copies of its weight, such as repwtp1 to repwtp80."""
 
     def stem(name: str) -> str:
         return re.sub(r"[\W_]*\d*$", "", key(name))
 
+    def is_named(shared: str) -> bool:
+        # Within another word, the letters of a short name such as "w" or "wt" mean nothing.
+        own = stem(weight or "")
+        is_after_weight = shared == own or (
+            len(own) > 3 and shared.startswith(own) and own != "weight"
+        )
+        return bool(_NAMES_REPLICATES.search(shared) or (weight and is_after_weight))
+
     numbered = sorted((name for name in names if name[-1].isdigit()), key=lambda n: (len(n), n))
     sizes = Counter(map(stem, numbered))
     return [
-        name
-        for name in numbered
-        if sizes[stem(name)] >= FEWEST_REPLICATES
-        and (_NAMES_REPLICATES.search(stem(name)) or (weight and stem(weight) in stem(name)))
+        name for name in numbered if sizes[stem(name)] >= FEWEST_REPLICATES and is_named(stem(name))
     ]
 
 

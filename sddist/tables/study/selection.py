@@ -43,8 +43,8 @@ class Study:
             columns = [batch.columns[part] for part in parts]
             batch = batch.assign({name: crossed(columns, list(map(roles.markers.of, parts)))})
         if roles.size:  # a count of zero stands for no row, so its labels do not occur
-            size = _numbers(batch, roles.size)
-            events = _numbers(batch, roles.outcome) if roles.trials else size
+            size = whole_numbers(batch, roles.size)
+            events = whole_numbers(batch, roles.outcome) if roles.trials else size
             batch = batch.filter((size != 0) | (events > 0))  # events in no trials are refused
         return Selection(len(stored), batch.select(roles.used), dropped)
 
@@ -68,7 +68,7 @@ class Study:
         return with_derived(batch, wanted), dropped
 
 
-def _numbers(batch: RowBatch, name: str) -> NDArray[np.float64]:
-    """Read a column whose decimal mark is not yet known."""
+def whole_numbers(batch: RowBatch, name: str) -> NDArray[np.float64]:
+    """Read counts before the decimal mark is known. Being whole, 2.768 is the larger reading."""
     point, comma = (Quantity(mark).read(batch.columns[name], ())[0] for mark in MARKS)
-    return np.where(np.isnan(point), comma, point)
+    return np.asarray(np.fmax(point, comma))

@@ -14,6 +14,7 @@ from tests.tables.samples import (
     inventory_of,
     saved,
     values_of,
+    warnings_of,
     with_column,
 )
 
@@ -175,7 +176,7 @@ def test_dates_that_cannot_all_be_right():
 def test_years_of_two_digits_are_called_out():
     inventory = inventory_of(with_column(["13/02/91", "14/03/05"]))
     assert inventory.numeric[-1].maximum == (pd.Timestamp("2005-03-14") - pd.Timestamp(0)).days
-    assert "1969 to 2068" in str(inventory.warnings[0])
+    assert "1969 to 2068" in warnings_of(with_column(["13/02/91", "14/03/05"]))
 
 
 @pytest.mark.parametrize(
@@ -201,7 +202,8 @@ def test_row_numbers_are_told_from_measurements_of_the_same_range():
 
 def test_a_count_that_is_asked_for_by_name_is_a_feature():
     inventory = inventory_of(with_column(range(800)), features="x")
-    assert inventory.numeric[0].maximum == 799 and "identifier" in str(inventory.warnings[0])
+    assert inventory.numeric[0].maximum == 799
+    assert "identifier" in warnings_of(with_column(range(800)), features="x")
 
 
 def test_limits():

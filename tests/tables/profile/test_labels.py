@@ -9,7 +9,9 @@ from tests.tables.samples import (
     assert_refused,
     clean,
     inventory_of,
+    ledger_of,
     saved,
+    warnings_of,
     written,
 )
 
@@ -26,15 +28,14 @@ def test_spellings_merge_into_the_commonest_and_are_reported(tmp_path):
     frame.loc[::7, "stage"] = frame["stage"].str.lower()
     path = saved(frame, tmp_path)
     assert_ranks_as(path, reference="white")
-    inventory = inventory_of(path)
-    assert inventory.ledger["columns"][1]["merges"] == {"White": ["WHITE", "White", "white "]}
-    assert "'WHITE', 'White', 'white ' as 'White'" in " ".join(map(str, inventory.warnings))
+    assert ledger_of(path)["columns"][1]["merges"] == {"White": ["WHITE", "White", "white "]}
+    assert "'WHITE', 'White', 'white ' as 'White'" in warnings_of(path)
 
 
 @pytest.mark.parametrize("twins", [("St Mary", "St. Mary"), ("Dona Ana", "Doña Ana")])
 def test_labels_that_look_alike_are_kept_apart_and_called_out(twins):
-    inventory = inventory_of(clean().assign(county=np.resize(twins, 800)))
-    assert inventory.locations == twins and "look alike" in str(inventory.warnings[0])
+    frame = clean().assign(county=np.resize(twins, 800))
+    assert inventory_of(frame).locations == twins and "look alike" in warnings_of(frame)
 
 
 def test_composed_and_decomposed_accents_are_one_label():
@@ -81,7 +82,7 @@ def test_naming_one_spelling_of_yes_does_not_make_the_other_a_no():
 def test_codes_are_text(tmp_path):
     inventory = inventory_of(saved(clean(), tmp_path))
     assert list(inventory.locations) == COUNTIES
-    assert any("'01001', '1001'" in str(warning) for warning in inventory.warnings)
+    assert "'01001', '1001'" in warnings_of(saved(clean(), tmp_path))
 
 
 def test_whole_numbers_read_alike_from_every_format(tmp_path):

@@ -6,7 +6,7 @@ import pytest
 
 from sddist.tables import source
 from sddist.tables.records.extremes import Histogram, usual_range
-from tests.tables.samples import advised, assert_ranks_as, clean, inventory_of, saved
+from tests.tables.samples import advised, assert_ranks_as, clean, inspection_of, inventory_of, saved
 
 rng = np.random.default_rng(0)
 ROWS = 20_000
@@ -66,9 +66,9 @@ def test_one_warning_whatever_the_layout_and_its_advice_mends_it(tmp_path, monke
     spoiled = frame.fillna({"age": 999, "income": 1e9, "seen": pd.Timestamp("1900-01-01")})
     inventory = inventory_of(spoiled)
     assert inventory.usual_ranges["age"] == (20, 89)
-    (warning,) = [w for w in inventory.warnings if w.code == "far_values"]
+    (warning,) = [w for w in inspection_of(spoiled).warnings if w.code == "far_values"]
     monkeypatch.setattr(source, "PIECE_ROWS", 100)
-    assert warning in inventory_of(spoiled.sort_values("income")).warnings
+    assert warning in inspection_of(spoiled.sort_values("income")).warnings
     assert "--na age=999 --na income=1000000000 --na seen=1900-01-01" in str(warning)
     for data in (spoiled, saved(spoiled, tmp_path, date_format="%d/%m/%Y")):
         assert_ranks_as(data, frame, na=advised(warning, "--na"))

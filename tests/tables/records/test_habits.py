@@ -50,8 +50,10 @@ def test_a_default_reference_that_is_no_group():
 
 def test_one_warning_covers_every_column_and_label():
     twins = np.resize(["St Mary", "St. Mary", "01", "1", "N/A", "?"], 800)
-    notices = notices_of(clean().assign(county=twins, ward=twins[::-1]))
+    notices = notices_of(clean().assign(county=twins, ward=np.sort(twins)))
     assert notices["labels_look_alike"].fields["counts"] == {"county": 2, "ward": 2}
     markers = advised(notices["markers_kept"], "--na")
     assert markers == ["county=?", "county=N/A", "ward=?", "ward=N/A"]
-    assert "markers_kept" not in notices_of(clean().assign(county=twins, ward=twins), na=markers)
+    assert "markers_kept" not in notices_of(
+        clean().assign(county=twins, ward=np.sort(twins)), na=markers
+    )

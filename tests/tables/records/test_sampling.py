@@ -11,7 +11,10 @@ from tests.tables.samples import (
     assert_refused,
     clean,
     column_of,
+    inspection_of,
     inventory_of,
+    ledger_of,
+    notices_of,
     ranking,
     read_all,
     saved,
@@ -41,9 +44,8 @@ def test_a_unit_has_one_hash_however_it_is_stored(tmp_path):
     floats = frame.astype({"psu": float})
     for data in (floats, saved(floats, tmp_path), frame.assign(psu=frame["psu"].map(" {}".format))):
         np.testing.assert_array_equal(hashes(data), expected)
-    assert (
-        len(set(hashes(frame.assign(psu=np.resize(["Do\u00f1a  A", "DON\u0303A a "], 800))))) == 1
-    )
+    spellings = ["Do\u00f1a  A", "DON\u0303A a ", "another"]
+    assert len(set(hashes(frame.assign(psu=np.resize(spellings, 800))))) == 2
 
 
 def test_units_are_counted_within_strata_over_all_rows():
@@ -53,7 +55,7 @@ def test_units_are_counted_within_strata_over_all_rows():
     inventory, records = read_all(frame, unit="psu", strata="stratum")
     drawn = frame[7:]
     assert inventory.stratum_units.tolist() == drawn.groupby("stratum")["psu"].nunique().tolist()
-    left_out = inventory.ledger["rows"]["left_out"]
+    left_out = ledger_of(frame, unit="psu", strata="stratum")["rows"]["left_out"]
     assert (left_out["missing unit"], left_out["missing stratum"]) == (3, 4)
     usable = drawn.dropna(subset="died")
     assert column_of(records, "stratum").tolist() == (usable["stratum"] == "b").tolist()
@@ -67,7 +69,7 @@ def test_without_units_each_row_is_one_and_a_lone_one_is_named():
     inventory, records = read_all(frame, strata="stratum")
     assert inventory.stratum_units.tolist() == [1, 799]
     assert records[0].unit is None and inventory.units is None
-    assert inventory.warnings[-1] == ("strata_of_one_unit", {"strata": ["x"], "count": 1})
+    assert notices_of(frame, strata="stratum")["strata_of_one_unit"].fields["strata"] == ["x"]
 
 
 def test_the_location_can_be_the_unit_or_the_stratum():
@@ -96,10 +98,7 @@ def coarse():
 def assert_same_inventory(found, expected):
     for name in ("rows", "events", "left_out", "groups", "locations", "mean_weight"):
         np.testing.assert_equal(getattr(found, name), getattr(expected, name))
-    assert (found.categorical, found.ledger["rows"]) == (
-        expected.categorical,
-        expected.ledger["rows"],
-    )
+    assert found.categorical == expected.categorical
     assert vars(found.numeric[0]) == pytest.approx(vars(expected.numeric[0]))
 
 
@@ -151,7 +150,7 @@ def test_trials_are_the_table_written_out():
     assert count.min() == 1 and count @ column_of(records, "outcome") == inventory.events.sum()
     assert_refused(trials, "--trials")
     trials.loc[0, "died"], trials.loc[1, "n"] = None, None
-    left_out = inventory_of(trials, trials="n").ledger["rows"]["left_out"]
+    left_out = ledger_of(trials, trials="n")["rows"]["left_out"]
     assert (left_out["missing outcome"], left_out["missing count"]) == (trials["n"][0], 1)
 
 
@@ -183,7 +182,7 @@ def test_the_outcome_is_the_event_by_the_horizon():
     inventory, records = read_all(frame, time="days", horizon=5)
     assert column_of(records, "outcome").tolist() == [1, 1, 0, LOST, 0, 0] * 100
     assert column_of(records, "time").tolist() == [4, 5, 5, 4, 5, 5] * 100
-    assert inventory.ledger["rows"]["left_out"] == {
+    assert ledger_of(frame, time="days", horizon=5)["rows"]["left_out"] == {
         "missing time": 100,
         "lost before the horizon": 100,
     }
@@ -193,12 +192,12 @@ def test_the_outcome_is_the_event_by_the_horizon():
         == sum(inventory.categorical[0].counts)
         == 500
     )
-    assert "few_followed" not in dict(inventory.warnings)
+    assert "few_followed" not in notices_of(frame, time="days", horizon=5)
 
 
 def test_a_horizon_that_few_of_a_group_reach():
     frame = clean().assign(days=lambda f: np.where(f["race"] == "Black", f.index % 100, 99))
-    warnings = dict(inventory_of(frame, time="days", horizon=90).warnings)
+    warnings = dict(inspection_of(frame, time="days", horizon=90).warnings)
     assert warnings["few_followed"]["groups"] == ["Black"]
 
 

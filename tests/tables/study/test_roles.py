@@ -10,6 +10,7 @@ from tests.tables.samples import (
     assert_refused,
     clean,
     inventory_of,
+    ledger_of,
     notices_of,
     saved,
 )
@@ -26,7 +27,7 @@ def test_columns_are_crossed(tmp_path):
     )
     options = {"location": "State, county", "group": ["race", "sex"], "na": "sex=?"}
     assert_ranks_as(saved(frame, tmp_path), expected, **options)
-    left_out = inventory_of(frame, reference="black / m", **options).ledger["rows"]["left_out"]
+    left_out = ledger_of(frame, reference="black / m", **options)["rows"]["left_out"]
     assert left_out == {"missing location": 5, "missing group": 5}
 
 
@@ -63,7 +64,7 @@ def test_an_outcome_that_is_yes_or_blank(tmp_path, blank):
     for data in (frame, saved(frame, tmp_path)):
         assert_ranks_as(data, negative=offered)
     frame.loc[:4, "died"] = "NA"
-    assert inventory_of(frame, negative="").ledger["rows"]["left_out"] == {"missing outcome": 5}
+    assert ledger_of(frame, negative="")["rows"]["left_out"] == {"missing outcome": 5}
 
 
 def test_replicate_weights_are_no_features_unless_named():

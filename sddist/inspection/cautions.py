@@ -5,46 +5,83 @@ from itertools import compress
 
 import numpy as np
 
-from sddist.design.records import Inventory
+from sddist.design.encoding import Encoding
 from sddist.notices import Notice, table
+from sddist.notices.quoting import option
 from sddist.spec.reading import Reading
 from sddist.tables.parsing.cells import spell
 from sddist.tables.parsing.dates import spell_day
 from sddist.tables.parsing.labels import says_unknown
-from sddist.tables.profile.decisions import Codebook
+from sddist.tables.profile.remedies import leaving_out, sql_name, sql_text
 from sddist.tables.records.extremes import far_values
-from sddist.tables.records.habits import NAMES_A_PLACE
-from sddist.tables.records.tally import LOST_REASON, Counts, Tally
+from sddist.tables.records.inventory import Census
+from sddist.tables.records.tally import LOST_REASON, Counts
+from sddist.tables.study.crossing import split
 
+# One row's share of its group's weight, and its weight over the mean of the other rows'.
+HEAVY_SHARE, HEAVY_RATIO = 0.1, 20
+# Events that a location without any would have at the others' rate: to warn, and to be named then.
+MANY_EXPECTED, SOME_EXPECTED = 100, 20
 MARKED_GAP = 0.05  # between two groups' shares of missing values
 MARKED_Z = 4.0
 FEW_FOLLOWED = 0.2  # below this, each row that is followed stands in for over five
 
 
-def cautions(inventory: Inventory, tally: Tally, book: Codebook, spec: Reading) -> Iterator[Notice]:
+def cautions(census: Census, spec: Reading) -> Iterator[Notice]:
+    book, _, inventory = census
     if spec.reference is None and says_unknown(inventory.groups[0]):
-        sizes = zip(tally.group_rows.tolist(), book.groups.names, strict=True)
+        sizes = zip(inventory.rows.sum(0).tolist(), inventory.groups, strict=True)
         if real := [(rows, name) for rows, name in sizes if not says_unknown(name)]:
             yield table.reference_says_unknown(inventory.groups[0], max(real)[1])
     if book.roles.period and len(inventory.periods) == 1:
         yield table.one_period(book.roles.period)
-    for find in (_far_values, _misnamed_roles, _thin_designs, _uneven_losses):
-        yield from find(inventory, tally, book)
+    for find in (_far_values, _odd_weights, _silent_places, _thin_designs, _uneven_losses):
+        yield from find(census)
+    if constant := Encoding.of(inventory).constant:
+        yield table.constant_features(constant)
 
 
-def _misnamed_roles(inventory: Inventory, tally: Tally, book: Codebook) -> Iterator[Notice]:
-    roles = book.roles
-    if roles.weight and tally.repeats and tally.repeats.suggest_counts(roles.weight):
-        yield table.weights_like_counts(roles.weight)
-    for name in sorted(tally.spans, key=lambda name: not NAMES_A_PLACE.search(name)):
-        split = tally.spans[name].split_locations(inventory.rows.sum(1))
-        if len(split):
-            named = [inventory.locations[i] for i in split[: table.NAMED]]
-            yield table.location_in_two_places(roles.location, name, named, len(split))
-            return  # a state's code and its name would say the same
+def _odd_weights(census: Census) -> Iterator[Notice]:
+    book, tally, inventory = census
+    column, weights = book.roles.weight, tally.weights
+    if column is None or weights is None:
+        return
+    if tally.repeats and tally.repeats.suggest_counts(column):
+        yield table.weights_like_counts(column)
+    others = inventory.rows.sum(0) - 1
+    stands_out = weights.heaviest * others > HEAVY_RATIO * (weights.total - weights.heaviest)
+    share = np.divide(weights.heaviest, weights.total, np.zeros(len(others)), where=stands_out)
+    if share.max() >= HEAVY_SHARE:
+        group = share.argmax()
+        yield table.one_heavy_weight(
+            column,
+            weight=float(weights.heaviest[group]),
+            group=inventory.groups[group],
+            location=inventory.locations[weights.location[group]],
+            share=float(share[group]),
+        )
 
 
-def _thin_designs(inventory: Inventory, tally: Tally, book: Codebook) -> Iterator[Notice]:
+def _silent_places(census: Census) -> Iterator[Notice]:
+    book, _, inventory = census
+    is_silent = ~inventory.events.any(1)
+    rates = inventory.events.sum(0) / np.maximum(inventory.rows[~is_silent].sum(0), 1)
+    expected = (inventory.rows @ rates) * is_silent
+    if expected.max() < MANY_EXPECTED:
+        return
+    named = [inventory.locations[code] for code in np.flatnonzero(expected >= SOME_EXPECTED)]
+    parts = book.roles.parts(book.roles.location)
+    if parts[1:]:
+        columns = ", ".join(map(sql_name, parts))
+        keys = (", ".join(map(sql_text, split(name, len(parts)))) for name in named)
+        remedy = option("--where", f"({columns}) not in (({'), ('.join(keys)}))")
+    else:
+        remedy = leaving_out(parts[0], named)
+    yield table.no_event_recorded(named[: table.NAMED], len(named), remedy)
+
+
+def _thin_designs(census: Census) -> Iterator[Notice]:
+    book, _, inventory = census
     if book.strata and inventory.stratum_units is not None:
         lone = [book.strata.names[i] for i in np.flatnonzero(inventory.stratum_units == 1)]
         if lone:
@@ -56,7 +93,8 @@ def _thin_designs(inventory: Inventory, tally: Tally, book: Codebook) -> Iterato
             yield table.few_followed(book.horizon, groups, FEW_FOLLOWED)
 
 
-def _uneven_losses(inventory: Inventory, tally: Tally, book: Codebook) -> Iterator[Notice]:
+def _uneven_losses(census: Census) -> Iterator[Notice]:
+    book, tally, inventory = census
     names, used = inventory.groups, inventory.rows.sum(0)
     left_out = {reason: counts.sum(0) for reason, counts in inventory.left_out.items()}
     lost = left_out.pop(LOST_REASON, 0)  # the weights of those followed make up for these
@@ -71,7 +109,8 @@ def _uneven_losses(inventory: Inventory, tally: Tally, book: Codebook) -> Iterat
         yield table.features_missing_unevenly(groups, names[0], shares)
 
 
-def _far_values(inventory: Inventory, tally: Tally, book: Codebook) -> Iterator[Notice]:
+def _far_values(census: Census) -> Iterator[Notice]:
+    book, tally, inventory = census
     values, ranges = {}, {}
     for name, usual in inventory.usual_ranges.items():
         show = spell_day if book.numeric[name].date_order else spell

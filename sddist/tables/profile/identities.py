@@ -1,0 +1,91 @@
+"""The labels of the locations, groups and strata, and which groups are compared."""
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+
+from sddist.errors import InputError, suggestion
+from sddist.notices.quoting import quoted
+from sddist.spec import PAIR
+from sddist.spec.reading import Reading
+from sddist.tables import limits
+from sddist.tables.parsing.labels import Labels, key, tidy
+from sddist.tables.profile.columns import ColumnProfile
+from sddist.tables.profile.table import Profile
+from sddist.tables.study.roles import Roles
+
+
+def labels_of(column: ColumnProfile, roles: Roles, role: str, most: int) -> Labels:
+    """In a location or group only a blank is missing, unless --na says more: NA can be a code."""
+    name = roles.named[role]
+    markers = roles.absent(name) if role == "strata" else frozenset({"", *roles.markers.of(name)})
+    labels = Labels.counted(column.spellings or {}, markers)
+    if column.spellings is None or len(labels.names) > most:
+        raise InputError(
+            f"{column.examples['any'].cite(name)} among its values, which are past the limit of "
+            f"{most:,} {role if role == 'strata' else role + 's'}. Name a coarser column with "
+            f"--{role}."
+        )
+    return labels
+
+
+def location_names(profile: Profile, locations: Labels, roles: Roles) -> tuple[str, ...] | None:
+    """Name each location by its commonest --label, or by its code if it has none."""
+    if not roles.label:
+        return None
+    if len(profile.names) > limits.LOCATION_SPELLINGS:
+        raise InputError(
+            f"Column {roles.label!r} has far more values than there are locations. Check --label."
+        )
+    absent = roles.absent(roles.label)
+    found: defaultdict[int, Counter[str]] = defaultdict(Counter)
+    for (location, name), rows in profile.names.items():
+        if key(name) not in absent:
+            found[locations.code(location)][tidy(name)] += rows
+    return tuple(
+        min(found[code], key=lambda name: (-found[code][name], name), default=label)
+        for code, label in enumerate(locations.names)
+    )
+
+
+def rows_of_groups(profile: Profile, groups: Labels) -> list[int]:
+    """Count each group's rows in the table written out in full."""
+    rows: Counter[int] = Counter()
+    for spelling, count in profile.crosstabs.groups.items():
+        rows[groups.code(spelling)] += count
+    return [rows[code] for code in range(len(groups.names))]
+
+
+def choose_groups(
+    groups: Labels, rows: Sequence[int], roles: Roles, spec: Reading, source: str
+) -> tuple[int, ...]:
+    """Return the codes of the reference, by default the group with most rows, and the others."""
+    name = roles.group
+
+    def find(option: str, given: str) -> int:
+        label = roles.value_labels.meaning(name, given)
+        if groups.code(label) < 0:
+            raise InputError(
+                f"{source}: column {name!r} has no group {label!r} for {option}."
+                f"{suggestion(label, groups.names)} It has {quoted(groups.names, 12)}."
+            )
+        return groups.code(label)
+
+    everyone = range(len(groups.names))
+    if len(everyone) < 2 and name == PAIR["group"]:
+        raise InputError(f"Only the {groups.names[0]} data set has rows. Both need some.")
+    if len(everyone) < 2:
+        raise InputError(
+            f"{source}: column {name!r} has only one group, {quoted(groups.names)}. Name a column "
+            "with two or more with --group."
+        )
+    versus = {find("--versus", label) for label in spec.versus}
+    if spec.reference is not None:
+        reference = find("--reference", spec.reference)
+    else:
+        reference = max(everyone, key=lambda code: (code not in versus, rows[code]))
+    if reference in versus:
+        raise InputError(
+            f"--versus names {groups.names[reference]!r}, which is the reference group. Leave it "
+            "out, or name another with --reference."
+        )
+    return (reference, *sorted(versus or set(everyone) - {reference}))

@@ -1,0 +1,164 @@
+"""Spare columns: those that only say again what the location, the group or the outcome says.
+
+As features they would adjust away the very gap that is sought. They are found in the profile,
+before anything is decided of the features, so the table is then read as if it lacked them.
+"""
+
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from contextlib import suppress
+from typing import Literal
+
+import numpy as np
+import pyarrow as pa
+
+from sddist.errors import InputError
+from sddist.spec.reading import Reading
+from sddist.tables.parsing.labels import USUAL_MARKERS, key
+from sddist.tables.parsing.quantities import Quantity
+from sddist.tables.profile.association import (
+    DETERMINES,
+    Codes,
+    Floats,
+    loss_removed,
+    variation_within,
+)
+from sddist.tables.profile.columns import ColumnProfile
+from sddist.tables.profile.crosstabs import Crosstab, Crosstabs
+from sddist.tables.profile.notation import Notation
+from sddist.tables.profile.outcome import OTHER, Outcome
+from sddist.tables.study.roles import Roles
+
+Original = Literal["location", "group", "outcome", "counts"]  # what a spare column says again
+
+BLANK = 0
+MOST_VARIATION = 0.05  # within locations: mistakes, or a few places that straddle a border
+FEWEST_ROWS = 20
+
+
+def find_spare(
+    crosstabs: Crosstabs,
+    columns: Mapping[str, ColumnProfile],
+    roles: Roles,
+    outcome: Outcome | None,
+    notation: Notation,
+    spec: Reading,
+) -> dict[str, Original]:
+    """Return the features that are spare. The outcome is None if it could not be decided."""
+
+    def fullest(name: str) -> Floats:
+        quantity = Quantity()
+        with suppress(InputError):  # it is refused later, unless it is spare
+            quantity = notation.spelling(name, columns[name], roles.value_labels.codes(name))
+        text = pa.array([row.spellings[name] for row in crosstabs.fullest], pa.string())
+        return quantity.read(text, roles.markers.of(name))[0]
+
+    counts = [fullest(roles.outcome), fullest(roles.trials)] if roles.trials else []
+    spare: dict[str, Original] = {}
+    for name in roles.features:
+        by_location, by_cell = crosstabs.by_location[name], crosstabs.by_cell[name]
+        if by_location and _describes_place(by_location, name, roles):
+            spare[name] = "location"
+        elif by_cell and (recoded := _recoded_role(by_cell, name, roles, outcome, spec)):
+            spare[name] = recoded
+        elif counts and columns[name].numbers and _comes_from_counts(fullest(name), *counts):
+            spare[name] = "counts"
+    return spare
+
+
+def numbered(spellings: Sequence[str], absent: Collection[str]) -> tuple[list[str], Codes]:
+    """Return the keys of some labels, and each one's place among them. The first is BLANK."""
+    keys = {spelling: key(spelling) for spelling in dict.fromkeys(spellings)}
+    labels = ["", *sorted(set(keys.values()) - {"", *absent})]
+    places = {label: place for place, label in enumerate(labels)}
+    return labels, np.array([places.get(keys[one], BLANK) for one in spellings], np.int64)
+
+
+def values_by_place(
+    crosstab: Crosstab, name: str, roles: Roles
+) -> tuple[list[str], Codes, Codes, Floats]:
+    """Return the locations' keys, then each (location, value) that occurs, with its rows."""
+    location_spellings, value_spellings = zip(*crosstab, strict=True)
+    locations, location = numbered(location_spellings, roles.markers.of(roles.location))
+    values, value = numbered(value_spellings, _absent(name, roles))
+    pairs, which = np.unique(location * len(values) + value, return_inverse=True)
+    location, value = np.divmod(pairs, len(values))
+    count = np.bincount(which, list(crosstab.values())).astype(float)
+    # A blank says nothing against a name. But beside a lone value, it is the other half of a flag.
+    counts = (location != BLANK) & ((value != BLANK) | (len(values) <= 2))
+    return locations, location[counts], value[counts], count[counts]
+
+
+def _absent(name: str, roles: Roles) -> set[str]:
+    return {*USUAL_MARKERS - {"none"}, *roles.markers.of(name)}
+
+
+def _describes_place(crosstab: Crosstab, name: str, roles: Roles) -> bool:
+    _, location, value, count = values_by_place(crosstab, name, roles)
+    return variation_within(location, value, count) <= MOST_VARIATION
+
+
+def _recoded_role(
+    crosstab: Crosstab, name: str, roles: Roles, outcome: Outcome | None, spec: Reading
+) -> Original | None:
+    *cells, spellings = zip(*crosstab, strict=True)
+    _, value = numbered(spellings, _absent(name, roles))
+    count = np.array(list(crosstab.values()), float)
+    for role, original in _originals(cells, roles, outcome, spec):
+        # The copy may have gaps of its own, or use a blank for one of its levels.
+        for rows in (original != BLANK, (original != BLANK) & (value != BLANK)):
+            is_enough = count[rows].sum() >= max(FEWEST_ROWS, count[original != BLANK].sum() / 5)
+            if is_enough and _is_recoding(value[rows], original[rows], count[rows]):
+                return role
+    return None
+
+
+def _originals(
+    cells: Sequence[Sequence[str]], roles: Roles, outcome: Outcome | None, spec: Reading
+) -> Iterator[tuple[Original, Codes]]:
+    """Yield the group and the outcome, as they are stored and as they are used."""
+    groups, group = numbered(cells[0], roles.markers.of(roles.group))
+    yield "group", group
+    if spec.versus and spec.reference:
+        named = (spec.reference, *spec.versus)
+        compared = {key(roles.value_labels.meaning(roles.group, label)) for label in named}
+        yield "group", group * np.array([label in compared for label in groups])[group]
+    if roles.trials:
+        return
+    yield "outcome", numbered(cells[1], _absent(roles.outcome, roles))[1]
+    if outcome:
+        codes = outcome.labels.lookup(cells[1])[:-1]
+        kind = np.where(codes < 0, OTHER, np.array([*outcome.kinds, OTHER])[np.maximum(codes, -1)])
+        yield "outcome", np.where(kind == OTHER, BLANK, kind + 1)
+
+
+def _is_recoding(one: Codes, other: Codes, count: Floats) -> bool:
+    """Tell whether two columns have about as many levels, and each all but determines the other."""
+    fewer, more = sorted(len(np.unique(codes)) for codes in (one, other))
+    if more > 2 * fewer + 1:
+        return False
+    return min(loss_removed(one, other, count), loss_removed(other, one, count)) > DETERMINES
+
+
+def _comes_from_counts(values: Floats, events: Floats, trials: Floats) -> bool:
+    """Tell whether a column is its own row's rate, or count, of either outcome, on any scale."""
+    known = np.isfinite(values + events + trials) & (trials > 0)
+    values, events, trials = values[known], events[known], trials[known]
+    if len(np.unique(values)) < max(4, min(10, len(values) / 2)):
+        return False
+    # It may be rounded to its last digit, and made from a denominator that was rounded too.
+    tolerance = 0.6 * _last_digit(values) + 0.002 * np.abs(values)
+    if values.std() < 3 * tolerance.mean():  # then too much would fit
+        return False
+    for original in (events / trials, 1 - events / trials, events, trials - events):
+        if not original.any():
+            continue
+        scale = np.median(values[original > 0] / original[original > 0])
+        if np.mean(np.abs(values - scale * original) <= tolerance) >= 0.9:
+            return True
+    return False
+
+
+def _last_digit(values: Floats) -> float:
+    steps = (10.0**-digits for digits in range(10))
+    fitting = (s for s in steps if np.allclose(values / s, np.rint(values / s), rtol=0, atol=1e-4))
+    return next(fitting, 0.0)

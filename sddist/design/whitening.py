@@ -33,6 +33,11 @@ class Whitening(NamedTuple):
     def slopes_metric(self) -> Floats:
         return self.metric - self.level_metric
 
+    def metric_of(self, ridge: Floats) -> Floats:
+        """Turn a ridge on the coordinates into one on the terms, and hold those that repeat."""
+        loadings = self.moments @ self.basis
+        return loadings @ ridge @ loadings.T + (self.metric - self.moments)
+
     def of_gradient(self, gradient: Floats) -> Floats:
         return gradient @ self.basis
 

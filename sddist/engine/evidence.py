@@ -17,8 +17,8 @@ from sddist.inference.estimates.study import Evidence
 from sddist.inference.evidence.gaps import GapEvidence
 from sddist.inference.evidence.large import LargeEvidence, weigh_large
 from sddist.inference.evidence.odds import OddsEvidence, PeriodEvidence
+from sddist.inference.evidence.odds_ratio import SlopePrior
 from sddist.inference.evidence.small import weigh_small
-from sddist.inference.overall.steps import Overall
 from sddist.inference.survey.variance import Sampling
 from sddist.numerics.arrays import gather, pick
 from sddist.numerics.rows import Floats
@@ -32,20 +32,18 @@ def gather_evidence(
     rows: Spread,
     inventory: Inventory,
     pooled: Pooled,
-    overall: Sequence[Overall],
+    prior: SlopePrior,
     sampling: Sampling,
     method: Method,
     fan: FanOut,
 ) -> Evidence:
     is_large, times = has_own_model(inventory, method), _times(inventory.periods)
     locations = Locations.of(inventory.rows, is_large)
-    weigh = partial(weigh_large, pooled=pooled, sampling=sampling, times=times)
+    weigh = partial(weigh_large, pooled=pooled, prior=prior, sampling=sampling, times=times)
     large = fan.out("gaps", weigh, LargeEvidence, rows, locations, len(pooled.anchor))
 
-    # The overall slopes are free of where the groups live, and of their gap. The anchor's are not.
-    models = np.array([np.r_[pooled.anchor[0], group.coefficients[1:]] for group in overall])
     locations = Locations.of(inventory.rows, has_both_groups(inventory) & ~is_large)
-    lend = partial(weigh_small, pooled=models, sampling=sampling, times=times)
+    lend = partial(weigh_small, pooled=prior.centres, sampling=sampling, times=times)
     small = fan.out("small places", lend, OddsEvidence, rows, locations, SMALL_TERMS)
 
     failures = small.failures | large.failures

@@ -12,16 +12,16 @@ from typing import NamedTuple
 
 import numpy as np
 
+from sddist.inference.constants import ODDS_RATIO_RIDGE, Z_95
 from sddist.inference.likelihoods import (
-    LARGEST_LOG_RATIO,
     Likelihoods,
     find_mode,
-    with_weak_prior,
 )
 from sddist.inference.significance import margin, upper_tail
 from sddist.numerics.roots import increasing_root
 from sddist.numerics.rows import Floats
 
+REACH = Z_95 / np.sqrt(ODDS_RATIO_RIDGE)
 LEAST_INFORMATION = 0.01  # keeps Firth's term finite where a curve is flat
 
 
@@ -36,9 +36,8 @@ class OwnEstimate(NamedTuple):
 
 class _Deviance:
     def __init__(self, likelihoods: Likelihoods) -> None:
-        function = likelihoods.function()
-        self.mode = find_mode(function, likelihoods.centre[:, None])
-        self._function = with_weak_prior(function)
+        self._function = likelihoods.function()
+        self.mode = find_mode(self._function, likelihoods.centre[:, None])
         self._at_mode = self._function(self.mode)
 
     def at(self, values: Floats) -> Floats:
@@ -46,7 +45,10 @@ class _Deviance:
         return 2 * (self._at_mode.log - self._function(values[:, None]).log)[:, 0].clip(0)
 
     def interval(self, critical: Floats) -> Floats:
-        """Return where the deviance's signed root is -critical and critical: (n, 2)."""
+        """Return where the deviance's signed root is -critical and critical: (n, 2).
+
+        An end that the rows do not bound stops at the weak prior's reach.
+        """
         targets = np.outer(critical, [-1, 1])
 
         def signed_root(points: Floats) -> tuple[Floats, Floats]:
@@ -55,7 +57,8 @@ class _Deviance:
             return root - targets, -score / root
 
         wald = self.mode + targets / np.sqrt(self._at_mode.information.clip(LEAST_INFORMATION))
-        return increasing_root(signed_root, wald, -LARGEST_LOG_RATIO, LARGEST_LOG_RATIO)
+        low, high = np.minimum(self.mode, 0) - REACH, np.maximum(self.mode, 0) + REACH
+        return increasing_root(signed_root, wald, low, high)
 
 
 def own_estimate(likelihoods: Likelihoods, freedom: Floats) -> OwnEstimate:

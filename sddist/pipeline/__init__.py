@@ -42,7 +42,7 @@ def run(
             stages.finish_partition(blocks)
         anchors = stages.fit_anchors(inventory, blocks, prepared)
         overall = stages.compare_overall(inventory, blocks, anchors.adjusted)
-        evidence = stages.gather_evidence(inventory, blocks, anchors.adjusted, overall)
+        evidence = stages.gather_evidence(inventory, blocks, prepared, anchors.adjusted, overall)
 
         # These two need no blocks, so they are made while the workers do the paper's fits.
         study = stages.describe_study(inventory, prepared, anchors.adjusted, overall)

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from sddist.adjustment.terms import Adjustment
 from sddist.checkpoints import Checkpoints
 from sddist.design.encoding import Encoding
 from sddist.design.locations import Locations
@@ -29,14 +30,18 @@ from sddist.engine.spread import Spread
 from sddist.errors import RunError
 from sddist.inference.estimates.curves import Curves
 from sddist.inference.estimates.study import Evidence, Study
+from sddist.inference.evidence.odds_ratio import SlopePrior
+from sddist.inference.evidence.slope_ridge import learn_slope_ridge
 from sddist.inference.explained import Explained, explain_gap
 from sddist.inference.overall.steps import Overall, estimate_overall
 from sddist.inference.survey.variance import Sampling
-from sddist.numerics.arrays import concatenate
+from sddist.numerics.arrays import concatenate, pick
 from sddist.paper.distance import Distances, PaperFits
 from sddist.paper.models import Models
 from sddist.progress import Progress
 from sddist.spec import Spec
+
+RIDGE_RECORDS = 200_000  # of the sample, from which the slopes' ridge is learned
 
 
 class Blocks(NamedTuple):
@@ -78,7 +83,8 @@ class Stages:
         self, inventory: Inventory, pieces: list[Lazy], prepared: Prepared
     ) -> Blocks:
         """On a cluster this returns at once, so that the caller can let go of the pieces."""
-        layout = plan(inventory, len(pieces), self.runner.threads)
+        added = len(prepared.adjustment.nonlinear_terms) if prepared.adjustment else 0
+        layout = plan(inventory, len(pieces), self.runner.threads, added)
         arranger = Arranger.of(inventory, Encoding.of(inventory), self.spec, prepared.adjustment)
         pairs = partition(pieces, layout, arranger, self.runner)
         plain = [task(itemgetter(0), pair) for pair in pairs]
@@ -116,12 +122,22 @@ class Stages:
             return estimate_overall(blocks.adjusted, inventory, pooled.anchor, sampling)
 
     def gather_evidence(
-        self, inventory: Inventory, blocks: Blocks, pooled: Pooled, overall: list[Overall]
+        self,
+        inventory: Inventory,
+        blocks: Blocks,
+        prepared: Prepared,
+        pooled: Pooled,
+        overall: list[Overall],
     ) -> Evidence:
         fan, sampling = self._fan_out(inventory, blocks.layout), self._sampling(inventory)
         with self.progress.stage("gaps"):
+            # Unlike the anchor's, the overall slopes owe nothing to where the groups live.
+            centres = np.array([np.r_[pooled.anchor[0], each.coefficients[1:]] for each in overall])
+            sample = pick(prepared.sample, slice(RIDGE_RECORDS))
+            rows = (prepared.adjustment or Adjustment(Encoding.of(inventory))).sample_rows(sample)
+            prior = SlopePrior(centres, learn_slope_ridge(sample, rows, pooled))
             return gather_evidence(
-                blocks.adjusted, inventory, pooled, overall, sampling, self.spec, fan
+                blocks.adjusted, inventory, pooled, prior, sampling, self.spec, fan
             )
 
     def explain_gaps(

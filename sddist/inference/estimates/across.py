@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from sddist.inference.constants import SHARED_LEVEL_VARIANCE
-from sddist.inference.estimates.chunks import Map, chunks
+from sddist.inference.estimates.chunks import chunks
 from sddist.inference.estimates.heterogeneity import parameters_differ
 from sddist.inference.estimates.like_places import Centres, Descriptors
 from sddist.inference.estimates.shrinkage import Posterior, shrink
@@ -28,7 +28,7 @@ class Across(NamedTuple):
 
 
 def across_locations(
-    parameter: Parameter, descriptors: Descriptors, cross_location_effect: float, each: Map
+    parameter: Parameter, descriptors: Descriptors, cross_location_effect: float
 ) -> Across:
     """The typical value is the centre of a prior without descriptors.
 
@@ -36,8 +36,8 @@ def across_locations(
     """
     count = len(parameter.freedom)
     likelihoods = parameter.likelihood.discounted(variance_of_t(parameter.freedom))
-    like = shrink(likelihoods, descriptors, each)
-    plain = shrink(likelihoods, Descriptors.none(count), each)
+    like = shrink(likelihoods, descriptors)
+    plain = shrink(likelihoods, Descriptors.none(count))
     typical = plain.posterior.centres
     is_alone = typical.variance > 0.9 * SHARED_LEVEL_VARIANCE  # the others have said nothing
     typical = typical._replace(variance=cross_location_effect * typical.variance)
@@ -46,7 +46,7 @@ def across_locations(
     arguments = (
         [pick(value, cut) for cut in cuts] for value in (like.posterior, parameter, typical)
     )
-    interval, typical_p = map(np.concatenate, zip(*each(_read_off, *arguments), strict=True))
+    interval, typical_p = map(np.concatenate, zip(*map(_read_off, *arguments), strict=True))
     typical_p[is_alone] = 1.0
     differ_p = parameters_differ(likelihoods, typical_p)
     converged = like.converged and plain.converged

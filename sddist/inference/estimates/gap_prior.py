@@ -14,7 +14,7 @@ import numpy as np
 
 from sddist.inference import constants as c
 from sddist.inference.estimates import mixture
-from sddist.inference.estimates.chunks import chunks
+from sddist.inference.estimates.chunks import Map, chunks, elsewhere
 from sddist.inference.estimates.gap_posterior import Priors, components
 from sddist.inference.evidence.gap_likelihood import GapLikelihood
 from sddist.numerics.arrays import concatenate, pick
@@ -32,11 +32,11 @@ def prior_locations(size: int) -> int:
     return int(np.clip(c.PRIOR_NUMBERS / size**2, *c.PRIOR_LOCATIONS))
 
 
-def learn_prior(gaps: GapLikelihood) -> tuple[Priors, SharedGap]:
+def learn_prior(gaps: GapLikelihood, each: Map = map) -> tuple[Priors, SharedGap]:
     """Past `prior_locations`, an even sample gives one prior for all."""
     count, size = gaps.diagonal.shape
     stride = -(-count // prior_locations(size))
-    priors, shared, weights = _learn(pick(gaps, slice(None, None, stride)))
+    priors, shared, weights = elsewhere(each, _learn, pick(gaps, slice(None, None, stride)))
     if stride > 1:
         variances = _level_and_slope(shared.covariance[0, 0], trace(shared.covariance), size)
         common = shared.mean, variances, weights

@@ -7,6 +7,7 @@ import pandas as pd
 
 from sddist.columns import SIGNIFICANT, named_interval
 from sddist.inference.estimates.across import Across, across_locations
+from sddist.inference.estimates.chunks import elsewhere
 from sddist.inference.estimates.gap_prior import SharedGap, learn_prior
 from sddist.inference.estimates.heterogeneity import gaps_differ
 from sddist.inference.estimates.like_places import Descriptors
@@ -33,12 +34,12 @@ def estimate_group(
     inventory, effect = study.inventory, study.cross_location_effects[group - 1]
     rows = inventory.rows[odds.location][:, [0, group]]
     descriptors = Descriptors.of(rows, inventory.peers, odds.location)
-    level = across_locations(odds.level, descriptors, effect, study.each)
+    level = elsewhere(study.each, across_locations, odds.level, descriptors, effect)
     shrunken, converged = _shrunken_levels(level, odds), level.converged
     summary: dict[str, Any] = {"typical_odds_ratio": np.exp(np.median(level.typical))}
 
     if len(inventory.periods) > 1:
-        trend = across_locations(odds.trend, descriptors, effect, study.each)
+        trend = elsewhere(study.each, across_locations, odds.trend, descriptors, effect)
         span = inventory.periods[-1] - inventory.periods[0]
         shrunken |= named_interval("trend", np.exp((trend.interval.T / span).clip(-50, 50)))
         summary["trends_differ"] = trend.differ_p < SIGNIFICANT
@@ -50,7 +51,7 @@ def estimate_group(
 
     ranking = None
     if gaps is not None:
-        priors, shared = learn_prior(gaps.likelihood)
+        priors, shared = learn_prior(gaps.likelihood, study.each)
         summary |= _shared_figures(gaps, shared, effect)
         is_ranked = (status[study.number(gaps)] == "ok").to_numpy()
         among_all = np.searchsorted(odds.location, gaps.location[is_ranked])

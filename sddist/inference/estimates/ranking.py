@@ -7,6 +7,7 @@ import pandas as pd
 
 from sddist.columns import labelled, named_interval, score_size
 from sddist.inference.constants import DISJOINT_DISTANCE
+from sddist.inference.estimates.chunks import elsewhere
 from sddist.inference.estimates.drivers import Drivers, attribute, driver_names
 from sddist.inference.estimates.gap_posterior import Priors
 from sddist.inference.estimates.order import grades, rank_intervals
@@ -51,7 +52,7 @@ def rank_locations(
         ),
     }
     size, draws = _sizes(gaps, scores, odds_ratios, method)
-    figures |= _order(size, draws, may_be_graded, method)
+    figures |= elsewhere(study.each, _order, size, draws, may_be_graded, method)
 
     curves = [
         study.curves.along(names[k], pick(gaps, top_driver == k), scores.gap[top_driver == k])

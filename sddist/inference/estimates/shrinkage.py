@@ -14,7 +14,7 @@ from scipy import special
 
 from sddist.inference.constants import SCALES, TAIL
 from sddist.inference.estimates import mixture
-from sddist.inference.estimates.chunks import Map, chunks
+from sddist.inference.estimates.chunks import chunks
 from sddist.inference.estimates.like_places import Centres, Descriptors
 from sddist.inference.likelihoods import LARGEST_LOG_RATIO, Likelihoods
 from sddist.numerics.arrays import concatenate, pick
@@ -85,7 +85,7 @@ class Shrinkage(NamedTuple):
     converged: bool
 
 
-def shrink(likelihoods: Likelihoods, descriptors: Descriptors, each: Map) -> Shrinkage:
+def shrink(likelihoods: Likelihoods, descriptors: Descriptors) -> Shrinkage:
     """Alternate between the mixture's weights, given the centres, and the centres, given them."""
     count = len(likelihoods.centre)
     weights = broad = mixture.broad_weights().sum(0)
@@ -96,7 +96,7 @@ def shrink(likelihoods: Likelihoods, descriptors: Descriptors, each: Map) -> Shr
     centres, variances = descriptors.regress(*np.squeeze(start, 2), descriptors.first_variances())
 
     for _ in range(MOST_ROUNDS):
-        components = concatenate(list(each(integrate, parts, [pick(centres, k) for k in cuts])))
+        components = concatenate(list(map(integrate, parts, [pick(centres, k) for k in cuts])))
         marginal = mixture.scaled_marginals(components.log_marginal)
         weights = mixture.improve_weights(marginal, weights, broad)
         own_weights = mixture.weights_without_each(marginal, weights, broad)

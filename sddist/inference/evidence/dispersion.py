@@ -10,7 +10,7 @@ from functools import partial
 import numpy as np
 from scipy import special
 
-from sddist.design.block import Block, add_by
+from sddist.design.block import Block
 from sddist.design.units import UnitSums
 from sddist.inference.constants import LEAST_DESIGN_EFFECT, ODDS_RATIO_RIDGE
 from sddist.inference.evidence.design_effects import LEVEL, DesignEffects
@@ -36,7 +36,8 @@ def level_dispersion(
     A side without events has next to no information at its estimate, which would hide that error.
     """
     at_estimate = _inflation(fit.variance, fit.expansion, pairs, bands)
-    at_no_gap = _inflation(variance_and_influence(pairs, at_joint)[0], at_joint, pairs, bands)
+    variance, _ = variance_and_influence(pairs, at_joint, fit.ridge)
+    at_no_gap = _inflation(variance, at_joint, pairs, bands)
     of_slopes = np.maximum(at_estimate, at_no_gap).clip(1)
     return Dispersion(of_slopes * effects.clustering[LEVEL], effects.freedom)
 
@@ -50,8 +51,8 @@ def trend_dispersion(
 ) -> Dispersion:
     """A trend has a design effect of its own: what a unit brings to every period cancels in it.
 
-        effect = variance across units of sum w (y - mu) z, over sum scale w mu (1 - mu) z^2
-        z = ([row is of the group] - the group's share of the stratum) (time - mean time)
+    effect = variance across units of sum w (y - mu) z, over sum scale w mu (1 - mu) z^2
+    z = ([row is of the group] - the group's share of the stratum) (time - mean time)
     """
     if not pairs.sampling.has_units or not len(found.strata.period):
         return Dispersion(np.ones(pairs.count), effects.freedom)

@@ -14,7 +14,7 @@ from sddist.inference.evidence.design_effects import GAP, LEVEL, DesignEffects, 
 from sddist.inference.evidence.dispersion import level_dispersion, row_scale, trend_dispersion
 from sddist.inference.evidence.gaps import GapEvidence, fit_sides, gap_evidence
 from sddist.inference.evidence.odds import OddsEvidence, Parameter, PeriodEvidence
-from sddist.inference.evidence.odds_ratio import OddsRatioFit, fit_odds_ratio
+from sddist.inference.evidence.odds_ratio import OddsRatioFit, SlopePrior, fit_odds_ratio
 from sddist.inference.evidence.pairs import Pairs, cells_of, fit_ridge
 from sddist.inference.evidence.risk_table import tabulate_risks
 from sddist.inference.likelihoods import with_weak_prior
@@ -30,7 +30,12 @@ class LargeEvidence(NamedTuple):
 
 
 def weigh_large(
-    rows: Rowset, batch: Locations, pooled: Pooled, sampling: Sampling, times: Floats
+    rows: Rowset,
+    batch: Locations,
+    pooled: Pooled,
+    prior: SlopePrior,
+    sampling: Sampling,
+    times: Floats,
 ) -> LargeEvidence:
     """Fit each comparison without a gap, with one in the level, and with one in every term.
 
@@ -42,7 +47,7 @@ def weigh_large(
     each = np.arange(pairs.count)
     joint = fit_ridge(pairs.both_cells, each, ridge, pooled.whitening.metric, anchor)
     at_joint = pairs.expand(joint.coefficients)
-    fit = fit_odds_ratio(pairs, joint.coefficients, at_joint)
+    fit = fit_odds_ratio(pairs, joint.coefficients, at_joint, prior)
     sides = fit_sides(pairs, joint, at_joint)
     effects = design_effects(pairs, fit, sides.adjusted_gap.influence)
 

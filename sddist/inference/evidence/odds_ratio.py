@@ -2,7 +2,8 @@
 
     logit mu = x' beta + gamma [row is of the group]
 
-A ridge R draws the slopes toward the anchor's, and keeps gamma finite under separation.
+A ridge R draws the slopes toward those that all locations share, and keeps gamma finite under
+separation.
 """
 
 from functools import partial
@@ -10,10 +11,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sddist.inference.constants import FREE_RIDGE, LOCATION_RIDGE, ODDS_RATIO_RIDGE
-from sddist.inference.evidence.pairs import GROUP, Expansion, Pairs, fit_ridge
+from sddist.inference.constants import FREE_RIDGE, ODDS_RATIO_RIDGE
+from sddist.inference.evidence.pairs import GROUP, REFERENCE, Expansion, Pairs, fit_ridge
 from sddist.numerics.arrays import pick
+from sddist.numerics.matrices import quadratic
 from sddist.numerics.rows import Flags, Floats, Queries, Sums, add
+
+
+class SlopePrior(NamedTuple):
+    centres: Floats  # (compared groups, p): the model that each one's locations share
+    ridge: Floats  # (d - 1, d - 1): on the whitened slopes
 
 
 class OddsRatioFit(NamedTuple):
@@ -23,16 +30,19 @@ class OddsRatioFit(NamedTuple):
     coefficients: Floats  # (2, n, p)
     expansion: Expansion  # at those
     converged: Flags
+    ridge: Floats  # (d + 1, d + 1): R, on the whitened coordinates and then gamma
 
 
-def fit_odds_ratio(pairs: Pairs, joint: Floats, at_joint: Expansion) -> OddsRatioFit:
+def fit_odds_ratio(
+    pairs: Pairs, joint: Floats, at_joint: Expansion, prior: SlopePrior
+) -> OddsRatioFit:
     """Start from the model without a gap, (n, p). The parameters are beta, and then gamma."""
-    slopes = (
-        LOCATION_RIDGE * pairs.whitening.slopes_metric + FREE_RIDGE * pairs.whitening.level_metric
-    )
-    metric = np.pad(slopes, (0, 1))
+    ridge = np.pad(prior.ridge, 1)
+    ridge[0, 0], ridge[-1, -1] = FREE_RIDGE, ODDS_RATIO_RIDGE
+    metric = np.pad(pairs.whitening.metric_of(ridge[:-1, :-1]), (0, 1))
     metric[-1, -1] = ODDS_RATIO_RIDGE
-    centre = np.tile(np.r_[pairs.anchor, 0.0], (pairs.count, 1))
+    group = pairs.cells[GROUP] - pairs.cells[REFERENCE]
+    centre = np.pad(prior.centres[group - 1], ((0, 0), (0, 1)))
     fits = fit_ridge(
         partial(_evaluate, pairs),
         np.arange(pairs.count),
@@ -44,12 +54,14 @@ def fit_odds_ratio(pairs: Pairs, joint: Floats, at_joint: Expansion) -> OddsRati
     )
     coefficients = _of_each_side(fits.coefficients)
     expansion = pairs.expand(coefficients)
-    variance, influence = variance_and_influence(pairs, expansion)
+    variance, influence = variance_and_influence(pairs, expansion, ridge)
     log = fits.coefficients[:, -1]
-    return OddsRatioFit(log, variance, influence, coefficients, expansion, fits.converged)
+    return OddsRatioFit(log, variance, influence, coefficients, expansion, fits.converged, ridge)
 
 
-def variance_and_influence(pairs: Pairs, expansion: Expansion) -> tuple[Floats, Floats]:
+def variance_and_influence(
+    pairs: Pairs, expansion: Expansion, ridge: Floats
+) -> tuple[Floats, Floats]:
     """Return gamma's variance and its influence.
 
         Var(gamma) = a' (V + scale R) a / (1 - slopes / rows),    a = (H + R)^-1 e_gamma
@@ -57,20 +69,18 @@ def variance_and_influence(pairs: Pairs, expansion: Expansion) -> tuple[Floats, 
     The ridge's share widens the interval where the groups' features hardly overlap. The divisor
     counts the slopes that the ridge leaves free, since many make a fit vary more than H says.
     """
-    size = expansion.gradient.shape[2]
-    ridges = np.r_[FREE_RIDGE, np.full(size - 1, LOCATION_RIDGE), ODDS_RATIO_RIDGE]
-    ridge = pairs.joint_scale[:, None] * ridges
+    ridge = pairs.joint_scale[:, None, None] * ridge
     both_sides = pairs.whitening.of_matrix(expansion.hessian_in_terms.sum(0))
     hessian = _bordered(both_sides, expansion.with_level)
-    inverse = np.linalg.inv(hessian + ridge[:, None] * np.eye(size + 1))
+    inverse = np.linalg.inv(hessian + ridge)
 
     a = inverse[:, -1]
     influence = np.stack([a[:, :-1], a[:, :-1]])
     influence[GROUP, :, 0] += a[:, -1]
     of_rows = expansion.variance_along(influence).sum(0)
-    of_ridge = pairs.joint_scale * (ridge * a**2).sum(1)
-    held_by_ridge = (np.diagonal(inverse, 0, 1, 2) * ridge)[:, 1:-1].sum(1)
-    free_slopes = size - 1 - held_by_ridge
+    of_ridge = pairs.joint_scale * quadratic(a, ridge)
+    held_by_ridge = (inverse * ridge)[:, 1:-1, 1:-1].sum((1, 2))
+    free_slopes = ridge.shape[1] - 2 - held_by_ridge
     effective_rows = pairs.weight.sum(0) / pairs.joint_scale
     return (of_rows + of_ridge) / np.maximum(1 - free_slopes / effective_rows, 0.1), influence
 

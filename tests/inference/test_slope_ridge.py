@@ -1,0 +1,30 @@
+"""The ridge on a location's slopes follows how far the locations' slopes really vary."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.special import expit
+
+from sddist.pipeline import fitting
+from tests.synthetic import ranked
+
+
+def test_each_direction_gets_the_inverse_of_its_variance(monkeypatch):
+    random, places = np.random.default_rng(0), 400
+    place = np.arange(places).repeat(300)
+    other = random.random(len(place)) < 0.3
+    x = random.normal(size=(len(place), 3))
+    x[:, 2] += other - 0.3
+    slopes = random.normal(0.3, [0, 0.25, 0.9], (places, 3))
+    event = random.random(len(place)) < expit((x * slopes[place]).sum(1))
+    table = pd.DataFrame(x, columns=["alike", "varying", "wild"])
+    table = table.assign(place=place, side=np.where(other, "other", "ref"), event=event)
+
+    ridges, learn = [], fitting.learn_slope_ridge
+    monkeypatch.setattr(
+        fitting, "learn_slope_ridge", lambda *a: ridges.append(learn(*a)) or ridges[0]
+    )
+    rows = ranked(table, adjust="linear", min_events=1000).ranking
+    alike, varying, wild = np.diag(ridges[0])
+    assert alike > 45 and wild < 4.5 and varying == pytest.approx(1 / 0.25**2, rel=0.5)
+    assert (rows["odds_ratio_p"] < 0.05).mean() <= 0.08

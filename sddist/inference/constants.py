@@ -7,8 +7,7 @@ Z_95 = 1.959963984540054
 # Ridges are precisions on whitened coordinates. A row's information is at most 1/4, so a ridge of
 # 4 is worth 16 rows or more. Under sampling weights they are multiplied by the weight scale.
 LOCATION_RIDGE = 4.0  # toward the anchor: keeps a small location's model finite
-# The most that is learned for the odds ratio's slopes. One with 10,000 rows hardly feels it.
-TIGHTEST_RIDGE = 50.0
+TIGHTEST_RIDGE = 150.0  # that is learned for the odds ratio's slopes: they vary by at least 0.08
 # Toward the location's model. A gap's likelihood is expanded there, so best near a plausible gap.
 CELL_LEVEL_RIDGE, CELL_SLOPE_RIDGE = 8.0, 32.0
 PREDICTION_RIDGE = 1.0  # on the reference's slopes: weak, so that the adjusted gap is little biased

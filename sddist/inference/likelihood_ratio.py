@@ -1,11 +1,10 @@
 """The test and the interval that a likelihood's curve gives, however few the events.
 
-    deviance(x) = 2 (log L(mode) - log L(x))
+    deviance(x) = 2 (log L(mode) - log L(x)) ~ chi-squared with 1 + exp(-I) degrees of freedom
 
-The plain deviance is too ready to reject where a group has no event though a few are expected.
-Firth's (1993), which adds half the log of the information to log L, is too ready where it has one
-though next to none is expected. So a value is rejected only if both reject it. With many events the
-two agree, with each other and with Wald's test.
+I is the information at the mode. With many events that is the usual likelihood ratio test. Where a
+side has no event, or nothing but events, I is zero and the usual test rejects several times too
+often. The exact mid-p-value there is exp(-deviance / 2), which is what two degrees of freedom give.
 """
 
 from typing import NamedTuple
@@ -13,16 +12,13 @@ from typing import NamedTuple
 import numpy as np
 
 from sddist.inference.constants import ODDS_RATIO_RIDGE, Z_95
-from sddist.inference.likelihoods import (
-    Likelihoods,
-    find_mode,
-)
-from sddist.inference.significance import margin, upper_tail
+from sddist.inference.likelihoods import Likelihoods, find_mode
+from sddist.inference.significance import critical_value, upper_tail
 from sddist.numerics.roots import increasing_root
 from sddist.numerics.rows import Floats
 
+# An end of an interval that the rows do not bound stops this far out, where the weak prior would.
 REACH = Z_95 / np.sqrt(ODDS_RATIO_RIDGE)
-LEAST_INFORMATION = 0.01  # keeps Firth's term finite where a curve is flat
 
 
 class OwnEstimate(NamedTuple):
@@ -38,38 +34,34 @@ class _Deviance:
     def __init__(self, likelihoods: Likelihoods) -> None:
         self._function = likelihoods.function()
         self.mode = find_mode(self._function, likelihoods.centre[:, None])
-        self._at_mode = self._function(self.mode)
+        self._largest, _, information = self._function(self.mode)
+        self._information = information.clip(0)
+        self.directions = 1 + np.exp(-self._information[:, 0])
 
     def at(self, values: Floats) -> Floats:
         """values: (n,)."""
-        return 2 * (self._at_mode.log - self._function(values[:, None]).log)[:, 0].clip(0)
+        return 2 * (self._largest - self._function(values[:, None]).log)[:, 0].clip(0)
 
     def interval(self, critical: Floats) -> Floats:
-        """Return where the deviance's signed root is -critical and critical: (n, 2).
-
-        An end that the rows do not bound stops at the weak prior's reach.
-        """
-        targets = np.outer(critical, [-1, 1])
+        """Return where the deviance reaches its critical value, on either side: (n, 2)."""
+        targets = np.outer(np.sqrt(critical), [-1, 1])
 
         def signed_root(points: Floats) -> tuple[Floats, Floats]:
             log, score, _ = self._function(points)
-            root = np.sign(points - self.mode) * np.sqrt(2 * (self._at_mode.log - log).clip(0))
+            root = np.sign(points - self.mode) * np.sqrt(2 * (self._largest - log).clip(0))
             return root - targets, -score / root
 
-        wald = self.mode + targets / np.sqrt(self._at_mode.information.clip(LEAST_INFORMATION))
+        wald = self.mode + targets / np.sqrt(self._information + ODDS_RATIO_RIDGE)
         low, high = np.minimum(self.mode, 0) - REACH, np.maximum(self.mode, 0) + REACH
         return increasing_root(signed_root, wald, low, high)
 
 
 def own_estimate(likelihoods: Likelihoods, freedom: Floats) -> OwnEstimate:
-    """freedom: (n,), the degrees of freedom of the variances. Student's t then stands for z."""
-    plain, firth = _both_deviances(likelihoods)
-    ones = np.ones(len(freedom))
-    critical = margin(ones, freedom)
-    ends = np.hstack([plain.interval(critical), firth.interval(critical)])
-    deviance = np.minimum(plain.at(0 * ones), firth.at(0 * ones))
-    p = upper_tail(deviance, ones, freedom)
-    return OwnEstimate(plain.mode[:, 0], ends.min(1), ends.max(1), p)
+    """freedom: (n,), the degrees of freedom of the variances. F then stands for chi-squared."""
+    deviance = _Deviance(likelihoods)
+    low, high = deviance.interval(critical_value(deviance.directions, freedom)).T
+    p = upper_tail(deviance.at(np.zeros(len(freedom))), deviance.directions, freedom)
+    return OwnEstimate(deviance.mode[:, 0], low, high, p)
 
 
 def p_value_against(
@@ -79,13 +71,7 @@ def p_value_against(
 
     The deviance is about (mode - value)^2 / own variance. The two variances add.
     """
-    plain, firth = _both_deviances(likelihoods)
-    deviance = np.minimum(plain.at(value), firth.at(value))
-    precision = deviance / ((plain.mode[:, 0] - value) ** 2 + 1e-12)
-    return upper_tail(deviance / (1 + variance * precision), np.ones(len(value)), freedom)
-
-
-def _both_deviances(likelihoods: Likelihoods) -> tuple[_Deviance, _Deviance]:
-    information = likelihoods.function()(likelihoods.nodes).information.clip(0)
-    jeffreys = np.log(information + LEAST_INFORMATION) / 2
-    return _Deviance(likelihoods), _Deviance(likelihoods._replace(log=likelihoods.log + jeffreys))
+    deviance = _Deviance(likelihoods)
+    at_value = deviance.at(value)
+    precision = at_value / ((deviance.mode[:, 0] - value) ** 2 + 1e-12)
+    return upper_tail(at_value / (1 + variance * precision), deviance.directions, freedom)

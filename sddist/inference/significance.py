@@ -19,6 +19,15 @@ def upper_tail(statistic: Floats, directions: Floats, freedom: Floats | float = 
     return np.where(directions > 0, tail, 1.0)
 
 
+def critical_value(directions: Floats, freedom: Floats) -> Floats:
+    """Return the statistic whose `upper_tail` is 5%."""
+    is_estimated = np.isfinite(freedom)
+    critical: Floats = special.chdtri(directions, 0.05)
+    some = directions[is_estimated]
+    critical[is_estimated] = some * special.fdtri(some, freedom[is_estimated], 0.95)
+    return critical
+
+
 def margin(variance: Floats, freedom: Floats | float = np.inf) -> Floats:
     """Return half of a 95% interval: the normal's, or Student's."""
     student = special.stdtrit(np.minimum(freedom, 1e9), 0.975)

@@ -75,6 +75,12 @@ def test_the_test_keeps_its_size_given_the_total(total, rows):
     assert p.min() < 0.05 or chance.min() > 0.01
 
 
+def test_without_an_event_the_p_value_is_near_the_exact_mid_p():
+    totals = np.array([15, 30, 60])
+    found = two_by_two([(0, 60, total, 400) for total in totals])["odds_ratio_p"]
+    assert np.allclose(np.log(found), stats.hypergeom.logpmf(0, 460, totals, 60), atol=0.35)
+
+
 def test_a_centre_is_the_regression_without_that_location():
     random = np.random.default_rng(0)
     column = np.c_[np.zeros(30, int), np.ones(30, int), 2 + np.arange(30) % 4]

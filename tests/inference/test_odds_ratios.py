@@ -33,7 +33,8 @@ def test_the_odds_ratio_is_finite_under_separation():
     compared = table["side"] == "other"
     table["event"] = table["x0"] - 3 + 1.5 * compared > 0.7
     ends = ranked(table).ranking[INTERVAL]
-    assert ((ends > 1) & (ends < 1e5)).all(axis=None)
+    assert (ends > 1).all(axis=None) and (ends["odds_ratio"] < 1e5).all()
+    assert np.isfinite(ends).all(axis=None)
 
 
 @pytest.fixture(scope="module")

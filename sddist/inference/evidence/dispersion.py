@@ -12,7 +12,7 @@ from scipy import special
 
 from sddist.design.block import Block
 from sddist.design.units import UnitSums
-from sddist.inference.constants import LEAST_DESIGN_EFFECT, ODDS_RATIO_RIDGE
+from sddist.inference.constants import LEAST_DESIGN_EFFECT
 from sddist.inference.evidence.design_effects import LEVEL, DesignEffects
 from sddist.inference.evidence.odds import Dispersion, StratumLikelihoods
 from sddist.inference.evidence.odds_ratio import OddsRatioFit, variance_and_influence
@@ -35,9 +35,9 @@ def level_dispersion(
 
     A side without events has next to no information at its estimate, which would hide that error.
     """
-    at_estimate = _inflation(fit.variance, fit.expansion, pairs, bands)
+    at_estimate = fit.variance * (_information(fit.expansion, bands) + fit.ridge[:, -1, -1])
     variance, _ = variance_and_influence(pairs, at_joint, fit.ridge)
-    at_no_gap = _inflation(variance, at_joint, pairs, bands)
+    at_no_gap = variance * (_information(at_joint, bands) + fit.ridge[:, -1, -1])
     of_slopes = np.maximum(at_estimate, at_no_gap).clip(1)
     return Dispersion(of_slopes * effects.clustering[LEVEL], effects.freedom)
 
@@ -92,8 +92,8 @@ def _variance_over_information(expansion: Expansion) -> Floats:
     return (variance[..., 0, 0] + 1e-300) / (information[..., 0, 0] + 1e-300)
 
 
-def _inflation(variance: Floats, expansion: Expansion, pairs: Pairs, bands: int) -> Floats:
-    """Return gamma's variance over what it would be if only the periods' intercepts were fitted.
+def _information(expansion: Expansion, bands: int) -> Floats:
+    """Return gamma's information as it would be if only the periods' intercepts were fitted.
 
         information = sum over bands of 1 / (scale_g / H_g + scale_r / H_r)
 
@@ -105,4 +105,4 @@ def _inflation(variance: Floats, expansion: Expansion, pairs: Pairs, bands: int)
     by_band = np.concatenate([first, later], axis=2).clip(1e-100)
     of_sides = _variance_over_information(expansion)[..., None] / by_band
     information: Floats = (1 / of_sides.sum(0)).sum(1)
-    return variance * (information + ODDS_RATIO_RIDGE)
+    return information

@@ -11,11 +11,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sddist.inference.constants import FREE_RIDGE, ODDS_RATIO_RIDGE
+from sddist.inference.constants import FREE_RIDGE, LOCATION_RIDGE, ODDS_RATIO_RIDGE, TIGHTEST_RIDGE
 from sddist.inference.evidence.pairs import GROUP, REFERENCE, Expansion, Pairs, fit_ridge
 from sddist.numerics.arrays import pick
 from sddist.numerics.matrices import quadratic
 from sddist.numerics.rows import Flags, Floats, Queries, Sums, add
+
+PRIOR_FREEDOM = 4.0  # nu: tails heavy enough for one location in a thousand to be wholly unlike
 
 
 class SlopePrior(NamedTuple):
@@ -30,7 +32,7 @@ class OddsRatioFit(NamedTuple):
     coefficients: Floats  # (2, n, p)
     expansion: Expansion  # at those
     converged: Flags
-    ridge: Floats  # (d + 1, d + 1): R, on the whitened coordinates and then gamma
+    ridge: Floats  # (n, d + 1, d + 1): R, on the whitened coordinates and then gamma
 
 
 def fit_odds_ratio(
@@ -43,17 +45,18 @@ def fit_odds_ratio(
     metric[-1, -1] = ODDS_RATIO_RIDGE
     group = pairs.cells[GROUP] - pairs.cells[REFERENCE]
     centre = np.pad(prior.centres[group - 1], ((0, 0), (0, 1)))
+    strength = _strength(pairs, joint - centre[:, :-1], at_joint, prior.ridge)
     fits = fit_ridge(
         partial(_evaluate, pairs),
         np.arange(pairs.count),
-        pairs.joint_scale,
+        strength * pairs.joint_scale,
         metric,
         centre,
         start=np.column_stack([joint, np.zeros(pairs.count)]),
         at_start=_join_sides(at_joint.sums),
     )
     coefficients = _of_each_side(fits.coefficients)
-    expansion = pairs.expand(coefficients)
+    expansion, ridge = pairs.expand(coefficients), strength[:, None, None] * ridge
     variance, influence = variance_and_influence(pairs, expansion, ridge)
     log = fits.coefficients[:, -1]
     return OddsRatioFit(log, variance, influence, coefficients, expansion, fits.converged, ridge)
@@ -83,6 +86,22 @@ def variance_and_influence(
     free_slopes = ridge.shape[1] - 2 - held_by_ridge
     effective_rows = pairs.weight.sum(0) / pairs.joint_scale
     return (of_rows + of_ridge) / np.maximum(1 - free_slopes / effective_rows, 0.1), influence
+
+
+def _strength(pairs: Pairs, departure: Floats, at_joint: Expansion, ridge: Floats) -> Floats:
+    """Relax the ridge where a location's slopes are unlike the rest, as Student's prior would.
+
+        strength = (nu + slopes) / (nu + Q), up to 1,    Q = departure' (R^-1 + noise)^-1 departure
+
+    departure: (n, p), of a fit with a weak ridge. The result is (n,).
+    """
+    precisions, axes = np.linalg.eigh(ridge)
+    squares = (pairs.whitening.of_coefficients(departure)[:, 1:] @ axes) ** 2
+    information = at_joint.hessian_in_terms[:, :, 0, 0].sum(0) / pairs.joint_scale
+    variances = 1 / precisions + 1 / (information[:, None] + LOCATION_RIDGE)
+    distance = (squares / variances).sum(1)
+    strength: Floats = (PRIOR_FREEDOM + len(ridge)) / (PRIOR_FREEDOM + distance)
+    return strength.clip(LOCATION_RIDGE / TIGHTEST_RIDGE, 1)
 
 
 def _evaluate(pairs: Pairs, queries: Queries) -> Sums:

@@ -23,6 +23,8 @@ from sddist.inference.constants import BROAD_LOCATIONS, LOCATION_RIDGE, TIGHTEST
 from sddist.numerics.roots import increasing_root
 from sddist.numerics.rows import Floats, Integers, Rows
 
+MIDDLING_INFORMATION = 30.0  # about that of 200 rows
+
 
 def learn_slope_ridge(sample: Records, rows: Rows, pooled: Pooled) -> Floats:
     """Return (d - 1, d - 1), in whitened coordinates. rows: the sample in the fitted terms."""
@@ -45,7 +47,7 @@ def learn_slope_ridge(sample: Records, rows: Rows, pooled: Pooled) -> Floats:
 
     # Each location is weighted so that a few very large ones do not speak for all.
     information = add_by(location, of_cells[:, 0])
-    weight = (information + TIGHTEST_RIDGE) ** -2.0
+    weight = (information + MIDDLING_INFORMATION) ** -2.0
     effective_locations = weight @ information**2
     scores = sums_by(rows, residual, location[cell], len(locations), terms) @ basis
     squared_residual = residual**2 / counts_and_weights(sample)[0]

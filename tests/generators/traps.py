@@ -160,6 +160,22 @@ SHAPES = {
     "slope by category": lambda a, b, c, d, k: np.array([-0.8, 0.0, 0.5, 1.0])[k] * a,
     "ring": lambda a, b, c, d, k: 1.5 * (abs(np.hypot(a, b) - 1.2) < 0.4) - 0.6,
 }
+# Risks that differ between places, each of which also has standard normals u and v of its own.
+OWN_SHAPES = {
+    "own cut-off": lambda a, b, c, d, k, u, v: 2.5 * (b > 0.5 + 0.5 * u),
+    "own hard rule": lambda a, b, c, d, k, u, v: 9.0 * (b > 1 + 0.5 * u),
+    "own cut-off in the tail": lambda a, b, c, d, k, u, v: 3.0 * (u > 0) * (b > 2 + 0.2 * v),
+    "own cut-off on a sum": lambda a, b, c, d, k, u, v: 2.5 * (a + b > 1 + u),
+    "own cut-off by category": lambda a, b, c, d, k, u, v: 2.5 * (k >= 2) * (b > 0.7 * u),
+    "own choice of feature": lambda a, b, c, d, k, u, v: 2.5 * (np.where(u > 0, a, c) > 0.8 * v),
+    "own slope by category": lambda a, b, c, d, k, u, v: 0.6 * a * (u * (k == 1) + v * (k == 3)),
+    "own waves": lambda a, b, c, d, k, u, v: np.sin(2 * a + 3 * u),
+    "own band": lambda a, b, c, d, k, u, v: 2.0 * (abs(a - 0.7 * u) < 0.4),
+    "own corner": lambda a, b, c, d, k, u, v: 2.5 * ((a > 0.5 * u) & (b > 0.5 * v)),
+    "own chequers": lambda a, b, c, d, k, u, v: u * ((a > 0) == (b > 0)),
+    "own triple product": lambda a, b, c, d, k, u, v: 0.3 * u * a * b * c,
+    "one place's bowl": lambda a, b, c, d, k, u, v: 0.7 * (u == u.max()) * (a**2 - 1),
+}
 
 
 def confounded(shape="straight", places=40, rows=1500, seed=0, log_odds_ratio=0.0, sorting=0.0):
@@ -176,7 +192,10 @@ def confounded(shape="straight", places=40, rows=1500, seed=0, log_odds_ratio=0.
     z += np.outer([0.8, 0.7, 0.4, -0.3], compared * random.uniform(0, 1.4, places)[place])
     kind = (random.random(len(place)) ** (1 - 0.3 * compared) * 4).astype(int)
     risk = (random.normal(-1.2, 0.3, places) + poverty)[place] + [0.4, -0.5, 0.3, 0.2] @ z
-    risk += SHAPES[shape](*z, kind)
+    if shape in SHAPES:
+        risk += SHAPES[shape](*z, kind)
+    else:
+        risk += OWN_SHAPES[shape](*z, kind, *random.normal(size=(2, places))[:, place])
     gap = np.broadcast_to(log_odds_ratio, places)[place] * compared
     columns = {
         "place": place,

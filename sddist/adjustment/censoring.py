@@ -10,6 +10,7 @@ Here a cell is a location's rows of one cohort: a group in a band of periods. Th
 study late are followed for less time, so the bands cannot share a curve.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import NamedTuple
@@ -24,6 +25,7 @@ from sddist.design.block import add_by, cell_number, renumber
 from sddist.design.encoding import Encoding
 from sddist.design.records import LOST, Inventory, Records
 from sddist.design.sample import counts_and_weights, effective_weights
+from sddist.errors import InputError
 from sddist.numerics.arrays import pick
 from sddist.numerics.newton import minimise
 from sddist.numerics.problems import ridge_problems
@@ -36,6 +38,7 @@ LARGEST_LOG_HAZARD = 10.0  # of x'b, either way
 # A small cell borrows from its cohort: so many losses for its level, and rows for its shape.
 BORROWED_LOSSES, BORROWED_ROWS = 2.0, 10.0
 LEAST_CHANCE = 0.02  # so no row stands for more than 50
+SURELY_UNFINISHED = 20  # lost rows, for a period to be judged by how few were followed instead
 TINY = 1e-300  # keeps an empty risk set from dividing by zero
 
 
@@ -53,22 +56,17 @@ class Censoring:
     times: Floats  # t_k
     slopes: Floats  # (terms,): b
 
-    @property
-    def cells(self) -> int:
-        return self.shape[0] * self.shape[1] * count_bands(self.periods)
-
     def risk_sets(self, records: Records) -> RiskSets:
         _, weight = counts_and_weights(records)
         relative = _relative_hazard(self.terms.linear_rows(records), self.slopes)
         return self.exposure(records).risk_sets(weight, relative)
 
-    def log_chances(self, lost: Floats, at_risk: Floats) -> Floats:
-        """Return log G at x'b = 0 after 0, 1 ... all of the times: (cells, times + 1).
-
-        lost, at_risk: (cells, times), in rows of the mean weight.
-        """
-        by_location = self.shape[0], -1, len(self.times)
-        lost, at_risk = lost.reshape(by_location), at_risk.reshape(by_location)
+    def log_chances(self, sets: RiskSets, mean_weight: float) -> Floats:
+        """Return log G at x'b = 0 after 0, 1 ... all of the times: (cells, times + 1)."""
+        locations, cohorts = self.shape[0], self.shape[1] * count_bands(self.periods)
+        totals = np.zeros((2, locations * cohorts, len(self.times)))
+        totals[:, sets.cells] = sets.lost, sets.at_risk
+        lost, at_risk = totals.reshape(2, locations, cohorts, -1) / mean_weight
         of_cohort = lost.sum(0) / np.maximum(at_risk.sum(0), 1e-12)
         expected = (at_risk * of_cohort).sum(2, keepdims=True)
         level = (lost.sum(2, keepdims=True) + BORROWED_LOSSES) / (expected + BORROWED_LOSSES)
@@ -116,6 +114,29 @@ class Exposure(NamedTuple):
         leaving = by_last_time(weight * relative_hazard)
         at_risk = leaving[:, ::-1].cumsum(1)[:, ::-1]
         return RiskSets(self.cells, by_last_time(weight * self.is_lost), at_risk)
+
+
+def add_risk_sets(*parts: RiskSets) -> RiskSets:
+    cells = np.unique(np.concatenate([part.cells for part in parts]))
+    totals = np.zeros((2, len(cells), parts[0].lost.shape[1]))
+    for part in parts:
+        totals[:, np.searchsorted(cells, part.cells)] += part.lost, part.at_risk
+    return RiskSets(cells, *totals)
+
+
+def refuse_unfinished_periods(sample: Records, periods: Sequence[float]) -> None:
+    """Where nobody was followed to the horizon, every row that is not lost has had the event."""
+    if sample.period is None:
+        return
+    count, _ = counts_and_weights(sample)
+    lost, followed = (add_by(sample.period, count * (sample.outcome == y)) for y in (LOST, 0))
+    unfinished = np.flatnonzero((followed < LEAST_CHANCE * lost) & (lost >= SURELY_UNFINISHED))
+    if len(unfinished):
+        listed = ", ".join(f"{periods[period]:.10g}" for period in unfinished)
+        raise InputError(
+            f"Hardly a row of the period {listed} was followed as far as the horizon, so its risk "
+            "by then is unknown. Use a shorter --horizon, or leave those rows out with --where."
+        )
 
 
 def learn_censoring(sample: Records, inventory: Inventory) -> tuple[Censoring, bool]:

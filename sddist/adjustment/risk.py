@@ -15,10 +15,11 @@ import numpy as np
 from scipy import special
 
 from sddist.adjustment.intercepts import PRECISIONS, Intercepts
-from sddist.adjustment.shapes import Factor, Shape, shape_columns, with_numeric
+from sddist.adjustment.shapes import Factor, Shape, chunks, shape_columns, with_shapes
 from sddist.adjustment.trees import Bins, Forest, Tree, grow
 from sddist.design.algebra import gram, sums_by, times
 from sddist.design.sample import QUANTILE_ROWS
+from sddist.numerics.arrays import pick
 from sddist.numerics.rows import Floats, Integers, Rows
 
 SLOPE_RIDGE = 2.0
@@ -26,8 +27,10 @@ INTERCEPT_ROUNDS = 3  # a start for the fits, which go on improving the intercep
 MOST_ROUNDS = 50
 KNOTS = (0.1, 0.3, 0.5, 0.7, 0.9)  # quantiles
 MOST_CURVES, MOST_PRODUCTS = 8, 24  # the trees see every feature
+MOST_NUMBERS = 12_000_000  # rows times numeric terms in the fit with shapes, to bound its memory
 LEARNING_RATE = 0.4
 FEWEST_TREES, MOST_TREES = 2, 200  # that are tried
+NEGLIGIBLE_LOSS = 0.1  # in log-likelihood. Trees that lower the held-out loss by less do no better
 KEPT_GAIN = 0.5  # of the best fall in held-out loss, which further trees must leave
 
 
@@ -37,18 +40,29 @@ class Half(NamedTuple):
     bins: Bins
 
 
-class RiskModel(NamedTuple):
-    """The flexible log-odds less the linear ones."""
+class SmoothPart(NamedTuple):
+    """The log-odds of the fit with shapes, less those of the fit without."""
 
     of_terms: Floats  # (terms,): the change in b
     shapes: list[Shape]
     of_shapes: Floats  # c
+
+    def of(self, rows: Rows) -> Floats:
+        log_odds = times(rows, self.of_terms)
+        for chunk in chunks(len(log_odds)):
+            log_odds[chunk] += shape_columns(self.shapes, pick(rows, chunk)) @ self.of_shapes
+        return log_odds
+
+
+class RiskModel(NamedTuple):
+    """The flexible log-odds less the linear ones."""
+
+    smooth: SmoothPart
     forest: Forest
 
     def score(self, rows: Rows, bins: Callable[[int], Bins]) -> Floats:
         """`bins` gives these rows' column for a feature."""
-        score = times(rows, self.of_terms) + self.forest.predict(bins, len(rows.numeric))
-        return score + shape_columns(self.shapes, rows) @ self.of_shapes
+        return self.smooth.of(rows) + self.forest.predict(bins, len(rows.outcome))
 
 
 class LearnedRisk(NamedTuple):
@@ -77,21 +91,17 @@ def learn_risk(train: Half, test: Half, intercepts: Intercepts, terms: int) -> L
     straight = _losses(test, held_out, intercepts)
 
     shapes = _choose_shapes(train.rows, linear.coefficients, residual, curvature)
-    first = 1 + train.rows.numeric.shape[1]
-    curved_train, curved_test = _with_shapes(train, shapes), _with_shapes(test, shapes)
-    start = np.insert(linear.coefficients, first, np.zeros(len(shapes)))
-    curved = _fit_with_intercepts(curved_train, intercepts, start)
-    curved_held_out = times(curved_test.rows, curved.coefficients)
-    change = np.zeros_like(start)
+    smooth, curved = _fit_smooth_part(train, shapes, linear.coefficients, intercepts)
+    curved_held_out = held_out + smooth.of(test.rows)
     if _losses(test, curved_held_out, curved.intercepts).sum() < straight.sum():
-        change, intercepts = curved.coefficients - start, curved.intercepts
-        fitted, held_out = times(curved_train.rows, curved.coefficients), curved_held_out
+        fitted, held_out = fitted + smooth.of(train.rows), curved_held_out
+        intercepts = curved.intercepts
+    else:
+        smooth = SmoothPart(np.zeros(terms), [], np.zeros(0))
 
     forest, flexible = _boost(train, test, fitted, held_out, intercepts)
-    shape_terms = np.arange(first, first + len(shapes))
-    model = RiskModel(np.delete(change, shape_terms), shapes, change[shape_terms], forest)
     losses = np.stack([no_features, straight, flexible])
-    return LearnedRisk(model, losses, linear.converged and curved.converged)
+    return LearnedRisk(RiskModel(smooth, forest), losses, linear.converged and curved.converged)
 
 
 def _choose_shapes(rows: Rows, linear: Floats, residual: Floats, curvature: Floats) -> list[Shape]:
@@ -125,8 +135,17 @@ def _choose_shapes(rows: Rows, linear: Floats, residual: Floats, curvature: Floa
     return hinges + products
 
 
-def _with_shapes(half: Half, shapes: list[Shape]) -> Half:
-    return half._replace(rows=with_numeric(half.rows, shape_columns(shapes, half.rows)))
+def _fit_smooth_part(
+    half: Half, shapes: list[Shape], linear: Floats, intercepts: Intercepts
+) -> tuple[SmoothPart, _Fit]:
+    """Fit the terms again, with the shapes among them. linear: (terms,), the fit without."""
+    first_shape = 1 + half.rows.numeric.shape[1]
+    affordable = slice(MOST_NUMBERS // (first_shape + len(shapes)))
+    rows = with_shapes(pick(half.rows, affordable), shapes)
+    start = np.insert(linear, first_shape, np.zeros(len(shapes)))
+    fit = _fit_with_intercepts(Half(rows, half.cell[affordable], half.bins), intercepts, start)
+    change, shape_terms = fit.coefficients - start, first_shape + np.arange(len(shapes))
+    return SmoothPart(np.delete(change, shape_terms), shapes, change[shape_terms]), fit
 
 
 def _fit_with_intercepts(half: Half, intercepts: Intercepts, start: Floats) -> _Fit:
@@ -175,9 +194,10 @@ def _boost(
     kept, kept_losses = 0, _losses(test, held_out, intercepts)
     totals = [kept_losses.sum()]
     trees: list[Tree] = []
-    while len(trees) < np.clip(2 * np.argmin(totals), FEWEST_TREES, MOST_TREES):
+    bins = np.require(train.bins, None, "W")  # or the kernel would be compiled a second time
+    while len(trees) < np.clip(2 * _best(totals), FEWEST_TREES, MOST_TREES):
         intercepts, residual, curvature = intercepts.improved(train.rows, train.cell, fitted)
-        tree, step = grow(train.bins, residual, curvature)
+        tree, step = grow(bins, residual, curvature)
         tree = tree._replace(leaf=LEARNING_RATE * tree.leaf)
         trees.append(tree)
         fitted = fitted + LEARNING_RATE * step
@@ -187,6 +207,11 @@ def _boost(
         if totals[0] - totals[-1] > KEPT_GAIN * (totals[0] - min(totals)):
             kept, kept_losses = len(trees), losses
     return Forest.of(trees[:kept]), kept_losses
+
+
+def _best(totals: list[float]) -> int:
+    """Return the fewest trees that do as well as any number. totals: the loss with each number."""
+    return int(np.argmax(np.array(totals) < min(totals) + NEGLIGIBLE_LOSS))
 
 
 def _losses(half: Half, offset: Floats, intercepts: Intercepts) -> Floats:

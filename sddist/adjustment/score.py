@@ -66,7 +66,7 @@ def learn_score(
 ) -> LearnedScore:
     """rows: the sample's. in_second_half: how many of each record's rows are.
 
-    `map_halves` may give the two halves a thread each.
+    `map_halves` may give each half's learning to another worker.
     """
     count, _ = counts_and_weights(sample)
     counts = [count - in_second_half, in_second_half]
@@ -83,7 +83,7 @@ def learn_score(
         bins = [feature.of(numeric, its_rows) for feature in binning]
         return Half(its_rows, cell[members], np.array(bins))
 
-    halves = list(map_halves(half_of, counts))
+    halves = [half_of(in_half) for in_half in counts]
     learn = partial(learn_risk, intercepts=intercepts, terms=len(encoding.terms))
     models, losses, converged = zip(*map_halves(learn, halves, halves[::-1]), strict=True)
 

@@ -35,15 +35,15 @@ class Scores(NamedTuple):
         return Scores(score, self.covariance - regression[:, :, None] * with_taken[:, None])
 
 
-def select(scores: Scores, first_risk: float, later_risk: float, most: int) -> list[int]:
+def select(scores: Scores, first_alpha: float, later_alpha: float, most: int) -> list[int]:
     """Take the strongest significant candidate, until none is left or `most` are taken.
 
-    The risks are the chances of taking one by mistake, at the first step and at each later one.
+    The alphas are the chances of taking one by mistake, at the first step and at each later one.
     """
     taken: list[int] = []
     while len(taken) < most:
         excess, p_value = _test(scores)
-        is_significant = p_value * len(p_value) < (later_risk if taken else first_risk)
+        is_significant = p_value * len(p_value) < (later_alpha if taken else first_alpha)
         if not is_significant.any():
             break
         best = int(np.argmax(np.where(is_significant, excess.round(4), -np.inf)))

@@ -6,9 +6,10 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
+from sddist.numerics.arrays import pick
 from sddist.numerics.rows import Floats, Rows
 
-CACHED_ROWS = 2048  # rows that stay in the processor's cache while columns are written to them
+CACHED_ROWS = 8192  # rows that are worked on together, so that they stay in the processor's cache
 
 
 class Factor(NamedTuple):
@@ -28,7 +29,7 @@ def shape_columns(shapes: Sequence[Shape], rows: Rows) -> Floats:
     @cache
     def values(factor: Factor) -> Floats:
         if factor.kind == "line":
-            return term_column(rows, factor.term)
+            return _term_column(rows, factor.term)
         line = values(Factor(factor.term))
         if factor.kind == "hinge":
             return np.maximum(line - factor.knot, 0)
@@ -42,21 +43,35 @@ def shape_columns(shapes: Sequence[Shape], rows: Rows) -> Floats:
     return columns.T
 
 
-def term_column(rows: Rows, term: int) -> Floats:
+def beside_shapes(columns: Floats, shapes: Sequence[Shape], rows: Rows) -> Floats:
+    """Return the rows' shapes after some other columns, without a second copy of them all."""
+    both = np.empty((len(columns), columns.shape[1] + len(shapes)))
+    for chunk in chunks(len(columns)):
+        added = shape_columns(shapes, pick(rows, chunk))
+        np.concatenate([columns[chunk], added], axis=1, out=both[chunk])
+    return both
+
+
+def with_shapes(rows: Rows, shapes: Sequence[Shape]) -> Rows:
+    return with_numeric(rows, beside_shapes(rows.numeric, shapes, rows))
+
+
+def with_numeric(rows: Rows, numeric: Floats) -> Rows:
+    """Give the rows more numeric terms than they had. The 0/1 terms move up by as many."""
+    added = numeric.shape[1] - rows.numeric.shape[1]
+    codes = rows.codes + (rows.codes > 0) * np.uint16(added)
+    return rows._replace(numeric=numeric, codes=codes, dense_terms=rows.dense_terms + added)
+
+
+def chunks(end: int, start: int = 0) -> list[slice]:
+    return [slice(first, min(first + CACHED_ROWS, end)) for first in range(start, end, CACHED_ROWS)]
+
+
+def _term_column(rows: Rows, term: int) -> Floats:
     """Return the values of any term but the intercept."""
     if term <= rows.numeric.shape[1]:
         return rows.numeric[:, term - 1].copy()
-    return np.asarray((rows.codes == term).any(1), float)
-
-
-def with_numeric(rows: Rows, more: Floats) -> Rows:
-    """Add numeric terms, (rows, k), after those that there are. The 0/1 terms move up by k."""
-    added = more.shape[1]
-    if not added:
-        return rows
-    numeric = np.empty((len(more), rows.numeric.shape[1] + added))
-    for first in range(0, len(more), CACHED_ROWS):
-        chunk = slice(first, first + CACHED_ROWS)
-        np.concatenate([rows.numeric[chunk], more[chunk]], axis=1, out=numeric[chunk])
-    codes = rows.codes + (rows.codes > 0) * np.uint16(added)
-    return rows._replace(numeric=numeric, codes=codes, dense_terms=rows.dense_terms + added)
+    column = np.zeros(len(rows.outcome))
+    for codes in rows.codes.T:
+        column += codes == term
+    return column

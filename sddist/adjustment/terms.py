@@ -12,7 +12,7 @@ import numpy as np
 
 from sddist.adjustment.periods import band_of_rows, count_bands, with_bands
 from sddist.adjustment.score import RiskScore
-from sddist.adjustment.shapes import Shape, shape_columns, with_numeric
+from sddist.adjustment.shapes import Shape, chunks, shape_columns, with_numeric
 from sddist.adjustment.winsorising import Winsoriser
 from sddist.design.encoding import Encoding
 from sddist.design.records import Records
@@ -20,7 +20,6 @@ from sddist.design.sample import effective_weights
 from sddist.numerics.arrays import pick
 from sddist.numerics.rows import Flags, Floats, Rows
 
-CACHED_ROWS = 8192  # rows scored together, so that their shapes stay in the processor's cache
 SHUFFLED_ROWS = 2000  # that show how much each feature matters
 
 
@@ -67,8 +66,7 @@ class Adjustment:
         """Return the values of `nonlinear_terms`: (rows, those terms)."""
         columns = np.empty((len(records.outcome), len(self.nonlinear_terms)))
         first_shape = columns.shape[1] - len(self.own_shapes)
-        for first in range(0, len(columns), CACHED_ROWS):
-            chunk = slice(first, first + CACHED_ROWS)
+        for chunk in chunks(len(columns)):
             rows = pick(linear, chunk)
             if self.score:
                 columns[chunk, 0] = self.score.of(records.numeric[chunk], rows)
@@ -83,7 +81,10 @@ class Adjustment:
         return self.with_shared_terms(records, winsorised)
 
     def with_shared_terms(self, records: Records, linear: Rows) -> Rows:
-        rows = with_numeric(linear, self.nonlinear_columns(records, linear))
+        rows = linear
+        if self.nonlinear_terms:
+            added = self.nonlinear_columns(records, linear)
+            rows = with_numeric(linear, np.column_stack([linear.numeric, added]))
         if not self.band_terms:
             return rows
         return with_bands(rows, band_of_rows(records, self.periods), self.band_terms.start)

@@ -4,9 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-import numpy as np
-
-from sddist.adjustment.censoring import RiskSets, learn_censoring
+from sddist.adjustment.censoring import add_risk_sets, learn_censoring, refuse_unfinished_periods
 from sddist.design.encoding import Encoding
 from sddist.design.records import Inventory, Records
 from sddist.design.sample import Sampler, counts_and_weights
@@ -30,15 +28,10 @@ def follow_up(
     pieces: Sequence[Lazy], inventory: Inventory, sample: Records, seed: int, runner: Runner
 ) -> FollowedUp:
     """sample: of these pieces, with the lost rows."""
+    refuse_unfinished_periods(sample, inventory.periods)
     model, converged = learn_censoring(sample, inventory)
-    totals = np.zeros((2, model.cells, len(model.times)))
-
-    def receive(sets: RiskSets) -> None:
-        totals[:, sets.cells] += sets.lost, sets.at_risk
-
-    runner.each([task(model.risk_sets, piece) for piece in pieces], receive)
-    lost, at_risk = totals / inventory.mean_weight
-    chances = constant(model.log_chances(lost, at_risk))
+    sets = runner.compute(tree(add_risk_sets, [task(model.risk_sets, piece) for piece in pieces]))
+    chances = constant(model.log_chances(sets, inventory.mean_weight))
     weighted = runner.persist([task(model.weighted, piece, chances) for piece in pieces])
     total = runner.compute(tree(_add, [task(_total_weight, piece) for piece in weighted]))
     inventory = replace(inventory, mean_weight=total / inventory.rows.sum())

@@ -1,7 +1,5 @@
 """The stage that learns the adjustment from the sample, before the records are partitioned."""
 
-from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -14,10 +12,7 @@ from sddist.adjustment.winsorising import Winsoriser
 from sddist.design.encoding import Encoding
 from sddist.design.records import Inventory, Records
 from sddist.design.sample import QUANTILE_ROWS, Sampler, effective_weights
-from sddist.engine.follow_up import follow_up
-from sddist.engine.graph import Lazy
 from sddist.engine.runner import Runner
-from sddist.engine.sampling import draw_sample
 from sddist.notices import Notice
 from sddist.notices import adjustment as notices
 from sddist.numerics.arrays import pick
@@ -64,8 +59,7 @@ def prepare(
     flexible = replace(linear, winsoriser=winsoriser)
     rows = flexible.linear_rows(sample)._replace(sample_weight=effective_weights(sample))
     in_second_half = Sampler.of(inventory, encoding, method.seed).in_second_half(sample)
-    with ThreadPoolExecutor(runner.own_threads) as pool:
-        learned = learn_score(sample, rows, in_second_half, encoding, linear.periods, pool.map)
+    learned = learn_score(sample, rows, in_second_half, encoding, linear.periods, runner.map)
     flexible = replace(flexible, score=learned.score)
 
     chosen, warnings = linear, []
@@ -73,7 +67,7 @@ def prepare(
         if learned.held_out and learned.held_out.gain > PLAIN_GAIN:
             warnings.append(notices.lines_misfit(_misfit_features(flexible, sample)))
     else:
-        own = choose_own_shapes(flexible, sample)
+        (own,) = runner.map(choose_own_shapes, [flexible], [sample])
         flexible = replace(flexible, own_shapes=own.shapes)
         if flexible.nonlinear_terms or winsoriser.is_needed:
             chosen = flexible
@@ -88,11 +82,3 @@ def _misfit_features(flexible: Adjustment, sample: Records) -> list[str]:
     first, *others = sorted(importances, key=lambda name: -importances[name])
     least = NAMED_SHARE * sum(importances.values())
     return [first, *(name for name in others if importances[name] >= least)]
-
-
-def weight_for_censoring(
-    pieces: Sequence[Lazy], inventory: Inventory, encoding: Encoding, method: Method, runner: Runner
-) -> tuple[Inventory, list[Lazy]]:
-    sample = draw_sample(pieces, Sampler.of(inventory, encoding, method.seed), inventory, runner)
-    followed = follow_up(pieces, inventory, sample, method.seed, runner)
-    return followed.inventory, followed.pieces

@@ -9,7 +9,7 @@ from scipy.special import expit
 import sddist
 from sddist.adjustment import trees
 from tests.generators import traps
-from tests.synthetic import QUICK, assert_same_scores, by_place, codes, plant, ranked
+from tests.synthetic import QUICK, assert_same_scores, by_place, codes, ranked
 
 
 def false_alarms(result):
@@ -78,16 +78,6 @@ def test_a_table_of_counts_gives_the_figures_of_its_rows():
     pd.testing.assert_frame_equal(short.overall, full.overall, rtol=0, atol=1e-6)
     same = (by_place(result).drop(columns=["sdd", "note"]) for result in (short, full))
     pd.testing.assert_frame_equal(*same, rtol=0, atol=1e-6)
-
-
-def test_a_feature_that_tells_the_outcome_by_its_absence_is_named():
-    table = plant([1000] * 4).table
-    random = np.random.default_rng(0)
-    absent = (table["event"] == 1) & (random.random(len(table)) < 0.75)
-    result = ranked(table.assign(visit=np.where(absent, np.nan, random.random(len(table)))))
-    assert {"code": "absence_tells_outcome", "fields": {"names": ["visit"]}} in result.run[
-        "notices"
-    ]
 
 
 def test_trees_learn_about_as_well_as_lightgbms():

@@ -1,31 +1,22 @@
-"""How the ranking fares where a plain logistic model's assumptions fail. Needs ../shared."""
+"""How the ranking fares where a plain logistic model's assumptions fail."""
 
-import importlib.util
-import logging
-import sys
 from dataclasses import replace
 
 import numpy as np
 import pandas as pd
+from scipy import stats
 from scipy.special import expit
 
 import sddist
-from tests import real, traps
+from tests import real
+from tests.generators import planted, traps
 from tests.shared import SHARED
 from tests.synthetic import QUICK, ranked
 
 SEEDS = (1, 2, 3)
 SHAPES = ("plain", "curved", "skewed", "cliff", "interacting", "all", "wild", "local", "wide")
+OWN = ("own_curves", "own_cutoffs", "own_everything")
 DESIGNS = ("sampled", "clustered", "repeated", "censored", "lost_by_age")
-ROLES = {"location": "site", "group": "arm", "outcome": "event", "reference": "a"}
-
-
-def tool(name):
-    logging.getLogger("sddist").setLevel(logging.ERROR)
-    spec = importlib.util.spec_from_file_location(name, SHARED / "tools" / f"{name}.py")
-    sys.modules[name] = module = importlib.util.module_from_spec(spec)
-    spec.loader.exec_module(module)
-    return module
 
 
 def rank(table, **options):
@@ -33,7 +24,7 @@ def rank(table, **options):
     options |= {role: role for role in ("unit", "weight") if role in table}
     if "days" in table:
         options |= {"time": "days", "horizon": 365}
-    return sddist.rank(table, **ROLES, **QUICK, **options)
+    return sddist.rank(table, **planted.ROLES, **QUICK, **options)
 
 
 def covers(rows, name, truth):
@@ -47,13 +38,14 @@ def without_disparity(result):
         "discoveries": summary["discoveries"],
         "gap, points": 100 * summary["adjusted_gap"],
         "overall gap": 100 * result.overall["gap"][2],
-        "gap coverage": covers(rows, "adjusted_gap", 0),
+        "gap coverage": covers(rows.dropna(subset="adjusted_gap"), "adjusted_gap", 0),
         "differ": summary["locations_differ"],
+        "own shapes": result.run["adjustment"]["own_shapes"],
     }
 
 
 def with_disparity(result, truth):
-    figures = tool("planted").score(result.ranking, truth)
+    figures = planted.score(result.ranking, truth)
     rows = result.ranking.dropna(subset="p_value").merge(truth[truth["slope"] == 0])
     return {
         "Spearman": figures["spearman_sdd_calibrated"],
@@ -70,13 +62,11 @@ def means(cases, measure):
     return pd.DataFrame(table).T.round(3).to_string()
 
 
-def traps_with_and_without(names=SHAPES + DESIGNS):
-    generator = tool("traps")
-
+def traps_with_and_without(names=SHAPES + OWN + DESIGNS):
     def measure(name, seed):
-        null, _ = generator.make(generator.TRAPS[name], seed)
-        planted, truth = generator.make(generator.TRAPS[name], seed, planted=True)
-        return without_disparity(rank(null)) | with_disparity(rank(planted), truth)
+        null, _ = traps.make(traps.TRAPS[name], seed)
+        table, truth = traps.make(traps.TRAPS[name], seed, planted=True)
+        return without_disparity(rank(null)) | with_disparity(rank(table), truth)
 
     yield means(names, measure)
 
@@ -88,19 +78,22 @@ def other_shapes():
     yield means(list(traps.SHAPES)[4:], measure)
 
 
-def non_events_sampled():
-    generator = tool("traps")
+def other_own_shapes():
+    def measure(shape, seed):
+        return without_disparity(ranked(traps.confounded(shape, 80, 5000, seed)[0], **QUICK))
 
+    yield means(traps.OWN_SHAPES, measure)
+
+
+def non_events_sampled():
     def measure(_, seed):
-        table = traps.sampled_by_outcome(generator.make(generator.TRAPS["plain"], seed)[0], 0, 0.2)
+        table = traps.sampled_by_outcome(traps.make(traps.TRAPS["plain"], seed)[0], 0, 0.2)
         return without_disparity(rank(table.rename(columns={"w": "weight"})))
 
     yield means(["non-events sampled"], measure)
 
 
 def cost_of_flexibility():
-    planted = tool("planted")
-
     def measure(name, seed):
         table, truth = planted.make(planted.SCENARIOS[name], seed)
         figures = {}
@@ -115,6 +108,9 @@ def cost_of_flexibility():
 
 def real_features():
     """Redraw the outcomes of real rows from a boosted model that never saw the group."""
+    if not (SHARED / "data").exists():
+        yield "real features are skipped: they need ../shared/data"
+        return
     import lightgbm
 
     def measure(name, seed):
@@ -145,36 +141,63 @@ def real_features():
     yield f"mpls_stops, held-out loss: {result.run['adjustment']['held_out_loss']}"
 
 
-def tiny_locations():
-    generator = tool("traps")
+def own_rules_on_real_features():
+    """Give each place of a real table cut-offs and a bend of its own, and redraw the outcomes."""
+    if not (SHARED / "data").exists():
+        yield "own rules on real features are skipped: they need ../shared/data"
+        return
+    cases = {  # the place, and the two numbers that its rules are in
+        "gusto_mi.parquet": ("regl", "age", "sysbp"),
+        "cps_voting.parquet": ("STATE", "AGE", "YEAR"),
+    }
 
+    def measure(name, seed):
+        location, *numbers = cases[name]
+        roles, random = real.TABLES[name] | {"location": location}, np.random.default_rng(seed)
+        table = real.frame(name).dropna(subset=[roles["group"], *numbers])
+        table = pd.concat([table] * -(-300_000 // len(table)))
+        place, places = pd.factorize(table[location])
+        a, b = (stats.zscore(table[number].to_numpy(float)) for number in numbers)
+        u, v, w, intercept = random.normal(size=(4, len(places)))[:, place]
+        risk = 0.3 * intercept - 2 + 0.4 * a - 0.3 * b
+        risk += 2 * (a > 0.5 + 0.5 * u) + 1.5 * (b < 0.5 * v - 0.7) + 0.3 * w * a * (a + b)
+        table[roles["outcome"]] = random.random(len(table)) < expit(risk)
+        flexible, linear = (
+            sddist.rank(table, **roles, **QUICK, adjust=adjust) for adjust in ("flexible", "linear")
+        )
+        return without_disparity(flexible) | {
+            "false alarms, linear": without_disparity(linear)["false alarms"]
+        }
+
+    yield means(cases, measure)
+
+
+def tiny_locations():
     def log_odds_ratio(table):
         row = rank(table, min_rows=10**6).overall.iloc[2]
         return np.log(row[["odds_ratio", "odds_ratio_low", "odds_ratio_high"]].astype(float)), row
 
-    def measure(planted, seed):
-        table, _ = generator.make(generator.TRAPS["scattered"], seed, planted)
+    def measure(has_gap, seed):
+        table, _ = traps.make(traps.TRAPS["scattered"], seed, has_gap)
         weight = np.random.default_rng(seed).integers(1, 6, len(table))
         (value, low, high), row = log_odds_ratio(table)
         weighted, truth = log_odds_ratio(table.assign(weight=weight))[0].iloc[0], np.log(1.5)
         return {
-            "error": value - truth * planted,
+            "error": value - truth * has_gap,
             "standard error": (high - low) / 3.92,
-            "error, weighted": weighted - truth * planted,
+            "error, weighted": weighted - truth * has_gap,
             "gap, points": 100 * row["gap"],
         }
 
     yield means((False, True), measure)
-    small = replace(generator.TRAPS["scattered"], sites=300)
-    ends = [log_odds_ratio(generator.make(small, seed, True)[0])[0] for seed in range(200)]
+    small = replace(traps.TRAPS["scattered"], sites=300)
+    ends = [log_odds_ratio(traps.make(small, seed, True)[0])[0] for seed in range(200)]
     yield f"300 sites, 200 seeds: coverage {covers(pd.DataFrame(ends), 'odds_ratio', np.log(1.5))}"
 
 
 def grades():
-    generator = tool("traps")
-
     def measure(_, seed):
-        table, truth = generator.make(generator.TRAPS["plain"], seed, planted=True)
+        table, truth = traps.make(traps.TRAPS["plain"], seed, planted=True)
         rows = rank(table, rank_by="odds_ratio").ranking.dropna(subset="grade").merge(truth)
         size, grade = rows["level"].abs().to_numpy(), rows["grade"].to_numpy(int)
         larger = size[:, None] > size
@@ -194,9 +217,11 @@ def grades():
 PARTS = (
     traps_with_and_without,
     other_shapes,
+    other_own_shapes,
     non_events_sampled,
     cost_of_flexibility,
     real_features,
+    own_rules_on_real_features,
     tiny_locations,
     grades,
 )

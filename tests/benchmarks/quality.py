@@ -22,6 +22,7 @@ SCENARIOS = {  # a location's median rows, and what is planted
 
 
 def against_the_truth():
+    logging.getLogger("sddist").setLevel(logging.ERROR)
     means = {}
     for name, (median, planted) in SCENARIOS.items():
         figures = []
@@ -31,9 +32,6 @@ def against_the_truth():
             figures.append(judge(sddist.rank(table, **ROLES).ranking, truth))
         means[name] = pd.DataFrame(figures).mean()
     yield pd.DataFrame(means).round(3).to_string()
-    if not (SHARED / "tools").exists():
-        yield "the rest is skipped: it needs ../shared"
-        return
     for part in assumptions.PARTS:
         yield from part()
 

@@ -101,9 +101,10 @@ def _working_terms(records: Records, risks: Risks) -> tuple[Rows, Floats]:
     rows, owners = risks.rows, risks.function.owners
     numbers = rows.numeric.shape[1]
     curved = numbers if len(risks.function.of_nonlinear) else 0
-    more = np.column_stack([rows.numeric[:, :curved] ** 2, risks.nonlinear, records.group > 0])
+    squares = rows.numeric[:, :curved] ** 2
+    numeric = np.column_stack([rows.numeric, squares, risks.nonlinear, records.group > 0])
     more_owners = np.pad(owners[1 : 1 + curved], ((0, 2), (0, 0)))
-    return with_numeric(rows, more), np.insert(owners, [1 + numbers], more_owners, axis=0)
+    return with_numeric(rows, numeric), np.insert(owners, [1 + numbers], more_owners, axis=0)
 
 
 def _of_sum(

@@ -10,6 +10,8 @@ LOCATION_RIDGE = 4.0  # toward the anchor: keeps a small location's model finite
 TIGHTEST_RIDGE = 150.0  # that is learned for the odds ratio's slopes: they vary by at least 0.08
 # Toward the location's model. A gap's likelihood is expanded there, so best near a plausible gap.
 CELL_LEVEL_RIDGE, CELL_SLOPE_RIDGE = 8.0, 32.0
+# Chance gives a side this deviance 3 times in 1,000. Beyond, its fit is let this near its events.
+SURPRISING_DEVIANCE, CLOSE_EVENTS = 9.0, 1.0
 PREDICTION_RIDGE = 1.0  # on the reference's slopes: weak, so that the adjusted gap is little biased
 FREE_RIDGE = 1e-7  # on a level that is meant to be free: finite even without events
 ODDS_RATIO_RIDGE = 0.05  # a prior of +/- 9 on the log: finite without events, and else unseen

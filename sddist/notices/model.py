@@ -5,40 +5,8 @@ from sddist.notices import notice
 NAMED = 3
 
 
-def _features(names: list[str]) -> str:
-    *first, last = map(repr, names)
-    return f"features {', '.join(first)} and {last}" if first else f"feature {last}"
-
-
 def _verb(names: list[str], singular: str, plural: str) -> str:
     return plural if names[1:] else singular
-
-
-@notice
-def constant_features(names: list[str]) -> str:
-    verb = _verb(names, "is", "are")
-    return f"The {_features(names)} {verb} constant, and {verb} left out."
-
-
-@notice
-def feature_determines(names: list[str], role: str) -> str:
-    consequence = {
-        "outcome": "What is known only after the outcome hides any disparity",
-        "group": "The groups then have few comparable rows, and adjusted figures extrapolate",
-    }[role]
-    return (
-        f"The {_features(names)} all but {_verb(names, 'determines', 'determine')} the {role}. "
-        f"{consequence}: consider leaving {_verb(names, 'it', 'them')} out with --exclude."
-    )
-
-
-@notice
-def absence_tells_outcome(names: list[str]) -> str:
-    return (
-        f"The {_features(names)} {_verb(names, 'gives', 'give')} the outcome away by being "
-        "missing. What is known only after the outcome hides any disparity: consider leaving "
-        f"{_verb(names, 'it', 'them')} out with --exclude."
-    )
 
 
 @notice

@@ -73,6 +73,13 @@ def run(
     for warning in warnings:
         log.warning("%s", worded(warning, spec.suppress_below))
     record = record_run(
-        source, spec, inventory, prepared.to_json(), warnings, progress.seconds, null_distances
+        source,
+        spec,
+        inventory,
+        inspection.ledger,
+        prepared.to_json(),
+        warnings,
+        progress.seconds,
+        null_distances,
     )
     return Result(**tables, run=record, shapes=inspection.shapes)

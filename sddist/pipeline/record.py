@@ -14,6 +14,7 @@ from sddist.output.record import FORMAT_VERSION, METHOD_VERSION, Run
 from sddist.spec import OPTIONS, Spec
 from sddist.spec.placement import Placement
 from sddist.tables import Source
+from sddist.tables.records.ledger import Ledger
 from sddist.version import __version__
 
 LIBRARIES = ("dask", "numba", "numpy", "pandas", "pyarrow", "scipy")
@@ -23,6 +24,7 @@ def record_run(
     source: Source,
     spec: Spec,
     inventory: Inventory,
+    ledger: Ledger,
     adjustment: Mapping[str, Any],
     warnings: Sequence[Notice],
     seconds: Mapping[str, float],
@@ -39,11 +41,11 @@ def record_run(
         "placement": placement | {"scheduler": spec.scheduler and redact(spec.scheduler)},
         "input": {"names": list(source.names), "fingerprint": source.fingerprint},
         "encoding": Encoding.of(inventory).to_json(),
-        "rows": inventory.ledger["rows"],
-        "columns": inventory.ledger["columns"],
-        "spare_columns": inventory.ledger.get("spare_columns", []),
-        "outcome": inventory.ledger["outcome"],
-        "expression_types": inventory.ledger["expression_types"],
+        "rows": ledger["rows"],
+        "columns": ledger["columns"],
+        "spare_columns": ledger["spare_columns"],
+        "outcome": ledger["outcome"],
+        "expression_types": ledger["expression_types"],
         "adjustment": dict(adjustment),
         "warnings": [str(warning) for warning in warnings],
         "shareable_warnings": [str(warning.without_counts()) for warning in warnings],

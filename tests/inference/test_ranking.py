@@ -121,15 +121,6 @@ def test_one_locations_failure_leaves_the_others_alone(monkeypatch):
     )
 
 
-@pytest.mark.parametrize(("role", "column"), [("outcome", "event"), ("group", "side")])
-def test_a_feature_that_gives_a_role_away_is_named(role, column):
-    table = plant([500] * 4).table
-    assert not ranked(table).run["warnings"]
-    leak = pd.factorize(table[column])[0] + np.random.default_rng(0).normal(0, 0.2, len(table))
-    warnings = ranked(table.assign(leak=leak)).run["warnings"]
-    assert f"'leak' all but determines the {role}" in warnings[0]
-
-
 def test_groups_that_hardly_overlap_in_one_location_are_named():
     table = plant([500] * 6).table
     table.loc[(table["place"] == "00002") & (table["side"] == "other"), "x0"] += 6

@@ -85,6 +85,14 @@ def test_a_group_without_any_event_ranks_first(rows, note):
     assert first["versus_typical"] == "lower" and np.isnan(first["sdd"])
 
 
+def test_a_few_surprising_events_get_a_modest_score_and_a_wide_interval():
+    table = pd.DataFrame({"place": np.arange(8).repeat(2), "side": ["ref", "other"] * 8})
+    table["rows"], table["event"] = [9000, 50] * 8, [18, 4] + [18, 0] * 7
+    first = ranked(table, trials="rows").ranking.iloc[0]
+    assert first["rank"] == 1 and first["sdd_calibrated"] < 1.1 * np.log(first["odds_ratio"])
+    assert first["excess_low"] < 1.5 and first["excess_high"] > 6.5
+
+
 def test_a_clear_test_does_not_waive_the_rows():
     table = plant([2000] * 3, affected=0).table
     is_small = (table["place"] == "00001") & (table["side"] == "other")

@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
+from scipy import special
 
 from sddist.inference import constants as c
 from sddist.inference.evidence.adjusted_gap import AdjustedGap, adjusted_gap
@@ -51,12 +52,15 @@ class Sides(NamedTuple):
 def fit_sides(pairs: Pairs, joint: Fits, at_joint: Expansion) -> Sides:
     level, slopes = pairs.whitening.level_metric, pairs.whitening.slopes_metric
     cells = np.arange(2 * pairs.count).reshape(2, -1)
+    centre = np.stack([joint.coefficients] * 2)
+    centre[:, :, 0] += _toward_own_rate(pairs, at_joint)
     both = fit_ridge(
         pairs.each_cell,
         cells.ravel(),
         pairs.weight_scale.ravel(),
         c.CELL_LEVEL_RIDGE * level + c.CELL_SLOPE_RIDGE * slopes,
-        np.tile(joint.coefficients, (2, 1)),
+        np.concatenate(centre),
+        start=np.tile(joint.coefficients, (2, 1)),
         at_start=at_joint.sums,
     )
     own = both.coefficients.reshape(2, pairs.count, -1)
@@ -73,6 +77,23 @@ def fit_sides(pairs: Pairs, joint: Fits, at_joint: Expansion) -> Sides:
     gap = adjusted_gap(pairs, reference.coefficients, at_own)
     converged = joint.converged & reference.converged & both.converged.reshape(2, -1).all(0)
     return Sides(joint.coefficients, at_joint, own, at_own, gap, converged)
+
+
+def _toward_own_rate(pairs: Pairs, at_joint: Expansion) -> Floats:
+    """Return how far to move each side's centre, in log-odds: (2, n).
+
+    A likelihood is taken as normal round the side's fit, which a ridge keeps near a plausible gap.
+    Where a side's events are very surprising, such as 3 where 0.1 are expected, a large gap is the
+    plausible one. The centre then moves to within CLOSE_EVENTS of the side's own count.
+    """
+    rows = pairs.weight / pairs.weight_scale
+    observed = pairs.rate.clip(0, 1)
+    expected = (observed + at_joint.gradient[:, :, 0] / pairs.weight).clip(1e-12, 1 - 1e-12)
+    divergence = special.rel_entr(observed, expected) + special.rel_entr(1 - observed, 1 - expected)
+    surprise = special.expit(2 * rows * divergence - c.SURPRISING_DEVIANCE)
+    close = observed + (expected - observed).clip(-c.CLOSE_EVENTS / rows, c.CLOSE_EVENTS / rows)
+    shift: Floats = surprise * (special.logit(close) - special.logit(expected))
+    return shift
 
 
 def gap_evidence(

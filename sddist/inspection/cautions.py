@@ -19,7 +19,7 @@ from sddist.tables.records.tally import LOST_REASON, Counts
 from sddist.tables.study.crossing import split
 
 # One row's share of its group's weight, and its weight over the mean of the other rows'.
-HEAVY_SHARE, HEAVY_RATIO = 0.1, 20
+HEAVY_SHARE, HEAVY_RATIO = 0.05, 30
 # Events that a location without any would have at the others' rate: to warn, and to be named then.
 MANY_EXPECTED, SOME_EXPECTED = 100, 20
 MARKED_GAP = 0.05  # between two groups' shares of missing values

@@ -27,7 +27,7 @@ Codes = NDArray[np.intp]
 FEWEST_REPEATS = 30
 LEAST_SHARE = 0.1  # of the rows; fewer repeats hardly narrow an interval
 TIMES_CHANCE = 10
-MOST_DISCORD = 0.2  # of the discord in outcomes that independent rows would show
+MOST_DISCORD = 0.25  # of the discord in outcomes that independent rows would show
 MOST_COPIES = 4  # that are looked for among rows which also repeat by chance
 TRIED_COLUMNS = 12
 IDENTIFIER_VALUES = 100
@@ -94,6 +94,7 @@ def _repeated_people(rows: Decoded, census: Census, spec: Reading) -> Notice | N
     columns = rows.feature | {roles.named[role]: rows.role[role] for role in measured}
     codes = {name: _codes(as_bits(values)) for name, values in columns.items()}
     hashes = {name: _hash(column, seed) for seed, (name, column) in enumerate(codes.items(), 1)}
+    agreement = {name: _agreement(column) for name, column in codes.items()}
     of_location = _hash(rows.role["location"], 0)
     for names in _column_sets({name: int(column.max()) + 1 for name, column in codes.items()}):
         across_groups = _codes(sum((hashes[name] for name in names), of_location))
@@ -101,7 +102,8 @@ def _repeated_people(rows: Decoded, census: Census, spec: Reading) -> Notice | N
             continue
         pattern = _codes(across_groups << 16 | rows.role["group"])
         patterns = Patterns.of(rows, across_groups, pattern)
-        found = _twins(patterns, rows) or _lump(patterns)
+        if_independent = float(np.prod([agreement[name] for name in names]))
+        found = _twins(patterns, rows, if_independent) or _lump(patterns)
         if not found or _units_explain(rows, pattern):
             continue
         unit = None if roles.unit else _identifier(rows, codes, pattern)
@@ -124,8 +126,17 @@ def _column_sets(distinct: Mapping[str, int]) -> list[frozenset[str]]:
     return list(filter(None, dict.fromkeys([everything, *all_but_one, *most_varied, *one_alone])))
 
 
-def _twins(patterns: Patterns, rows: Decoded) -> Repeats | None:
-    """Find rows that agree within their group far more often than they do across the groups."""
+def _agreement(column: Codes) -> float:
+    """Return the chance that two rows have the same value."""
+    ties = np.bincount(column)
+    return float(ties @ (ties - 1) / max(len(column) * (len(column) - 1), 1))
+
+
+def _twins(patterns: Patterns, rows: Decoded, if_independent: float) -> Repeats | None:
+    """Find rows of one location and group that agree far more often than chance would have it.
+
+    Chance is how often rows agree across the groups, or else were the columns independent.
+    """
     location, group = rows.role["location"], rows.role["group"]
     of_location = np.bincount(location).astype(float)
     of_cell = np.bincount(_codes(location.astype(np.int64) << 16 | group)).astype(float)
@@ -138,7 +149,8 @@ def _twins(patterns: Patterns, rows: Decoded) -> Repeats | None:
     for chosen in (of_location > 0, worst):
         is_chosen = chosen[patterns.location]
         sizes = patterns.rows[is_chosen]
-        by_chance = (sizes @ patterns.like_rows[is_chosen] + 2) * possible_within / possible_across
+        across = (sizes @ patterns.like_rows[is_chosen] + 2) / possible_across
+        by_chance = possible_within * max(across, if_independent * sizes.sum() / len(rows))
         are_many = repeats[chosen].sum() >= max(FEWEST_REPEATS, LEAST_SHARE * sizes.sum())
         are_beyond_chance = sizes @ (sizes - 1) >= TIMES_CHANCE * by_chance
         if are_many and are_beyond_chance and patterns.share_outcomes(is_chosen):
@@ -159,7 +171,7 @@ def _lump(patterns: Patterns) -> Repeats | None:
     for copies in range(2, MOST_COPIES + 1):
         fewer, exactly, more = frequency[copies - 1 : copies + 2]
         bound = np.sqrt((fewer + 3) * (more + 3) * (copies + 1) / copies)
-        is_lump = exactly >= max(FEWEST_REPEATS, 2 * bound)
+        is_lump = exactly >= max(FEWEST_REPEATS, 1.25 * bound + 6 * np.sqrt(bound))
         is_large = copies * exactly >= LEAST_SHARE * patterns.rows.sum()
         if is_lump and is_large and patterns.share_outcomes(patterns.rows == copies):
             return Repeats(float((copies - 1) * exactly / (copies * exactly + fewer)))

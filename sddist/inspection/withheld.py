@@ -13,26 +13,32 @@ from sddist.notices import Notice, doubts
 from sddist.tables.records.inventory import Census
 
 HIGHEST_LIMIT = 100
-# Rows that the histogram's slope would put just under its least value. If some rows are marked as
-# missing, less is needed.
-MISSED_ROWS, MISSED_ROWS_IF_MARKED = 10, 3
+USUAL_LIMITS = (3, 5, 6, 10, 11, 16, 20)
+# Rows that the histogram's slope would put just under its least value: at a usual limit, or not.
+MISSED_ROWS, MISSED_ROWS_ELSEWHERE = 9, 14
+MARKED_ROWS = 3
 
 
 def suppressed_counts(census: Census) -> Iterator[Notice]:
-    tally, roles = census.tally, census.book.roles
-    if tally.small_counts is None:
+    book, tally, inventory = census
+    small = tally.small_counts
+    if small is None or np.count_nonzero(small.frequency) < 3:
         return
-    frequency = tally.small_counts[:-1]
-    (counts,) = np.nonzero(frequency)
-    if len(counts) < 3:
-        return
+    (counts,) = np.nonzero(small.frequency)
     # Counts that are rounded to fives begin at 5, and nothing is withheld.
     least, step = int(counts[0]), int(np.gcd.reduce(counts))
     if least < max(3, 2 * step) or least > HIGHEST_LIMIT:
         return
+
     width = step * ceil(sqrt(least) / 2 / step)  # half of a count's standard deviation
-    near = int(frequency[least : least + width].sum())
-    further = int(frequency[least + width : least + 2 * width].sum())
+    near = int(small.frequency[least : least + width].sum())
+    further = int(small.frequency[least + width : least + 2 * width].sum())
     missed = near * near / max(near, further)
-    if missed >= MISSED_ROWS or min(missed, tally.uncounted) >= MISSED_ROWS_IF_MARKED:
-        yield doubts.suppressed_counts(roles.count or roles.outcome, least, near, tally.uncounted)
+    # Less of a cliff will do if the rows that lack a count are those where a small one is due.
+    expected = small.their_trials * inventory.events.sum() / inventory.rows.sum()
+    are_marked = small.lacking_events_alone >= MARKED_ROWS and (
+        expected <= least * small.lacking_events_alone
+    )
+    if are_marked or missed >= (MISSED_ROWS if least in USUAL_LIMITS else MISSED_ROWS_ELSEWHERE):
+        column = book.roles.count or book.roles.outcome
+        yield doubts.suppressed_counts(column, least, near, small.lacking)

@@ -66,7 +66,7 @@ def running_totals(
 def suppressed_counts(
     column: str, least: int, near_rows: int | None, missing_rows: int | None
 ) -> str:
-    near = "many" if near_rows is None else f"{near_rows:,}"
+    near = "some" if near_rows is None else f"{near_rows:,}"
     missing = f", and {missing_rows:,} rows lack a count" if missing_rows else ""
     return (
         f"Small counts seem to have been withheld: no row has from 1 to {least - 1} events in "

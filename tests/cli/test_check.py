@@ -48,3 +48,12 @@ def test_check_shows_the_flow_of_a_study(tmp_path):
     assert "Expressions see 'age' as integer, 'stage' as text." in shown
     assert "decade " + ", ".join(f"{d:.0f}" for d in (kept["age"] // 10).unique()[:4]) in shown
     assert re.search(rf"\nBlack \d+ \d+ \d+ {(lost['race'] == 'Black').sum()} ", shown)
+
+
+def test_check_shows_spare_columns_and_hints_and_stops_on_a_doubt(tmp_path):
+    frame = clean().assign(name=lambda f: "Shire " + f["county"], year=[2020, 2021] * 400)
+    done = check(saved(frame.assign(bill=frame["income"] * frame["died"]), tmp_path))
+    shown = re.sub(" +", " ", done.stdout)
+    assert "name left out describes the location" in shown and "--period year" in shown
+    assert done.returncode == 2
+    assert "--exclude bill" in done.stderr and "--accept feature_tells_outcome" in done.stderr

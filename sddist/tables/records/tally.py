@@ -144,6 +144,31 @@ class Periods:
 
 
 @dataclass(frozen=True)
+class SmallCounts:
+    """The stored rows of a table of counts that have few events, or lack a figure."""
+
+    frequency: Counts  # rows with 0, 1, ... events, but those with none are not counted
+    lacking: int
+    lacking_events_alone: int
+    their_trials: float
+
+    @classmethod
+    def of(cls, rows: Decoded, fate: NDArray[np.uint8], book: Codebook) -> Self:
+        count = rows.role["count"]
+        events = count[(fate == EVENT) & (count < SMALL_COUNTS)].astype(int)
+        has_trials = (fate == REASONS["missing outcome"]) & bool(book.roles.trials)
+        return cls(
+            frequency=np.bincount(events, minlength=SMALL_COUNTS),
+            lacking=int(np.sum(has_trials | (fate == REASONS["missing count"]))),
+            lacking_events_alone=int(has_trials.sum()),
+            their_trials=float(count[has_trials].sum()),
+        )
+
+    def __add__(self, other: "SmallCounts") -> "SmallCounts":
+        return SmallCounts(*map(add, vars(self).values(), vars(other).values()))
+
+
+@dataclass(frozen=True)
 class Tally:
     fates: Fates
     records: Counts  # usable, of each location
@@ -157,8 +182,7 @@ class Tally:
     periods: Periods | None  # of the rows that become records
     peers: dict[str, PeerTally]
     excerpt: Excerpt
-    small_counts: Counts | None  # stored rows with 0, 1, ... events; the last is for all larger
-    uncounted: int  # stored rows whose only fault is that their events are missing
+    small_counts: SmallCounts | None
     timed_non_events: Counts | None  # rows without an event that lack a time, and that have one
     repeats: Repeats | None  # where there are weights, and no counts
     stored_rows: int = 0  # of the files, which may be counts
@@ -197,7 +221,6 @@ class Tally:
         if roles.period:
             is_record = is_usable | (fate == REASONS[LOST_REASON])
             periods = Periods.of(as_periods(rows.role["period"][is_record], book))
-        uncounted = (fate == REASONS["missing outcome"]) | (fate == REASONS["missing count"])
         return cls(
             fates=Fates.of(rows, places, piece),
             records=np.bincount(usable.role["location"], minlength=locations),
@@ -216,8 +239,7 @@ class Tally:
             periods=periods,
             peers={name: PeerTally.of(usable, name, book) for name in book.peers},
             excerpt=Excerpt.of(usable, shares),
-            small_counts=_small_counts(usable) if roles.size else None,
-            uncounted=int(np.count_nonzero(uncounted)),
+            small_counts=SmallCounts.of(rows, fate, book) if roles.size else None,
             timed_non_events=_timed_non_events(rows, book) if roles.time else None,
             repeats=Repeats.of(usable) if roles.weight and not roles.size else None,
         )
@@ -247,11 +269,6 @@ class Tally:
             cell_units=cell_units,
             excerpt=Excerpt(excerpt),
         )
-
-
-def _small_counts(usable: Decoded) -> Counts:
-    events = usable.role["count"][usable.role["outcome"] == EVENT]
-    return np.bincount(np.minimum(events, SMALL_COUNTS).astype(int), minlength=SMALL_COUNTS + 1)
 
 
 def _timed_non_events(rows: Decoded, book: Codebook) -> Counts:

@@ -23,37 +23,43 @@ from tests.synthetic import QUICK, ROLES, assert_same_scores
 pytestmark = pytest.mark.servers
 
 STUDY = ROLES | QUICK | {"time": "days", "horizon": 365, "unit": "clinic", "period": "year"}
-SILENCE_SECONDS = 8  # after which Dask takes a connection for dead; 30 by default
+SILENCE_SECONDS = 11  # after which Dask takes a connection for dead: its least, and 30 by default
 UNSERVED = "--no-dashboard", "--dashboard-address=127.0.0.1:0"
+
+
+def wait_for(host, name, process, words):
+    until(lambda: words in host.log(name) or process.poll() is not None, words)
+    assert process.poll() is None, host.log(name)
 
 
 class Site:
     def __init__(self, stack, folder):
-        hosts = self.storage, self.scheduler, self.driver, *self.workers = connected(stack, folder, 7)
+        hosts = self.storage, self.scheduler, self.driver, *self.workers = connected(
+            stack, folder, 7
+        )
         self.folder, self.address = folder, f"tls://{self.scheduler.address}:8786"
         settings = dask_tls(*(file.read_text() for file in certificate(self.scheduler)))
         settings |= CREDENTIALS | {
             "AWS_ENDPOINT_URL": f"http://{self.storage.address}:5000",
             "DASK_DISTRIBUTED__COMM__TIMEOUTS__TCP": f"{SILENCE_SECONDS}s",
-            "DASK_DISTRIBUTED__COMM__TIMEOUTS__CONNECT": f"{SILENCE_SECONDS}s",
+            "DASK_DISTRIBUTED__COMM__TIMEOUTS__CONNECT": "5s",
             "PYTHONPATH": str(Path(__file__).parents[2]),
         }
         for host in hosts:
             host.environment |= settings
-        self.storage.start("s3", "moto_server", "-H", self.storage.address, "-p", "5000")
+        s3 = self.storage.start("s3", "moto_server", "-H", self.storage.address, "-p", "5000")
         listening = f"--host={self.scheduler.address}", "--protocol=tls", *UNSERVED
-        self.scheduler.start("scheduler", "dask", "scheduler", *listening)
-        until(lambda: "Running on" in self.storage.log("s3"), "the S3 server")
-        until(lambda: "Scheduler at" in self.scheduler.log("scheduler"), "the scheduler")
+        scheduler = self.scheduler.start("scheduler", "dask", "scheduler", *listening)
+        wait_for(self.storage, "s3", s3, "Running on")
+        wait_for(self.scheduler, "scheduler", scheduler, "Scheduler at")
 
     def start_workers(self, hosts):
+        started = {}
         for host in hosts:
             options = f"--host={host.address}", "--nthreads=1", "--no-nanny", *UNSERVED
-            host.start(host.address, "dask", "worker", self.address, *options)
-        until(lambda: all(map(self.has_joined, hosts)), "the workers")
-
-    def has_joined(self, host):
-        return "Registered to" in host.log(host.address)
+            started[host] = host.start(host.address, "dask", "worker", self.address, *options)
+        for host, worker in started.items():
+            wait_for(host, host.address, worker, "Registered to")
 
     def rank(self, out, before, happen, *flags):
         """Run the study, and make something happen before one stage. Return the exit code."""
@@ -61,8 +67,7 @@ class Site:
         options += f"--scheduler={self.address}", f"--out=s3://bucket/{out}", *flags
         command = sys.executable, "-m", "tests.deploy.pausing", before, "rank", "s3://bucket/in"
         run = self.driver.start("driver", *command, *options)
-        until(lambda: "paused" in self.log or run.poll() is not None, f"the stage {before}")
-        assert run.poll() is None, self.log
+        wait_for(self.driver, "driver", run, "paused")
         happen()
         run.send_signal(SIGUSR1)
         return run.wait(PATIENCE)
@@ -76,7 +81,9 @@ class Site:
         return sddist.load(self.folder / out)
 
     def received_bytes(self, host):
-        (line,) = (line for line in host.output("cat", "/proc/net/dev").splitlines() if "eth0" in line)
+        (line,) = (
+            line for line in host.output("cat", "/proc/net/dev").splitlines() if "eth0" in line
+        )
         return int(line.split()[1])
 
 

@@ -59,8 +59,8 @@ def choose(spec: Placement, row_bytes: int, fit_bytes: int = 0) -> str:
 
 
 def outgrows_threads(spec: Placement, row_bytes: int, fit_bytes: int) -> bool:
-    """Judge `--cluster auto` again, once threads hold the rows and the fits' size is known."""
-    return spec.cluster == "auto" and not fits_in_one_process(spec, row_bytes, fit_bytes, row_bytes)
+    """Judge `--cluster auto` again, once the fits' size is known."""
+    return spec.cluster == "auto" and not fits_in_one_process(spec, row_bytes, fit_bytes)
 
 
 def _active_client() -> "Client | None":

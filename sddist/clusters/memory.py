@@ -26,9 +26,8 @@ def bytes_of_fits(terms: int, locations: int, groups: int) -> int:
     return locations * per_location
 
 
-def fits_in_one_process(spec: Placement, row_bytes: int, fit_bytes: int, held: int = 0) -> bool:
-    """`held` is the part that this process has taken already."""
-    budget = available_bytes() + held
+def fits_in_one_process(spec: Placement, row_bytes: int, fit_bytes: int) -> bool:
+    budget = available_bytes()
     if spec.worker_bytes is not None:
         budget = min(budget, spec.worker_bytes * (spec.workers or 1))
     return COPIES_AT_PEAK * row_bytes + fit_bytes + PROCESS_BYTES <= budget

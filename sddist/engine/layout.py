@@ -39,14 +39,14 @@ def plan(inventory: Inventory, pieces: int, threads: int, added_columns: int = 0
     used = np.flatnonzero(sizes)
 
     first = np.zeros_like(sizes)
-    if (inventory.first_piece == inventory.last_piece)[used].all() and blocks.max() == 1:
+    if (inventory.pieces.first == inventory.pieces.last)[used].all() and blocks.max() == 1:
         # Already partitioned by location: each piece becomes a block, and no row moves.
-        first[used] = np.unique(inventory.first_piece[used], return_inverse=True)[1]
+        first[used] = np.unique(inventory.pieces.first[used], return_inverse=True)[1]
     else:
         each = max(np.ceil(sizes.sum() * row_bytes / BLOCK_BYTES / threads), 2)  # so none idles
         target = max(sizes.sum() / (each * threads), FEWEST_BLOCK_ROWS)
         # In the order of the input, so that sorted input sends each piece to few blocks.
-        order = used[np.argsort(inventory.first_piece[used], kind="stable")]
+        order = used[np.argsort(inventory.pieces.first[used], kind="stable")]
         first[order] = pack(sizes[order], target, blocks[order])
     last = first + blocks - 1
 
@@ -55,8 +55,8 @@ def plan(inventory: Inventory, pieces: int, threads: int, added_columns: int = 0
     block_of_shard = first[location] + within * blocks[location] // shards[location]
 
     lowest, highest = np.full(pieces, last.max() + 1), np.full(pieces, -1)
-    np.minimum.at(lowest, inventory.last_piece[used], first[used])
-    np.maximum.at(highest, inventory.first_piece[used], last[used])
+    np.minimum.at(lowest, inventory.pieces.last[used], first[used])
+    np.maximum.at(highest, inventory.pieces.first[used], last[used])
     lowest, highest = np.minimum.accumulate(lowest[::-1])[::-1], np.maximum.accumulate(highest)
     reach = [range(low, high + 1) for low, high in zip(lowest, highest, strict=True)]
     return Layout(block_of_shard, first, last, reach)

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 import dask.threaded
 from dask.base import annotate
+from dask.highlevelgraph import HighLevelGraph
 from dask.system import CPU_COUNT
 from dask.task_spec import DataNode, Task
 
@@ -22,11 +23,15 @@ Value = TypeVar("Value")
 class Runner:
     def __init__(self, client: "Client | None" = None, threads: int | None = None) -> None:
         self.client = client
-        self.threads: int = sum(client.nthreads().values()) if client else threads or CPU_COUNT
-        self.own_threads: int = min(self.threads, CPU_COUNT)  # for work in this process
-        self._pool = ThreadPoolExecutor(self.threads)
+        self._own_threads = threads or CPU_COUNT
+        self._pool = ThreadPoolExecutor(self._own_threads)
         self._clock = count(1)
         self._last_read: dict[Any, int] = {}  # of each persisted result
+
+    @property
+    def threads(self) -> int:
+        """Count those that run tasks now: a cluster's workers come and go."""
+        return max(sum(self.client.nthreads().values()), 1) if self.client else self._own_threads
 
     def close(self) -> None:
         self._pool.shutdown(wait=False, cancel_futures=True)
@@ -45,7 +50,9 @@ class Runner:
         shared = constant(function)
         calls = [task(_apply, shared, arguments=own) for own in zip(*iterables, strict=False)]
         with annotate(priority=1):
-            return list(self.client.get(collect(calls), [lazy.key for lazy in calls]))
+            return list(
+                self.client.get(_as_one_layer(collect(calls)), [lazy.key for lazy in calls])
+            )
 
     def persist(self, tasks: Sequence[Lazy]) -> list[Lazy]:
         """Keep results where they were computed. Dask spills them, and rebuilds lost ones."""
@@ -93,7 +100,7 @@ class Runner:
             return []
         if self.client:
             with annotate(priority=self._priorities(graph).__getitem__):
-                return list(self.client.get(graph, keys, sync=False))
+                return list(self.client.get(_as_one_layer(graph), keys, sync=False))
         return list(dask.threaded.get(graph, keys, pool=self._pool, **hooks))
 
     def _priorities(self, graph: dict[Any, Any]) -> dict[Any, int]:
@@ -110,6 +117,11 @@ class Runner:
             self._last_read[kept] = turn = next(self._clock)
             priorities[key] = -turn
         return priorities
+
+
+def _as_one_layer(graph: dict[Any, Any]) -> HighLevelGraph:
+    """Given a plain dict, the client would pickle every task several times just to name it."""
+    return HighLevelGraph({"sddist": graph}, {"sddist": set()})
 
 
 def _apply(function: Callable[..., Value], arguments: tuple[Any, ...]) -> Value:

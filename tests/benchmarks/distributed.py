@@ -6,10 +6,12 @@ import numpy as np
 
 from sddist.design.block import WHOLE_TABLE
 from sddist.design.locations import Locations
+from sddist.design.records import PieceRanges
 from sddist.engine.fanout import batches
 from sddist.engine.graph import collect, constant
 from sddist.engine.layout import plan
 from sddist.engine.partition import partition
+from sddist.engine.reading import count_units
 from sddist.engine.spread import Spread
 from tests.benchmarks import tables
 from tests.benchmarks.timing import local_workers, run_rank
@@ -70,8 +72,7 @@ def _tasks(rows):
         records=sizes,
         numeric=range(5),
         categorical=range(2),
-        first_piece=np.zeros_like(sizes),
-        last_piece=np.full_like(sizes, len(pieces) - 1),
+        pieces=PieceRanges(np.zeros_like(sizes), np.full_like(sizes, len(pieces) - 1)),
     )
     runner = _CountingRunner()
     layout = plan(inventory, len(pieces), runner.threads)
@@ -79,6 +80,7 @@ def _tasks(rows):
     locations = Locations.of(np.outer(sizes, [1, 1]) // 2, ~layout.spread[:, None])
     packed = batches(locations, sizes, layout.first_block, 10, runner.threads)
     return {
+        "counting units": len(collect([count_units(pieces, 1, runner)])),
         "sorting rows into blocks": len(collect(partition(pieces, layout, None, runner))),
         "a pass of a solver": _size(lambda: spread.select(WHOLE_TABLE)(None)),
         "a summary of each block": _size(lambda: spread.each(len)),

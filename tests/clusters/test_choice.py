@@ -100,7 +100,7 @@ def test_the_fits_count_as_well_as_the_rows(monkeypatch):
     assert [choose(Placement(), 0.1 * GB, fits) for fits in (narrow, wide)] == ["threads", "local"]
 
 
-def test_a_table_that_proves_too_wide_is_read_again_on_workers(monkeypatch, caplog):
+def test_a_table_that_proves_too_wide_moves_to_workers(monkeypatch, caplog):
     expected = sddist.rank(registry(), **ROLES, cluster="threads").ranking
     monkeypatch.setattr(memory, "BYTES_PER_TERM_PAIR", GB // 100)
     with caplog.at_level("INFO", "sddist"):

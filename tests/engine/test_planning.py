@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 from sddist.design.locations import Locations
+from sddist.design.records import PieceRanges
 from sddist.engine.fanout import batches
 from sddist.engine.graph import collect, constant
 from sddist.engine.layout import plan
@@ -19,8 +20,7 @@ def inventory(sizes, first_piece, last_piece):
         records=rows.sum(1),
         numeric=[0] * 5,
         categorical=[0] * 2,
-        first_piece=first,
-        last_piece=last,
+        pieces=PieceRanges(first, last),
     )
 
 

@@ -65,7 +65,7 @@ def _follows_rate(values: Floats, events: Floats, trials: Floats, factors: Seque
     for predictor, response, precision in scales:
         x, y = (_residuals(each, precision, factors) for each in (predictor, response))
         chi_square = precision @ y**2
-        explained = (precision @ (x * y)) ** 2 / max(precision @ x**2, 1e-300)
+        explained = (precision @ (x * y)) ** 2 / max(float(precision @ x**2), 1e-300)
         beats_noise = chi_square - explained < freedom / 2 < chi_square
         if explained > DETERMINES * chi_square and (beats_noise or is_like_rate):
             return True

@@ -79,7 +79,7 @@ def repeated_rows(census: Census, spec: Reading) -> Iterator[Notice]:
     rows, roles = census.tally.excerpt.rows, census.book.roles
     found = None
     if rows and roles.size:
-        found = _repeated_counts(rows)
+        found = None if roles.unit else _repeated_counts(rows)
     elif rows:
         found = _repeated_people(rows, census, spec)
     if not found and not roles.size and not roles.unit:

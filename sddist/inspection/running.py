@@ -63,8 +63,9 @@ def _accumulation(rows: Decoded, when: Floats) -> tuple[int, int] | None:
     dates, date = np.unique(when, return_inverse=True)
     cell = rows.role["location"].astype(np.int64) << 16 | rows.role["group"]
     points, point = np.unique(cell * len(dates) + date, return_inverse=True)
-    trials = np.bincount(point, rows.role["count"])
-    events = np.bincount(point, rows.role["count"] * (rows.role["outcome"] == EVENT))
+    trials = np.bincount(point, rows.role["count"]).astype(float)
+    is_event = rows.role["outcome"] == EVENT
+    events = np.bincount(point, rows.role["count"] * is_event).astype(float)
     series = points // len(dates)
     goes_on = series[1:] == series[:-1]
     steps = np.diff(events)[goes_on]

@@ -83,8 +83,8 @@ def _places_and_groups(census: Census) -> Iterator[Column]:
         parts = roles.parts(name)
         spelled = [split(label, len(parts)) for label in labels]
         for part, own in zip(parts, zip(*spelled, strict=True), strict=True):
-            levels, level = np.unique(np.array(own, object), return_inverse=True)
-            columns[part] = levels.tolist(), level[codes]
+            distinct, which = np.unique(np.array(own, object), return_inverse=True)
+            columns[part] = distinct.tolist(), which[codes]
     for name, (levels, level) in columns.items():
         others = [codes for other, (_, codes) in columns.items() if other != name]
         yield _tabulate(name, levels, level, others, outcome, counts[location, group, outcome])
@@ -140,7 +140,7 @@ def _totals(column: Column) -> set[int]:
     totals = set(_totals_of_neighbours(counts))
     largest = np.argsort(-counts.sum((1, 2)), kind="stable")
     searched = largest[:-2] if len(counts) <= SEARCHED_LEVELS else largest[:3]
-    for level in searched.tolist():
+    for level in reversed(searched.tolist()):  # so that subtotals are no longer among the others
         others = np.delete(counts, [level, *totals], axis=0)
         is_named = bool(_NAMES_A_TOTAL.fullmatch(key(column.labels[level])))
         if _is_total(counts[level], others, len(searched)) or (
@@ -162,10 +162,10 @@ def _is_total(total: Floats, others: Floats, tried: int) -> bool:
     within = others[(others <= total).all(2).mean(1) >= 0.9]
     if not 2 <= len(within) <= total.size / 2:
         return False
-    from scipy.optimize import nnls
-
+    # If some of them add up to it, least squares gives those a share of 1 and the rest 0.
     scale = 1 / np.sqrt(1 + total.ravel())
-    shares, _ = nnls((within.reshape(len(within), -1) * scale).T, total.ravel() * scale)
+    design = (within.reshape(len(within), -1) * scale).T
+    shares = np.linalg.lstsq(design, total.ravel() * scale, rcond=None)[0]
     return _is_sum(total, within[shares > 0.5], tried * 2 ** len(within))
 
 

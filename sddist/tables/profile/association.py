@@ -43,6 +43,6 @@ def variation_within(location: Codes, value: Codes, count: Floats) -> float:
     return float(within / freedom / (total / (count.sum() - 1)))
 
 
-def _entropy(counts: Floats) -> float:
+def _entropy(counts: NDArray[np.number]) -> float:
     shares = counts[counts > 0] / counts.sum()
     return float(-shares @ np.log(shares))

@@ -143,7 +143,7 @@ class _Places:
         pairs = probed.index.reshape(2, -1)
         one, other = pairs[:, ~is_blank[pairs].any(0)]
         shares = np.bincount(one) / max(len(one), 1)
-        by_chance = len(one) * (1 - shares @ shares)
+        by_chance = len(one) * float(1 - shares @ shares)
         return bool(np.count_nonzero(one != other) > max(0.75 * by_chance, 10))
 
 

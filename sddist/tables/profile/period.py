@@ -7,6 +7,9 @@ December to January would be 89.
 import re
 from collections.abc import Collection
 
+import numpy as np
+from numpy.typing import NDArray
+
 from sddist.errors import InputError
 from sddist.notices.quoting import option
 from sddist.tables.parsing.labels import USUAL_MARKERS, key
@@ -42,6 +45,14 @@ def decide_period(name: str, column: ColumnProfile, roles: Roles, notation: Nota
             f"lengths of time. To count in {unit}, add {derive}."
         )
     return notation.quantity(name, column, roles, "period")
+
+
+def periods_of(values: NDArray[np.float64], quantity: Quantity) -> NDArray[np.float64]:
+    """Return the period that each known value of its column stands for."""
+    if not quantity.date_order:
+        return values
+    dates = np.floor(values).astype(np.int64).astype("datetime64[D]")
+    return 1970 + dates.astype("datetime64[Y]").astype(np.int64).astype(np.float64)
 
 
 def _recoding(values: Collection[str], is_text: bool) -> tuple[str, str] | None:

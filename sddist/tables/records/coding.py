@@ -97,6 +97,8 @@ def _records(
         np.where(feature[name] == MISSING, len(labels.names), feature[name])
         for name, labels in book.categorical.items()
     ]
+    # It is the period's value, until the tally knows them all and `Numbering` gives its index.
+    period: Any = as_periods(role["period"], book) if "period" in role else None
     return Records(
         location=role["location"],
         group=role["group"],
@@ -108,8 +110,7 @@ def _records(
         unit=role.get("unit"),
         stratum=role.get("strata"),
         time=None if book.horizon is None else np.minimum(role["time"], book.horizon),
-        # It is the period's value, until the tally knows them all and `Numbering` gives its index.
-        period=as_periods(role["period"], book) if "period" in role else None,
+        period=period,
     )
 
 

@@ -18,6 +18,7 @@ from sddist.tables.parsing.quantities import Quantity
 from sddist.tables.profile.codebook import Codebook
 from sddist.tables.profile.columns import Example
 from sddist.tables.profile.measures import WHOLE_ROLES, not_whole
+from sddist.tables.profile.period import periods_of
 from sddist.tables.records.units import NO_UNIT, hash_labels, within_strata
 
 Arrays = dict[str, NDArray[Any]]
@@ -128,11 +129,7 @@ def decode(batch: RowBatch, book: Codebook) -> Decoded:
 
 
 def as_periods(values: NDArray[np.float64], book: Codebook) -> NDArray[np.float64]:
-    """Return the period that each value of its column stands for: a date counts as its year."""
-    if not book.quantities[book.roles.named["period"]].date_order:
-        return values
-    dates = np.floor(values).astype(np.int64).astype("datetime64[D]")
-    return 1970.0 + dates.astype("datetime64[Y]").astype(np.int64)
+    return periods_of(values, book.quantities[book.roles.named["period"]])
 
 
 def decode_dropped(batch: RowBatch, book: Codebook) -> Decoded:

@@ -12,7 +12,7 @@ from sddist.numerics.arrays import pick
 from sddist.tables.parsing.labels import MISSING
 from sddist.tables.profile.codebook import Codebook
 from sddist.tables.profile.outcome import NEGATIVE, OTHER
-from sddist.tables.records.decoding import Decoded, as_periods
+from sddist.tables.records.decoding import Arrays, Decoded, as_periods
 from sddist.tables.records.excerpt import Excerpt
 from sddist.tables.records.extremes import Histogram
 from sddist.tables.records.peers import PeerTally
@@ -205,7 +205,7 @@ class Tally:
         places: Counts = (location.astype(np.int64) * (groups + 1) + group) * FATES
         places += fate
         is_usable = fate < FIRST_REASON
-        compared = {"group": group, "outcome": fate}
+        compared: Arrays = {"group": group, "outcome": fate}
         usable = Decoded(rows.role | compared, rows.feature, rows.peer).take(is_usable)
         eligible = is_usable | (fate == REASONS["missing feature"])
         blank = rows.blank_feature

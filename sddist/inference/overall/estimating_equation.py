@@ -64,20 +64,23 @@ class _Summary(NamedTuple):
 
 
 def evaluate(
-    rows: StratifiedRows, model: Model, last_factors: Floats
+    rows: StratifiedRows, model: Model, last_factors: Floats, jacobian: Floats | None
 ) -> tuple[Equation, StratumSums]:
     """Return the equation at a model, in one pass.
 
     last_factors: (strata, 2), the `pair_factors` of the round before. A worker that holds only part
     of a stratum cannot know today's, so J takes these there. U is exact.
+    jacobian: one that still serves, which saves the costly sums of x x'.
     """
-    summary = rows.reduce(partial(_summarise, model, last_factors), _combine)
+    summary = rows.reduce(partial(_summarise, model, last_factors, jacobian is None), _combine)
     equation = summary.finished
     if len(summary.unfinished.strata):
         strata, entry = np.unique(summary.unfinished.strata, return_inverse=True)
         terms = each_array(Subsets(entry, len(strata)).total, summary.unfinished)
         rest = _finish(model, terms._replace(strata=strata), last_factors[strata])
         equation = each_array(np.add, equation, rest)
+    if jacobian is not None:
+        equation = equation._replace(jacobian=jacobian)
     return equation, whole_sums(summary.sums, rows.strata.size)
 
 
@@ -88,8 +91,8 @@ def pair_factors(sums: StratumSums, tilt: Floats) -> Floats:
     return by_outcome[:, ::-1] / sums.normaliser[:, None]
 
 
-def _summarise(model: Model, last_factors: Floats, batch: Batch) -> _Summary:
-    rows, label, terms = batch.records.rows, batch.outcome_label, len(model.slopes) + 1
+def _summarise(model: Model, last_factors: Floats, needs_squares: bool, batch: Batch) -> _Summary:
+    rows, label, terms = batch.records.rows, batch.records.label, len(model.slopes) + 1
     values = row_values(model, batch)
     part = partial_sums(batch, values)
     surprise = sums_by(rows, values.surprise, label, 4 * len(batch.strata), terms)
@@ -101,10 +104,10 @@ def _summarise(model: Model, last_factors: Floats, batch: Batch) -> _Summary:
     is_whole = ~batch.is_partial
     finished = _finish(model, pick(term_sums, is_whole), factors[is_whole])
 
-    # The sums of x x' are the one part of J that the strata's sums of x do not give.
-    row_weight = values.surprise * (tilt * factors[:, None]).take(label)
-    squares = np.pad(gram(rows, row_weight, terms)[1:, 1:], (len(model.gap_coefficients), 0))
-    finished = finished._replace(jacobian=finished.jacobian + squares / 2)
+    if needs_squares:  # the one part of J that the strata's sums of x do not give
+        row_weight = values.surprise * batch.spread(tilt * factors[:, None])
+        squares = np.pad(gram(rows, row_weight, terms)[1:, 1:], (len(model.gap_coefficients), 0))
+        finished = finished._replace(jacobian=finished.jacobian + squares / 2)
     return _Summary(finished, pick(term_sums, batch.is_partial), part)
 
 

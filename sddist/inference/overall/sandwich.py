@@ -68,22 +68,25 @@ class _Influences(NamedTuple):
 
     def of_records(self, batch: Batch, values: RowValues) -> Floats:
         """Return u: (figures, records)."""
-        leverage = values.curvature * batch.of_stratum(self.leverage) / _count(batch)
+        leverage = values.curvature * batch.look_up(self.leverage) / _count(batch)
         residual = values.residual / np.sqrt(1 - leverage.clip(0, MOST_LEVERAGE))
-        centred = along(self.model, self.directions, batch) - batch.of_stratum(self.mean_along)
-        score_weight = values.surprise * batch.of_outcome(self.score_factors)
+        score_weight = values.surprise * batch.look_up(self.score_factors)
+        through_slopes = [
+            score_weight * (along(self.model, direction, batch) - batch.look_up(mean))
+            for direction, mean in zip(self.directions, self.mean_along, strict=True)
+        ]
 
         influences = np.zeros((len(self.figures), len(residual)))
         for influence, figure in zip(influences, self.figures, strict=True):
             if figure.surprise is not None:
-                influence += values.surprise * batch.of_outcome(figure.surprise)
+                influence += values.surprise * batch.look_up(figure.surprise)
             if figure.variance is not None:
-                influence += values.variance * batch.of_stratum(figure.variance)
+                influence += values.variance * batch.look_up(figure.variance)
             if figure.residual is not None:
-                influence += residual * batch.of_side(figure.residual)
+                influence += residual * batch.look_up(figure.residual)
             if figure.through_slopes is not None:
                 direction, multiple = figure.through_slopes
-                influence += multiple * score_weight * centred[:, direction]
+                influence += multiple * through_slopes[direction]
         return influences
 
 
@@ -121,8 +124,8 @@ def _count(batch: Batch) -> Floats | float:
 
 def _squares(influences: _Influences, subsets: Subsets, batch: Batch) -> Floats:
     of_records = influences.of_records(batch, row_values(influences.model, batch))
-    own_subsets = subsets._replace(label=batch.of_stratum(subsets.label))
-    return own_subsets.total((of_records**2 / _count(batch)).T).T
+    own_subsets = subsets._replace(label=batch.look_up(subsets.label))
+    return np.array([own_subsets.total(np.square(u) / _count(batch)) for u in of_records])
 
 
 def _add(parts: Sequence[Floats]) -> Floats:
@@ -133,9 +136,9 @@ def _add(parts: Sequence[Floats]) -> Floats:
 def _unit_sums(influences: _Influences, subsets: Subsets, batch: Batch) -> UnitSums:
     """Return each record's influences and then its information, as `corrected` wants them."""
     values = row_values(influences.model, batch)
-    information = values.curvature * batch.of_side(influences.information)
+    information = values.curvature * batch.look_up(influences.information)
     columns = np.column_stack([*influences.of_records(batch, values), information])
-    return _in_units(batch, columns)._replace(total=batch.of_stratum(subsets.label))
+    return _in_units(batch, columns)._replace(total=batch.look_up(subsets.label))
 
 
 def _whole_and_cut(influences: _Influences, batch: Batch) -> UnitSums:

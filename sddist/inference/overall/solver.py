@@ -14,6 +14,7 @@ from sddist.inference.overall.estimating_equation import Equation, evaluate, pai
 from sddist.inference.overall.strata import Strata, Subsets
 from sddist.inference.overall.stratified_rows import Batch, StratifiedRows
 from sddist.inference.overall.working_model import (
+    IN_GROUP,
     Model,
     PartialSums,
     StratumSums,
@@ -26,9 +27,12 @@ from sddist.numerics.rows import Floats
 
 MOST_ROUNDS = 60
 MOST_STEP = 2.0  # in log-odds
-# A fit ends with a step that moves the rows' log-odds by less than this, in root mean square. That
-# step is taken, and leaves an error some fifty times smaller. An intercept only sets weights.
-PARAMETER_TOLERANCE, INTERCEPT_TOLERANCE = 0.005, 0.03
+# A fit ends with a round that moves the log-odds by less than these: through the parameters, in
+# root mean square over the rows; through the gap alone, since a small group hardly counts among the
+# rows; and through the intercepts. That last step is taken, and leaves a far smaller error.
+TOLERANCES = 0.005, 0.03, 0.03
+MOST_STANDARD_ERRORS = 3.0  # of that step too, which is the tighter bound in millions of rows
+STALE_JACOBIAN = 0.15  # a larger move than this calls for a new one
 # A precision of 1 holds an intercept within about 1 of the others' mean, and a parameter as near to
 # its start. That keeps a tiny stratum finite, and likewise a level that has no event.
 RIDGE = 1.0
@@ -41,9 +45,9 @@ class Solution(NamedTuple):
     converged: bool
     sums: StratumSums  # at the model
     # The slopes' noise moves each of the gap's coefficients, and then the group's expected events,
-    # by U . direction. These have a column for each of those.
-    directions: Floats  # (parameters, 2 or 3)
-    mean_along: Floats  # (strata, 2 or 3): the mean of z . direction
+    # by U . direction.
+    directions: Floats  # (2 or 3, parameters)
+    mean_along: Floats  # (2 or 3, strata): the mean of z . direction
 
     @property
     def strata(self) -> Strata:
@@ -72,13 +76,11 @@ def fit_with_features(plain: Solution, anchor: Floats) -> Solution:
     return _solve(plain.rows._replace(has_features=True), start, factors)
 
 
-def along(model: Model, directions: Floats, batch: Batch) -> Floats:
-    """Return z . direction for each record: (records, directions)."""
-    of_gap, of_slopes = np.split(directions, [len(model.gap_coefficients)])
-    of_side = np.zeros((2 * len(batch.strata), directions.shape[1]))
-    of_side[1::2] = model.design[batch.strata] @ of_gap
-    of_terms = times(batch.records.rows, np.pad(of_slopes, ((1, 0), (0, 0))))
-    return of_terms + of_side.take(batch.records.side, axis=0)
+def along(model: Model, direction: Floats, batch: Batch) -> Floats:
+    """Return z . direction for each record."""
+    of_gap, of_slopes = np.split(direction, [len(model.gap_coefficients)])
+    of_side = np.outer(model.design[batch.strata] @ of_gap, IN_GROUP)
+    return times(batch.records.rows, np.concatenate([[0], of_slopes])) + batch.spread(of_side)
 
 
 def _cross_products(strata: Strata) -> Floats:
@@ -97,9 +99,9 @@ def _solve(rows: StratifiedRows, start: Model, factors: Floats) -> Solution:
     ridge = np.full(len(start.parameters), RIDGE)
     if _cross_products(rows.strata).all():  # the odds ratio is finite, and needs none
         ridge[0] = 1e-12
-    model, converged = start, False
+    model, converged, recent_jacobian = start, False, None
     for _ in range(MOST_ROUNDS):
-        equation, sums = evaluate(rows, model, factors)
+        equation, sums = evaluate(rows, model, factors, recent_jacobian)
         factors = pair_factors(sums, model.tilt())
         jacobian = equation.jacobian + np.diag(ridge)
         score = equation.score - ridge * (model.parameters - start.parameters)
@@ -109,15 +111,17 @@ def _solve(rows: StratifiedRows, start: Model, factors: Floats) -> Solution:
         moved = model.with_parameters(model.parameters + step)
         intercept_step = _intercept_step(model, moved, start.intercepts.mean(), equation, sums)
         model = moved._replace(intercepts=model.intercepts + intercept_step)
-        converged = _is_small(model, step, intercept_step, equation, sums)
+        moves = _moves(model, step, intercept_step, equation, sums)
+        converged = bool(np.all(moves < TOLERANCES) and step @ score < MOST_STANDARD_ERRORS**2)
         if converged:
             break
+        recent_jacobian = equation.jacobian if moves.max() < STALE_JACOBIAN else None
 
     directions = _directions(jacobian, equation.case_mix, len(model.gap_coefficients))
     part, weighted_along = rows.reduce(partial(_final_sums, model, directions), concatenate)
     sums = whole_sums(part, rows.strata.size)
-    mean_along = Subsets(part.strata, rows.strata.size).total(weighted_along)
-    mean_along /= sums.total_curvature[:, None]
+    mean_along = Subsets(part.strata, rows.strata.size).total(weighted_along).T
+    mean_along /= sums.total_curvature
     return Solution(rows, model, converged, sums, directions, mean_along)
 
 
@@ -133,25 +137,22 @@ def _intercept_step(
     return step.clip(-MOST_STEP, MOST_STEP)
 
 
-def _is_small(
+def _moves(
     model: Model, step: Floats, intercept_step: Floats, equation: Equation, sums: StratumSums
-) -> bool:
-    of_rows = step @ equation.jacobian @ step / sums.total_curvature.sum()
+) -> Floats:
+    """Return how far a round moved the log-odds, in the three ways that TOLERANCES bounds."""
+    of_parameters = step @ equation.jacobian @ step / sums.total_curvature.sum()
+    of_gap = np.square(step[: len(model.gap_coefficients)]).max()
     of_intercepts = np.average(intercept_step**2, weights=sums.total_curvature)
-    # A small group hardly counts among the rows, so its gap is judged alone too.
-    of_gap = np.abs(step[: len(model.gap_coefficients)]).max()
-    return bool(
-        of_rows < PARAMETER_TOLERANCE**2
-        and of_intercepts < INTERCEPT_TOLERANCE**2
-        and of_gap < INTERCEPT_TOLERANCE
-    )
+    moves: Floats = np.sqrt(np.abs([of_parameters, of_gap, of_intercepts]))
+    return moves
 
 
 def _directions(jacobian: Floats, case_mix: Floats, gaps: int) -> Floats:
     """The slopes' error is their rows of J^-1 U, and a figure moves by its derivative in them."""
     of_gaps = -np.linalg.solve(jacobian[:gaps, :gaps], jacobian[:gaps, gaps:])
     derivatives = np.vstack([of_gaps, case_mix])
-    return np.linalg.inv(jacobian)[:, gaps:] @ derivatives.T
+    return derivatives @ np.linalg.inv(jacobian)[gaps:]
 
 
 class _FinalSums(NamedTuple):
@@ -161,6 +162,6 @@ class _FinalSums(NamedTuple):
 
 def _final_sums(model: Model, directions: Floats, batch: Batch) -> _FinalSums:
     values = row_values(model, batch)
-    by_stratum = Subsets(batch.records.side // 2, len(batch.strata))
-    weighted = along(model, directions, batch) * values.curvature[:, None]
-    return _FinalSums(partial_sums(batch, values), by_stratum.total(weighted))
+    weighted = (values.curvature * along(model, direction, batch) for direction in directions)
+    by_stratum = [batch.total(of_records).sum((1, 2)) for of_records in weighted]
+    return _FinalSums(partial_sums(batch, values), np.column_stack(by_stratum))

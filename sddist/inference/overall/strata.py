@@ -4,10 +4,12 @@ A stratum is one location in one period, and only those that have rows are held.
 and Haenszel's strata, and have nothing to do with a survey's.
 """
 
+import math
 from functools import partial
 from typing import NamedTuple, Self
 
 import numpy as np
+from scipy import sparse
 
 from sddist.design.block import Block, Rowset, add_by
 from sddist.design.records import FEWEST_UNITS, Inventory
@@ -133,7 +135,13 @@ class Subsets(NamedTuple):
 
     def total(self, values: Floats) -> Floats:
         """Sum (strata, ...) into (subsets, ...)."""
-        return np.apply_along_axis(partial(add_by, self.label, labels=self.size), 0, values)
+        if self.size == 1:
+            return values.sum(0, keepdims=True)
+        entries = len(self.label)
+        membership = np.ones(entries), self.label, np.arange(entries + 1)
+        columns = values.reshape(entries, math.prod(values.shape[1:]))
+        totals: Floats = sparse.csc_array(membership, (self.size, entries)) @ columns
+        return totals.reshape(self.size, *values.shape[1:])
 
 
 def take_census(rows: Rowset, inventory: Inventory) -> Census:
@@ -153,14 +161,18 @@ def _census_of_block(groups: int, periods: int, block: Block) -> Census:
     if block.period is not None:
         label += block.period
     label = 2 * label + block.rows.outcome
-    present = np.flatnonzero(np.bincount(label))
+    records = np.bincount(label)
+    present = np.flatnonzero(records)
     cell, period, outcome = np.unravel_index(present, (len(block.cells), periods, 2))
     location, group = np.divmod(block.cells[cell], groups)
 
-    count = np.ones(len(block)) if block.count is None else block.count
-    squared_weight = np.square(block.weight / count)
-    powers = count, block.weight, count * squared_weight, count * np.square(squared_weight)
-    counts = Counts._make(add_by(label, power)[present] for power in powers)
+    if len(block.rows.sample_weight):
+        count = np.ones(len(block)) if block.count is None else block.count
+        squared_weight = np.square(block.weight / count)
+        powers = count, block.weight, count * squared_weight, count * np.square(squared_weight)
+        counts = Counts._make(add_by(label, power)[present] for power in powers)
+    else:
+        counts = Counts._make([records[present].astype(float)] * 4)
     return Census(location, period, group, outcome, counts, np.zeros(len(present), bool))
 
 

@@ -4,14 +4,15 @@ Without features, the rows of a stratum differ only in side, outcome and weight.
 then stand in for them, and only a variance across units needs to see the table.
 """
 
+import math
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
-from typing import NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
-from sddist.design.block import Block, Rowset, renumber
+from sddist.design.block import Block, Rowset, add_by, renumber
 from sddist.design.units import UnitMoments, UnitSums
 from sddist.inference.overall.strata import Strata, StratumIndex
 from sddist.numerics.arrays import pick
@@ -19,14 +20,14 @@ from sddist.numerics.rows import Flags, Floats, Integers, Rows
 
 Summary = TypeVar("Summary")
 # A batch's sums by stratum and term stay small, and its rows stay in the processor's cache.
-BATCH_RECORDS = 30_000
+BATCH_RECORDS = 50_000
 
 
 class LabelledRows(NamedTuple):
     """Each array has an entry for every record."""
 
     rows: Rows
-    side: Integers  # 2 * the stratum's position in the batch + (1 in the group)
+    label: Integers  # an index into a flat array of (the batch's strata, 2, 2)
     count: Floats | None
     location: Integers | None = None
     unit: NDArray[np.uint64] | None = None
@@ -40,23 +41,17 @@ class Batch(NamedTuple):
     is_partial: Flags  # of each stratum: whether some of its rows are in other batches
     records: LabelledRows
 
-    def of_stratum(self, values: Floats) -> Floats:
-        """Give each record its value from an array of (all strata, ...)."""
-        return values[self.strata].repeat(2, axis=0).take(self.records.side, axis=0)
+    def look_up(self, values: NDArray[Any]) -> NDArray[Any]:
+        """Give each record its value from (all strata,), (all strata, 2) or (all strata, 2, 2)."""
+        return self.spread(values[self.strata])
 
-    def of_side(self, values: Floats) -> Floats:
-        """The same from (all strata, 2, ...)."""
-        own = values[self.strata]
-        return own.reshape(-1, *own.shape[2:]).take(self.records.side, axis=0)
+    def spread(self, values: NDArray[Any]) -> NDArray[Any]:
+        """The same from an array of the batch's strata alone."""
+        return values.repeat(4 // math.prod(values.shape[1:])).take(self.records.label)
 
-    def of_outcome(self, values: Floats) -> Floats:
-        """The same from (all strata, 2, 2)."""
-        return values[self.strata].take(self.outcome_label)
-
-    @property
-    def outcome_label(self) -> Integers:
-        """Return each record's index into a flat array of (the batch's strata, 2, 2)."""
-        return 2 * self.records.side + self.records.rows.outcome
+    def total(self, of_records: Floats) -> Floats:
+        """Sum the records' values into (the batch's strata, 2, 2)."""
+        return add_by(self.records.label, of_records, 4 * len(self.strata)).reshape(-1, 2, 2)
 
 
 class StratifiedRows(NamedTuple):
@@ -118,9 +113,10 @@ def _labelled(lookup: StratumIndex, block: Block) -> Batch:
     stratum = lookup.find(location * lookup.periods + period)
     is_used = (stratum >= 0) & np.isin(group, (0, lookup.group))
     strata = np.unique(stratum[is_used])
-    side = 2 * np.searchsorted(strata, stratum) + (group > 0)
+    label_of_non_events = 4 * np.searchsorted(strata, stratum) + 2 * (group > 0)
 
-    records = LabelledRows(block.rows, side.take(cell_period), block.count)
+    label = label_of_non_events.take(cell_period) + block.rows.outcome
+    records = LabelledRows(block.rows, label, block.count)
     if block.unit is not None:
         records = records._replace(
             location=location.take(cell_period), unit=block.unit, survey_stratum=block.stratum
@@ -136,5 +132,5 @@ def _collapsed(strata: Strata) -> Batch:
     weight, squares = strata.counts.weight.take(label), strata.counts.squares.take(label)
     outcome, no_terms = (label % 2).astype(np.uint8), np.zeros((len(label), 0))
     rows = Rows(no_terms, no_terms.astype(np.uint16), outcome, weight, np.ones_like(outcome), 0, 1)
-    records = LabelledRows(rows, label // 2, weight**2 / squares)
+    records = LabelledRows(rows, label, weight**2 / squares)
     return Batch(np.arange(strata.size), np.zeros(strata.size, bool), records)

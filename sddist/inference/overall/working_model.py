@@ -12,12 +12,12 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from sddist.design.algebra import times
-from sddist.design.block import add_by
 from sddist.inference.overall.strata import Subsets
 from sddist.inference.overall.stratified_rows import Batch
 from sddist.numerics.arrays import each_array
 from sddist.numerics.rows import Floats, Integers
 
+IN_GROUP = np.array([0.0, 1.0])  # g, by side
 OUTCOME_SIGN = np.array([-1.0, 1.0])  # of non-events and events
 MOST_LOG_ODDS = 30.0  # keeps every weight above zero
 
@@ -85,31 +85,24 @@ class PartialSums(NamedTuple):
 
 def row_values(model: Model, batch: Batch) -> RowValues:
     rows = batch.records.rows
-    weight = rows.sample_weight if len(rows.sample_weight) else 1.0
-    log_odds = times(rows, np.concatenate([[0], model.slopes])) + batch.of_stratum(model.intercepts)
+    log_odds = times(rows, np.concatenate([[0], model.slopes])) + batch.look_up(model.intercepts)
     odds = np.exp(log_odds.clip(-MOST_LOG_ODDS, MOST_LOG_ODDS))
-    odds_ratio = np.ones((len(batch.strata), 2))
-    odds_ratio[:, 1] = np.exp(model.design[batch.strata] @ model.gap_coefficients)
-    own_odds = odds * odds_ratio.take(batch.records.side)
+    gap = model.design[batch.strata] @ model.gap_coefficients
+    own_odds = odds * batch.spread(np.exp(np.outer(gap, IN_GROUP)))
 
     not_pi, not_mu = 1 / (1 + odds), 1 / (1 + own_odds)
     pi, mu = odds * not_pi, own_odds * not_mu
-    return RowValues(
-        surprise=weight * np.abs(rows.outcome - pi),
-        variance=weight * pi * not_pi,
-        residual=weight * (rows.outcome - mu),
-        curvature=weight * mu * not_mu,
-    )
+    y = rows.outcome.astype(float)
+    unweighted = np.abs(y - pi), pi * not_pi, y - mu, mu * not_mu
+    if not len(rows.sample_weight):
+        return RowValues(*unweighted)
+    return RowValues._make(rows.sample_weight * values for values in unweighted)
 
 
 def partial_sums(batch: Batch, values: RowValues) -> PartialSums:
-    strata = len(batch.strata)
-    surprise = add_by(batch.outcome_label, values.surprise, 4 * strata).reshape(strata, 2, 2)
-    variance, residual, curvature = (
-        add_by(batch.records.side, of_row, 2 * strata).reshape(strata, 2)
-        for of_row in (values.variance, values.residual, values.curvature)
-    )
-    return PartialSums(batch.strata, StratumSums(surprise, variance, residual, curvature))
+    surprise, *others = map(batch.total, values)
+    by_side = (sums[..., 0] + sums[..., 1] for sums in others)
+    return PartialSums(batch.strata, StratumSums(surprise, *by_side))
 
 
 def whole_sums(part: PartialSums, strata: int) -> StratumSums:

@@ -6,9 +6,11 @@ have without a gap. For a figure that moves like the sum of k (rate_group - rate
 
     u = k w (y - p) / (the weight of the row's side),    p the stratum's rate
 
-    degrees of freedom = 2 (sum u^2)^2 / sum u^4         (Satterthwaite 1946)
-    null share = 1 / the least of the four counts (sum u^2)^2 / sum u^4, by side and outcome
+    count(m) = (sum m)^2 / sum m^2                       the rows that carry a sum of m
+    degrees of freedom = 2 count(u^2)                    (Satterthwaite 1946)
+    null share = 1 / the least count(u^2) of the four sides and outcomes
 
+The degrees of freedom are at most count(E u^2) - 1, which is n - 1 in a small group of n rows.
 Where the variance without a gap is the larger, the sandwich moves toward it by the null share.
 """
 
@@ -36,17 +38,16 @@ class EffectiveRows(NamedTuple):
         cls, strata: Strata, contrast: Floats, subsets: Subsets, unit_degrees_of_freedom: Floats
     ) -> Self:
         """contrast: (strata,), k."""
-        residual = np.array([0.0, 1.0]) - _pooled_rate(strata)[:, None]
-        per_weight = contrast[:, None] / strata.side_weight
-        squared = np.square(per_weight[:, :, None] * residual[:, None, :])
-        squares = subsets.total(squared * strata.counts.squares)
-        fourth_powers = subsets.total(np.square(squared) * strata.counts.fourth_powers)
+        rate = _pooled_rate(strata)[:, None, None]
+        multiple = np.square(contrast[:, None] / strata.side_weight)[..., None]
+        observed = _Squares.of(multiple * np.square(np.array([0, 1]) - rate), strata, subsets)
+        expected = _Squares.of(multiple * rate * (1 - rate), strata, subsets)
 
-        of_rows = 2 * ratio(squares.sum((1, 2)) ** 2, fourth_powers.sum((1, 2)), np.inf)
+        of_rows = np.minimum(2 * observed.count(), np.maximum(expected.count() - 1, 2))
         degrees_of_freedom = np.minimum(of_rows, unit_degrees_of_freedom)
-        fewest_rows = ratio(squares**2, fourth_powers, 0).min((1, 2))
+        of_scarcest = 1 / np.maximum(observed.counts_by_side_and_outcome().min((1, 2)), 1)
         # A side that lies in one unit has no residual across units either.
-        null_share = np.maximum(1 / np.maximum(fewest_rows, 1), 2 - unit_degrees_of_freedom)
+        null_share = np.maximum(of_scarcest, 2 - unit_degrees_of_freedom)
         return cls(degrees_of_freedom.clip(max=MOST_DEGREES_OF_FREEDOM), null_share)
 
     @property
@@ -59,6 +60,24 @@ class EffectiveRows(NamedTuple):
 
     def widen(self, sandwich: Floats | float, without_gap: Floats | float) -> Floats:
         return sandwich + self.null_share * np.maximum(without_gap - sandwich, 0)
+
+
+class _Squares(NamedTuple):
+    """Sums over rows of some multiple of w^2, and of its square: (subsets, 2, 2)."""
+
+    sums: Floats
+    squared_sums: Floats
+
+    @classmethod
+    def of(cls, multiple: Floats, strata: Strata, subsets: Subsets) -> Self:
+        sums = subsets.total(multiple * strata.counts.squares)
+        return cls(sums, subsets.total(np.square(multiple) * strata.counts.fourth_powers))
+
+    def count(self) -> Floats:
+        return ratio(self.sums.sum((1, 2)) ** 2, self.squared_sums.sum((1, 2)), np.inf)
+
+    def counts_by_side_and_outcome(self) -> Floats:
+        return ratio(self.sums**2, self.squared_sums, 0)
 
 
 def null_variances(solution: Solution) -> Floats:

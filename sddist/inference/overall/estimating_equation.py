@@ -100,15 +100,15 @@ def _summarise(model: Model, last_factors: Floats, needs_squares: bool, batch: B
 
     tilt = model.tilt(batch.strata)
     factors = pair_factors(part.sums, tilt)
-    factors[batch.is_partial] = last_factors[batch.strata[batch.is_partial]]
-    is_whole = ~batch.is_partial
+    factors[batch.may_be_cut] = last_factors[batch.strata[batch.may_be_cut]]
+    is_whole = ~batch.may_be_cut
     finished = _finish(model, pick(term_sums, is_whole), factors[is_whole])
 
     if needs_squares:  # the one part of J that the strata's sums of x do not give
         row_weight = values.surprise * batch.spread(tilt * factors[:, None])
         squares = np.pad(gram(rows, row_weight, terms)[1:, 1:], (len(model.gap_coefficients), 0))
         finished = finished._replace(jacobian=finished.jacobian + squares / 2)
-    return _Summary(finished, pick(term_sums, batch.is_partial), part)
+    return _Summary(finished, pick(term_sums, batch.may_be_cut), part)
 
 
 def _combine(summaries: Sequence[_Summary]) -> _Summary:

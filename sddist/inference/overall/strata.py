@@ -13,6 +13,7 @@ from scipy import sparse
 
 from sddist.design.block import Block, Rowset, add_by
 from sddist.design.records import FEWEST_UNITS, Inventory
+from sddist.design.shards import shard_counts
 from sddist.numerics.arrays import concatenate, each_array, pick
 from sddist.numerics.rows import Flags, Floats, Integers
 
@@ -34,7 +35,6 @@ class Census(NamedTuple):
     group: Integers
     outcome: Integers
     counts: Counts
-    in_several_blocks: Flags  # whether the entry's location is
 
 
 class StratumIndex(NamedTuple):
@@ -45,7 +45,9 @@ class StratumIndex(NamedTuple):
     periods: int
     keys: Integers  # location * periods + period, ascending, of the rows that are used
     stratum: Integers  # of each key
-    in_several_blocks: Flags  # (strata,)
+    # (strata,): whether its location is so large that it may lie in several blocks. How it was cut
+    # is not asked, so that no figure depends on that.
+    may_be_cut: Flags
 
     def find(self, keys: Integers) -> Integers:
         """Return each key's stratum, or -1 if its rows are not used."""
@@ -61,30 +63,28 @@ class Strata(NamedTuple):
     @classmethod
     def raw(cls, census: Census, inventory: Inventory, group: int) -> Self:
         """Put all rows of the group and the reference in one stratum."""
-        index, counts = _two_by_two(census, inventory, group)
-        index = index._replace(
-            stratum=np.zeros_like(index.keys), in_several_blocks=np.ones(1, bool)
-        )
+        lookup, counts = _two_by_two(census, inventory, group)
+        lookup = lookup._replace(stratum=np.zeros_like(lookup.keys), may_be_cut=np.ones(1, bool))
         counts = each_array(lambda values: values.sum(0, keepdims=True), counts)
-        return cls(index, counts, counts.rows.sum((1, 2)))
+        return cls(lookup, counts, counts.rows.sum((1, 2)))
 
     @classmethod
     def within_location(cls, census: Census, inventory: Inventory, group: int) -> Self:
         """Make a stratum of each location and period that has both the group and the reference."""
-        index, counts = _two_by_two(census, inventory, group)
+        lookup, counts = _two_by_two(census, inventory, group)
         has_both = counts.rows.sum(2).all(1)
-        index = index._replace(
-            keys=index.keys[has_both],
+        lookup = lookup._replace(
+            keys=lookup.keys[has_both],
             stratum=np.arange(has_both.sum()),
-            in_several_blocks=index.in_several_blocks[has_both],
+            may_be_cut=lookup.may_be_cut[has_both],
         )
         counts = pick(counts, has_both)
         independent_rows = counts.rows.sum((1, 2))
         if inventory.units is not None:
-            units = inventory.units[index.keys // index.periods, group - 1]
+            units = inventory.units[lookup.keys // lookup.periods, group - 1]
             known_units = np.where(units < FEWEST_UNITS, units, np.inf)
             independent_rows = np.minimum(independent_rows, known_units)
-        return cls(index, counts, independent_rows)
+        return cls(lookup, counts, independent_rows)
 
     @property
     def size(self) -> int:
@@ -147,9 +147,8 @@ class Subsets(NamedTuple):
 def take_census(rows: Rowset, inventory: Inventory) -> Census:
     """Count the rows in one pass, which serves every group."""
     parts = rows.each(partial(_census_of_block, len(inventory.groups), _periods(inventory)))
-    blocks_of_location = np.bincount(np.concatenate([np.unique(part.location) for part in parts]))
     census: Census = concatenate(parts)
-    return census._replace(in_several_blocks=blocks_of_location[census.location] > 1)
+    return census
 
 
 def _periods(inventory: Inventory) -> int:
@@ -173,25 +172,19 @@ def _census_of_block(groups: int, periods: int, block: Block) -> Census:
         counts = Counts._make(add_by(label, power)[present] for power in powers)
     else:
         counts = Counts._make([records[present].astype(float)] * 4)
-    return Census(location, period, group, outcome, counts, np.zeros(len(present), bool))
+    return Census(location, period, group, outcome, counts)
 
 
 def _two_by_two(census: Census, inventory: Inventory, group: int) -> tuple[StratumIndex, Counts]:
     """Return a table for each location and period that has rows of either side."""
     census, periods = pick(census, np.isin(census.group, (0, group))), _periods(inventory)
-    keys, first, stratum = np.unique(
-        census.location * periods + census.period, return_index=True, return_inverse=True
-    )
+    keys, stratum = np.unique(census.location * periods + census.period, return_inverse=True)
     label = 4 * stratum + 2 * (census.group > 0) + census.outcome
     counts = Counts._make(
         add_by(label, values, 4 * len(keys)).reshape(-1, 2, 2) for values in census.counts
     )
-    index = StratumIndex(
-        group,
-        len(inventory.groups),
-        periods,
-        keys,
-        np.arange(len(keys)),
-        census.in_several_blocks[first],
+    may_be_cut = shard_counts(inventory.records)[keys // periods] > 1
+    lookup = StratumIndex(
+        group, len(inventory.groups), periods, keys, np.arange(len(keys)), may_be_cut
     )
-    return index, counts
+    return lookup, counts

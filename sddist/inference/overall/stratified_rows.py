@@ -38,7 +38,7 @@ class Batch(NamedTuple):
     """The rows of a few strata."""
 
     strata: Integers
-    is_partial: Flags  # of each stratum: whether some of its rows are in other batches
+    may_be_cut: Flags  # of each stratum: whether other batches may have rows of it
     records: LabelledRows
 
     def look_up(self, values: NDArray[Any]) -> NDArray[Any]:
@@ -123,7 +123,7 @@ def _labelled(lookup: StratumIndex, block: Block) -> Batch:
         )
     if not is_used.all():
         records = pick(records, np.flatnonzero(is_used.take(cell_period)))
-    return Batch(strata, lookup.in_several_blocks[strata], records)
+    return Batch(strata, lookup.may_be_cut[strata], records)
 
 
 def _collapsed(strata: Strata) -> Batch:

@@ -1,6 +1,6 @@
 """Synthetic tables with a known truth, and the overall figures of thousands of them.
 
-`overall` hands a table straight to the estimator, which is some twenty times quicker than a whole
+`overall` hands a table straight to the estimator, which is many times quicker than a whole
 run under `--adjust linear`. A test checks that the two give the same figures.
 """
 
@@ -16,6 +16,7 @@ from sddist.design.records import FEWEST_UNITS
 from sddist.inference.overall.steps import estimate_overall
 from sddist.inference.survey.variance import Sampling
 from sddist.numerics.rows import Rows
+from tests.synthetic import QUICK, ranked
 
 
 def overall(table):
@@ -42,11 +43,25 @@ def overall(table):
         units = units.to_numpy()[:, None]
     block = Block(rows, cells, np.r_[starts, len(x)], unit=unit, period=period)
     inventory = SimpleNamespace(
-        groups=("ref", "other"), periods=tuple(years), units=units, mean_weight=mean_weight
+        groups=("ref", "other"),
+        periods=tuple(years),
+        records=np.bincount(place),
+        units=units,
+        mean_weight=mean_weight,
     )
     anchor = fit_pooled(block.select(WHOLE_TABLE), np.zeros((1, 2)), ()).anchor
     sampling = Sampling("w" in column, unit is not None, None)
     return estimate_overall(block, inventory, anchor, sampling)[0]
+
+
+def whole_run(table, **options):
+    """Run the product on such a table, with no location ranked."""
+    frame = pd.DataFrame(table).astype({"event": int})
+    frame["side"] = np.where(frame.pop("compared"), "other", "ref")
+    roles = {"weight": "w", "unit": "unit", "period": "year"}
+    roles = {role: name for role, name in roles.items() if name in frame}
+    options = {"adjust": "linear", "min_rows": 10**9} | roles | options
+    return ranked(frame, **QUICK, **options)
 
 
 def is_clear(row, name, null):

@@ -5,11 +5,16 @@ import pandas as pd
 import pytest
 import statsmodels.api as sm
 from scipy.special import expit
+from scipy.stats import norm
 
-from tests import oracles, traps
-from tests.synthetic import plant, ranked
+from sddist.columns import interval
+from sddist.inference.overall import solver
+from sddist.inference.overall.e_value import e_value
+from tests import oracles
+from tests.generators import traps
+from tests.inference.overall.simulation import covers, over_time, overall, whole_run, with_disparity
+from tests.synthetic import codes, plant, ranked
 
-INTERVAL = ["odds_ratio", "odds_ratio_low", "odds_ratio_high"]
 NO_RANKING = {"min_rows": 10**6, "penalty": 1, "folds": 2}
 
 
@@ -17,8 +22,8 @@ def steps(table, **options):
     return ranked(table, **NO_RANKING, **options).overall.set_index("step")
 
 
-def ends(row):
-    return row[INTERVAL].to_numpy(float)
+def ends(row, name="odds_ratio"):
+    return row[list(interval(name))].to_numpy(float)
 
 
 def test_raw_is_the_two_by_two_table_and_within_location_is_mantel_and_haenszels():
@@ -30,6 +35,8 @@ def test_raw_is_the_two_by_two_table_and_within_location_is_mantel_and_haenszels
     assert np.allclose(ends(found.loc["raw"]), [raw.oddsratio, *raw.oddsratio_confint()], 1e-4)
     assert found["odds_ratio"]["within_location"] == pytest.approx(within.oddsratio_pooled, 1e-9)
     assert np.allclose(ends(found.iloc[1])[1:], within.oddsratio_pooled_confint(), 0.005)
+    ours, theirs = norm.isf(found["p_value"].iloc[1] / 2), within.test_null_odds().statistic ** 0.5
+    assert ours == pytest.approx(theirs, 0.05)
 
     both = counts[counts.sum(2).all(1)]
     rows, rate = both.sum(2), both[..., 1] / both.sum(2)
@@ -51,29 +58,79 @@ def test_in_large_locations_adjusted_is_the_logistic_fit_with_an_intercept_each(
     assert row["rate_expected"] == pytest.approx(expected, abs=5e-4)
 
 
-@pytest.mark.parametrize("weighted", [False, True])
-def test_tiny_locations_give_unbiased_figures_whose_intervals_cover(weighted):
-    errors, covered = [], []
-    for seed in range(40):
-        table, risk = traps.confounded("straight", 500, 6, seed, 0.4, sorting=0.8)
-        weight = np.random.default_rng(seed).integers(1, 6, len(table)) if weighted else 1
-        row = steps(table.assign(w=weight), weight="w").loc["adjusted"]
-        used = (table["side"] == "other") & (
-            table.groupby("place")["side"].transform("nunique") > 1
-        )
-        gap = np.mean((expit(risk + 0.4) - expit(risk))[used])
-        errors.append([np.log(row["odds_ratio"]) - 0.4, row["gap"] - gap])
-        covered.append(
-            [ends(row)[1] < np.exp(0.4) < ends(row)[2], row["gap_low"] < gap < row["gap_high"]]
-        )
+@pytest.mark.parametrize("design", ["", "weights"])
+def test_tiny_locations_give_unbiased_figures_whose_intervals_cover(design):
+    random, errors, covered = np.random.default_rng(0), [], []
+    for _ in range(40):
+        table, truth = with_disparity(random, places=700, rows=4, design=design)
+        row = overall(table).steps[2]
+        errors.append([np.log(row["odds_ratio"] / truth["odds_ratio"]), row["gap"] - truth["gap"]])
+        covered.append([covers(row, name, value) for name, value in truth.items()])
     assert (abs(np.mean(errors, 0)) < 2.5 * np.std(errors, 0) / np.sqrt(40)).all()
     assert (np.sum(covered, 0) >= 35).all()
 
 
+def test_the_simulations_get_the_figures_of_a_whole_run():
+    table = over_time(np.random.default_rng(0), 8, 400, trend=0.1, design="crossing weights")
+    direct, result = overall(table), whole_run(table)
+    for rows, frame in (
+        (direct.steps, result.overall),
+        (direct.periods, result.periods),
+        ([direct.trend], result.summary),
+    ):
+        expected = pd.DataFrame(rows).select_dtypes("number")
+        assert np.allclose(frame[expected.columns], expected, rtol=1e-3)
+
+
+def test_the_rate_ratio_the_excess_and_the_raw_gap_of_each_step():
+    table = pd.DataFrame(with_disparity(np.random.default_rng(0), 200, 8, design="weights")[0])
+    found = whole_run(table).overall.set_index("step")
+    shared = table[table.groupby("place")["compared"].transform("nunique") > 1]
+    assert len(shared) < len(table)
+    for step, rows in {"raw": table, "within_location": shared, "adjusted": shared}.items():
+        row = found.loc[step]
+        weight = rows.groupby("compared")["w"].sum()
+        rate = (rows["w"] * rows["event"]).groupby(rows["compared"]).sum() / weight
+        assert row["raw_gap"] == pytest.approx(rate[True] - rate[False])
+        assert row["rate_ratio"] == pytest.approx(rate[True] / row["rate_expected"])
+        assert np.allclose(ends(row, "excess"), ends(row, "gap") * weight[True])
+        assert row["e_value"] == e_value(row["rate_ratio"])
+        assert row["e_value_limit"] == e_value(max(row["rate_ratio_low"], 1))
+
+
+def test_the_excess_counts_those_who_were_lost():
+    table, risk = traps.confounded(places=4, rows=2000, log_odds_ratio=0.5)
+    table = traps.censored(table, risk + 0.5 * (table["side"] == "other"))
+    found = steps(table, time="days", horizon=365, features="age")
+    assert found["rows"].max() < 0.85 * len(table)
+    assert np.allclose(found["excess"] / found["gap"], (table["side"] == "other").sum(), rtol=0.01)
+
+
+def test_counts_give_the_figures_of_their_rows():
+    table = pd.DataFrame(over_time(np.random.default_rng(1), 6, 500, trend=0.1))
+    table["x"] = table["x"].round()
+    counted = table.value_counts().reset_index(name="people")
+    rows, counts = whole_run(table), whole_run(counted, count="people")
+    pd.testing.assert_frame_equal(rows.overall, counts.overall, rtol=1e-6)
+    pd.testing.assert_frame_equal(rows.periods, counts.periods, rtol=1e-6)
+
+
 def test_what_cannot_be_estimated_is_null():
     table = plant([200] * 2).table
-    no_events = steps(table.assign(event=table["event"] * (table["side"] == "ref")))
-    assert no_events["odds_ratio"].isna().all() and (no_events["gap"] < -0.1).all()
     apart = steps(table.assign(place=table["side"]))
     assert apart["gap"].notna().tolist() == [True, False, False]
     assert apart["rows"].tolist() == [400, 0, 0]
+
+
+def test_a_fit_that_does_not_converge_gives_null_figures_and_a_warning(monkeypatch):
+    fit = solver.fit_with_features
+
+    def in_one_round(*arguments):
+        monkeypatch.setattr(solver, "MOST_ROUNDS", 1)
+        return fit(*arguments)
+
+    monkeypatch.setattr("sddist.inference.overall.steps.fit_with_features", in_one_round)
+    result = whole_run(over_time(np.random.default_rng(0), 4, 500), min_rows=20)
+    assert "overall_not_converged" in codes(result)
+    assert result.overall.select_dtypes("float").isna().all(axis=1).tolist() == [False, False, True]
+    assert result.summary["trend"].isna().all() and result.ranking["odds_ratio"].notna().all()

@@ -4,10 +4,11 @@ from functools import cache
 
 import numpy as np
 import pytest
+from scipy import optimize
 
 import sddist
 from tests import real
-from tests.synthetic import by_place
+from tests.synthetic import QUICK, by_place
 
 
 @cache
@@ -47,3 +48,38 @@ def test_recoding_real_features_and_outcome_does_not_move_the_score():
 def test_shuffled_groups_raise_few_alarms(name):
     p_values, _ = real.shuffled_runs(name, p_values=300)
     assert np.mean(p_values < 0.05) <= 0.07
+
+
+@pytest.mark.parametrize(
+    ("events", "trials", "published"),
+    [("searches", "stops", [0.68, 0.74]), ("arrests", "arrest_stops", [0.50, 0.61])],
+)
+def test_the_open_policing_papers_odds_ratios(events, trials, published):
+    roles = {"location": "location", "group": "race", "reference": "White", "features": []}
+    counts = {"outcome": events, "trials": trials, "min_rows": 10**9}
+    result = sddist.rank(real.path("openpolicing_counties.parquet"), **roles, **counts, **QUICK)
+    within = result.overall.query("step == 'within_location'")
+    assert within["group"].tolist() == ["Black", "Hispanic"]
+    assert np.allclose(np.log(within["odds_ratio"]), published, atol=0.015)
+
+
+def test_ohios_trend_is_that_of_a_poisson_fit():
+    table = real.frame("ohio_lung.parquet")
+    roles = {"location": "fips", "group": "race", "reference": "white", "period": "year"}
+    counts = {"outcome": "deaths", "trials": "population", "features": "sex", "min_rows": 10**9}
+    summary = sddist.rank(table, **roles, **counts, **QUICK).summary.iloc[0]
+
+    # The Poisson likelihood with an intercept for each county and year, which are profiled out.
+    table = table[table["population"] > 0]
+    cell = table.groupby(["fips", "year"], observed=True).ngroup().to_numpy()
+    other, male = table["race"] != "white", table["sex"] == table["sex"].iloc[0]
+    terms = np.column_stack([other * (table["year"] - 1978), other, male]).astype(float)
+    deaths, people = table[["deaths", "population"]].to_numpy(float).T
+
+    def loss(coefficients):
+        expected = people * np.exp(terms @ coefficients)
+        return -deaths @ np.log(expected / np.bincount(cell, expected)[cell]) / deaths.sum()
+
+    slope = optimize.minimize(loss, np.zeros(3), tol=1e-7).x[0]
+    assert np.log(summary["trend"]) == pytest.approx(slope, abs=0.001)
+    assert summary["trend_high"] < 1 and summary["trend_misfit_p"] > 0.05

@@ -6,11 +6,11 @@ have without a gap. For a figure that moves like the sum of k (rate_group - rate
 
     u = k w (y - p) / (the weight of the row's side),    p the stratum's rate
 
-    count(m) = (sum m)^2 / sum m^2                       the rows that carry a sum of m
-    degrees of freedom = 2 count(u^2)                    (Satterthwaite 1946)
-    null share = 1 / the least count(u^2) of the four sides and outcomes
+    rows(m) = (sum m)^2 / sum m^2                       the rows that carry a sum of m
+    degrees of freedom = 2 rows(u^2)                    (Satterthwaite 1946)
+    null share = 1 / the least rows(u^2) of the four sides and outcomes
 
-The degrees of freedom are at most count(E u^2) - 1, which is n - 1 in a small group of n rows.
+The degrees of freedom are at most rows(E u^2) - 1, which is n - 1 in a small group of n rows.
 Where the variance without a gap is the larger, the sandwich moves toward it by the null share.
 """
 
@@ -43,9 +43,9 @@ class EffectiveRows(NamedTuple):
         observed = _Squares.of(multiple * np.square(np.array([0, 1]) - rate), strata, subsets)
         expected = _Squares.of(multiple * rate * (1 - rate), strata, subsets)
 
-        of_rows = np.minimum(2 * observed.count(), np.maximum(expected.count() - 1, 2))
+        of_rows = np.minimum(2 * observed.rows(), np.maximum(expected.rows() - 1, 2))
         degrees_of_freedom = np.minimum(of_rows, unit_degrees_of_freedom)
-        of_scarcest = 1 / np.maximum(observed.counts_by_side_and_outcome().min((1, 2)), 1)
+        of_scarcest = 1 / np.maximum(observed.rows_by_side_and_outcome().min((1, 2)), 1)
         # A side that lies in one unit has no residual across units either.
         null_share = np.maximum(of_scarcest, 2 - unit_degrees_of_freedom)
         return cls(degrees_of_freedom.clip(max=MOST_DEGREES_OF_FREEDOM), null_share)
@@ -55,8 +55,9 @@ class EffectiveRows(NamedTuple):
         """Student's t, for a 95% interval."""
         return special.stdtrit(self.degrees_of_freedom, 1 - SIGNIFICANT / 2)
 
-    def p_value(self, statistic: Floats) -> Floats:
-        return 2 * special.stdtr(self.degrees_of_freedom, -np.abs(statistic))
+    def p_value(self, statistic: Floats | float) -> Floats:
+        one_sided: Floats = special.stdtr(self.degrees_of_freedom, -np.abs(statistic))
+        return 2 * one_sided
 
     def widen(self, sandwich: Floats | float, without_gap: Floats | float) -> Floats:
         return sandwich + self.null_share * np.maximum(without_gap - sandwich, 0)
@@ -73,10 +74,10 @@ class _Squares(NamedTuple):
         sums = subsets.total(multiple * strata.counts.squares)
         return cls(sums, subsets.total(np.square(multiple) * strata.counts.fourth_powers))
 
-    def count(self) -> Floats:
+    def rows(self) -> Floats:
         return ratio(self.sums.sum((1, 2)) ** 2, self.squared_sums.sum((1, 2)), np.inf)
 
-    def counts_by_side_and_outcome(self) -> Floats:
+    def rows_by_side_and_outcome(self) -> Floats:
         return ratio(self.sums**2, self.squared_sums, 0)
 
 

@@ -20,8 +20,6 @@ from sddist.inference.overall.solver import Solution
 from sddist.inference.overall.strata import Subsets
 from sddist.numerics.rows import Floats
 
-CONSTANT_GAP = 0  # among a solution's directions
-
 
 class OddsRatios(NamedTuple):
     """Each array has an entry for every subset of the strata."""

@@ -2,23 +2,31 @@
 
 from typing import Any, NamedTuple
 
-from sddist.inference.overall.mantel_haenszel import CONSTANT_GAP, MantelHaenszel
+import numpy as np
+
+from sddist.columns import interval
+from sddist.inference.overall.lack_of_fit import lack_of_fit_p
+from sddist.inference.overall.mantel_haenszel import MantelHaenszel
 from sddist.inference.overall.sandwich import Influence, sandwich
-from sddist.inference.overall.solver import Solution
+from sddist.inference.overall.solver import CONSTANT_GAP, Solution
 from sddist.inference.overall.standardisation import Standardisation
 from sddist.inference.overall.strata import Strata, Subsets
-from sddist.inference.overall.trend import Time, Trend
+from sddist.inference.overall.trend import Precision, Time, Trend
 from sddist.inference.survey.variance import Sampling
+
+Row = dict[str, Any]
 
 
 class OverTime(NamedTuple):
-    periods: list[dict[str, Any]]  # the figures of each
-    trend: dict[str, Any]  # empty if the rows give none
+    periods: list[Row]  # the figures of each
+    trend: Row  # empty if the rows give none
 
 
-def count_periods(strata: Strata, periods: tuple[float, ...]) -> list[dict[str, Any]]:
+def count_periods(strata: Strata, periods: tuple[float, ...]) -> list[Row]:
     """Return the rows and events that each period's figures rest on."""
-    counts = Subsets(strata.period, len(periods)).total(strata.counts.rows).round()
+    if not periods:
+        return []
+    counts = Subsets.periods(strata).total(strata.counts.rows).round()
     return [
         {
             "period": period,
@@ -32,25 +40,44 @@ def count_periods(strata: Strata, periods: tuple[float, ...]) -> list[dict[str, 
 
 
 def compare_over_time(solution: Solution, time: Time | None, sampling: Sampling) -> OverTime:
-    """Each period's figures come from its own strata. The slopes are those of all periods."""
-    strata = solution.strata
     trend = Trend.fit(solution, time) if time else None
+    # One pass finds what the slopes' noise adds to the odds ratio's variance, and the trend's own.
     influences = [Influence(through_slopes=(CONSTANT_GAP, 1.0))]
-    influences += [trend.influence()] if trend else []
-    of_all = sandwich(solution, influences, Subsets.whole(strata), sampling)
-    trend_figures = {}
     if trend:
-        figures = trend.figures(of_all.variances[1, 0], of_all.unit_degrees_of_freedom)
-        trend_figures = figures._asdict()
+        influences.append(trend.influence())
+    whole = Subsets.whole(solution.strata)
+    variances, degrees_of_freedom = sandwich(solution, influences, whole, sampling)
 
-    periods = Subsets(strata.period, strata.lookup.periods)
+    periods = _period_figures(solution, variances[0, 0], sampling)
+    if not trend:
+        return OverTime(periods, {})
+    precision = trend.precision(variances[1, 0], degrees_of_freedom)
+    return OverTime(periods, _trend_figures(trend, precision))
+
+
+def _period_figures(solution: Solution, from_slopes: float, sampling: Sampling) -> list[Row]:
+    """Each period's figures come from its own strata, at the slopes of all periods.
+
+    from_slopes: the variance that their noise adds to the common log odds ratio, and so to each.
+    """
+    periods = Subsets.periods(solution.strata)
     estimator = MantelHaenszel.of(solution, periods)
-    of_each = sandwich(solution, [estimator.influence()], periods, sampling)
-    # The slopes' noise is taken to move each period's odds ratio as it moves the common one.
-    log_variance = of_each.variances[0] + of_all.variances[0]
-    odds_ratios = estimator.figures(log_variance, of_each.unit_degrees_of_freedom)
-    rate_group, rate_expected = Standardisation.of(solution).rates(periods)
-    columns = {"rate_group": rate_group, "rate_expected": rate_expected, **odds_ratios._asdict()}
-    del columns["p_value"]
-    rows = [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
-    return OverTime(rows, trend_figures)
+    variances, degrees_of_freedom = sandwich(solution, [estimator.influence()], periods, sampling)
+    odds_ratios = estimator.figures(variances[0] + from_slopes, degrees_of_freedom)
+    rates = Standardisation.of(solution).rates(periods)
+    names = "rate_group", "rate_expected", *interval("odds_ratio")
+    figures = np.column_stack([*rates, *odds_ratios[:3]])
+    return [dict(zip(names, row, strict=True)) for row in figures]
+
+
+def _trend_figures(trend: Trend, precision: Precision) -> Row:
+    """The trend is the factor by which the odds ratio changes in one unit of the period."""
+    margin = precision.effective.critical_value.item() * precision.error
+    log_factors = (trend.slope + np.array([0, -margin, margin])) / trend.time.scale
+    with np.errstate(over="ignore"):
+        factors = np.exp(log_factors)
+    return {
+        **dict(zip(interval("trend"), factors, strict=True)),
+        "trend_p": precision.effective.p_value(trend.slope / precision.error).item(),
+        "trend_misfit_p": lack_of_fit_p(trend, precision),
+    }

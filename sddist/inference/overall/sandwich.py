@@ -143,6 +143,7 @@ def _unit_sums(influences: _Influences, subsets: Subsets, batch: Batch) -> UnitS
 
 def _whole_and_cut(influences: _Influences, batch: Batch) -> UnitSums:
     whole = _in_units(batch, influences.of_records(batch, row_values(influences.model, batch)).T)
+    assert batch.records.location is not None
     cut_unit = hash_columns([whole.unit, batch.records.location], len(whole.unit), 0)
     return concatenate([whole, whole._replace(total=whole.total + 1, unit=cut_unit)])
 

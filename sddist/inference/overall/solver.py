@@ -37,6 +37,7 @@ STALE_JACOBIAN = 0.15  # a larger move than this calls for a new one
 # its start. That keeps a tiny stratum finite, and likewise a level that has no event.
 RIDGE = 1.0
 SMOOTHING = 0.25  # of a row: keeps a starting value finite
+CONSTANT_GAP, GAP_OVER_TIME, EXPECTED_EVENTS = 0, 1, -1  # a solution's directions
 
 
 class Solution(NamedTuple):
@@ -80,7 +81,9 @@ def along(model: Model, direction: Floats, batch: Batch) -> Floats:
     """Return z . direction for each record."""
     of_gap, of_slopes = np.split(direction, [len(model.gap_coefficients)])
     of_side = np.outer(model.design[batch.strata] @ of_gap, IN_GROUP)
-    return times(batch.records.rows, np.concatenate([[0], of_slopes])) + batch.spread(of_side)
+    products = times(batch.records.rows, np.concatenate([[0], of_slopes]))
+    products += batch.spread(of_side)
+    return products
 
 
 def _cross_products(strata: Strata) -> Floats:
@@ -152,7 +155,8 @@ def _directions(jacobian: Floats, case_mix: Floats, gaps: int) -> Floats:
     """The slopes' error is their rows of J^-1 U, and a figure moves by its derivative in them."""
     of_gaps = -np.linalg.solve(jacobian[:gaps, :gaps], jacobian[:gaps, gaps:])
     derivatives = np.vstack([of_gaps, case_mix])
-    return derivatives @ np.linalg.inv(jacobian)[gaps:]
+    directions: Floats = derivatives @ np.linalg.inv(jacobian)[gaps:]
+    return directions
 
 
 class _FinalSums(NamedTuple):

@@ -17,11 +17,10 @@ import numpy as np
 
 from sddist.inference.overall.effective_rows import EffectiveRows
 from sddist.inference.overall.sandwich import Influence
-from sddist.inference.overall.solver import Solution
+from sddist.inference.overall.solver import EXPECTED_EVENTS, Solution
 from sddist.inference.overall.strata import Subsets
 from sddist.numerics.rows import Floats
 
-EXPECTED_EVENTS = -1  # among a solution's directions
 # A stratum's reference counts as at least this much of a row, or one all but certain row that
 # surprises would outweigh thousands.
 LEAST_REFERENCE = 0.25

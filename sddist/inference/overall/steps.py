@@ -12,10 +12,15 @@ from sddist.columns import interval
 from sddist.design.block import Rowset
 from sddist.design.records import Inventory
 from sddist.inference.overall.e_value import e_value, e_value_limit
-from sddist.inference.overall.mantel_haenszel import CONSTANT_GAP, MantelHaenszel
+from sddist.inference.overall.mantel_haenszel import MantelHaenszel
 from sddist.inference.overall.periods import compare_over_time, count_periods
 from sddist.inference.overall.sandwich import Influence, cross_location_design_effect, sandwich
-from sddist.inference.overall.solver import Solution, fit_with_features, fit_without_features
+from sddist.inference.overall.solver import (
+    CONSTANT_GAP,
+    Solution,
+    fit_with_features,
+    fit_without_features,
+)
 from sddist.inference.overall.standardisation import Standardisation
 from sddist.inference.overall.strata import Census, Strata, Subsets, take_census
 from sddist.inference.overall.stratified_rows import StratifiedRows
@@ -76,7 +81,7 @@ def _compare(
         {"step": "within_location", **_sizes(strata), **figures.get("within_location", {})},
         {"step": "adjusted", **_sizes(strata), **figures.get(last_step, {})},
     ]
-    periods = count_periods(strata, inventory.periods) if inventory.periods else []
+    periods = count_periods(strata, inventory.periods)
     if last_step not in figures:
         return Overall(steps, 1.0, anchor, periods, {}, warnings)
 

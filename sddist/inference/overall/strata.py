@@ -133,10 +133,14 @@ class Subsets(NamedTuple):
     def whole(cls, strata: Strata) -> Self:
         return cls(np.zeros(strata.size, np.int64), 1)
 
+    @classmethod
+    def periods(cls, strata: Strata) -> Self:
+        return cls(strata.period, strata.lookup.periods)
+
     def total(self, values: Floats) -> Floats:
         """Sum (strata, ...) into (subsets, ...)."""
         if self.size == 1:
-            return values.sum(0, keepdims=True)
+            return np.asarray(values.sum(0, keepdims=True))
         entries = len(self.label)
         membership = np.ones(entries), self.label, np.arange(entries + 1)
         columns = values.reshape(entries, math.prod(values.shape[1:]))

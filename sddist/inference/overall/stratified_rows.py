@@ -6,6 +6,7 @@ then stand in for them, and only a variance across units needs to see the table.
 
 import math
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, NamedTuple, TypeVar
 
@@ -23,7 +24,8 @@ Summary = TypeVar("Summary")
 BATCH_RECORDS = 50_000
 
 
-class LabelledRows(NamedTuple):
+@dataclass(frozen=True)
+class LabelledRows:
     """Each array has an entry for every record."""
 
     rows: Rows
@@ -115,11 +117,12 @@ def _labelled(lookup: StratumIndex, block: Block) -> Batch:
     strata = np.unique(stratum[is_used])
     label_of_non_events = 4 * np.searchsorted(strata, stratum) + 2 * (group > 0)
 
-    label = label_of_non_events.take(cell_period) + block.rows.outcome
+    label: Integers = label_of_non_events.take(cell_period) + block.rows.outcome
     records = LabelledRows(block.rows, label, block.count)
     if block.unit is not None:
-        records = records._replace(
-            location=location.take(cell_period), unit=block.unit, survey_stratum=block.stratum
+        locations = location.take(cell_period)
+        records = replace(
+            records, location=locations, unit=block.unit, survey_stratum=block.stratum
         )
     if not is_used.all():
         records = pick(records, np.flatnonzero(is_used.take(cell_period)))

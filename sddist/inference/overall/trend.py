@@ -16,28 +16,23 @@ estimate as precise as a logistic fit's. A location with one period adds nothing
 from typing import NamedTuple, Self
 
 import numpy as np
-from scipy import sparse, special
 
 from sddist.inference.overall.effective_rows import EffectiveRows, null_variances
 from sddist.inference.overall.mantel_haenszel import cross_products, influence_of_products
 from sddist.inference.overall.sandwich import Influence
-from sddist.inference.overall.solver import MOST_STEP, Solution
+from sddist.inference.overall.solver import GAP_OVER_TIME, MOST_STEP, Solution
 from sddist.inference.overall.strata import Strata, Subsets
 from sddist.numerics.rows import Floats
 
-GAP_OVER_TIME = 1  # among a solution's directions, and its design's columns
-MOST_ROUNDS, TOLERANCE = 20, 1e-9
-ROUNDING_SHARE = 1e-9  # of the information: less than this is rounding error
-# A line misfits plainly when the periods stray from it by more than the root sum of squares of
-# these: so much in the log odds ratio, and this share of the line's own movement.
-HARMLESS_DEPARTURE, HARMLESS_SHARE = 0.05, 1 / 3
+MOST_ROUNDS, TOLERANCE = 25, 1e-9
+ROUNDING_SHARE = 1e-12  # of the information: less than this is rounding error
 
 
 class Time(NamedTuple):
-    """Each stratum's period, less its location's mean, in standard deviations."""
+    """Each stratum's period, less its location's mean, scaled to lie between -1 and 1."""
 
     values: Floats  # (strata,)
-    scale: float  # that standard deviation, in the period's own unit
+    scale: float  # what 1 stands for, in the period's own unit
     locations: Subsets
 
     @classmethod
@@ -49,17 +44,13 @@ class Time(NamedTuple):
         locations, weight = Subsets(label, len(distinct)), strata.pair_weight
         period = np.array(periods)[strata.period] - periods[0]
         centred = period - (locations.total(weight * period) / locations.total(weight))[label]
-        # Unweighted, so that no heavy stratum can put the others far out.
-        scale = float(np.sqrt(np.mean(centred**2)))
+        scale = float(np.abs(centred).max())
         return cls(centred / scale, scale, locations)
 
 
-class TrendFigures(NamedTuple):
-    trend: float  # the factor by which the odds ratio changes in one unit of the period
-    trend_low: float
-    trend_high: float
-    trend_p: float
-    trend_misfit_p: float
+class Precision(NamedTuple):
+    error: float  # the slope's standard error
+    effective: EffectiveRows
 
 
 class Trend(NamedTuple):
@@ -95,7 +86,7 @@ class Trend(NamedTuple):
         factors = efficiency[:, None] * np.exp(np.outer(slope * t / 2, [1, -1]))
         products = factors * cross_products(solution)
         moments = [time.locations.total(products * t[:, None] ** power) for power in range(3)]
-        normaliser = time.locations.total(_information(solution))
+        normaliser = time.locations.total(stratum_information(solution))
         return cls(solution, time, slope, factors, products, np.array(moments), normaliser)
 
     @property
@@ -121,12 +112,13 @@ class Trend(NamedTuple):
         # Each row also adds to its location's normaliser. Without this, a unit that holds a whole
         # location would count its score twice.
         of_normaliser = self.location_scores / locations.total(sums.normaliser) / self.jacobian
+        assert influence.variance is not None
         return influence._replace(
             variance=influence.variance - of_normaliser[locations.label],
             through_slopes=(GAP_OVER_TIME, 1.0),
         )
 
-    def figures(self, sandwich_variance: float, unit_degrees_of_freedom: Floats) -> TrendFigures:
+    def precision(self, sandwich_variance: float, unit_degrees_of_freedom: Floats) -> Precision:
         strata, locations = self.solution.strata, self.time.locations
         # How much the slope moves with each stratum's R - S, were there no gap.
         location_weight = np.sqrt(self.moments[0].prod(1)) / self.normaliser / self.jacobian
@@ -137,54 +129,10 @@ class Trend(NamedTuple):
         )
         without_gap = multiple**2 @ null_variances(self.solution)
         error = np.sqrt(effective.widen(sandwich_variance, without_gap))
-
-        ends = self.slope + np.array([0, -1, 1]) * effective.critical_value * error
-        with np.errstate(over="ignore"):
-            trend, low, high = np.exp(ends / self.time.scale)
-        misfit_p = self._misfit_p(error.item() ** 2, effective.degrees_of_freedom.item())
-        return TrendFigures(
-            trend, low, high, effective.p_value(self.slope / error).item(), misfit_p
-        )
-
-    def _misfit_p(self, slope_variance: float, degrees_of_freedom: float) -> float:
-        """Test whether the periods stray from the line by more than is harmless.
-
-        Z holds the score of a further gap in each period, and H their information given each
-        location's level. Z' H^-1 Z has a noncentral F distribution, when its dispersion is the
-        slope's (Rao and Scott 1981) and the departure is at the edge of harmless.
-        """
-        strata, label = self.solution.strata, self.time.locations.label
-        periods = Subsets(strata.period, strata.lookup.periods)
-        against, in_favour = (self.products * self.moments[0, label, ::-1]).T
-        scores = periods.total((in_favour - against) / self.normaliser[label])
-
-        of_stratum = _information(self.solution)
-        location_weight = self.moments[0].prod(1) / self.normaliser**2
-        by_location = sparse.csr_array(
-            (of_stratum, (label, strata.period)), (len(location_weight), periods.size)
-        )
-        shared = by_location.T @ (by_location * (location_weight / self.normaliser)[:, None])
-        information = np.diag(periods.total(of_stratum * location_weight[label])) - shared.toarray()
-
-        eigenvalues, vectors = np.linalg.eigh(information)
-        is_informed = eigenvalues > ROUNDING_SHARE * eigenvalues.max()
-        directions = is_informed.sum() - 1  # the line takes one
-        if directions < 1:
-            return np.nan
-        dispersion = slope_variance * self.jacobian
-        statistic = np.sum((scores @ vectors)[is_informed] ** 2 / eigenvalues[is_informed])
-        harmless = HARMLESS_DEPARTURE**2 * eigenvalues.sum()
-        harmless += (HARMLESS_SHARE * self.slope) ** 2 * self.jacobian
-        below = special.ncfdtr(
-            directions,
-            degrees_of_freedom,
-            harmless / dispersion,
-            statistic / dispersion / directions,
-        )
-        return float(1 - below)
+        return Precision(error.item(), effective)
 
 
-def _information(solution: Solution) -> Floats:
+def stratum_information(solution: Solution) -> Floats:
     """(strata,): I."""
     information: Floats = solution.sums.curvature.prod(1) / solution.sums.total_curvature
     return information

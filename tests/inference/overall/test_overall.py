@@ -72,14 +72,15 @@ def test_tiny_locations_give_unbiased_figures_whose_intervals_cover(design):
 
 def test_the_simulations_get_the_figures_of_a_whole_run():
     table = over_time(np.random.default_rng(0), 8, 400, trend=0.1, design="crossing weights")
+    timeless = {name: values for name, values in table.items() if name != "year"}
+    expected = pd.DataFrame(overall(timeless).steps).select_dtypes("number")
+    assert np.allclose(whole_run(timeless).overall[expected.columns], expected, rtol=1e-5)
+
+    # A run's pooled model also has a term for each period, which moves the weights a little.
     direct, result = overall(table), whole_run(table)
-    for rows, frame in (
-        (direct.steps, result.overall),
-        (direct.periods, result.periods),
-        ([direct.trend], result.summary),
-    ):
-        expected = pd.DataFrame(rows).select_dtypes("number")
-        assert np.allclose(frame[expected.columns], expected, rtol=1e-3)
+    for rows, frame in (direct.periods, result.periods), ([direct.trend], result.summary):
+        expected = pd.DataFrame(rows)
+        assert np.allclose(frame[expected.columns], expected, rtol=0.005, atol=0.01)
 
 
 def test_the_rate_ratio_the_excess_and_the_raw_gap_of_each_step():

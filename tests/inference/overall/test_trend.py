@@ -93,6 +93,14 @@ def test_a_line_misfits_only_if_plainly_however_many_the_rows(log_odds_ratios, m
     assert (summary["trend_misfit_p"][0] < 0.05) == misfits
 
 
+def test_a_stray_period_far_from_the_rest_harms_no_step():
+    table = over_time(np.random.default_rng(5), places=300, rows=100, trend=0.2)
+    stray = table | {"year": np.where(np.arange(len(table["year"])) < 12, 9999, table["year"])}
+    found, clean = overall(stray), overall(table)
+    assert found.steps[2]["odds_ratio"] == pytest.approx(clean.steps[2]["odds_ratio"], 0.01)
+    assert found.trend["trend_misfit_p"] < 0.05 or covers(found.trend, "trend", np.exp(0.2))
+
+
 def test_no_trend_without_change_within_a_location():
     table = over_time(np.random.default_rng(4), places=6, rows=200)
     apart = whole_run(table | {"year": 2000 + table["place"] % 3})

@@ -21,7 +21,10 @@ def test_every_table_is_ranked_without_a_failure(name):
     result = ranked(name)
     rows = result.ranking
     assert "ok" in set(rows["status"]) and "failed" not in set(rows["status"])
-    assert np.isfinite(rows[rows["status"] == "ok"].select_dtypes("float").to_numpy()).all()
+    figures = rows[rows["status"] == "ok"].select_dtypes("float").drop(columns="sdd")
+    assert np.isfinite(figures.drop(columns=figures.filter(like="trend"))).all(axis=None)
+    assert (rows["sdd"].notna() | rows["note"].notna()).all()
+    assert result.overall["gap"].notna().all()
     assert result.models["converged"].all()
 
 

@@ -21,10 +21,14 @@ def check_copies(tables: Mapping[File, Table], wanted: Collection[str]) -> list[
     """Refuse files of two formats that begin alike, and warn of those that are only named alike."""
     if len(set(map(_format, tables))) < 2:
         return []
+    _refuse_twins(tables, wanted)
+    namesakes = _namesakes(tables)
+    return [same_name(*min(namesakes.items()), more=len(namesakes) - 1)] if namesakes else []
+
+
+def _refuse_twins(tables: Mapping[File, Table], wanted: Collection[str]) -> None:
     by_rows: dict[object, File] = {}
-    by_name: dict[str, File] = {}
     for file, table in tables.items():
-        by_name.setdefault(_bare(file.name), file)
         rows = _first_rows(table, wanted)
         if len(rows) >= FEWEST_ROWS and len(set(rows)) > 1:
             twin = by_rows.setdefault(rows, file)
@@ -34,13 +38,20 @@ def check_copies(tables: Mapping[File, Table], wanted: Collection[str]) -> list[
                     "formats would be counted twice. Name only one of them as the input, or use "
                     f"a pattern such as '*{_format(file)}'."
                 )
-    namesakes = {
-        other.name: file.name
-        for file in tables
-        for name in accumulate(file.name.split("/"), "{}/{}".format)  # a table may be a folder
-        if (other := by_name.get(_bare(name))) and _format(other) != _format(file)
-    }
-    return [same_name(*min(namesakes.items()), more=len(namesakes) - 1)] if namesakes else []
+
+
+def _namesakes(files: Collection[File]) -> dict[str, str]:
+    """Pair the files that differ in format, where one is named as the other or as its folder."""
+    by_name: dict[str, File] = {}
+    for file in files:
+        by_name.setdefault(_bare(file.name), file)
+    namesakes = {}
+    for file in files:
+        for name in accumulate(file.name.split("/"), "{}/{}".format):
+            other = by_name.get(_bare(name))
+            if other and _format(other) != _format(file):
+                namesakes[other.name] = file.name
+    return namesakes
 
 
 def _format(file: File) -> str:

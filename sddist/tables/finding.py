@@ -8,7 +8,7 @@ import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from fnmatch import fnmatchcase
-from functools import cache
+from functools import cache, partial
 from operator import itemgetter
 from pathlib import Path, PurePosixPath
 from typing import Any, NamedTuple
@@ -56,15 +56,17 @@ def _expand(given: str) -> Found:
             system.info(path)  # unlike `exists`, it tells why not
         raise InputError(f"There is no file or folder {redact(given)}.{_nearest(system, path)}")
     found = Found(system, sorted(matches), [], [])
-    written = cache(lambda folder: _written_by_sddist(system, folder))
+    results_in = cache(partial(_written_by_sddist, system))
     for match in found.matches:
-        is_folder = matches[match]["type"] != "file" and system.isdir(match)
+        is_folder = _is_folder(system, match, matches[match])
         for name in _walk(system, match) if is_folder else [match]:
             folder, base = posixpath.split(name)
-            if (is_folder or not is_named) and base in written(folder):
+            if (is_folder or not is_named) and base in results_in(folder):
                 continue
-            is_table = not is_folder or suffix_of(base) in ("", *FORMATS)
-            (found.paths if is_table else found.others).append(_plain(system, name, is_table))
+            if not is_folder or suffix_of(base) in ("", *FORMATS):
+                found.paths.append(_table_path(system, name))
+            else:
+                found.others.append(name_of(system, name))
     if not found.paths:
         raise InputError(f"{redact(given)} holds no table: no file ends in {', '.join(FORMATS)}.")
     return found
@@ -134,7 +136,7 @@ def _leads_back(link: str) -> bool:
 
 
 def _is_folder(system: Any, name: str, info: Any) -> bool:
-    return bool(info["type"] == "directory" or (info["type"] != "file" and system.isdir(name)))
+    return bool(info["type"] != "file" and system.isdir(name))  # which follows a link
 
 
 def _written_by_sddist(system: Any, folder: str) -> set[str]:
@@ -153,10 +155,10 @@ def _written_by_sddist(system: Any, folder: str) -> set[str]:
     return names
 
 
-def _plain(system: Any, path: str, is_table: bool) -> str:
+def _table_path(system: Any, path: str) -> str:
     if not isinstance(system, LocalFileSystem):
-        return path if is_table else name_of(system, path)
-    if is_table and not system.isfile(path):
+        return path
+    if not system.isfile(path):
         raise InputError(f"{path} is not a plain file. The input is read twice: save it first.")
     # fsspec's paths have forward slashes on Windows too, and all that reads them counts on that.
     return posixpath.normpath(path)

@@ -268,3 +268,9 @@ def test_the_encodings_that_are_suggested(tmp_path, name):
     assert_refused(tmp_path / name, "--encoding")
     for encoding in ("latin-1", "cp1252", "Windows-1252"):
         assert "Doña" in inventory_of(tmp_path / name, encoding=encoding).locations
+
+
+@pytest.mark.parametrize("save", [as_parquet, as_feather])
+def test_text_that_is_not_utf8_is_refused(tmp_path, save):
+    text = pa.array([b"Do\xf1a", b"York"] * 400).view(pa.string())
+    assert_refused(save(pa.table(clean()).append_column("x", text), tmp_path), "UTF8")

@@ -73,12 +73,10 @@ def _read_parquet(
         )
         if sum(parquet.metadata.row_group(group).num_rows for group in groups) <= rows:
             # Arrow merges the row groups' dictionaries faster than their labels can be looked up.
-            yield columns_of(
-                parquet.read_row_groups(groups, names, use_threads=False).select(names)
-            )
+            yield _checked(parquet.read_row_groups(groups, names, use_threads=False).select(names))
             return
         for batch in parquet.iter_batches(rows, groups, names, use_threads=False):
-            yield columns_of(pa.table(batch).select(names))
+            yield _checked(pa.table(batch).select(names))
 
 
 class Feather(Table):
@@ -92,7 +90,8 @@ class Feather(Table):
 
     def stretches(self, positions: list[int], rows: int | None) -> list[Stretch]:
         step = max(rows // self.batch_rows if rows and self.file.can_seek else self.batches, 1)
-        runs = [range(self.batches)[i : i + step] for i in range(0, self.batches, step)]
+        starts = range(0, self.batches, step)
+        runs = [range(start, min(start + step, self.batches)) for start in starts]
         return [
             Stretch(len(run) * self.batch_rows, partial(_read_feather, self.file, positions, run))
             for run in runs
@@ -108,4 +107,14 @@ def _read_feather(file: File, positions: list[int], run: range, rows: int) -> It
         for number in run:
             batch = reader.get_batch(number).select([stored.index(p) for p in positions])
             for start in range(0, batch.num_rows, rows):
-                yield columns_of(pa.table(batch.slice(start, rows)))
+                yield _checked(pa.table(batch.slice(start, rows)))
+
+
+def _checked(table: pa.Table) -> Columns:
+    """Return the columns, having made sure that their text is UTF-8, which Arrow takes on trust."""
+    columns = columns_of(table)
+    for column in columns:
+        values = column.dictionary if pa.types.is_dictionary(column.type) else column
+        if is_text(values.type):
+            values.validate(full=True)
+    return columns

@@ -47,7 +47,7 @@ class Delimited(Table):
         can_seek = file.can_seek and "\n".encode(text.encoding) == b"\n"
         if not rows or not can_seek or size <= text.block_bytes(rows):
             return [Stretch(size // text.row_bytes + 1, partial(text.read_all, positions))]
-        first, step = len(text.dialect.preamble.encode(text.encoding)), text.block_bytes(rows)
+        first, step = text.header_bytes, text.block_bytes(rows)
         # The last range takes the remainder, so that it holds all the footnotes.
         starts = list(range(first, max(size - text.dialect.window, first + 1), step))
         return [
@@ -94,15 +94,20 @@ class Text:
     dialect: Dialect
     row_bytes: int
 
+    @property
+    def header_bytes(self) -> int:
+        return len(self.dialect.preamble.encode(self.encoding))
+
     def block_bytes(self, rows: int) -> int:
         return max(min(rows * self.row_bytes, LARGEST_BLOCK), self.dialect.window)
 
     def read_all(self, positions: list[int], rows: int) -> Iterator[Columns]:
-        size, line = self.block_bytes(rows), len(self.dialect.preamble.splitlines())
+        size = self.block_bytes(rows)
+        line = len(self.dialect.preamble.splitlines())
         decoder = codecs.getincrementaldecoder(self.encoding)()
         with self.file.stream() as raw:
             chunks = iter(partial(raw.read, size + 2 * self.dialect.window), b"")
-            head = raw.read(len(self.dialect.preamble.encode(self.encoding))) + next(chunks, b"")
+            head = raw.read(self.header_bytes) + next(chunks, b"")
             held = decoder.decode(head)[len(self.dialect.preamble) :].encode()
             for chunk in chunks:
                 _refuse_long_line(self.file, held, line)
@@ -128,7 +133,7 @@ class Text:
         So if no range complains, every guessed boundary was right.
         """
         with self.file.stream() as raw:
-            if start > len(self.dialect.preamble.encode(self.encoding)):
+            if start > self.header_bytes:
                 start = self._boundary(raw, start)
             size = -1 if stop is None else self._boundary(raw, stop) - start
             raw.seek(start)

@@ -83,13 +83,14 @@ class Dialect:
         """Return a file's last block without its footnotes, and how many those were."""
         start = max(len(block) - self.window // 4, 0)
         start += self.record_start(block[start:]) if start else 0
-        rows, ends = _records(block[start:].decode(errors="replace"), self.separator, None)
-        first = find_notes(rows)
-        if first == len(rows) or (first == 0 and start):
+        tail = block[start:].decode(errors="replace")
+        rows, ends = _records(tail, self.separator, None)
+        first_note = find_notes(rows)
+        if first_note == len(rows) or (first_note == 0 and start):
             return block, 0
-        kept = block[start:].decode(errors="replace")[: ends[first - 1] if first else 0]
-        notes = sum(any(map(str.strip, row)) for row in rows[first:])
-        return block[:start] + kept.encode(), notes
+        end_of_rows = ends[first_note - 1] if first_note else 0
+        notes = sum(any(map(str.strip, row)) for row in rows[first_note:])
+        return block[:start] + tail[:end_of_rows].encode(), notes
 
 
 def window_for(head: str) -> int:

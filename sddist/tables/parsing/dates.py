@@ -97,13 +97,13 @@ def parse_dates(text: pa.Array, order: str) -> NDArray[np.float64]:
     """Return each value as read with day, month and year in this order, or NaN."""
     text = pc.replace_substring_regex(text, _ZONED, r"\1")
     iso = pc.if_else(pc.match_substring_regex(text, _ISO), text, None)
-    found = _parse(iso, ("ISO8601",))
-    date, time = pc.extract_regex(pc.if_else(np.isnan(found), text, None), _DATE).flatten()
+    in_iso = _parse(iso, ("ISO8601",))
+    date, time = pc.extract_regex(pc.if_else(np.isnan(in_iso), text, None), _DATE).flatten()
     date = pc.replace_substring_regex(date, "[-/., ]+", " ")
     timed = pc.not_equal(time, "")
     clock = _parse(pc.if_else(timed, time, None), _TIMES) % 1
     clock[~timed.fill_null(False).to_numpy(zero_copy_only=False)] = 0
-    return np.where(np.isnan(found), _parse(date, _CLEAR + _BY_ORDER[order]) + clock, found)
+    return np.where(np.isnan(in_iso), _parse(date, _CLEAR + _BY_ORDER[order]) + clock, in_iso)
 
 
 def without_days(values: NDArray[np.float64], markers: Iterable[str]) -> NDArray[np.float64]:
@@ -118,14 +118,14 @@ def without_days(values: NDArray[np.float64], markers: Iterable[str]) -> NDArray
 
 def _parse(text: pa.Array, formats: tuple[str, ...]) -> NDArray[np.float64]:
     """Read each value by the first format that fits it."""
-    found = np.full(len(text), np.nan)
+    parsed = np.full(len(text), np.nan)
     for pattern in formats:
-        left = np.isnan(found) & text.is_valid().to_numpy(zero_copy_only=False)
-        if not left.any():
+        unread = np.isnan(parsed) & text.is_valid().to_numpy(zero_copy_only=False)
+        if not unread.any():
             break
         import pandas as pd
 
-        values = text.filter(left).to_pandas()
+        values = text.filter(unread).to_pandas()
         moments = pd.to_datetime(values, format=pattern, errors="coerce", utc=True)
-        found[left] = days(pa.array(moments))
-    return found
+        parsed[unread] = days(pa.array(moments))
+    return parsed

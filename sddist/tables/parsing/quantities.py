@@ -46,8 +46,10 @@ class Quantity:
         text = present(distinct.values, markers, self.codes)
         values = self.parse(text)
         unread = text.filter(np.isnan(values) & (distinct.counts() > 0)).drop_null()
-        values = (without_days if self.date_order else without_markers)(values, markers)
-        return np.append(values, np.nan)[distinct.index], unread[0].as_py() if len(unread) else None
+        first_unread = unread[0].as_py() if len(unread) else None
+        without_missing = without_days if self.date_order else without_markers
+        values = np.append(without_missing(values, markers), np.nan)  # the last is an empty cell's
+        return values[distinct.index], first_unread
 
 
 def present(text: pa.Array, markers: Collection[str], codes: Mapping[str, str]) -> pa.Array:

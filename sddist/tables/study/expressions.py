@@ -20,7 +20,7 @@ from sddist.tables.study.markers import Markers
 from sddist.tables.study.types import ColumnType, read_codes
 from sddist.tables.study.value_labels import Pairs, code_column
 
-SHOWN = 300  # characters of an expression, in a message
+SHOWN = 200  # characters of an expression, in a message
 
 
 @dataclass(frozen=True, eq=False)

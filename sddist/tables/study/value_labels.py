@@ -25,18 +25,17 @@ class ValueLabels:
     @classmethod
     def of(cls, tables: Sequence[Table], names: Iterable[str], identities: Collection[str]) -> Self:
         """Gather the labels of these columns. In `identities`, each code stays a thing apart."""
-        stored = {
-            table.name: {key(name): own for name, own in table.value_labels.items()}
+        by_file = {
+            table.name: {key(name): scheme for name, scheme in table.value_labels.items()}
             for table in tables
         }
         schemes = {}
         for name in names:
-            own = {file: columns.get(key(name), {}) for file, columns in stored.items()}
-            if any(own.values()):
-                pooled = _pooled(name, own)
+            stored = {file: columns.get(key(name), {}) for file, columns in by_file.items()}
+            if any(stored.values()):
                 schemes[name] = {
                     file: _told_apart(scheme) if name in identities else scheme
-                    for file, scheme in pooled.items()
+                    for file, scheme in _pooled(name, stored).items()
                 }
         return cls(schemes)
 
@@ -71,31 +70,31 @@ class ValueLabels:
 
     def cover(self, name: str, spellings: Collection[str] | None, markers: Collection[str]) -> bool:
         """Tell whether most of a column's values have a label, so that they are no measurements."""
-        found = {text for text in spellings or () if key(text) not in ("", *markers)}
+        values = {text for text in spellings or () if key(text) not in ("", *markers)}
         unknown = {label for label, code in self.codes(name).items() if not code}
-        labelled = found & {label for _, label in self.pairs(name)}
+        labelled = values & {label for _, label in self.pairs(name)}
         is_worded = bool((labelled - unknown) & self.codes(name).keys())
-        return is_worded and 2 * len(labelled - unknown) >= len(found - unknown)
+        return is_worded and 2 * len(labelled - unknown) >= len(values - unknown)
 
 
-def _pooled(name: str, own: Mapping[str, Scheme]) -> Mapping[str, Scheme]:
+def _pooled(name: str, stored: Mapping[str, Scheme]) -> Mapping[str, Scheme]:
     """Let each file use the others' labels too, unless some number their values differently."""
     pooled: Scheme = {}
-    for file, scheme in own.items():
+    for file, scheme in stored.items():
         labels = set(map(key, pooled.values()))
         recoded = any(
             key(pooled[code]) != key(label) if code in pooled else key(label) in labels
             for code, label in scheme.items()
         )
-        if recoded and (bare := [other for other in own if not own[other]]):
+        if recoded and (bare := [other for other in stored if not stored[other]]):
             raise InputError(
                 f"{bare[0]} has no labels for column {name!r}, and {file} labels its codes unlike "
                 "the files before it. Label the codes in every file."
             )
         if recoded:
-            return own
+            return stored
         pooled |= scheme
-    return dict.fromkeys(own, pooled)
+    return dict.fromkeys(stored, pooled)
 
 
 def _told_apart(scheme: Scheme) -> Scheme:

@@ -18,6 +18,7 @@ from tests.tables.samples import (
     assert_refused,
     clean,
     inventory_of,
+    ledger_of,
     saved,
     values_of,
     written,
@@ -70,7 +71,7 @@ def test_layouts(tmp_path, text):
 
 def test_empty_rows_and_footnotes_are_counted(tmp_path):
     text = "".join([*LINES[:9], ",,,,,\n", *LINES[9:], "\nSource: the registry\n"])
-    rows = inventory_of(written(text, tmp_path)).ledger["rows"]
+    rows = ledger_of(written(text, tmp_path))["rows"]
     assert rows == {"read": 802, "used": 800, "left_out": {"empty row or footnote": 2}}
 
 

@@ -19,7 +19,9 @@ from tests.tables.samples import (
     assert_ranks_as,
     assert_refused,
     clean,
+    inspection_of,
     inventory_of,
+    ledger_of,
     ranking,
     saved,
     values_of,
@@ -83,7 +85,7 @@ def test_the_record_builds_the_same_options_and_predicts(tmp_path):
 
 def test_each_filter_counts_the_rows_for_which_it_is_false_or_null():
     frame = raw()
-    rows = json.loads(json.dumps(inventory_of(frame, **STUDY).ledger["rows"]))
+    rows = json.loads(json.dumps(ledger_of(frame, **STUDY)["rows"]))
     young = 1_200 - (frame["age"] >= 25).sum()
     assert (rows["read"], rows["used"]) == (1_200, len(prepared()))
     assert rows["left_out"] == {
@@ -94,9 +96,9 @@ def test_each_filter_counts_the_rows_for_which_it_is_false_or_null():
 
 def test_filters_count_the_table_written_out_and_leave_its_units():
     frame = clean().assign(n=3, psu=lambda f: f.index % 40, half=lambda f: f.index % 2)
-    inventory = inventory_of(frame, count="n", unit="psu", where="psu < 10")
-    assert inventory.ledger["rows"]["left_out"] == {"--where psu < 10": 1_800}
-    assert inventory.stratum_units.tolist() == [40]
+    inspection = inspection_of(frame, count="n", unit="psu", where="psu < 10")
+    assert inspection.ledger["rows"]["left_out"] == {"--where psu < 10": 1_800}
+    assert inspection.inventory.stratum_units.tolist() == [40]
     derived = {"derive": {"stratum": "half + 1"}, "strata": "stratum"}
     assert inventory_of(frame, where="half = 0", **derived).stratum_units.tolist() == [400, 400]
 
@@ -178,7 +180,7 @@ def test_an_error_says_why_a_column_is_text():
 
 def test_what_the_outcome_or_group_comes_from_is_no_feature_by_default():
     derive = {"code": "upper(status)", "died": "code = 'DEAD'", "race": "age > 50", "x": "income"}
-    columns = inventory_of(raw(), derive=derive).ledger["columns"]
+    columns = ledger_of(raw(), derive=derive)["columns"]
     assert [c["name"] for c in columns if c["role"] == "unused"] == ["age", "code", "status"]
     assert inventory_of(raw(), derive=derive, features="age").numeric[0].name == "age"
 

@@ -35,16 +35,15 @@ def with_codes(expression: str, labelled: frozenset[tuple[str, Pairs]]) -> str:
     """Rewrite an expression to use the `code_column` of these columns wherever it means that."""
     if not labelled:
         return expression
-    pairs = {name.lower(): own for name, own in labelled}
+    pairs = {name.lower(): column_pairs for name, column_pairs in labelled}
     tree = parse(expression)
-    coded = [
-        column
-        for node in walk(tree)
-        for column in _compared(node)
-        if (own := pairs.get(column_name(column).lower())) and _means_codes(node, column, own)
-    ]
-    for column, name in [(column, column_name(column)) for column in coded]:
-        column["column_names"] = [code_column(name)]
+    coded = []
+    for node in walk(tree):
+        for operand in _compared(node):
+            name = column_name(operand)
+            if name.lower() in pairs and _means_codes(node, name, pairs[name.lower()]):
+                operand["column_names"] = [code_column(name)]
+                coded.append(name)
     return unparse(tree) if coded else expression
 
 
@@ -58,7 +57,7 @@ def _compared(node: Node) -> Iterator[Node]:
             yield operand
 
 
-def _means_codes(node: Node, column: Node, pairs: Pairs) -> bool:
+def _means_codes(node: Node, name: str, pairs: Pairs) -> bool:
     is_cast_to_number = node["class"] == "CAST" and not _is_cast_to_text(node)
     if is_cast_to_number or function_name(node) in _ARITHMETIC:
         return True
@@ -70,7 +69,7 @@ def _means_codes(node: Node, column: Node, pairs: Pairs) -> bool:
     has_code = bool(texts & codes) or any(map(is_numeral, _compared(node)))
     if has_code and texts & labels:
         raise InputError(
-            f"It compares {column_name(column)!r} with codes and labels at once. Use one or the "
+            f"It compares {name!r} with codes and labels at once. Use one or the "
             "other in each comparison, and join the two with OR."
         )
     return has_code

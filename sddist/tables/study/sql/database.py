@@ -36,6 +36,7 @@ def _database() -> "DuckDBPyConnection":
             "autoinstall_known_extensions": False,
             "autoload_known_extensions": False,
             "threads": 1,  # each of Dask's threads does its own work
+            "memory_limit": "2GB",  # which newer versions apply to expressions too
             "disabled_optimizers": "common_subexpressions",  # cubic in the terms of a sum
         }
     )

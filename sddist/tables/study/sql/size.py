@@ -1,4 +1,4 @@
-"""How much work an expression is. DuckDB's own limit on memory does not cover expressions.
+"""How much work an expression is. DuckDB's own limit on memory does not cover its trees.
 
 DuckDB copies some operands: `nullif(x, 0)` becomes `CASE WHEN x = 0 THEN NULL ELSE x END`. Nested,
 such calls double at each level, so a short text can stand for a tree of billions of steps.
@@ -29,6 +29,8 @@ _LENGTHENS = re.compile(
     r"(to_)?(hex|bin|binary|base64)|url_encode|regexp_escape|\w*json\w*|create_sort_key|strftime"
     r"|printf|format|concat_ws|(list|array)_(select|aggr|aggregate)|aggregate|regexp_extract_all"
 )
+# So do these, cast to text. Within macros, they only name an argument.
+_CONTAINERS = ("list_value", "list_pack", "array_value", "struct_pack", "row", "map", "union_value")
 LENGTHENING = 8
 
 
@@ -100,7 +102,7 @@ def _steps(node: Node, arguments: Mapping[str, int]) -> int:
     if function := function_name(node):
         if not is_qualified(node) and (macro := _macro(function, len(steps))):
             return _steps(_body(macro), dict(zip(macro.parameters, steps, strict=True)))
-        if _LENGTHENS.fullmatch(function):
+        if _LENGTHENS.fullmatch(function) or (function in _CONTAINERS and not arguments):
             return LENGTHENING * sum(steps)
     return 1 + sum(steps)
 

@@ -142,7 +142,7 @@ def test_a_bad_map_is_refused_with_its_cause(document, options, message):
 )
 def test_it_is_refused_before_any_fitting(options, message, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(pipeline, "fit_all", None)
+    monkeypatch.setattr(pipeline, "Stages", None)
     (tmp_path / "other.geojson").write_text(json.dumps(squares(["elsewhere"])))
     with pytest.raises(sddist.InputError, match=message):
         sddist.rank(results.table(), **results.ROLES, **options)

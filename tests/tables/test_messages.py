@@ -15,7 +15,7 @@ CLEAR = "\x1b[2J"
 
 def test_only_what_a_terminal_would_obey_is_spelled_out():
     assert printable("a\x1b[2J\x9b\r\n\u202e") == r"a\x1b[2J\x9b\r\n\u202e"
-    assert printable("Doña\xa0Ana, می\u200cخواهم") == "Doña\xa0Ana, می\u200cخواهم"
+    assert printable("Doña\xa0Ana, Auf\u200clage") == "Doña\xa0Ana, Auf\u200clage"
 
 
 @pytest.mark.parametrize("value", ["a b", "it's", '"it\'s" $HOME', "1\xa0000", f"it's\n{CLEAR}\\"])

@@ -5,6 +5,7 @@ import json
 import re
 from collections.abc import Callable, Iterator, Mapping
 from functools import partial
+from typing import Any
 
 import pandas as pd
 import pyarrow as pa
@@ -87,12 +88,18 @@ def _shown_csv(frame: pd.DataFrame) -> bytes:
 
 
 def _csv(frame: pd.DataFrame) -> bytes:
-    texts = {
-        str(name): _inert(column) for name, column in frame.items() if column.dtype.kind == "O"
-    }
+    cells = pd.DataFrame({name: _cells(column) for name, column in frame.items()})
+    sink = io.BytesIO()
     # With any other line ending, a carriage return within a name would go unquoted.
-    frame.assign(**texts).to_csv(sink := io.BytesIO(), index=False, lineterminator="\r\n")
+    cells.to_csv(sink, index=False, lineterminator="\r\n")
     return sink.getvalue()
+
+
+def _cells(column: "pd.Series[Any]") -> "pd.Series[Any]":
+    if column.dtype.kind == "f":  # Arrow spells floats as exactly as pandas, and far faster
+        spelled = pa.array(column).cast(pa.string())
+        return pd.Series(spelled.to_numpy(zero_copy_only=False), column.index, object)
+    return _inert(column) if column.dtype.kind == "O" else column
 
 
 def _inert(texts: "pd.Series[str]") -> "pd.Series[str]":

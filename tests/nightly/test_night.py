@@ -311,3 +311,14 @@ def test_a_new_period_leaves_two_nights_comparable(nights):
         nights.run(**job)
     assert sddist.load(nights.out).run["nightly"]["notes"] == []
     assert set(nights.changes["change"]) == {"unchanged"}
+
+
+def test_a_doubt_stops_the_night_until_it_is_accepted_and_nights_stay_comparable(nights):
+    nights.run()
+    first = nights.latest
+    nights.receive(pd.concat([registry()] * 2))
+    assert "--accept repeated_rows" in nights.run(code=2).stderr
+    assert nights.runs == [first] == [nights.latest]
+
+    nights.run(accept=["repeated_rows"])
+    assert sddist.load(nights.out).run["nightly"]["notes"] == []

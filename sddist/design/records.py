@@ -96,11 +96,3 @@ class Inventory:
     periods: tuple[float, ...] = ()  # those with records, ascending; none without --period
     peers: tuple[Peer, ...] = ()
     ledger: dict[str, Any] = field(default_factory=dict)  # going: see Inspection.ledger
-
-    @property
-    def first_piece(self) -> NDArray[np.int64]:  # going
-        return self.pieces.first
-
-    @property
-    def last_piece(self) -> NDArray[np.int64]:  # going
-        return self.pieces.last

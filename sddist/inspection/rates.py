@@ -9,9 +9,8 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from sddist.design.hashing import hash_columns
 from sddist.tables.profile.association import DETERMINES
-from sddist.tables.records.excerpt import as_bits
+from sddist.tables.records.excerpt import row_hashes
 from sddist.tables.records.inventory import Census
 from sddist.tables.records.tally import EVENT
 
@@ -28,11 +27,7 @@ def features_of_the_rate(census: Census) -> Iterator[str]:
     book, rows = census.book, census.tally.excerpt.rows
     if not rows or not book.roles.size:
         return
-    columns = {
-        role: rows.role[role] for role in ("location", "group", "period") if role in rows.role
-    }
-    hashes = hash_columns(map(as_bits, [*columns.values(), *rows.feature.values()]), len(rows), 0)
-    _, first, which = np.unique(hashes, return_index=True, return_inverse=True)
+    _, first, which = np.unique(row_hashes(rows), return_index=True, return_inverse=True)
     trials = np.bincount(which, rows.role["count"]).astype(float)
     events = np.bincount(which, rows.role["count"] * (rows.role["outcome"] == EVENT)).astype(float)
     is_full = np.minimum(events, trials - events) >= FEWEST_EVENTS
@@ -41,7 +36,7 @@ def features_of_the_rate(census: Census) -> Iterator[str]:
     features = {name: values[first] for name, values in rows.feature.items()}
     most = min(MOST_LEVELS, len(first) // 5)
     measured = [name for name in book.numeric if len(np.unique(features[name])) > most]
-    factors = [values[first] for values in columns.values()]
+    factors = [rows.role[r][first] for r in ("location", "group", "period") if r in rows.role]
     factors += [values for name, values in features.items() if name not in measured]
     for name in measured:
         known = ~np.isnan(features[name])

@@ -18,7 +18,7 @@ from sddist.notices import Notice, doubts
 from sddist.spec.reading import Reading
 from sddist.tables.profile.remedies import with_role
 from sddist.tables.records.decoding import Decoded
-from sddist.tables.records.excerpt import as_bits
+from sddist.tables.records.excerpt import as_bits, row_hashes
 from sddist.tables.records.inventory import Census
 from sddist.tables.records.tally import EVENT
 
@@ -217,8 +217,7 @@ def _repeated_counts(rows: Decoded) -> Notice | None:
     count = rows.role["count"].astype(np.uint64)
     if len(np.unique(count)) < 8:
         return None
-    roles = [rows.role[role] for role in ("location", "group", "period") if role in rows.role]
-    pattern = hash_columns(map(as_bits, [*roles, *rows.feature.values()]), len(rows), 0)
+    pattern = row_hashes(rows)
     distinct = np.unique(pattern + count)
     repeats = len(rows) - len(distinct)
     by_chance = np.isin(pattern + count + np.uint64(1), distinct).sum() + 1

@@ -20,6 +20,7 @@ from sddist.tables.parsing.labels import MISSING, key
 from sddist.tables.profile.codebook import Codebook
 from sddist.tables.profile.remedies import leaving_out
 from sddist.tables.records.decoding import Decoded
+from sddist.tables.records.excerpt import row_hashes
 from sddist.tables.records.inventory import Census
 from sddist.tables.study.crossing import split
 
@@ -57,6 +58,27 @@ def total_rows(census: Census, spec: Reading) -> Iterator[Notice]:
         remedies.append(leaving_out(group, [reference]))
     if totals:
         yield doubts.total_rows(totals, " ".join(remedies))
+    elif _has_unread_totals(census):
+        yield doubts.total_rows({}, None)
+
+
+def _has_unread_totals(census: Census) -> bool:
+    """Find totals along a column that is not read: of rows that look alike, one sums the others."""
+    rows = census.tally.excerpt.rows
+    if not rows or not census.book.roles.unused:
+        return False
+    _, pattern = np.unique(row_hashes(rows), return_inverse=True)
+    place = (pattern, rows.role["outcome"])
+    largest, added, alike = np.zeros((3, pattern.max() + 1, 2))
+    np.maximum.at(largest, place, rows.role["count"])
+    np.add.at(added, place, rows.role["count"])
+    np.add.at(alike, place, 1)
+    for times in (2, 4, 8):  # that each person is counted, with totals in one, two or three columns
+        judged = alike.max(1) > times
+        half = (added - largest)[judged] / (times - 1) / 2
+        if _is_sum(largest[judged], np.stack([half, half]), tried=3):
+            return True
+    return False
 
 
 def _total_as_reference(census: Census, spec: Reading) -> str | None:

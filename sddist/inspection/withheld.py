@@ -33,7 +33,8 @@ def suppressed_counts(census: Census) -> Iterator[Notice]:
     width = step * ceil(sqrt(least) / 2 / step)  # half of a count's standard deviation
     near = int(small.frequency[least : least + width].sum())
     further = int(small.frequency[least + width : least + 2 * width].sum())
-    missed = near * near / max(near, further)
+    copies = int(np.gcd.reduce(small.frequency))  # a table given twice is no more evidence
+    missed = near * near / max(near, further) / copies
     # Less of a cliff will do if the rows that lack a count are those where a small one is due.
     expected = small.their_trials * inventory.events.sum() / inventory.rows.sum()
     are_marked = small.lacking_events_alone >= MARKED_ROWS and (

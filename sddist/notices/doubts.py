@@ -39,7 +39,15 @@ def repeated_rows(
 
 
 @notice
-def total_rows(totals: Mapping[str, Sequence[str]], remedy: str) -> str:
+def total_rows(totals: Mapping[str, Sequence[str]], remedy: str | None) -> str:
+    """Both are empty if the totals are in a column that is not read."""
+    if remedy is None:
+        return (
+            "Some rows are totals: among rows with the same location, group and features, one is "
+            "the sum of others, in events and in trials. The same people are then counted more "
+            "than once. The column that marks them is not in use: run sddist check with it among "
+            "the features to get the filter that drops them."
+        )
     found = "; ".join(
         f"{quoted(label or '(blank)' for label in labels)} in {name!r}"
         for name, labels in totals.items()

@@ -107,6 +107,12 @@ def test_total_rows(kind):
     assert_mends(TOTALS[kind], doubts(TOTALS[kind])["total_rows"], CELLS, "where")
 
 
+def test_totals_in_columns_that_are_not_read():
+    assert "total_rows" in doubts(with_total(CELLS, "sex", "All"), features="age")
+    assert "total_rows" in doubts(TOTALS["two features"], features=[])
+    assert not doubts(CELLS, features="sex") and not doubts(habits.weekly(0, 3), features="age,sex")
+
+
 def test_totals_of_states():
     table = with_states(LARGE, lambda code: code // 1000 * 1000)
     assert_mends(table, doubts(table)["total_rows"], LARGE, "where")

@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 
 from sddist.notices import Notice, table
 from sddist.tables.parsing.labels import USUAL_MARKERS, Labels, key, says_unknown
@@ -28,8 +28,7 @@ def cautions(book: Codebook, profile: Profile) -> Iterator[Notice]:
             markers[name] = [n for n in labels.names if key(n) in USUAL_MARKERS - {"none"}]
     for name in (roles.location, roles.group):
         for part in roles.parts(name):
-            found = Labels.counted(profile.columns[part].spellings or {}, frozenset({""}))
-            meant = (n for n in found.names if key(n) in roles.markers.shared_in(part))
+            meant = _marked(profile.columns[part].spellings or {}, roles.markers.shared_in(part))
             # NA may be the code of a place, but not the name of a group.
             removed[part] = [
                 n
@@ -45,6 +44,14 @@ def cautions(book: Codebook, profile: Profile) -> Iterator[Notice]:
         if some := {name: found for name, found in found_in.items() if found}:
             counts = {name: len(found) for name, found in some.items()}
             yield warn({name: found[: table.NAMED] for name, found in some.items()}, counts)
+
+
+def _marked(spellings: Mapping[str, int], markers: Collection[str]) -> tuple[str, ...]:
+    """Return the labels that these markers make missing."""
+    if not markers:  # as is usual, and there may be very many locations
+        return ()
+    found = {spelling: rows for spelling, rows in spellings.items() if key(spelling) in markers}
+    return Labels.counted(found, frozenset({""})).names
 
 
 def _look_alikes(labels: Sequence[str]) -> list[list[str]]:

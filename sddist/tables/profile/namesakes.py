@@ -28,7 +28,8 @@ def namesakes(crosstabs: Crosstabs, book: Codebook) -> Iterator[Notice]:
     names = [name for name in crosstabs.by_location if book.spare.get(name) in (None, "location")]
     for name in sorted(names, key=lambda name: not _NAMES_A_PLACE.search(name)):
         crosstab = crosstabs.by_location[name]
-        if crosstab and (name in book.categorical or _NAMES_A_PLACE.search(name)):
+        may_be_place = name in book.categorical or name in book.spare or _NAMES_A_PLACE.search(name)
+        if crosstab and may_be_place and len(crosstab) > len(book.locations.names):
             locations, location, value, count = values_by_place(crosstab, name, roles)
             values_held = np.bincount(location, minlength=len(locations))
             is_whole = (values_held[location] == 1) & (count >= SIZEABLE)

@@ -10,7 +10,7 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from sddist.design.hashing import hash_columns
+from sddist.design.hashing import Hashes, hash_columns
 from sddist.tables.parsing.labels import Labels
 from sddist.tables.records.decoding import Decoded
 
@@ -49,6 +49,12 @@ class Excerpt:
         if self.rows is None or other.rows is None:
             return Excerpt(None)
         return Excerpt(_if_bounded(Decoded.joined([self.rows, other.rows])))
+
+
+def row_hashes(rows: Decoded) -> Hashes:
+    """Hash each row's location, group, period and features."""
+    roles = [rows.role[role] for role in ("location", "group", "period") if role in rows.role]
+    return hash_columns(map(as_bits, [*roles, *rows.feature.values()]), len(rows), 0)
 
 
 def as_bits(values: NDArray[np.generic]) -> NDArray[np.int64]:

@@ -36,21 +36,23 @@ def show(result: Result, out: str | None = None) -> None:
     _print(screen.summary(shown, result.run), shown, result, out)
 
 
-show_comparison = show
-
-
 def show_beside_truth(result: Result, truth: pd.DataFrame, out: str | None) -> None:
     shown = suppress(result)
     (finding,) = findings(shown, result.run)
     planted = truth.index[truth["score"] > 0]
     top = finding.ranked.head(len(planted))
     lines = [_beside_truth(row, truth) for row in top.to_dict("records")]
-    blocks = [screen.Heading(wording.SYNTHETIC), *screen.opening(finding), lines]
+    blocks = [
+        screen.Heading(wording.SYNTHETIC),
+        f"Disparities were planted in {len(planted)} of its {len(truth)} counties.",
+        *screen.opening(finding, shown.used.rows),
+        lines,
+    ]
     tally = (
         f"{top['location'].isin(planted).sum()} of the {len(planted)} planted counties are in the "
         f"top {len(planted)}."
     )
-    _print([*blocks, f"{tally} {screen.legend(blocks)}"], shown, result, out)
+    _print([*blocks, f"{tally} {screen.legend(blocks, finding.subject.study)}"], shown, result, out)
     if out is None:
         _Terminal().say("Add --out DIR to keep the result, with a report to open in a browser.")
 
@@ -86,8 +88,10 @@ class _Terminal:
         self._console.print(self._plain(text), style=style, soft_wrap=not wrap)
 
     def show(self, blocks: Sequence[screen.Block]) -> None:
-        for number, block in enumerate(blocks):
-            if number and not isinstance(blocks[number - 1], screen.Heading):
+        for before, block in zip([None, *blocks], blocks, strict=False):
+            # A table stands right under the words that introduce it.
+            is_introduced = isinstance(before, str) and isinstance(block, list)
+            if before and not (is_introduced or isinstance(before, screen.Heading)):
                 self.say()
             if isinstance(block, screen.Heading):
                 self.say(block.text, style="bold")

@@ -9,6 +9,7 @@ import pandas as pd
 from sddist.columns import SIGNIFICANT, interval
 
 HIDDEN = "hidden"
+MOST_DECIMALS = 4
 Row = Mapping[Any, Any]
 
 
@@ -18,6 +19,7 @@ class Measure(NamedTuple):
     scale: int = 1
     signed: bool = False
     ratio: bool = False  # 1 means no gap, and its axis is logarithmic
+    unit: str = ""  # as it follows a figure, with its space
 
     def text(self, value: float) -> str:
         if pd.isna(value):
@@ -37,14 +39,27 @@ MEASURES = {
     "rank": Measure("Rank", 0),
     "sdd_calibrated": Measure("Disparity score", 2),
     "sdd": Measure("The paper's SDD", 4),
-    "adjusted_gap": Measure("Adjusted gap (percentage points)", 1, 100, signed=True),
+    "adjusted_gap": Measure("Gap in percentage points", 1, 100, signed=True, unit=" points"),
     "excess": Measure("Cases beyond those expected", 0, signed=True),
     "odds_ratio_shrunk": Measure("Odds ratio, best estimate", 2, ratio=True),
     "odds_ratio": Measure("Odds ratio on its own rows", 2, ratio=True),
     "rate_ratio": Measure("Rate ratio", 2, ratio=True),
     "e_value": Measure("E-value", 2),
-    "rate": Measure("Rate (%)", 1, 100),
+    "rate": Measure("Rate", 1, 100, unit="%"),
 }
+RARE = 0.01  # under this rate, percentages are all zeros
+
+
+def measures_for(rate: float) -> dict[str, Measure]:
+    """Return the measures for an outcome this common. A rare one is counted per 100,000."""
+    if not 0 < rate < RARE:
+        return MEASURES
+    decimals = max(0, -4 - math.floor(math.log10(rate)))
+    per = Measure("Rate", decimals, 100_000, unit=" per 100,000")
+    return MEASURES | {
+        "rate": per,
+        "adjusted_gap": per._replace(title="Gap per 100,000", signed=True),
+    }
 
 
 def with_interval(
@@ -74,18 +89,11 @@ def sizes(row: Row, name: str, measure: Measure) -> tuple[str, str]:
     return measure.size(value), f"{measure.size(near)} to {measure.size(far)}"
 
 
-def points_for(low: float, high: float) -> Measure:
-    """Return the measure of a gap, with the further decimals that a narrow interval earns."""
-    width = 100 * (high - low)
-    decimals = min(3, max(1, 1 - round(math.log10(width)))) if width > 0 else 1
-    return MEASURES["adjusted_gap"]._replace(decimals=decimals)
-
-
-def cases_for(low: float, high: float) -> Measure:
-    """Return the measure of an excess. Whole cases are too coarse for weights that are shares."""
-    width = high - low
-    decimals = max(0, -math.floor(math.log10(width / 3))) if width > 0 else 0
-    return MEASURES["excess"]._replace(decimals=decimals)
+def fitted(measure: Measure, row: Row, name: str) -> Measure:
+    """Return the measure with the further decimals that a row's narrow interval needs."""
+    width = measure.scale * (row[f"{name}_high"] - row[f"{name}_low"])
+    needed = -math.floor(math.log10(width / 2.5)) if 0 < width < math.inf else 0
+    return measure._replace(decimals=max(measure.decimals, min(needed, MOST_DECIMALS)))
 
 
 def probability(value: float) -> str:

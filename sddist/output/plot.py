@@ -11,7 +11,7 @@ from sddist.columns import interval
 from sddist.errors import InputError
 from sddist.output import wording
 from sddist.output.contents import Contents
-from sddist.output.figures import MEASURES, Measure
+from sddist.output.figures import Measure
 from sddist.output.findings import Finding, findings
 from sddist.output.findings.verdict import Verdict
 from sddist.output.suppression import Shown, suppress
@@ -56,7 +56,9 @@ def _ranking(finding: Finding, column: str, top: int, ax: "Axes | None") -> "Axe
             "why, unless suppress_below has hidden them all."
         )
     ax = ax or _new_axes(len(rows))
-    values = _intervals(ax, rows, column, MEASURES[column], rows["name"].tolist())
+    values = _intervals(
+        ax, rows, column, finding.subject.study.measures[column], rows["name"].tolist()
+    )
     for verdict, mark in MARKS.items():
         (lines,) = np.nonzero(rows["verdict"] == verdict)
         if len(lines):
@@ -79,7 +81,7 @@ def _overall(finding: Finding, ax: "Axes | None") -> "Axes":
     if not steps:
         raise InputError(f"There is no overall gap to draw. {finding.gap.lead}")
     ax = ax or _new_axes(len(steps))
-    measure = finding.gap.points._replace(title="Gap (percentage points)")
+    measure = finding.gap.points
     values = _intervals(ax, pd.DataFrame(steps.values()), "gap", measure, list(steps))
     ax.plot(values, range(len(steps)), "o", color=BLUE)
     return _titled(ax, finding, [])
@@ -93,7 +95,7 @@ def _explained(finding: Finding, shown: Shown, top: int, ax: "Axes | None") -> "
         )
     parts = parts.sort_values("gap", key=abs, ascending=False).head(top)
     ax = ax or _new_axes(len(parts))
-    measure = finding.gap.points._replace(title="Part of the gap (percentage points)")
+    measure = finding.gap.points._replace(title=f"Part of the {finding.gap.points.title.lower()}")
     values = _intervals(ax, parts, "gap", measure, parts["feature"].tolist())
     ax.plot(values, range(len(parts)), "o", color=BLUE)
     return _titled(ax, finding, [wording.NOT_JUSTIFIED])

@@ -9,7 +9,6 @@ from sddist.output import wording
 from sddist.output.figures import (
     HIDDEN,
     MEASURES,
-    Measure,
     Row,
     counted,
     probability,
@@ -24,17 +23,17 @@ from sddist.paper.prediction import differences
 
 TOP = 5
 TOP_WHEN_CROWDED = 3
-MOST_OTHERS = 6
+MOST_OTHERS = 4
 MOST_SPARE = 4
 MOST_TERMS = 10
 Lines = list[dict[str, str]]  # a table: for each line, its cells by heading
 # What each heading means. One that is not here explains itself.
 LEGEND = {
-    "Expected %": "the reference's rate among like rows",
-    "Gap": "rate less expected, in points",
+    "Expected": "the reference's rate among like rows",
+    "Gap": "rate less expected",
     "Score": "the gap's size in log-odds, either way",
     "sdd": "the paper's distance",
-    "Excess": "cases beyond those expected",
+    "Excess": "cases beyond expected",
     "Shrunken OR": "the odds ratio, pulled toward similar places",
     "Grade": "1 has the largest gaps",
     "q": "under 0.05 is clear",
@@ -55,27 +54,27 @@ Block = Heading | str | Lines
 def summary(shown: Shown, run: Run) -> list[Block]:
     """Tell the first compared group in full, and give each other group a line."""
     first, *others = findings(shown, run)
-    blocks = list(opening(first))
+    study, blocks = first.subject.study, list(opening(first, shown.used.rows))
     top = first.ranked.head(TOP_WHEN_CROWDED if others or first.trend else TOP)
-    if first.subject.study.location and len(top):
-        blocks.append([_location_line(row, shown.score) for row in top.to_dict("records")])
-    if first.subject.study.is_pair and len(top):
+    if study.location and len(top):
+        blocks.append([_location_line(row, shown.score, study) for row in top.to_dict("records")])
+    if study.is_pair and len(top):
         blocks.append(_distances(top.iloc[0].to_dict(), resamples=len(run.get("bootstrap", ()))))
         blocks += _differential_features(differences(shown.models, shown.ranking))
     if others:
         lines = [{"Other group": each.subject.group, **each.cells} for each in others]
         blocks.append(lines[:MOST_OTHERS])
-    if more := len(others[MOST_OTHERS:]):
-        blocks.append(f"The report has {counted(more, 'more compared group')}.")
-    return [*blocks, legend(blocks)]
+    more = len(others[MOST_OTHERS:])
+    rest = f"The report has {counted(more, 'more compared group')}." if more else ""
+    return [*blocks, _paragraph(rest, legend(blocks, study))]
 
 
-def opening(finding: Finding) -> Iterator[Block]:
+def opening(finding: Finding, used: int) -> Iterator[Block]:
     gap, places, trend = finding.gap, finding.places, finding.trend
     yield Heading(finding.title)
     yield _paragraph(gap.lead, gap.people, gap.ratios)
     if gap.steps:
-        yield [_step_line(title, row, gap.points) for title, row in gap.steps.items()]
+        yield _step_lines(finding, used)
     if gap.explanation or gap.robustness:
         yield _paragraph(gap.explanation, gap.robustness)
     if trend:
@@ -85,11 +84,13 @@ def opening(finding: Finding) -> Iterator[Block]:
     yield _paragraph(places.lead, largest, *map(plain, places.remarks))
 
 
-def legend(blocks: list[Block]) -> str:
+def legend(blocks: list[Block], study: Study) -> str:
     """Explain each column of these blocks' tables."""
     titles = {title for block in blocks if isinstance(block, list) for title in block[0]}
     meanings = [f"{title}: {meaning}." for title, meaning in LEGEND.items() if title in titles]
-    return _paragraph("Brackets hold 95% intervals.", *meanings, wording.CAVEAT)
+    unit = study.measures["rate"].unit
+    units = "Rates are in % and gaps in points" if unit == "%" else f"Rates and gaps are{unit}"
+    return _paragraph(f"{units}, with 95% intervals.", *meanings, wording.CAVEAT)
 
 
 def ledger(shown: Shown, run: Run) -> str:
@@ -101,7 +102,7 @@ def ledger(shown: Shown, run: Run) -> str:
         "Rows used": wording.total(shown.used),
         "Left out": ", ".join(f"{wording.total(n)} ({why})" for why, n in shown.left_out.items()),
         "Columns left out": wording.listed(spare, MOST_SPARE) if spare else "",
-        "Not ranked": ", ".join(unranked) if Study.of(run).location else "",
+        "Not ranked": ", ".join(unranked) if Study.of(shown, run).location else "",
     }
     return _paragraph(*(f"{what}: {text}." for what, text in entries.items() if text))
 
@@ -110,20 +111,26 @@ def _paragraph(*sentences: str) -> str:
     return " ".join(filter(None, sentences))
 
 
-def _step_line(title: str, row: Row, points: Measure) -> dict[str, str]:
-    rate = MEASURES["rate"]._replace(decimals=points.decimals)
-    has_odds = row["hidden"] or pd.notna(row["odds_ratio"])
-    return {
-        "Compared": title,
-        "Rows": HIDDEN if pd.isna(row["rows"]) else f"{row['rows']:,}",
-        "Rate %": rate.text(row["rate_group"]),
-        "Expected %": rate.text(row["rate_expected"]),
-        "Gap": with_interval(row, "gap", points, ", "),
-        "Odds ratio": with_interval(row, "odds_ratio", between="-") if has_odds else "",
-    }
+def _step_lines(finding: Finding, used: int) -> Lines:
+    """Give each step's rows only if they are not simply all the rows used."""
+    steps, points = finding.gap.steps, finding.gap.points
+    rate = finding.subject.study.measures["rate"]._replace(decimals=points.decimals)
+    with_rows = any(pd.notna(row["rows"]) and row["rows"] != used for row in steps.values())
+    lines = []
+    for title, row in steps.items():
+        line = {"Compared": title}
+        if with_rows:
+            line["Rows"] = HIDDEN if pd.isna(row["rows"]) else f"{row['rows']:,}"
+        line["Rate"] = rate.text(row["rate_group"])
+        line["Expected"] = rate.text(row["rate_expected"])
+        line["Gap"] = with_interval(row, "gap", points, ", ")
+        has_odds = row["hidden"] or pd.notna(row["odds_ratio"])
+        line["Odds ratio"] = with_interval(row, "odds_ratio", between="-") if has_odds else ""
+        lines.append(line)
+    return lines
 
 
-def _location_line(row: Row, score: str) -> dict[str, str]:
+def _location_line(row: Row, score: str, study: Study) -> dict[str, str]:
     """Give the figure that makes the order. A shrunken one never stands beside an own gap."""
     # sdd has no interval, for itself or for its ranks.
     rank = str(row["rank"]) if score == "sdd" else with_interval(row, "rank", between="-")
@@ -139,7 +146,7 @@ def _location_line(row: Row, score: str) -> dict[str, str]:
             "excess": "Excess",
         }
         for name in (score, "adjusted_gap", "excess"):
-            line[titles[name]] = "" if pd.isna(row[name]) else MEASURES[name].text(row[name])
+            line[titles[name]] = "" if pd.isna(row[name]) else study.measures[name].text(row[name])
     return line | {"q": probability(row["evidence"]), "Verdict": row["verdict"]}
 
 

@@ -4,7 +4,8 @@ import pandas as pd
 import pytest
 
 from sddist.cli import display
-from sddist.output import wording
+from sddist.output import screen, wording
+from sddist.output.suppression import suppress
 from tests.output import results
 
 
@@ -24,15 +25,17 @@ def test_a_ranking(printed):
     text, best = printed(display.show, result, "out/"), result.ranking.iloc[0]
 
     assert text.startswith("<i>B</i> compared with A Overall, 'event = 1' is")
-    assert f"{best['location']} {best['sdd_calibrated']:.2f} (" in text
-    assert f"{100 * best['adjusted_gap']:+.1f} <0.001" in text
+    figures = (
+        f"{best['sdd_calibrated']:.2f} {100 * best['adjusted_gap']:+.1f} {best['excess']:+.0f}"
+    )
+    assert f"{best['location']} {figures} <0.001 less common" in text
     assert "Left out: 44 (missing outcome)" in text
     assert "1 (too few rows)" in text
     assert wording.CAVEAT in text
     assert text.endswith("Report: out/report.html")
 
 
-@pytest.mark.parametrize(("rank_by", "form"), [("sdd", "{:.4f}"), ("adjusted_gap", "{:+.1f} (")])
+@pytest.mark.parametrize(("rank_by", "form"), [("sdd", "{:.4f}"), ("adjusted_gap", "{:+.1f} ")])
 def test_the_figure_that_gives_the_order_is_shown(printed, rank_by, form):
     result = results.ranked(rank_by=rank_by)
     figure = result.ranking[rank_by][0] * (1 if rank_by == "sdd" else 100)
@@ -47,14 +50,14 @@ def test_names_cannot_style_or_steer_the_terminal(printed):
 
 def test_small_counts_are_hidden(printed):
     text = printed(display.show, results.ranked(suppress_below=11))
-    assert "hidden hidden" in text
+    assert "Small counts hide 3 locations" in text
     assert "Left out: over 40 (missing outcome)" in text
 
 
 def test_several_groups_and_none_ranked(printed):
     text = printed(display.show, results.several())
     assert text.startswith("C compared with A")
-    assert "Other group Overall gap Odds ratio Ranked Places differ <i>B</i> +" in text
+    assert "Other group Gap Odds ratio Clear in <i>B</i> +" in text
     text = printed(display.show, results.ranked(min_rows=999))
     assert "Same location" in text
     assert "Score" not in text
@@ -65,15 +68,31 @@ def test_an_order_by_odds_ratio_has_grades(printed):
     best = result.ranking.iloc[0]
     text = printed(display.show, result)
     assert f"{best['location']} {best['odds_ratio_shrunk']:#.2g} (" in text
-    assert "<0.001 1 lower" in text
-    assert f"largest in {best['location']} (less common for <i>B</i>)" in text
+    assert "Shrunken OR Grade q Verdict" in text
+    assert f"largest in {best['location']} (" in text
 
 
-@pytest.mark.parametrize("result", [results.ranked, results.several])
+@pytest.mark.parametrize("result", [results.ranked, results.several, results.over_time])
 def test_the_summary_fits_one_screen(result, capsys, monkeypatch):
     monkeypatch.setenv("COLUMNS", "80")
     display.show(result(), "out")
     assert len(capsys.readouterr().out.splitlines()) <= 40
+
+
+@pytest.mark.parametrize(
+    "result", [results.several, results.one_place, lambda: results.ranked(direction="lower")]
+)
+def test_each_column_is_explained(result):
+    *blocks, legend = screen.summary(suppress(result()), result().run)
+    titles = {title for block in blocks if isinstance(block, list) for title in block[0]}
+    plain = {"Compared", "Rows", "Rate", "Odds ratio", "Rank", "Location", "Verdict", "Other group"}
+    assert all(f"{title}: " in legend for title in titles - plain)
+
+
+def test_spare_columns_are_named_with_their_reason(printed):
+    spare = [{"name": "state", "reason": "describes the location"}]
+    text = printed(display.show, results.with_run(results.ranked(), spare_columns=spare))
+    assert "Columns left out: state (describes the location)." in text
 
 
 def test_a_comparison(printed):

@@ -39,11 +39,18 @@ def test_it_can_hide_small_counts_and_replace_an_earlier_page(redraw):
     assert events(redraw("result", "--suppress-below", "11")) is None
 
 
+def test_it_can_name_the_event(redraw):
+    assert b"event = 1" in redraw("result")
+    page = redraw("result", "--event-name", "loan denial")
+    assert b"Overall, loan denial is" in page
+    assert b"event = 1" not in page
+
+
 def test_an_old_result_gains_a_map(redraw, tmp_path):
     (tmp_path / "map.json").write_text(json.dumps(results.squares(["north", "south"])))
     page = redraw(results.STORED, "--map", "map.json", out="new/page.html")
     assert b'data-location="north"' in page
-    assert None not in results.embedded(page)["groups"][0]["map"]
+    assert None not in results.embedded(page)["groups"][0]["map"]["values"]
 
 
 def test_a_jobs_report_keeps_its_changes_and_history(redraw, tmp_path):

@@ -11,6 +11,11 @@ import subprocess
 import time
 from contextlib import contextmanager
 
+QUIET = [
+    *("--disable-gpu", "--disable-quic", "--no-first-run", "--disable-sync"),
+    *("--disable-background-networking", "--disable-component-update"),
+]
+
 
 class Tab:
     """`trouble` gathers whatever the page logs, throws or requests."""
@@ -28,9 +33,12 @@ class Tab:
         return self.js(f"((it) => {action})(document.querySelector({selector!r}))")
 
     def click(self, selector):
-        self.on(selector, "it.scrollIntoView({ block: 'center' })")
+        self.on(selector, "it.scrollIntoView({ block: 'center', inline: 'end' })")
         box = self.on(selector, "it.getBoundingClientRect().toJSON()")
         self.click_at(round(box["x"] + box["width"] / 2), round(box["y"] + box["height"] / 2))
+
+    def top(self, selector):
+        return self.on(selector, "it.getBoundingClientRect().top")
 
     def enter(self, selector):
         self.on(selector, "it.focus()")
@@ -45,8 +53,7 @@ class Tab:
 
     def travel(self, steps):
         """Go Back or Forward, and wait until the page has heard of it."""
-        heard = "addEventListener('hashchange', () => setTimeout(done), { once: true })"
-        self.js("new Promise((done) => setTimeout(done, 50))")  # for earlier changes' events
+        heard = "addEventListener('popstate', () => setTimeout(done), { once: true })"
         self.js(f"new Promise((done) => {{ {heard}; history.go({steps}); }})")
 
     def until(self, condition):
@@ -75,7 +82,10 @@ class Chromium(Tab):
         self.page.mouse.click(x, y)
 
     def keys(self, text):
-        self.page.keyboard.press("Backspace") if text == "\b" else self.page.keyboard.type(text)
+        if key := {"\b": "Backspace", "\t": "Tab"}.get(text):
+            self.page.keyboard.press(key)
+        else:
+            self.page.keyboard.type(text)
 
 
 class Firefox(Tab):
@@ -107,7 +117,7 @@ class Firefox(Tab):
         self._act("pointer", [{"type": "pointerMove", "x": x, "y": y}, *presses])
 
     def keys(self, text):
-        keys = text.translate({ord("\n"): "\ue007", ord("\b"): "\ue003"})
+        keys = text.translate({ord("\n"): "\ue007", ord("\b"): "\ue003", ord("\t"): "\ue004"})
         self._act("key", [{"type": t, "value": key} for key in keys for t in ("keyDown", "keyUp")])
 
     def _act(self, device, actions):
@@ -130,7 +140,7 @@ def chromium(_):
     from playwright.sync_api import sync_playwright
 
     with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
+        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=QUIET)
         yield Chromium(browser.new_page())
 
 

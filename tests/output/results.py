@@ -5,6 +5,7 @@ import json
 import re
 from dataclasses import replace
 from functools import cache
+from itertools import zip_longest
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -76,6 +77,43 @@ def compared(place="=1+1", **options):
     return sddist.compare(*sets, outcome="event", **QUICK, **options)
 
 
+def people(seed, gaps, rows=500, shared=0.0, by_age=0.0, trends=0.0, years=1, intercept=-1.0):
+    """Draw a place for each of `gaps`, which are in log-odds, as are `by_age` and `trends`."""
+    random = np.random.default_rng(seed)
+    sizes = (rows * random.lognormal(0, 0.7, len(gaps))).astype(int) + 10
+    place = np.arange(len(gaps)).repeat(sizes)
+    is_group = random.random(len(place)) < 0.35
+    age = random.normal(0.4 * is_group)
+    year = random.integers(years, size=len(place))
+    level, slope, trend = (
+        np.broadcast_to(each, len(gaps))[place] for each in (gaps, by_age, trends)
+    )
+    gap = shared + level + slope * age + trend * (year - (years - 1) / 2)
+    is_event = random.logistic(size=len(place)) < intercept + 0.8 * age + gap * is_group
+    side = np.where(is_group, "B", "A")
+    return pd.DataFrame(
+        {"place": place, "side": side, "event": is_event * 1, "age": age, "year": 2015 + year}
+    )
+
+
+def of_people(table, **options):
+    return sddist.rank(table, **ROLES | QUICK | {"features": ["age"], "adjust": "linear"} | options)
+
+
+@cache
+def over_time(**options):
+    """Eight places whose gap narrows; but in place 0 it widens, and place 8 is tiny."""
+    rows = people(1, [0] * 9, 3000, shared=0.9, trends=[0.3] + [-0.2] * 8, years=5)
+    rows = pd.concat([rows[rows["place"] < 8], rows[rows["place"] == 8].head(25)])
+    return of_people(rows, period="year", **options)
+
+
+@cache
+def one_place():
+    rows = people(2, [0.3], 6000, by_age=0.8)
+    return of_people(rows, location=None, event_name="loan denial")
+
+
 def with_run(result, **entries):
     return replace(result, run=result.run | entries)
 
@@ -133,3 +171,10 @@ def read_csv(content):
 
 def embedded(page):
     return json.loads(re.search(rb'<script id="data"[^>]*>(.*?)</script>', page, re.DOTALL)[1])
+
+
+def rows_of(page, group=0):
+    """Return the rows of a report, as its scripts read them."""
+    columns, texts = (embedded(page)["groups"][group][key] for key in ("columns", "texts"))
+    rows = [dict(zip(columns, row, strict=True)) for row in zip_longest(*columns.values())]
+    return [row | {name: texts[name][row[name]] for name in texts} for row in rows]

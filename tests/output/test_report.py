@@ -1,3 +1,4 @@
+import re
 from dataclasses import replace
 from html.parser import HTMLParser
 
@@ -39,11 +40,11 @@ def test_it_gives_the_finding_first_and_then_what_was_left_out_and_the_limits():
     text = text_of(result)
     parts = [
         f"is {100 * result.overall['gap'].iloc[-1]:.1f} percentage points more common",
-        "Where is the gap largest?",
+        "The gap is largest in",
         "Warning: Mind the gap.",
         "The ranking",
-        "A group has fewer than 30 rows 1 few rows",
-        "Left out: missing outcome44",
+        "Left out: 44 (missing outcome)",
+        "A group has fewer than 30 rows: 1 location. few rows",
         "It is no proof of unequal treatment.",
     ]
     places = [text.index(part) for part in parts]
@@ -70,6 +71,7 @@ def test_the_demo_is_marked_and_paths_stay_private():
         )
 
     assert wording.SYNTHETIC in named(wording.DEMO_INPUT)
+    assert wording.SYNTHETIC not in named("synthetic opioid deaths.csv")
     assert "Data: stops.csv." in named("s3://private/stops.csv")
 
 
@@ -77,8 +79,10 @@ def test_a_nightly_run_has_changes_and_history():
     content = results.second_night(results.ranked())["report.html"]
     text, ranking = Page(content).text, results.ranked().ranking
 
-    assert f"{ranking['location'][0]} {results.GROUP} Risen beyond the uncertainty 22 1" in text
-    assert f"{ranking['location'][1]} {results.GROUP} Newly ranked \N{EN DASH} 2" in text
+    score = ranking["sdd_calibrated"][0]
+    assert f"{ranking['location'][0]} {results.GROUP} Clearly risen 0.02 → {score:.2f}" in text
+    assert f"{ranking['location'][1]} {results.GROUP} Newly ranked none →" in text
+    assert "1 clearly risen, 1 newly ranked, 20 with no clear change." in text
     assert f"Alert: Rose beyond the uncertainty: {ranking['location'][0]} (<i>B</i>)." in text
     assert "Against the run of 1 Jan 2024, 02:00 UTC" in text
     assert "20240101" not in text
@@ -99,7 +103,7 @@ def test_compare_shows_the_differential_features():
 def test_the_overall_answer_stands_where_nothing_is_ranked():
     text = text_of(results.ranked(min_rows=999))
     assert "percentage points more common for <i>B</i> than for A" in text
-    assert "No location has enough rows to be ranked." in text
+    assert "No location is ranked." in text
 
 
 def test_the_limits_say_what_was_assumed():
@@ -107,24 +111,38 @@ def test_the_limits_say_what_was_assumed():
     result = results.with_run(results.ranked(), adjustment={"held_out_loss": losses})
     text = text_of(result)
     assert "No features0.6123 Straight lines0.5000 Any shape (used here)0.4568" in text
-    assert "Where the shape differs between locations" in text
     assert "Rows are taken to be independent" in text
 
     text = text_of(results.with_options(result, adjust="linear", unit="officer"))
     assert "If risk is curved" in text
-    assert "in units of officer" in text
-    assert "How well each adjustment" not in text_of(sddist.load(results.STORED))
+    assert "clustering by officer" in text
+    assert "how well each adjustment" not in text_of(sddist.load(results.STORED))
+
+
+def test_the_ladder_runs_from_the_raw_gap_through_each_feature_to_the_adjusted_one():
+    result = results.over_time()
+    text, (raw, within, adjusted) = text_of(result), 100 * result.overall["gap"]
+    parts = ["Raw", f"{raw:+.1f} (", "location with period", "Same location", f"{within:+.1f} ("]
+    parts += ["age", f"{100 * result.explained['gap'].item():+.1f} (", f"{adjusted:+.1f} ("]
+    assert re.search(".*".join(map(re.escape, parts)), text.partition("Compared")[2])
+
+
+def test_without_a_location_the_page_says_nothing_of_places():
+    text = text_of(results.one_place())
+    assert "Does loan denial differ by side?" in text
+    assert "Whom does it touch?" in text
+    assert not re.findall(r"(?i)location|place|rank|event = 1", text)
 
 
 def test_locations_that_share_a_name_are_told_apart():
     result = results.ranked()
     text = text_of(replace(result, ranking=result.ranking.assign(location_name="Washington")))
-    assert "Washington (few without): less common" in text
+    assert "Washington (few without): 'event = 1' is 31.6 points less common" in text
 
 
 def test_a_location_with_several_shapes_is_named():
     result = results.ranked()
-    shapes = results.shapes_of(results.squares(["Évora", "Evora"]), result.ranking["location"])
+    shapes = results.shapes_of(results.squares(["Évora", "Évora"]), result.ranking["location"])
     assert "were found for 1 location: Évora." in text_of(replace(result, shapes=shapes))
 
 
@@ -152,5 +170,6 @@ def test_a_very_large_result_with_a_detailed_map_stays_under_12_mb():
     (group,) = results.embedded(content)["groups"]
     assert len(content) < 12_000_000
     assert group["locations"] == size
-    assert group["columns"]["rank"] == [*range(1, data.MOST_ROWS + 1), *[None] * data.MOST_ROWS]
-    assert sum(value is not None for value in group["map"]) == 3200
+    assert group["columns"]["rank"] == [*range(1, data.MOST_ROWS + 1)]
+    assert len(group["columns"]["location"]) == 2 * data.MOST_ROWS
+    assert sum(value is not None for value in group["map"]["values"]) == 3200

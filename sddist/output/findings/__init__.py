@@ -20,7 +20,7 @@ class Finding(NamedTuple):
 
     group: str
     subject: Subject
-    rows: pd.DataFrame  # its part of the ranking, with each `name`, `evidence` and verdict
+    rows: pd.DataFrame  # its part of the ranking, with each `title`, `evidence` and verdict
     typical: float  # the odds ratio that places are set against
     gap: GapFinding
     places: PlacesFinding
@@ -51,12 +51,12 @@ class Finding(NamedTuple):
 
 def findings(shown: Shown, run: Run) -> list[Finding]:
     """Describe each compared group: first those with most ranked locations, then most rows."""
-    study, names = Study.of(run), wording.distinct_names(shown.ranking)
-    if study.location:
-        names = names.map({name: wording.spelled(name, study.location, " ") for name in set(names)})
+    study, names = Study.of(shown, run), wording.distinct_names(shown.ranking)
+    # In a sentence, a bare code needs its column's name: "district 1".
+    titles = [wording.spelled(name, study.location or "", " ") for name in names.tolist()]
     # A location's evidence is the test of whatever it is ranked by.
     test = "odds_ratio_q" if shown.options["rank_by"] == "odds_ratio" else "q_value"
-    ranking = shown.ranking.assign(name=names, evidence=shown.ranking[test])
+    ranking = shown.ranking.assign(name=names, title=titles, evidence=shown.ranking[test])
     found = [
         _finding(ranking, summary, shown, study) for summary in shown.summary.to_dict("records")
     ]

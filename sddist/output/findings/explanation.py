@@ -10,7 +10,7 @@ from typing import Literal, NamedTuple
 import pandas as pd
 
 from sddist.output import wording
-from sddist.output.figures import Measure, Row, with_interval
+from sddist.output.figures import Measure, Row, counted, with_interval
 from sddist.output.findings.subject import Study
 
 DRAWN_FEATURES = 5
@@ -63,10 +63,10 @@ def ladder(
     raw_of_kept = _written(rows["within_location"]["raw_gap"], points)
     rungs = steps["raw"]
     if len(counts) > 1 and pd.notna(raw_of_kept):
-        rungs += [_part("rows", "rows that drop out", raw, raw_of_kept, points)]
+        rungs += [_part("rows", "rows left out", raw, raw_of_kept, points)]
         raw = raw_of_kept
     if strata := ["location"] * bool(study.location) + ["period"] * bool(study.period):
-        rungs += [_part("strata", wording.listed(strata), raw, within, points)]
+        rungs += [_part("strata", " with ".join(strata), raw, within, points)]
     rungs += steps.get("within_location", [])
     if study.features:
         rungs += _features(parts, within, adjusted, points)
@@ -82,12 +82,13 @@ def explain(rungs: list[Rung], points: Measure) -> str:
     way = math.copysign(1, raw.end if raw.is_clear else last.end)
     sentences = [_fall(rungs, steps, way, points)]
     for dropped in (rung for rung in rungs if rung.kind == "rows"):
-        sentences.append(_dropped(dropped, raw, last, points))
+        sentences.append(_dropped(dropped, raw, last, way, points))
     features = [rung for rung in rungs if rung.kind == "feature" and _written(rung.fall, points)]
     if features and (raw.is_clear or last.is_clear):
         told = [_clause(rung.title, way * rung.fall, points) for rung in features[:TOLD_FEATURES]]
         sentences.append(f"Of the features, {wording.listed(told)}.")
-    if raw.is_clear:
+    falls = [rung.fall for rung in rungs if rung.kind not in ("step", "rows")]
+    if raw.is_clear and any(way * _written(fall, points) > 0 for fall in falls):
         sentences.append(wording.NOT_JUSTIFIED)
     return " ".join(sentences)
 
@@ -119,34 +120,32 @@ def _features(parts: pd.DataFrame, start: float, end: float, points: Measure) ->
 def _fall(rungs: list[Rung], steps: list[Rung], way: float, points: Measure) -> str:
     raw, last = steps[0], steps[-1]
     if not raw.is_clear:
-        return f"The raw gap, {points.text(raw.end)} points, could be chance."
-    size = points.size(raw.end)
+        return f"The raw gap, {points.text(raw.end)}{points.unit}, could be chance."
+    size = points.size(raw.end) + points.unit
     if last.is_clear and raw.end * last.end < 0:
-        return f"The raw gap, {size} points, goes the other way: it compares unlike people."
+        return f"The raw gap, {size}, goes the other way: it compares unlike people."
 
     falls = {rung.title: rung.fall for rung in rungs if rung.kind == "strata"}
     if features := [rung for rung in rungs if rung.kind in ("feature", "rest")]:
         falls["the mix of features"] = features[0].start - _written(last.end, points)
     if falls and not last.is_clear and abs(last.end) < VANISHED_SHARE * abs(raw.end):
         cause = max(falls, key=lambda cause: way * falls[cause])
-        return f"The raw gap of {size} points disappears, above all through {cause}."
+        return f"The raw gap of {size} disappears, above all through {cause}."
     if not falls:
-        return f"The raw gap is {size} points."
+        return f"The raw gap is {size}."
     clauses = [
         f"{cause} explains all of it"
         if way * fall > abs(raw.end)
         else _clause(cause, way * fall, points)
         for cause, fall in falls.items()
     ]
-    return f"The raw gap is {size} points: {wording.listed(clauses)}."
+    return f"The raw gap is {size}: {wording.listed(clauses)}."
 
 
-def _dropped(dropped: Rung, raw: Rung, last: Rung, points: Measure) -> str:
-    rows = f"the {raw.rows - last.rows:,} rows" if raw.rows and last.rows else "the rows"
-    return (
-        f"Leaving out {rows} that have no one to be compared with takes it from "
-        f"{points.text(dropped.start)} to {points.text(dropped.end)}."
-    )
+def _dropped(dropped: Rung, raw: Rung, last: Rung, way: float, points: Measure) -> str:
+    rows = counted(raw.rows - last.rows, "row") if raw.rows and last.rows else "rows"
+    cause = f"Leaving out {rows} with no one to compare"
+    return f"{_clause(cause, way * dropped.fall, points)}."
 
 
 def _clause(cause: str, fall: float, points: Measure) -> str:

@@ -9,9 +9,8 @@ from sddist.output.figures import (
     MEASURES,
     Measure,
     Row,
-    cases_for,
     excludes_zero,
-    points_for,
+    fitted,
     sizes,
     stated,
     with_interval,
@@ -19,11 +18,13 @@ from sddist.output.figures import (
 from sddist.output.findings.explanation import Rung, explain, ladder
 from sddist.output.findings.subject import Study, Subject
 
+RATES = ("rate_group", "rate_expected")
+
 
 class GapFinding(NamedTuple):
     lead: str
     steps: dict[str, Row]  # rows of `overall` by their titles; the lead rests on the last
-    points: Measure = MEASURES["adjusted_gap"]
+    points: Measure  # how its gaps are written
     people: str = ""
     ratios: str = ""
     explanation: str = ""
@@ -47,13 +48,15 @@ def describe_gap(overall: pd.DataFrame, explained: pd.DataFrame, subject: Subjec
     rows = {row["step"]: row for row in known.to_dict("records")}
     titles = _titles(subject.study)
     steps = {title: rows[step] for step, title in titles.items() if step in rows}
+    points = subject.study.measures["adjusted_gap"]
     if not steps:
-        return GapFinding("This result has no overall figure.", {})
+        return GapFinding("This result has no overall figure.", {}, points)
     last = list(steps.values())[-1]
     if last["hidden"]:
-        return GapFinding("The overall gap is hidden, since it would reveal a small count.", steps)
+        hidden = "The overall gap is hidden, since it would reveal a small count."
+        return GapFinding(hidden, steps, points)
 
-    points = points_for(last["gap_low"], last["gap_high"])
+    points = fitted(points, last, "gap")
     parts = explained.dropna(subset="gap").sort_values("gap", key=abs, ascending=False)
     rungs = ladder(rows, titles, parts, points, subject.study)
     explanation = explain(rungs, points)
@@ -64,7 +67,7 @@ def describe_gap(overall: pd.DataFrame, explained: pd.DataFrame, subject: Subjec
         steps,
         points,
         _people(last, points, subject),
-        _ratios(last, points),
+        _ratios(last),
         explanation,
         _robustness(last, parts, points),
         tuple(rungs),
@@ -73,7 +76,7 @@ def describe_gap(overall: pd.DataFrame, explained: pd.DataFrame, subject: Subjec
 
 def cases(row: Row, has_direction: bool, study: Study) -> str:
     """Word a row's excess: "about 79 more cases than expected (51 to 107)"."""
-    measure = cases_for(row["excess_low"], row["excess_high"])
+    measure = fitted(MEASURES["excess"], row, "excess")
     noun = "weighted cases" if study.weight else "cases"
     if not (has_direction and excludes_zero(row, "excess")):
         return f"{with_interval(row, 'excess', measure)} {noun} against those expected"
@@ -99,29 +102,27 @@ def _lead(last: Row, points: Measure, subject: Subject) -> str:
         who += f" in the same {wording.listed(within)}"
     if study.features and last["step"] == "adjusted":
         who += f" with the same {wording.listed(study.features, most=6)}"
+    unit = points.unit.replace("points", "percentage points")
     if not excludes_zero(last, "gap"):
         gap, low, high = (points.text(last[name]) for name in ("gap", "gap_low", "gap_high"))
         return (
             f"Overall, {study.event} is not clearly more or less common {who}: the gap is "
-            f"{gap} percentage points (95% interval {low} to {high})."
+            f"{gap}{unit} (95% interval {low} to {high})."
         )
     size, between = sizes(last, "gap", points)
     way = wording.more_or_less(last["gap"])
-    return (
-        f"Overall, {study.event} is {size} percentage points {way} common {who} "
-        f"(95% interval {between})."
-    )
+    return f"Overall, {study.event} is {size}{unit} {way} common {who} (95% interval {between})."
 
 
 def _people(last: Row, points: Measure, subject: Subject) -> str:
-    rate = MEASURES["rate"]._replace(decimals=points.decimals)
-    rates = f"{rate.text(last['rate_group'])}% against {rate.text(last['rate_expected'])}%"
+    rate = subject.study.measures["rate"]._replace(decimals=points.decimals)
+    rates = " against an expected ".join(rate.text(last[name]) + rate.unit for name in RATES)
     if pd.isna(last["excess"]):
-        return f"That is {rates} expected."
+        return f"That is {rates}."
     return f"That is {rates}, or {cases(last, True, subject.study)}."
 
 
-def _ratios(last: Row, points: Measure) -> str:
+def _ratios(last: Row) -> str:
     figures = []
     if pd.notna(last["rate_ratio"]):
         figures.append(f"the rate ratio is {with_interval(last, 'rate_ratio')}")
@@ -132,32 +133,33 @@ def _ratios(last: Row, points: Measure) -> str:
     text = " and ".join(figures).capitalize()
     if pd.notna(last["p_value"]):
         text += f", with {stated('p', last['p_value'])}"
-    return f"{text}. {wording.OPPOSITE}" if _point_opposite_ways(last, points) else f"{text}."
+    return f"{text}.{_disagreement(last)}"
 
 
-def _point_opposite_ways(last: Row, points: Measure) -> bool:
-    """Judge by the figures as they are written. Around no gap, their signs mean nothing."""
-    ratio = round(last["odds_ratio"], MEASURES["odds_ratio"].decimals)
-    gap = round(points.scale * last["gap"], points.decimals)
-    is_ratio_clear = last["odds_ratio_low"] > 1 or last["odds_ratio_high"] < 1
-    return bool(gap * (ratio - 1) < 0 and (is_ratio_clear or excludes_zero(last, "gap")))
+def _disagreement(last: Row) -> str:
+    """Explain a gap and an odds ratio that do not say the same."""
+    if pd.isna(last["odds_ratio"]):
+        return ""
+    gap_way = int(last["gap_low"] > 0) - int(last["gap_high"] < 0)
+    odds_way = int(last["odds_ratio_low"] > 1) - int(last["odds_ratio_high"] < 1)
+    if gap_way == odds_way:
+        return ""
+    if last["gap"] * (last["odds_ratio"] - 1) < 0:
+        return f" {wording.OPPOSITE}"
+    return " Only one of the gap and the odds ratio is clear, so the evidence is borderline."
 
 
 def _robustness(last: Row, parts: pd.DataFrame, points: Measure) -> str:
     if pd.isna(last["e_value"]):
         return ""
     e_value, limit = (MEASURES["e_value"].text(last[name]) for name in ("e_value", "e_value_limit"))
-    stated_value = f"The E-value is {e_value} ({limit} at the interval's nearer end)"
+    text = f"The E-value is {e_value} ({limit} at the interval's nearer end)"
     if not excludes_zero(last, "gap"):
-        return f"{stated_value}: chance alone could explain the gap."
-    text = (
-        f"{stated_value}: to explain the gap away, something unmeasured must be that many times "
-        "as common in one group, and multiply the risk as much."
-    )
+        return f"{text}: chance alone could explain the gap."
     if parts.empty:
-        return text
+        return f"{text}."
     feature, part = parts.iloc[0][["feature", "gap"]]
     return (
-        f"{text} The {points.size(last['gap'])} points that remain compare with "
+        f"{text}, and the {points.size(last['gap'])}{points.unit} that remain compare with "
         f"{points.size(part)} for {feature}, the strongest measured feature."
     )

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import pandas as pd
 
-from sddist.output.figures import MEASURES, Row, counted, excludes_zero, stated, with_interval
+from sddist.output.figures import Row, counted, excludes_zero, stated, with_interval
 from sddist.output.findings.gap import cases
 from sddist.output.findings.sentences import NAMED, Sentence, joined, naming
 from sddist.output.findings.subject import Subject
@@ -37,7 +37,11 @@ def describe_places(
     order_is_noise = len(ranked) > 1 and not has_order
     # Where the order is noise, names would single out the largest places and not the worst.
     named = ranked[:0] if order_is_noise else _nameable(ranked, options["direction"]).head(NAMED)
-    remarks = [[_clear_count(rows, order_is_noise)], _standouts(rows, has_order), _hidden(rows)]
+    remarks = [
+        [_clear_count(rows, named, order_is_noise)],
+        _standouts(rows, has_order),
+        _hidden(rows),
+    ]
     return PlacesFinding(
         lead,
         [remark for remark in remarks if any(remark)],
@@ -58,9 +62,9 @@ def describe_one_place(row: Row, overall_is_clear: bool, subject: Subject) -> Pl
     elif row["whom"]:
         whom = f"The gap is widest where {row['whom']}."
     elif subject.study.features:
-        whom = "No feature stands out as marking who is touched most."
+        whom = "No single feature stands out as making the gap larger for some people."
     else:
-        whom = "Without features, nothing can be said of who is touched most."
+        whom = "Without features, nothing can be said of whom the gap touches most."
     if subject.study.is_pair:
         return PlacesFinding(_pair_lead(row, overall_is_clear), [[whom]] if row["whom"] else [])
     return PlacesFinding(whom, [])
@@ -82,7 +86,7 @@ def _spread(ranked: pd.DataFrame, summary: Row, rank_by: str) -> tuple[str, bool
     if ranked.empty:
         return "No location is ranked.", False
     if len(ranked) == 1:
-        return f"Only {ranked['name'].item()} is ranked, so there is no order to read.", False
+        return f"Only {ranked['title'].item()} is ranked, so there is no order to read.", False
     p = summary["heterogeneity_p"]
     test = "" if pd.isna(p) else f" ({stated('p', p)})"
     if not summary["locations_differ"]:
@@ -97,15 +101,15 @@ def _spread(ranked: pd.DataFrame, summary: Row, rank_by: str) -> tuple[str, bool
     return f"{differ}.", True
 
 
-def _clear_count(rows: pd.DataFrame, order_is_noise: bool) -> str:
+def _clear_count(rows: pd.DataFrame, named: pd.DataFrame, order_is_noise: bool) -> str:
     """Count only what is shown: the table then agrees, and subtraction finds no hidden verdict."""
     tested, clear = rows["evidence"].count(), rows["clear"].sum()
-    if not tested:
+    if not tested or tested == len(named) == 1:
         return ""
     if not clear:
         return "No location has a clear gap on its own rows."
     if tested == 1:
-        return f"The gap is clear in {rows.loc[rows['clear'], 'name'].item()}."
+        return f"The gap is clear in {rows.loc[rows['clear'], 'title'].item()}."
     how_many = f"all {tested:,}" if clear == tested else f"{clear:,} of the {tested:,}"
     which = "shown" if rows["hidden"].any() else "with both groups"
     but = ", but none of them is clearly the worst" if order_is_noise else ""
@@ -114,9 +118,15 @@ def _clear_count(rows: pd.DataFrame, order_is_noise: bool) -> str:
 
 def _standouts(rows: pd.DataFrame, has_order: bool) -> Sentence:
     kinds = {kind: rows[rows["unlike"] == kind] for kind in UNLIKE}
-    clauses = [[f"{kind} in ", *naming(own)] for kind, own in kinds.items() if len(own)]
-    if not clauses:
+    if kinds["wider"]["verdict"].nunique() > 1:
+        # Or the reader would take them all to go the same way.
+        ways = kinds.pop("wider").groupby("verdict", sort=False)
+        kinds = {f"wider ({way})": own for way, own in ways} | kinds
+    kinds = {kind: own for kind, own in kinds.items() if len(own)}
+    if not kinds:
         return []
+    most = max(1, NAMED // len(kinds))
+    clauses: list[Sentence] = [[f"{kind} in ", *naming(own, most)] for kind, own in kinds.items()]
     opening = "Against" if has_order else "Even so, against"
     listing = joined(clauses, "; ", "; and ")
     return [f"{opening} the typical location, the gap is clearly ", *listing, "."]
@@ -138,24 +148,29 @@ def _nameable(ranked: pd.DataFrame, direction: str) -> pd.DataFrame:
 
 
 def _introduction(named: pd.DataFrame, ranked: pd.DataFrame, any_hidden: bool) -> str:
+    if named.empty:
+        return ""
     if len(ranked) == 1:
         return "The gap is clear in"
+    # The first one's interval reaches the lower half of the ranking.
+    is_unsure = named["rank_high"].iloc[0] > max(NAMED, len(ranked) / 2)
+    largest = "gap seems largest, though ranks are unsure, in" if is_unsure else "gap is largest in"
     if not named.index.equals(ranked.index[: len(named)]):
-        return "Of the ranked locations whose own rows show it, the gap is largest in"
-    return f"{'Of the locations shown, the' if any_hidden else 'The'} gap is largest in"
+        return f"Of the ranked locations where it is clear, the {largest}"
+    return f"Of the locations shown, the {largest}" if any_hidden else f"The {largest}"
 
 
 def _named(row: Row, rank_by: str, subject: Subject) -> Named:
-    phrase, points = row["phrase"], MEASURES["adjusted_gap"]
+    phrase, points = row["phrase"], subject.study.measures["adjusted_gap"]
     has_direction = row["verdict"] != Verdict.MIXED
     if has_direction and excludes_zero(row, "adjusted_gap"):
-        phrase = f"{points.size(row['adjusted_gap'])} points {phrase}"
-    gap = f"{'Gap' if has_direction else 'Net gap'} in points {with_interval(row, 'adjusted_gap')}"
-    figures = [gap]
+        phrase = f"{points.size(row['adjusted_gap'])}{points.unit} {phrase}"
+    gap = with_interval(row, "adjusted_gap", points)
+    figures = [f"{'Gap' if has_direction else 'Net gap'} {gap}"]
     if pd.notna(row["excess"]):
         figures.append(cases(row, has_direction, subject.study))
     if pd.notna(row["odds_ratio_shrunk"]):
         figures.append(f"odds ratio {with_interval(row, 'odds_ratio_shrunk')}")
     # The rank's interval is the disparity score's, which says nothing of an order by sdd.
     figures.append(f"rank {row['rank'] if rank_by == 'sdd' else with_interval(row, 'rank')}")
-    return Named(row["location"], row["name"], phrase, "; ".join(figures) + ".")
+    return Named(row["location"], row["title"], phrase, "; ".join(figures) + ".")

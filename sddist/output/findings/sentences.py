@@ -18,13 +18,16 @@ class Mention(NamedTuple):
 Sentence = list[str | Mention]
 
 
-def naming(rows: pd.DataFrame) -> Sentence:
-    """Write "A, B, C and 2 more"."""
-    first = rows if len(rows) == NAMED + 1 else rows.head(NAMED)
-    items: Sentence = [*map(Mention, first["location"], first["name"])]
-    if len(rows) > len(first):
-        items.append(f"{len(rows) - NAMED:,} more")
-    return joined([[item] for item in items], ", ", " and ")
+def naming(rows: pd.DataFrame, most: int = NAMED, remark: str | None = None) -> Sentence:
+    """Write "A, B, C and 2 more". `remark` is a column to give in brackets after each name."""
+    named = rows if len(rows) == most + 1 else rows.head(most)
+    items: list[Sentence] = [
+        [Mention(row["location"], row["title"]), f" ({row[remark]})" if remark else ""]
+        for row in named.to_dict("records")
+    ]
+    if len(rows) > len(named):
+        items.append([f"{len(rows) - len(named):,} more"])
+    return joined(items, ", ", " and ")
 
 
 def joined(clauses: list[Sentence], between: str, before_last: str) -> Sentence:

@@ -4,8 +4,9 @@ from typing import NamedTuple, Self
 
 from sddist.design.encoding import Encoding
 from sddist.output import wording
-from sddist.output.figures import Row
+from sddist.output.figures import Measure, Row, measures_for
 from sddist.output.record import Run
+from sddist.output.suppression import Shown
 from sddist.spec import PAIR
 
 
@@ -18,12 +19,13 @@ class Study(NamedTuple):
     location: str | None  # the column; None if the table is one place
     period: str | None
     weight: str | None
+    measures: dict[str, Measure]
     is_pair: bool
     is_synthetic: bool
 
     @classmethod
-    def of(cls, run: Run) -> Self:
-        options, encoding = run["options"], Encoding.from_json(run["encoding"])
+    def of(cls, shown: Shown, run: Run) -> Self:
+        options, encoding = shown.options, Encoding.from_json(run["encoding"])
         is_pair = options["group"] == PAIR["group"]
         has_places = options["location"] and not is_pair
         return cls(
@@ -33,6 +35,7 @@ class Study(NamedTuple):
             location=wording.columns(options["location"]) if has_places else None,
             period=options["period"],
             weight=options["weight"],
+            measures=measures_for(shown.overall[["rate_group", "rate_expected"]].max().max()),
             is_pair=is_pair,
             is_synthetic=run["input"]["names"] == [wording.DEMO_INPUT],
         )

@@ -13,7 +13,7 @@ import pandas as pd
 from sddist.columns import SIGNIFICANT, interval
 from sddist.output import wording
 from sddist.output.figures import MEASURES, Row, stated
-from sddist.output.findings.sentences import Sentence, joined, naming
+from sddist.output.findings.sentences import Sentence, naming
 from sddist.output.findings.subject import Study
 
 YEARS = range(1800, 2200)
@@ -22,8 +22,8 @@ COURSES = {
     "widening": "is widening",
     "narrowing": "is narrowing",
     "reversed": "has reversed",
-    "opened": "has opened",
-    "closed": "has closed",
+    "appeared": "has appeared",
+    "disappeared": "has disappeared",
     "shifting": "is shifting",
 }
 
@@ -101,8 +101,8 @@ def _course(ends: pd.DataFrame) -> "pd.Series[str]":
     conditions = {
         "shifting": ~was_clear & ~is_clear,
         "reversed": crosses & was_clear & is_clear,
-        "closed": crosses & was_clear,
-        "opened": crosses,
+        "disappeared": crosses & was_clear,
+        "appeared": crosses,
         "widening": grows,
     }
     return pd.Series(
@@ -153,14 +153,11 @@ def _at(odds_ratio: float, period: Any) -> str:
 
 def _moving(rows: pd.DataFrame, summary: Row) -> list[Sentence]:
     surest_first = rows[rows["course"] != ""].sort_values("trend_p", kind="stable")
-    kinds = {words: surest_first[surest_first["course"] == key] for key, words in COURSES.items()}
-    clauses = [[f"{words} in ", *naming(own)] for words, own in kinds.items() if len(own)]
-    if clauses:
-        moving: Sentence = ["On their own rows, it ", *joined(clauses, "; ", "; and "), "."]
-    else:
-        moving = ["No location clearly moves on its own rows."]
-    if pd.isna(summary["trends_differ"]):
-        return [moving]
-    if summary["trends_differ"]:
-        return [["The locations' trends differ by more than chance."], moving]
-    return [["There is no evidence that the locations' trends differ."], moving]
+    differ = pd.notna(summary["trends_differ"]) and summary["trends_differ"]
+    if surest_first.empty:
+        trends = "Trends differ between locations, but none" if differ else "No single location"
+        return [[f"{trends} clearly moves on its own rows."]]
+    names = naming(surest_first, remark="course")
+    if differ:
+        return [["Trends differ between locations, and the gap clearly moves in ", *names, "."]]
+    return [["It clearly moves in ", *names, ", with no evidence that locations' trends differ."]]

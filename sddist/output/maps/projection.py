@@ -8,11 +8,17 @@ from numpy.typing import NDArray
 from sddist.output.maps.geojson import Feature
 
 Points = NDArray[np.float64]  # (points, 2)
+Mask = NDArray[np.bool_]  # (points,)
 
 FINEST_GRID = 8000  # steps across the frame
 COARSEST_GRID = 250
 MOST_POINTS = 250_000  # about 1.5 MB of paths
 DOT = 1 / 120  # a Point's radius, as a share of the frame
+LAND_DEGREES = 2  # shapes in the same or in touching cells of this size are one land
+MAINLAND_SHARE = 0.75  # of the framed shapes, or no land counts as outlying
+MOST_INSETS = 6
+LEAST_ENLARGEMENT = 1.25  # what insets must gain the mainland, to be worth moving them
+INSET_SIZE, INSET_MARGIN = 0.22, 0.02  # as shares of the mainland's longer side
 
 
 def outlines(features: Sequence[Feature], framed: Sequence[bool]) -> list[str]:
@@ -22,9 +28,11 @@ def outlines(features: Sequence[Feature], framed: Sequence[bool]) -> list[str]:
     """
     rings = [ring for feature in features for ring in feature.rings]
     sizes = np.array([len(ring) for ring in rings])
-    in_frame = np.repeat(framed, [len(feature.rings) for feature in features]).repeat(sizes)
-    points = _project(np.radians(np.concatenate(rings)), in_frame)
-    points = (points - points[in_frame].min(0)) / (np.ptp(points[in_frame], axis=0).max() or 1)
+    owner = np.arange(len(features)).repeat([len(each.rings) for each in features]).repeat(sizes)
+    is_framed = np.asarray(framed)
+    in_frame = is_framed[owner]
+    points = _laid_out(np.concatenate(rings), owner, is_framed)
+    points = (points - points[in_frame].min(0)) / (_extent(points[in_frame]) or 1)
 
     starts, grid = sizes.cumsum() - sizes, FINEST_GRID
     while True:
@@ -45,7 +53,58 @@ def outlines(features: Sequence[Feature], framed: Sequence[bool]) -> list[str]:
     return ["".join(next(paths) for _ in feature.rings) for feature in features]
 
 
-def _project(radians: Points, in_frame: NDArray[np.bool_]) -> Points:
+def _laid_out(degrees: Points, owner: NDArray[np.intp], is_framed: Mask) -> Points:
+    """Project every point. A few far lands, such as Alaska and Hawaii, go below the mainland.
+
+    `owner` is each point's feature, and `is_framed` has an entry for each feature.
+    """
+    radians, in_frame = np.radians(degrees), is_framed[owner]
+    whole = _project(radians, in_frame)
+    lands = _lands(degrees, owner)
+    shapes_in = np.bincount(lands[is_framed])
+    mainland, *outlying = np.argsort(-shapes_in, kind="stable")[: np.count_nonzero(shapes_in)]
+    if len(outlying) > MOST_INSETS or shapes_in[mainland] < MAINLAND_SHARE * shapes_in.sum():
+        return whole
+    on_mainland = in_frame & (lands[owner] == mainland)
+    if _extent(whole[in_frame]) <= LEAST_ENLARGEMENT * _extent(whole[on_mainland]):
+        return whole
+
+    points = _project(radians, on_mainland)
+    main = points[on_mainland]
+    largest, margin = INSET_SIZE * _extent(main), INSET_MARGIN * _extent(main)
+    left = main[:, 0].min()
+    for land in outlying:
+        own = lands[owner] == land
+        inset = _project(radians[own], in_frame[own])
+        inset -= inset[in_frame[own]].min(0)
+        inset *= largest / max(largest, _extent(inset[in_frame[own]]))
+        right = left + inset[in_frame[own], 0].max()
+        is_above = (main[:, 0] > left - margin) & (main[:, 0] < right + margin)
+        top = main[is_above, 1].max(initial=np.median(main[:, 1])) + margin
+        points[own] = inset + np.array([left, top])
+        left = right + 2 * margin
+    return points
+
+
+def _lands(degrees: Points, owner: NDArray[np.intp]) -> NDArray[np.intp]:
+    """Number each feature by the land that it belongs to: the features that lie near each other."""
+    from scipy.sparse import block_array, csr_array  # slow to import, and only a map needs them
+    from scipy.sparse.csgraph import connected_components
+
+    around = 360 // LAND_DEGREES
+    column, row = ((degrees + np.array([180, 90])) // LAND_DEGREES).astype(np.intp).T
+    # A point marks the four corners of its cell, so that points in touching cells share one.
+    corners = [(row + up) * around + (column + east) % around for up in (0, 1) for east in (0, 1)]
+    marks = csr_array((np.ones(4 * len(owner)), (np.tile(owner, 4), np.concatenate(corners))))
+    graph = block_array([[None, marks], [marks.T, None]])
+    return np.asarray(connected_components(graph)[1][: marks.shape[0]], np.intp)
+
+
+def _extent(points: Points) -> float:
+    return float(np.ptp(points, axis=0).max())
+
+
+def _project(radians: Points, in_frame: Mask) -> Points:
     """Project so that areas stay true, with y downward as on a page.
 
     A region gets Lambert's azimuthal projection about its own middle, so the date line does not

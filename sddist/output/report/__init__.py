@@ -30,7 +30,8 @@ def page(contents: Contents, shown: Shown) -> str:
 def notebook_table(contents: Contents) -> str:
     template, shown = _templates().get_template("notebook.html"), suppress(contents)
     blocks = screen.summary(shown, contents.run)
-    return template.render(blocks=blocks, study=Study.of(contents.run), warnings=shown.warnings)
+    study = Study.of(shown, contents.run)
+    return template.render(blocks=blocks, study=study, warnings=shown.warnings)
 
 
 @cache

@@ -11,7 +11,7 @@ import pandas as pd
 from sddist.columns import LEVEL, RISK, TEXT, interval
 from sddist.output import wording
 from sddist.output.contents import Contents
-from sddist.output.figures import HIDDEN, MEASURES, stated
+from sddist.output.figures import HIDDEN, stated
 from sddist.output.findings import Finding
 from sddist.output.findings.subject import Study
 from sddist.output.findings.trend import COURSES
@@ -20,17 +20,19 @@ from sddist.output.suppression import KEY, Shown
 
 MOST_ROWS = 10_000  # of ranked comparisons, and again of unranked ones
 MOST_DRIVERS = 5
-SMALLEST_SHARE = 0.01
+SMALLEST_SHARE = 0.03
 MOST_HISTORY = 90_000  # runs times comparisons
 MOST_PERIOD_POINTS = 50_000
-DECIMALS = 6
-COARSE = [*interval("sdd_calibrated"), *interval("excess"), "own_share", "e_value_limit"]
+DECIMALS = 7
+COARSE = [
+    *(*interval("sdd_calibrated"), *interval("excess"), *interval("trend")),
+    *(*interval("odds_ratio"), *interval("odds_ratio_shrunk"), "own_share", "e_value_limit"),
+]
 COARSE_DECIMALS = 4
 FIGURES = [
-    *("location", "name", *interval("rank"), "grade", "evidence", "sdd", *COARSE),
+    *("location", "name", "title", *interval("rank"), "grade", "evidence", "sdd", *COARSE),
     *("n_group", "n_reference", "events_group", "events_reference", "rate_group", "rate_reference"),
-    *(*interval("adjusted_gap"), *interval("odds_ratio"), *interval("odds_ratio_shrunk")),
-    *(*interval("trend"), "hidden", "clear", "borrowed"),
+    *(*interval("adjusted_gap"), "hidden", "clear", "borrowed"),
     *("drivers", "curve", "periods", "past_scores", "change"),
 ]
 # Each distinct text is written once.
@@ -46,6 +48,7 @@ def embedded(contents: Contents, shown: Shown, found: list[Finding]) -> dict[str
     axes, curves = _curves(shown.curves, clear, study)
     symbol = "q" if study.location else "p"
     rows = rows.assign(
+        title=rows["title"].mask(rows["title"] == rows["name"]),
         name=rows["name"].mask(rows["name"] == rows["location"]),
         evidence_text=rows["evidence"].map(lambda q: stated(symbol, q), na_action="ignore"),
         drivers=_drivers(shown.drivers, clear),
@@ -58,7 +61,7 @@ def embedded(contents: Contents, shown: Shown, found: list[Finding]) -> dict[str
     return {
         "score": shown.score,
         "signed": signed,
-        "measures": {name: measure._asdict() for name, measure in MEASURES.items()},
+        "measures": {name: measure._asdict() for name, measure in study.measures.items()},
         "words": {"hidden": HIDDEN, "noise": wording.NOISE, "unlike": UNLIKE, "courses": COURSES},
         "verdicts": {verdict.name.lower(): verdict.value for verdict in Verdict},
         "event": study.event,
@@ -66,7 +69,6 @@ def embedded(contents: Contents, shown: Shown, found: list[Finding]) -> dict[str
         "level": LEVEL,
         "risk": RISK,
         "axes": axes,
-        "columns": FIGURES,
         "pair": study.is_pair,
         "places": bool(study.location),
         "weighted": any(shown.options[name] for name in ("weight", "time")),
@@ -128,17 +130,20 @@ def _kept(found: list[Finding]) -> pd.DataFrame:
 
 
 def _packed(rows: pd.DataFrame) -> dict[str, Any]:
-    """Lay rows out by column, and leave out the columns that are empty."""
+    """Lay rows out by column. Each ends at its last value, since unranked rows lack many."""
     coded = {name: rows[name].astype(TEXT).fillna("").factorize() for name in TEXTS}
     figures = rows[FIGURES].round(DECIMALS).round(dict.fromkeys(COARSE, COARSE_DECIMALS))
-    figures = figures.assign(**figures.select_dtypes("bool").astype(int))
-    columns = {name: _plain(column) for name, column in figures.items() if column.notna().any()}
+    flags = figures.select_dtypes("bool").astype(int)
+    columns = figures.assign(**flags, **{name: codes for name, (codes, _) in coded.items()})
     return {
         "texts": {name: texts.tolist() for name, (_, texts) in coded.items()},
-        "columns": {"location": []}
-        | columns
-        | {name: codes.tolist() for name, (codes, _) in coded.items()},
+        "columns": {name: _plain(_trimmed(column)) for name, column in columns.items()},
     }
+
+
+def _trimmed(column: "pd.Series[Any]") -> "pd.Series[Any]":
+    (present,) = np.nonzero(column.notna())
+    return column.iloc[: present.max(initial=-1) + 1]
 
 
 def _plain(values: "pd.Series[Any] | pd.DataFrame") -> list[Any]:
@@ -171,7 +176,9 @@ def _curves(
     """Return the distinct axes, and each row's curve as (axis, its rates, the reference's)."""
     points = _with_row(curves, rows)
     places = np.where(points["level"].isna(), points["value"].round(DECIMALS), points["level"])
-    rates = points[["rate_group", "rate_reference"]].to_numpy().round(3)
+    rate = study.measures["rate"]
+    decimals = rate.decimals + round(np.log10(rate.scale))
+    rates = points[["rate_group", "rate_reference"]].to_numpy().round(decimals)
     features = points["feature"].to_numpy()
     axes: dict[tuple[Any, ...], int] = {}
     drawn = {}

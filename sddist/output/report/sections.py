@@ -21,7 +21,6 @@ from sddist.paper.prediction import differences
 
 MOST_LINES = 25
 MOST_EXCLUSIONS = 10
-NAMED = 8
 REASONS = {
     "group_absent": "One of the two groups has no usable rows",
     "too_few_rows": "A group has fewer than {min_rows} rows",
@@ -57,7 +56,7 @@ def sections(contents: Contents, shown: Shown, found: list[Finding]) -> dict[str
         "first": shown.ranking.head(1).to_dict("records")[0],
         "resamples": len(run.get("bootstrap", ())),
         "differences": _first_lines(_differences(shown)) if study.is_pair else None,
-        "unranked": [line for finding in found for line in _unranked(finding, shown.options)],
+        "unranked": {finding.group: _unranked(finding, shown.options) for finding in found},
         "exclusions": _first_lines(exclusions, MOST_EXCLUSIONS),
         "nightly": run.get("nightly"),
         "changes": None if shown.changes is None else _changes(shown.changes),
@@ -112,17 +111,11 @@ def _differences(shown: Shown) -> pd.DataFrame:
     return terms.sort_values("difference", key=abs, ascending=False)
 
 
-def _unranked(finding: Finding, options: dict[str, Any]) -> list[dict[str, Any]]:
+def _unranked(finding: Finding, options: dict[str, Any]) -> dict[str, list[str]]:
+    """Return the names of the locations that are not ranked, by their reason."""
     rows = finding.rows[finding.rows["status"] != "ok"]
-    return [
-        {
-            "group": finding.subject.group,
-            "reason": REASONS[str(status)].format(**options),
-            "total": len(names),
-            "names": names.head(NAMED).tolist(),
-        }
-        for status, names in rows.groupby("status")["name"]
-    ]
+    by_status = rows.groupby("status")["name"]
+    return {REASONS[str(status)].format(**options): names.tolist() for status, names in by_status}
 
 
 def _changes(changes: pd.DataFrame) -> dict[str, Any]:

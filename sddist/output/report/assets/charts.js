@@ -189,7 +189,7 @@ function drawCurve([axis, own, reference], sides) {
     name: chartText(shorten(name, 28)),
     mode: isLevels ? "markers" : "lines+markers",
     x,
-    y,
+    y: y.map((rate) => scaled("rate", rate)),
     line: { color },
     marker: { color, symbol, size: isLevels ? 11 : 6 },
     hoverinfo: "y",
@@ -201,7 +201,7 @@ function drawCurve([axis, own, reference], sides) {
     height: printing ? 230 : 300,
     paperShare: 0.44,
     xaxis: { title, zeroline: false, ...(isLevels && levels), ...(isRisk && { tickformat: "~%" }) },
-    yaxis: { title: { text: "Fitted rate" }, tickformat: "~%", hoverformat: ".1%", rangemode: "tozero" },
+    yaxis: { title: { text: `Rate (${measures.rate.unit.trim()})` }, rangemode: "tozero" },
   });
 }
 

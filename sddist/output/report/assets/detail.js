@@ -14,7 +14,7 @@ function showDetail(row, group, asked) {
   byId("detail").hidden = data.places ? !asked : !row;
   if (byId("detail").hidden) return;
   const title = element("span", { className: "group-title" }, group.title);
-  byId("detail-name").replaceChildren(...(data.places ? [row?.name ?? asked, title] : ["In detail"]));
+  byId("detail-name").replaceChildren(...(data.places ? [row?.title ?? asked, title] : ["In detail"]));
   const absent = "This page does not hold that location. ranking.csv lists all that there are.";
   say("detail-verdict", ...(data.places ? (row ? verdictOf(row) : [absent]) : []));
   say("detail-standing", ...(data.places && row ? standing(row, group) : []));
@@ -64,7 +64,7 @@ function figuresOf(row, { sides, pace }) {
   if (!data.places) return { ...counts, ...change };
   return {
     ...counts,
-    "Gap among like people, in points": known("adjusted_gap"),
+    [`${measures.adjusted_gap.title}, among like people`]: known("adjusted_gap"),
     "Cases beyond those expected": known("excess", data.weighted ? ", weighted" : ""),
     "Odds ratio, best estimate": known("odds_ratio_shrunk", ownShare(row)),
     "Odds ratio on its own rows": row.events_group > 0 && row.events_reference > 0 && known("odds_ratio"),
@@ -85,7 +85,7 @@ function tally(row, side) {
   const [events, rows, rate] = [row[`events_${side}`], row[`n_${side}`], row[`rate_${side}`]];
   if (events === null) return rows === null ? "a hidden number" : `a hidden number of ${count(rows)}`;
   if (rows === null) return `${count(events)} of a hidden number`;
-  const share = rate === null ? "" : ` (${figure("rate", rate)}%${data.weighted ? ", weighted" : ""})`;
+  const share = rate === null ? "" : ` (${figure("rate", rate)}${measures.rate.unit}${data.weighted ? ", weighted" : ""})`;
   return `${count(events)} of ${count(rows)}${share}`;
 }
 

@@ -41,7 +41,7 @@ class LocationMap {
     // Patterns and badges keep their size on the screen.
     const pixel = 1 / this.svg.getScreenCTM().a;
     for (const id of ["hatch", "dots"]) byId(id).setAttribute("patternTransform", `scale(${pixel}) rotate(45)`);
-    this.svg.style.setProperty("--pixel", pixel);
+    byId("badges").style.setProperty("--pixel", pixel);
   }
 
   drag(event) {
@@ -56,7 +56,7 @@ class LocationMap {
     // The scale has a least reach, or trifling gaps would be painted as deeply as grave ones. Past
     // the 98th percentile it ends, or one extreme place would wash out the rest.
     const sizes = values.filter((value) => value !== null).map((value) => Math.abs(straight(value))).sort((a, b) => a - b);
-    const reach = Math.max(ratio ? Math.log(1.5) : 0.05, sizes[Math.floor(0.98 * sizes.length)] ?? 0);
+    const reach = Math.max(ratio ? Math.log(1.5) : 5 / measures[data.signed].scale, sizes[Math.floor(0.98 * sizes.length)] ?? 0);
     this.shapes.forEach((shape, index) => {
       const [value, verdict, { name }] = [values[index], said[index], shape.dataset];
       const hasDirection = [verdicts.more, verdicts.less].includes(verdict);

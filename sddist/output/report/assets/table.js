@@ -92,7 +92,7 @@ class LocationTable {
     const sought = searchable(search);
     const matches = rows
       .filter(FILTERS.get(filter.value) ?? Boolean)
-      .filter((row) => !sought || [row.name, row.location].some((text) => searchable(text).includes(sought)))
+      .filter((row) => !sought || [row.title, row.location].some((text) => searchable(text).includes(sought)))
       .sort(inOrder(this.column, this.ascending));
     const conditions = [filter.value && filter.selectedOptions[0].text.toLowerCase(), sought && `matching “${search.trim()}”`].filter(Boolean);
     say("filtered", conditions.length && `Filtered to ${count(matches.length)} of ${count(rows.length)} locations: ${conditions.join(", ")}.`);

@@ -32,7 +32,8 @@ function interval(row, name) {
 }
 
 // A trend is a factor, and is read more easily as a change: 0.95 is -5.0%.
-const percentChange = (factor) => `${figure("adjusted_gap", factor - 1)}%`;
+const percentChange = (factor) =>
+  (factor - 1).toLocaleString("en-US", { style: "percent", minimumFractionDigits: 1, signDisplay: "exceptZero" });
 const trendInterval = (row) => `${percentChange(row.trend_low)} to ${percentChange(row.trend_high)}`;
 
 function withInterval(row, name) {
@@ -63,12 +64,13 @@ function say(id, ...sentences) {
   Object.assign(byId(id), { textContent: text, hidden: !text });
 }
 
-// A column that is empty for the whole group is not sent.
+// A column is sent only as far as its last value.
 function rowsOf({ columns, texts }) {
   return columns.location.map((_, index) => {
-    const row = Object.fromEntries(data.columns.map((name) => [name, columns[name]?.[index] ?? null]));
-    for (const name in texts) row[name] = texts[name][columns[name][index]];
+    const row = Object.fromEntries(Object.keys(columns).map((name) => [name, columns[name][index] ?? null]));
+    for (const name in texts) row[name] = texts[name][row[name]];
     row.name ??= row.location;
+    row.title ??= row.name;
     row.size = row.n_group === null || row.n_reference === null ? null : row.n_group + row.n_reference;
     return row;
   });

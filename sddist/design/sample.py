@@ -36,6 +36,10 @@ class Sampler:
 
     encoding: Encoding
     place: Integers  # of each location among those with rows, so that empty ones change nothing
+    # Groups and outcomes are hashed by how common they are, so that another --reference or
+    # --positive draws the same sample.
+    group_rank: Integers
+    commoner_outcome: int
     ranges: list[tuple[float, float]]  # of each numeric feature, far values aside
     mean_weight: float
     size: int
@@ -48,7 +52,10 @@ class Sampler:
         usual = inventory.usual_ranges
         ranges = [usual.get(f.name, (f.minimum, f.maximum)) for f in encoding.numeric]
         place = np.cumsum(inventory.rows.any(1))
-        return cls(encoding, place, ranges, inventory.mean_weight, int(size), seed)
+        rows, events = inventory.rows.sum(0), inventory.events.sum(0)
+        commoner = int(2 * events.sum() > rows.sum())
+        rank = np.lexsort((rows - events if commoner else events, rows)).argsort()
+        return cls(encoding, place, rank, commoner, ranges, inventory.mean_weight, int(size), seed)
 
     def widened(self, threshold: int, keys: int) -> int:
         """Return a threshold with a few over `size` keys under it, from one that has `keys`."""
@@ -64,7 +71,7 @@ class Sampler:
         exact = [records.numeric[:, j] for j in self.encoding.varying]
         exact += [] if records.time is None else [records.time]
         numbers = (_bits(values, np.float64) for values in exact)
-        content = self._hash(records, numbers, records.outcome, self._weight_class(records))
+        content = self._hash(records, numbers, *self._beyond_key(records))
         _, first, which = np.unique(content, return_index=True, return_inverse=True)
         count, weight = (add_by(which, values) for values in counts_and_weights(records))
         return replace(pick(records, first), count=np.asarray(count), sample_weight=weight / count)
@@ -87,7 +94,7 @@ class Sampler:
         count, _ = counts_and_weights(sample)
         if sample.unit is not None:
             return count * (hash_columns([sample.unit], len(count), self.seed) > LARGEST_KEY // 2)
-        content = self._key(sample), sample.outcome, self._weight_class(sample)
+        content = self._key(sample), *self._beyond_key(sample)
         normal = special.ndtri(hash_columns(content, len(count), self.seed) / LARGEST_KEY)
         binomial: Floats = np.floor((count + np.sqrt(count) * normal + 1) / 2).clip(0, count)
         return binomial
@@ -102,14 +109,17 @@ class Sampler:
             low, high = self.ranges[j]
             yield _bits((records.numeric[:, j] - low) / (high - low), np.float32)
 
-    def _weight_class(self, records: Records) -> Integers:
-        """Rows merge only within a factor of two, or their weights' variance would be lost."""
-        if records.sample_weight is None:
-            return np.zeros(len(records.outcome), np.int64)
-        return np.log2(records.sample_weight / self.mean_weight).round().astype(np.int64)
+    def _beyond_key(self, records: Records) -> tuple[Column, Column]:
+        """Return the outcome, and a class of weight.
+
+        Weights merge only within a factor of two, or their variance would be lost.
+        """
+        weight = np.ones(1) if records.sample_weight is None else records.sample_weight
+        weight_class = np.log2(weight / self.mean_weight).round().astype(np.int64)
+        return records.outcome ^ self.commoner_outcome, weight_class
 
     def _hash(self, records: Records, numbers: Iterable[Column], *more: Column) -> Hashes:
-        cell = self.place[records.location], records.group
+        cell = self.place[records.location], self.group_rank[records.group]
         design = (c for c in (records.period, records.unit, records.stratum) if c is not None)
         columns = chain(cell, numbers, self.encoding.codes(records).T, design, more)
         return hash_columns(columns, len(records.outcome), self.seed)

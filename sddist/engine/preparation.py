@@ -33,10 +33,10 @@ class Prepared(NamedTuple):
     def shared_terms(self) -> tuple[int, ...]:
         return self.adjustment.shared_terms if self.adjustment else ()
 
-    def first_rows(self, encoding: Encoding) -> tuple[Records, Rows]:
-        """Return some of the sample, and the same in the terms that the gaps are fitted in."""
-        records = pick(self.sample, slice(QUANTILE_ROWS))
-        return records, (self.adjustment or Adjustment(encoding)).sample_rows(records)
+    def first_rows(self, encoding: Encoding, records: int = QUANTILE_ROWS) -> tuple[Records, Rows]:
+        """Return so many records of the sample, and the same in the terms of the gaps' fits."""
+        first = pick(self.sample, slice(records))
+        return first, (self.adjustment or Adjustment(encoding)).sample_rows(first)
 
     def to_json(self) -> dict[str, Any]:
         names = "none", "linear", "flexible"

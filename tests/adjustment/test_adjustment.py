@@ -96,3 +96,12 @@ def test_trees_learn_about_as_well_as_lightgbms():
     peer = lightgbm.LGBMClassifier(n_estimators=50, verbose=-1, n_jobs=1)
     theirs = peer.fit(bins.T[train], y[train]).booster_.predict(bins.T, raw_score=True)
     assert np.std((ours - risk)[test]) < 1.15 * np.std((theirs - risk)[test])
+
+
+def test_swapping_the_groups_and_the_outcomes_learns_the_same_risk():
+    table, _ = traps.confounded("corner", 4)
+    swapped = ranked(table.assign(event=1 - table["event"]), reference="other", **QUICK)
+    result = ranked(table, **QUICK)
+    assert result.run["adjustment"]["risk_score"]
+    losses = (each.run["adjustment"]["held_out_loss"] for each in (swapped, result))
+    assert next(losses) == pytest.approx(next(losses), abs=1e-9)

@@ -1,3 +1,0 @@
-"""Moved to tests.generators.traps."""
-
-from tests.generators.traps import *  # noqa: F403

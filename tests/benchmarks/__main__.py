@@ -9,6 +9,7 @@ from tests.benchmarks import (
     explained,
     job,
     kernel,
+    overall,
     places,
     pooled,
     quality,
@@ -45,6 +46,7 @@ BENCHMARKS = {
     "trends": places.trends,
     "thinned": places.thinned_searches,
     "explained": explained.against_the_truth,
+    "overall": overall.against_the_truth,
     "shuffles": quality.false_alarms_on_real_data,
 }
 

@@ -64,6 +64,16 @@ def test_without_cgroups_the_machine_is_the_limit(tmp_path):
     assert 0 < memory.available_bytes(tmp_path) <= psutil.virtual_memory().total
 
 
+@pytest.mark.parametrize(
+    ("cores", "memory_gb", "workers"), [(16, 64, 16), (16, 16, 15), (64, 256, 64), (64, 32, 31)]
+)
+def test_many_cores_each_get_a_worker_of_a_useful_size(cores, memory_gb, workers, monkeypatch):
+    monkeypatch.setattr(local, "CPU_COUNT", cores)
+    count, each = local.size(Placement(), memory_gb * GB)
+    assert count == workers
+    assert each >= GB and count * each <= memory_gb * GB - memory.PROCESS_BYTES
+
+
 def test_local_workers_are_as_many_as_the_memory_allows(monkeypatch):
     monkeypatch.setattr(local, "CPU_COUNT", 64)
     assert local.size(Placement(), int(4.5 * GB)) == (4, GB)

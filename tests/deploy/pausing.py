@@ -1,7 +1,7 @@
 """`python -m tests.deploy.pausing STAGE ARGUMENTS` runs sddist, and waits before that stage.
 
 It goes on at SIGUSR1, so that a test's fault falls within the run however fast the machine is.
-Blocks are small and rows move by Dask's shuffle, as those of a long table do.
+As for a long table, there are many pieces and blocks, and rows move by Dask's shuffle.
 """
 
 import signal
@@ -11,6 +11,7 @@ import threading
 from sddist.cli.main import main
 from sddist.engine import layout, shuffle
 from sddist.progress import Progress
+from sddist.tables import source
 
 
 def pause_before(name):
@@ -27,6 +28,8 @@ def pause_before(name):
 
 
 if __name__ == "__main__":
-    layout.FEWEST_BLOCK_ROWS, shuffle.MOST_PARCEL_TASKS = 2000, 0
+    source.PIECE_ROWS = 3000
+    layout.SMALLEST_BLOCK_BYTES = 100_000
+    shuffle.MOST_PARCEL_TASKS = 0
     pause_before(sys.argv.pop(1))
     main()

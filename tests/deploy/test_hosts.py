@@ -42,7 +42,7 @@ class Site:
         settings |= CREDENTIALS | {
             "AWS_ENDPOINT_URL": f"http://{self.storage.address}:5000",
             "DASK_DISTRIBUTED__COMM__TIMEOUTS__TCP": f"{SILENCE_SECONDS}s",
-            "DASK_DISTRIBUTED__COMM__TIMEOUTS__CONNECT": "5s",
+            "DASK_DISTRIBUTED__COMM__TIMEOUTS__CONNECT": f"{SILENCE_SECONDS}s",
             "PYTHONPATH": str(Path(__file__).parents[2]),
         }
         for host in hosts:

@@ -63,7 +63,7 @@ def test_a_location_spread_over_blocks_and_dasks_own_shuffle(base, monkeypatch):
         arranger.Arranger, "arrange", lambda *a: seen.append(arrange(*a)) or seen[-1]
     )
     monkeypatch.setattr(layout, "BLOCK_BYTES", 50_000)
-    monkeypatch.setattr(layout, "FEWEST_BLOCK_ROWS", 500)
+    monkeypatch.setattr(layout, "SMALLEST_BLOCK_BYTES", 20_000)
     monkeypatch.setattr(shuffle, "MOST_PARCEL_TASKS", 3)
     assert_same_scores(ranked(TABLE, exclude="w", base=base), whole)
     assert (
@@ -90,7 +90,7 @@ def test_a_whole_study_on_a_sample_of_many_pieces_and_blocks(monkeypatch, tmp_pa
     assert whole.run["adjustment"]["trees"] > 0
 
     monkeypatch.setattr(layout, "BLOCK_BYTES", 50_000)
-    monkeypatch.setattr(layout, "FEWEST_BLOCK_ROWS", 500)
+    monkeypatch.setattr(layout, "SMALLEST_BLOCK_BYTES", 20_000)
     monkeypatch.setattr(spread, "BLOCKS_A_BUCKET", 3)
     monkeypatch.setattr(shuffle, "MOST_PARCEL_TASKS", 2)
     monkeypatch.setattr(source, "PIECE_ROWS", 3000)

@@ -55,3 +55,13 @@ def test_locations_are_packed_into_few_and_even_tasks(sizes):
     assert sorted(np.concatenate([batch.location for batch in tasks])) == list(locations.location)
     assert 4 * 8 <= len(tasks) <= 200
     assert max(batch.rows.sum() for batch in tasks) < sizes.sum() / 8 / 4
+
+
+@pytest.mark.parametrize("cores", [16, 64])
+@pytest.mark.parametrize("rows", [2_000_000, 20_000_000, 1_000_000_000])
+def test_blocks_keep_many_cores_busy_and_are_neither_tiny_nor_large(cores, rows):
+    counts = inventory(np.full(20_000, rows // 20_000), 0, 9)
+    planned = plan(counts, 10, cores)
+    block_bytes = 52 * np.bincount(planned.first_block, counts.records)
+    assert planned.blocks >= min(1.9 * cores, 52 * rows / 5.5e6)
+    assert np.median(block_bytes) > 4e6 and block_bytes.max() < 26e6

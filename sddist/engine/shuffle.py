@@ -4,6 +4,7 @@ Each part is cut into a parcel for each output. While the parcels are few, each 
 own. Otherwise they travel by Dask's shuffle, which needs only a task for each part and each output.
 """
 
+import math
 import pickle
 from collections.abc import Callable, Sequence
 from operator import itemgetter
@@ -18,6 +19,9 @@ from sddist.numerics.arrays import Fields, concatenate, pick
 from sddist.numerics.rows import Integers
 
 MOST_PARCEL_TASKS = 24  # for each part or each output, whichever are more
+# A parcel costs Dask's shuffle about 0.3 ms. So for every so many outputs one more part is joined
+# to its neighbours before it is cut, up to as many as a small worker can hold.
+OUTPUTS_A_PART, MOST_JOINED_PARTS = 256, 4
 
 Route = Callable[[Any], Integers]
 
@@ -58,7 +62,12 @@ def _by_dask(
 ) -> list[Lazy]:
     import dask.dataframe as dd
 
-    packed = [task(_pack, route, part, reach=reach) for part, reach in senders]
+    joined = min(math.ceil(outputs / OUTPUTS_A_PART), MOST_JOINED_PARTS)
+    packed = []
+    for first in range(0, len(senders), joined):
+        parts, reaches = zip(*senders[first : first + joined], strict=True)
+        reach = range(min(own.start for own in reaches), max(own.stop for own in reaches))
+        packed.append(task(_pack, route, *parts, reach=reach))
     keys = [lazy.key for lazy in packed]
     frame = dd.from_graph({}, _frame([], range(0)), (None,) * (len(keys) + 1), keys, "parcels")
     moved = frame.set_index("output", divisions=list(range(outputs + 1)), shuffle_method=method)
@@ -76,9 +85,10 @@ def _join(*parcels: Fields) -> Fields:
     return concatenate(parcels)
 
 
-def _pack(route: Route, part: Any, reach: range) -> pd.DataFrame:
+def _pack(route: Route, *parts: Any, reach: range) -> pd.DataFrame:
     """Dask shuffles frames, so each parcel becomes a row of one."""
-    return _frame([pickle.dumps(parcel) for parcel in _cut(route, part, reach)], reach)
+    parcels = _cut(route, concatenate(parts), reach)
+    return _frame([pickle.dumps(parcel) for parcel in parcels], reach)
 
 
 def _frame(parcels: list[bytes], outputs: range) -> pd.DataFrame:

@@ -13,6 +13,7 @@ from sddist.engine.layout import plan
 from sddist.engine.partition import partition
 from sddist.engine.reading import count_units
 from sddist.engine.spread import Spread
+from sddist.tables.source import PIECE_ROWS
 from tests.benchmarks import tables
 from tests.benchmarks.timing import local_workers, run_rank
 
@@ -67,7 +68,7 @@ def _tasks(rows):
     """Plan the table of `tables.in_pieces`: every piece has rows of every location."""
     sizes = np.full(LOCATIONS, rows * 2 // 3 // LOCATIONS)
     sizes[0] += rows // 3
-    pieces = list(map(constant, range(rows // tables.PIECE_ROWS)))
+    pieces = list(map(constant, range(rows // PIECE_ROWS)))
     inventory = SimpleNamespace(
         records=sizes,
         numeric=range(5),

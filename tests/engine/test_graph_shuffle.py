@@ -39,6 +39,7 @@ def runner(request):
 @pytest.mark.parametrize("outputs", [1, 3, 11])
 def test_every_row_reaches_its_output(runner, monkeypatch, most_tasks, outputs):
     monkeypatch.setattr(shuffling, "MOST_PARCEL_TASKS", most_tasks)
+    monkeypatch.setattr(shuffling, "OUTPUTS_A_PART", 4)
     random = np.random.default_rng(outputs)
     parts = [
         Part(random.integers(outputs, size=rows), random.random((rows, 2)))

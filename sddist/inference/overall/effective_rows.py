@@ -4,13 +4,13 @@ A group without events has no residuals, and a row with nearly all of the weight
 both cases the sandwich is far too small. So a figure is judged by the residuals that its rows would
 have without a gap. For a figure that moves like the sum of k (rate_group - rate_reference):
 
-    u = k w (y - p) / (the weight of the row's side),    p the stratum's rate
+    e = k w (y - p) / (the weight of the row's side),    p the stratum's rate
 
-    rows(m) = (sum m)^2 / sum m^2                       the rows that carry a sum of m
-    degrees of freedom = 2 rows(u^2)                    (Satterthwaite 1946)
-    null share = 1 / the least rows(u^2) of the four sides and outcomes
+    rows(m) = (sum m)^2 / sum m^2                      the rows that carry a sum of m
+    degrees of freedom = 2 rows(e^2)                   Satterthwaite's
+    null share = 1 / the least rows(e^2) of the four sides and outcomes
 
-The degrees of freedom are at most rows(E u^2) - 1, which is n - 1 in a small group of n rows.
+The degrees of freedom are at most rows(E e^2) - 1, which is n - 1 in a small group of n rows.
 Where the variance without a gap is the larger, the sandwich moves toward it by the null share.
 """
 

@@ -1,4 +1,4 @@
-"""Mantel and Haenszel's (1959) odds ratio, with a score interval of Sato's (1990) form.
+"""Mantel and Haenszel's (1959) odds ratio, with a score interval.
 
     odds ratio = sum R / sum S,    R = A_g B_r / N,    S = A_r B_g / N
 

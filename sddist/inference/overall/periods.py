@@ -18,7 +18,7 @@ Row = dict[str, Any]
 
 
 class OverTime(NamedTuple):
-    periods: list[Row]  # the figures of each
+    periods: list[Row]  # rows of the periods table
     trend: Row  # empty if the rows give none
 
 
@@ -39,7 +39,11 @@ def count_periods(strata: Strata, periods: tuple[float, ...]) -> list[Row]:
     ]
 
 
-def compare_over_time(solution: Solution, time: Time | None, sampling: Sampling) -> OverTime:
+def compare_over_time(
+    solution: Solution, periods: tuple[float, ...], time: Time | None, sampling: Sampling
+) -> OverTime:
+    if not periods:
+        return OverTime([], {})
     trend = Trend.fit(solution, time) if time else None
     # One pass finds what the slopes' noise adds to the odds ratio's variance, and the trend's own.
     influences = [Influence(through_slopes=(CONSTANT_GAP, 1.0))]
@@ -48,11 +52,13 @@ def compare_over_time(solution: Solution, time: Time | None, sampling: Sampling)
     whole = Subsets.whole(solution.strata)
     variances, degrees_of_freedom = sandwich(solution, influences, whole, sampling)
 
-    periods = _period_figures(solution, variances[0, 0], sampling)
+    counts = count_periods(solution.strata, periods)
+    figures = _period_figures(solution, variances[0, 0], sampling)
+    rows = [own_counts | own for own_counts, own in zip(counts, figures, strict=True)]
     if not trend:
-        return OverTime(periods, {})
+        return OverTime(rows, {})
     precision = trend.precision(variances[1, 0], degrees_of_freedom)
-    return OverTime(periods, _trend_figures(trend, precision))
+    return OverTime(rows, _trend_figures(trend, precision))
 
 
 def _period_figures(solution: Solution, from_slopes: float, sampling: Sampling) -> list[Row]:

@@ -7,8 +7,9 @@ In a large stratum A_r = B_r = V_r, which leaves the group's sum of w (y - pi). 
 still has mean zero where there is no gap. Without features it is the group's events less those that
 the reference's rate gives it.
 
-Each rate gets Wilson's (1927) score interval. The gap's and the rate ratio's are recovered from
-those two (Newcombe 1998; Donner and Zou 2012), so the gap's holds 0 just when the ratio's holds 1.
+Each rate gets Wilson's score interval. The gap's and the rate ratio's are recovered from
+those two by the method of variance estimates recovery, or MOVER. So the gap's interval holds 0 just
+when the ratio's holds 1.
 """
 
 from typing import NamedTuple, Self

@@ -64,16 +64,13 @@ def _compare(
     time = Time.of(strata, inventory.periods)
     solutions = _fit_steps(rows, pooled, strata, time, anchor)
     name = inventory.groups[group]
-    warnings = [
-        notices.overall_not_converged(name, step)
-        for step, solution in solutions.items()
-        if not solution.converged
-    ]
+    failed = [step for step, solution in solutions.items() if not solution.converged]
+    warnings = [notices.overall_not_converged(name, step) for step in failed]
 
     figures = {
         step: _figures(solution, inventory.mean_weight, sampling)
         for step, solution in solutions.items()
-        if solution.converged
+        if step not in failed
     }
     last_step = "adjusted" if "adjusted" in solutions else "within_location"
     steps = [
@@ -81,19 +78,14 @@ def _compare(
         {"step": "within_location", **_sizes(strata), **figures.get("within_location", {})},
         {"step": "adjusted", **_sizes(strata), **figures.get(last_step, {})},
     ]
-    periods = count_periods(strata, inventory.periods)
     if last_step not in figures:
-        return Overall(steps, 1.0, anchor, periods, {}, warnings)
+        return Overall(steps, 1.0, anchor, count_periods(strata, inventory.periods), {}, warnings)
 
-    solution, design_effect, trend = solutions[last_step], 1.0, dict[str, Any]()
-    if inventory.units is not None:
-        influence = _of_log_odds_ratio(MantelHaenszel.of(solution, Subsets.whole(strata)))
-        design_effect = cross_location_design_effect(solution, influence, sampling)
-    if inventory.periods:
-        of_periods, trend = compare_over_time(solution, time, sampling)
-        periods = [counts | own for counts, own in zip(periods, of_periods, strict=True)]
+    solution = solutions[last_step]
+    periods, trend = compare_over_time(solution, inventory.periods, time, sampling)
     if len(inventory.periods) > 1 and not trend:
         warnings.append(notices.no_common_trend(name))
+    design_effect = 1.0 if inventory.units is None else _across_locations(solution, sampling)
     coefficients = np.concatenate([solution.model.gap_coefficients[:1], solution.model.slopes])
     return Overall(steps, design_effect, coefficients, periods, trend, warnings)
 
@@ -121,6 +113,11 @@ def _sizes(strata: Strata) -> dict[str, int]:
 
 def _of_log_odds_ratio(estimator: MantelHaenszel) -> Influence:
     return estimator.influence()._replace(through_slopes=(CONSTANT_GAP, 1.0))
+
+
+def _across_locations(solution: Solution, sampling: Sampling) -> float:
+    estimator = MantelHaenszel.of(solution, Subsets.whole(solution.strata))
+    return cross_location_design_effect(solution, _of_log_odds_ratio(estimator), sampling)
 
 
 def _figures(solution: Solution, mean_weight: float, sampling: Sampling) -> dict[str, Any]:

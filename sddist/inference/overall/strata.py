@@ -37,7 +37,7 @@ class Census(NamedTuple):
     counts: Counts
 
 
-class StratumIndex(NamedTuple):
+class StratumLookup(NamedTuple):
     """What a worker needs in order to find each row's stratum."""
 
     group: int  # the one that is compared
@@ -56,7 +56,7 @@ class StratumIndex(NamedTuple):
 
 
 class Strata(NamedTuple):
-    lookup: StratumIndex
+    lookup: StratumLookup
     counts: Counts  # (strata, 2, 2)
     independent_rows: Floats  # (strata,): its rows, or its location's units where those are few
 
@@ -179,7 +179,7 @@ def _census_of_block(groups: int, periods: int, block: Block) -> Census:
     return Census(location, period, group, outcome, counts)
 
 
-def _two_by_two(census: Census, inventory: Inventory, group: int) -> tuple[StratumIndex, Counts]:
+def _two_by_two(census: Census, inventory: Inventory, group: int) -> tuple[StratumLookup, Counts]:
     """Return a table for each location and period that has rows of either side."""
     census, periods = pick(census, np.isin(census.group, (0, group))), _periods(inventory)
     keys, stratum = np.unique(census.location * periods + census.period, return_inverse=True)
@@ -188,7 +188,7 @@ def _two_by_two(census: Census, inventory: Inventory, group: int) -> tuple[Strat
         add_by(label, values, 4 * len(keys)).reshape(-1, 2, 2) for values in census.counts
     )
     may_be_cut = shard_counts(inventory.records)[keys // periods] > 1
-    lookup = StratumIndex(
+    lookup = StratumLookup(
         group, len(inventory.groups), periods, keys, np.arange(len(keys)), may_be_cut
     )
     return lookup, counts

@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 
 from sddist.design.block import Block, Rowset, add_by, renumber
 from sddist.design.units import UnitMoments, UnitSums
-from sddist.inference.overall.strata import Strata, StratumIndex
+from sddist.inference.overall.strata import Strata, StratumLookup
 from sddist.numerics.arrays import pick
 from sddist.numerics.rows import Flags, Floats, Integers, Rows
 
@@ -78,7 +78,7 @@ class StratifiedRows(NamedTuple):
 
 
 def _reduce_block(
-    lookup: StratumIndex,
+    lookup: StratumLookup,
     summarise: Callable[[Batch], Summary],
     combine: Callable[[Sequence[Summary]], Summary],
     block: Block,
@@ -90,7 +90,7 @@ def _reduce_block(
 
 
 def _unit_sums(
-    lookup: StratumIndex, has_features: bool, function: Callable[[Batch], UnitSums], block: Block
+    lookup: StratumLookup, has_features: bool, function: Callable[[Batch], UnitSums], block: Block
 ) -> UnitSums:
     return function(_labelled(lookup, block if has_features else block.without_features()))
 
@@ -103,7 +103,7 @@ def _runs_of_locations(block: Block, groups: int) -> Iterator[Block]:
         yield block.between(int(first), int(end) - 1)
 
 
-def _labelled(lookup: StratumIndex, block: Block) -> Batch:
+def _labelled(lookup: StratumLookup, block: Block) -> Batch:
     """Find each record's stratum and side, and leave out those that have none."""
     # The look-up is done once for each cell and period, of which there are far fewer than records.
     cell_period = np.arange(len(block.cells)).repeat(np.diff(block.bounds))

@@ -31,7 +31,7 @@ class UnitVariance(NamedTuple):
     covariance: Floats  # (totals, k, k): V
     squares: Floats  # the same without the strata's part
     sums: Floats  # (totals, k)
-    freedom: Integers  # (totals,): units with rows, less strata with rows
+    degrees_of_freedom: Integers  # (totals,): units with rows, less strata with rows
 
 
 def stratum_factors(drawn: Integers) -> Floats:
@@ -48,10 +48,9 @@ def unit_variance(moments: UnitMoments, totals: int, drawn: Integers) -> UnitVar
     between = moments_of(strata, factors=centring)
     covariance = squares.copy()
     covariance[between.total] -= between.squares
-    freedom = np.bincount(moments.total, moments.units, totals).astype(np.int64)
-    return UnitVariance(
-        covariance, squares, sums, freedom - np.bincount(strata.total, None, totals)
-    )
+    units_with_rows = np.bincount(moments.total, moments.units, totals).astype(np.int64)
+    strata_with_rows = np.bincount(strata.total, minlength=totals)
+    return UnitVariance(covariance, squares, sums, units_with_rows - strata_with_rows)
 
 
 def corrected(variance: UnitVariance, sampling: Sampling) -> tuple[Floats, Floats]:
@@ -66,5 +65,5 @@ def corrected(variance: UnitVariance, sampling: Sampling) -> tuple[Floats, Float
     units = np.maximum(variance.sums[:, -1] ** 2 / (variance.squares[:, -1, -1] + 1e-300), 2)
     covariance = variance.covariance[:, :-1, :-1]
     if sampling.strata is not None:
-        return covariance, variance.freedom.clip((units - 1) / 2, 2 * units).clip(1)
+        return covariance, variance.degrees_of_freedom.clip((units - 1) / 2, 2 * units).clip(1)
     return covariance * (units / (units - 1))[:, None, None], units - 1

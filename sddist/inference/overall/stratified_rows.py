@@ -117,7 +117,8 @@ def _labelled(lookup: StratumLookup, block: Block) -> Batch:
     strata = np.unique(stratum[is_used])
     label_of_non_events = 4 * np.searchsorted(strata, stratum) + 2 * (group > 0)
 
-    label: Integers = label_of_non_events.take(cell_period) + block.rows.outcome
+    label = label_of_non_events.take(cell_period)
+    label += block.rows.outcome
     records = LabelledRows(block.rows, label, block.count)
     if block.unit is not None:
         locations = location.take(cell_period)

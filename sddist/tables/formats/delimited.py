@@ -15,7 +15,7 @@ from sddist.spec.reading import Reading
 from sddist.tables import limits
 from sddist.tables.files import File
 from sddist.tables.formats.dialect import WINDOW, Dialect, sniff, window_for
-from sddist.tables.formats.header import refuse_more_header
+from sddist.tables.formats.header import check_header_rows
 from sddist.tables.formats.table import Columns, Stretch, Table, columns_of
 
 LARGEST_BLOCK = 16 << 20
@@ -35,7 +35,7 @@ class Delimited(Table):
         if not dialect.header:
             below = " below the lines that --skip-rows skips" if spec.skip_rows else ""
             raise InputError(f"{file.name} has no header and no usable rows{below}.")
-        refuse_more_header(file.name, dialect.first_rows(head), spec)
+        check_header_rows(file.name, dialect.rows_below_names(head), spec)
         super().__init__(file.name, dialect.header)
         self.hints_decimal_comma = dialect.separator == ";"
         lines = max(head.count("\n"), head.count("\r"), 1)

@@ -27,6 +27,7 @@ class Dialect:
     header: list[str]
     preamble: str  # the text up to the first row of data
     window: int = WINDOW
+    names_end: int = 0  # within the preamble, which may go on with more header
 
     def record_start(self, window: bytes) -> int:
         """Guess the first start of a record in bytes cut from anywhere. `is_whole` checks it."""
@@ -74,9 +75,9 @@ class Dialect:
             cut = line.end()
         return b""
 
-    def first_rows(self, head: str) -> list[list[str]]:
-        """Return the first rows of data, without the last, which may be cut short."""
-        rows, _ = _records(head[len(self.preamble) :], self.separator, SEARCHED_ROWS)
+    def rows_below_names(self, head: str) -> list[list[str]]:
+        """Return the first of them, without the last, which may be cut short."""
+        rows, _ = _records(head[self.names_end :], self.separator, SEARCHED_ROWS)
         return rows[:-1]
 
     def split_notes(self, block: bytes) -> tuple[bytes, int]:
@@ -114,7 +115,7 @@ def sniff(head: str, wanted: Collection[str], spec: Reading) -> Dialect:
     if not width:
         return Dialect(separator, [], head[:start], window)
     rows, ends = _records(head[start:], separator, place + (spec.header_rows or 1))
-    return Dialect(separator, rows[place], head[: start + ends[-1]], window)
+    return Dialect(separator, rows[place], head[: start + ends[-1]], window, start + ends[place])
 
 
 def _records(text: str, separator: str, most: int | None) -> tuple[list[list[str]], list[int]]:

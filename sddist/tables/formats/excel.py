@@ -22,9 +22,9 @@ from sddist.tables.formats.frames import Slice
 from sddist.tables.formats.header import (
     SEARCHED_ROWS,
     Header,
+    check_header_rows,
     find_header,
     find_notes,
-    refuse_more_header,
 )
 from sddist.tables.formats.table import Stretch, Table, from_extra
 from sddist.tables.parsing.cells import spell
@@ -53,7 +53,7 @@ class Excel(Table):
         self._title = _best_sheet(file, headers)
         head, place = heads[self._title], headers[self._title].place
         super().__init__(f"{file.name} (sheet {self._title!r})", head[place])
-        refuse_more_header(self.name, head[place + 1 :], spec)
+        check_header_rows(self.name, head[place + 1 :], spec)
         self._rows_above = skipped + place + (spec.header_rows or 1)
         self._decimal_mark = spec.decimal or "."
 

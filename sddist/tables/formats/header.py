@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Collection, Sequence
-from itertools import zip_longest
+from itertools import takewhile, zip_longest
 from typing import NamedTuple
 
 from sddist.errors import InputError
@@ -15,6 +15,7 @@ Rows = Sequence[Sequence[str]]
 SEARCHED_ROWS = 100
 MOST_HEADER_ROWS = 5
 FEWEST_ROWS_BELOW = 10  # to show what a column holds
+LONGEST_MARKER = 25  # a question, too, may have the word "refused"
 _RULE = re.compile(r"([-=_*]{3,})?")
 _VALUE = re.compile(r"[-+$€£]?[.,]?\d[-+\d.,:/ etz%]*|yes|no|y|n|true|false")  # as a key
 
@@ -39,52 +40,78 @@ def find_header(rows: Rows, wanted: Collection[str], is_first: bool) -> Header:
     return best
 
 
-def refuse_more_header(name: str, rows: Rows, spec: Reading) -> None:
-    """Refuse a table whose first rows are questions, units or codes, as survey tools export them.
+def check_header_rows(name: str, rows: Rows, spec: Reading) -> None:
+    """Refuse header that would be read as data, and data that would be skipped as header.
 
-    `rows` are those below the names. Options that already deal with such rows are left to do so.
+    `rows` are those below the names, where survey tools put questions, units or codes.
     """
     filled = [place for place, row in enumerate(rows) if any(map(str.strip, row))]
-    if spec.header_rows is not None or len(filled) < MOST_HEADER_ROWS + FEWEST_ROWS_BELOW:
+    if len(filled) < MOST_HEADER_ROWS + FEWEST_ROWS_BELOW:
         return
-    body = zip_longest(*(rows[place] for place in filled[MOST_HEADER_ROWS:]), fillvalue="")
-    columns = [set(map(key, column)) - {""} for column in body]
-    is_typed = [_holds_values(column) for column in columns]
-    settled = key(" ".join((*spec.where, *spec.na)))
-    more = []
-    for place in filled[:MOST_HEADER_ROWS]:
-        if not _is_header(rows[place], columns, is_typed, settled):
-            break
-        more.append(place)
-    if more:
-        subject = (
-            "the row under its header is" if len(more) == 1 else "the rows under its header are"
-        )
+    top, body = filled[:MOST_HEADER_ROWS], [rows[place] for place in filled[MOST_HEADER_ROWS:]]
+    columns = [Column.of(cells) for cells in zip_longest(*body, fillvalue="")]
+    if spec.header_rows is not None:
+        skipped = (rows[place] for place in top if place < spec.header_rows - 1)
+        if row := next((row for row in skipped if _is_data(row, columns)), None):
+            raise InputError(
+                f"{name}: --header-rows {spec.header_rows} would skip a row of data: "
+                f"{quoted(row, 3)}. Lower it, and give every file as many rows of header."
+            )
+        return
+    more = list(takewhile(lambda place: _is_header(rows[place], columns), top))
+    if more and not any(_is_named(cell, spec) for cell in rows[more[0]]):
         raise InputError(
-            f"{name}: {subject} more header, not data: "
+            f"{name} has more header under its header, where data should start: "
             f"{quoted(filter(str.strip, rows[more[0]]), 3)}. Add --header-rows {more[-1] + 2} to "
             "start the table below that."
         )
 
 
-def _holds_values(column: Collection[str]) -> bool:
-    """Tell a column of numbers, dates or yes and no."""
-    known = [cell for cell in column if not says_unknown(cell)]
-    return bool(known) and all(map(_VALUE.fullmatch, known))
+class Column(NamedTuple):
+    """What a column holds in rows that are surely data."""
+
+    keys: set[str]
+    is_typed: bool  # it has numbers, dates, or yes and no
+
+    @classmethod
+    def of(cls, cells: Sequence[str]) -> "Column":
+        keys = set(map(key, cells)) - {""}
+        known = [cell for cell in keys if not _is_marker(cell)]
+        return cls(keys, bool(known) and all(map(_VALUE.fullmatch, known)))
+
+    def could_hold(self, cell: str) -> bool:
+        is_value = bool(_VALUE.fullmatch(cell)) or _is_marker(cell)
+        return cell in self.keys or (self.is_typed and is_value)
 
 
-def _is_header(
-    row: Sequence[str], columns: Sequence[Collection[str]], is_typed: Sequence[bool], settled: str
-) -> bool:
-    """Tell a row that has words where the others have values, and shares no cell with them."""
-    has_words = False
-    for cell, column, typed in zip(map(key, row), columns, is_typed, strict=False):
-        is_value = typed and cell and (_VALUE.fullmatch(cell) or says_unknown(cell))
-        is_settled = len(cell) > 3 and cell in settled
-        if is_value or is_settled or cell in column:
-            return False
-        has_words |= typed and any(map(str.isalpha, cell))
-    return has_words
+def _is_marker(cell: str) -> bool:
+    return len(cell) <= LONGEST_MARKER and says_unknown(cell)
+
+
+def _filled(row: Sequence[str], columns: Sequence[Column]) -> list[tuple[str, Column]]:
+    return [(key(cell), column) for cell, column in zip(row, columns, strict=False) if key(cell)]
+
+
+def _is_header(row: Sequence[str], columns: Sequence[Column]) -> bool:
+    """Tell a row that has words where the others have values, and nothing that they could have."""
+    cells = _filled(row, columns)
+    has_words = any(column.is_typed and any(map(str.isalpha, cell)) for cell, column in cells)
+    return has_words and not any(column.could_hold(cell) for cell, column in cells)
+
+
+def _is_data(row: Sequence[str], columns: Sequence[Column]) -> bool:
+    """Tell a row that has values wherever the others do, and is mostly like them."""
+    cells = _filled(row, columns)
+    typed = [column.could_hold(cell) for cell, column in cells if column.is_typed]
+    usual = sum(column.could_hold(cell) for cell, column in cells)
+    return all(typed) and 2 * usual > len(cells)
+
+
+def _is_named(cell: str, spec: Reading) -> bool:
+    """Tell a cell that a filter or a marker names, so that its row is already dealt with."""
+    in_filter = any(f"'{key(cell)}'" in key(condition) for condition in spec.where)
+    in_marker = any(f"={key(marker)}".endswith(f"={key(cell)}") for marker in spec.na)
+    return bool(key(cell)) and (in_filter or in_marker)
 
 
 def find_notes(rows: Rows) -> int:

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 Floats = NDArray[np.float64]
 IsStoredAs = Callable[[Floats, Floats], NDArray[np.bool_]]  # of decimals, and the stored values
 
+CACHED_ROWS = 1 << 14  # within the processor's cache, the work takes half the time
 EXACT_POWERS = np.array([float(10**power) for power in range(23)])
 # Whole numbers are often codes, whose last digits must not be rounded away.
 LARGEST_SHORT_CODE, LARGEST_CODE = 1e6, 1e15
@@ -43,24 +44,27 @@ def _shortest(stored: Floats, sure_digits: int, is_stored_as: IsStoredAs) -> Flo
     widened = stored.copy()
     is_whole = (stored == np.rint(stored)) & (np.abs(stored) < LARGEST_CODE)
     is_exact = is_whole & (np.abs(stored) < LARGEST_SHORT_CODE)
-    rows = np.flatnonzero(np.isfinite(stored) & ~is_exact)
-    for digits in range(sure_digits, sure_digits + 4):
+    inexact = np.flatnonzero(np.isfinite(stored) & ~is_exact)
+    for start in range(0, len(inexact), CACHED_ROWS):
+        rows = inexact[start : start + CACHED_ROWS]
         values = stored[rows]
-        decimals = _rounded(values, digits)
-        fits = is_stored_as(decimals, values)
-        widened[rows] = np.where(fits, decimals, values)
-        rows = rows[~fits & ~is_whole[rows]]
+        exponents = np.floor(np.log10(np.abs(values))).astype(np.int64)
+        for digits in range(sure_digits, sure_digits + 4):
+            decimals = _rounded(values, digits - 1 - exponents)
+            fits = is_stored_as(decimals, values)
+            widened[rows] = np.where(fits, decimals, values)
+            left = np.flatnonzero(~(fits | is_whole[rows]))
+            rows, values, exponents = rows[left], values[left], exponents[left]
     return widened
 
 
-def _rounded(values: Floats, digits: int) -> Floats:
-    """Round to significant digits, giving just the double that a parser makes of that decimal."""
-    places = digits - 1 - np.floor(np.log10(np.abs(values))).astype(np.int64)
+def _rounded(values: Floats, places: NDArray[np.int64]) -> Floats:
+    """Round to so many decimal places, giving just the double that a parser makes of them."""
     scale = EXACT_POWERS.take(places, mode="clip")
     rounded = np.rint(values * scale) / scale
     large = np.flatnonzero(places < 0)
     scale = EXACT_POWERS.take(-places[large], mode="clip")
     rounded[large] = np.rint(values[large] / scale) * scale
-    extreme = np.flatnonzero(np.abs(places) >= len(EXACT_POWERS))
-    rounded[extreme] = [float(f"{value:.{digits}g}") for value in values[extreme].tolist()]
+    for row in np.flatnonzero(np.abs(places) >= len(EXACT_POWERS)):
+        rounded[row] = round(float(values[row]), int(places[row]))
     return np.asarray(rounded)

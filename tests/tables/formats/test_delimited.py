@@ -75,7 +75,7 @@ def test_empty_rows_and_footnotes_are_counted(tmp_path):
     assert rows == {"read": 802, "used": 800, "left_out": {"empty row or footnote": 2}}
 
 
-QUESTIONS = ",".join(f"What is the {name}?" for name in clean()) + "\n"
+QUESTIONS = ",".join(f"If you refused before then give the {name}" for name in clean()) + "\n"
 IDENTIFIERS = ",".join(f'"{{""ImportId"":""QID{number}""}}"' for number in range(6)) + "\n"
 
 
@@ -92,12 +92,18 @@ def test_more_header_under_the_header(tmp_path, more):
         assert np.array_equal(values_of(path, "income", header_rows=int(count)), clean()["income"])
 
 
+def test_header_rows_skips_no_data(tmp_path):
+    written("".join([LINES[0], QUESTIONS, *LINES[1:400]]), tmp_path, "a.csv")
+    written("".join([LINES[0], *LINES[400:]]), tmp_path, "b.csv")
+    assert_refused(tmp_path, "b.csv", "would skip a row of data", header_rows=2)
+
+
 @pytest.mark.parametrize(
     ("row", "options"),
     [
         ("Loving,Black,1,Suppressed,Suppressed,IV\n", {"na": "Suppressed"}),
         ("Loving,Other,,?,N/A,IV\n", {}),
-        (QUESTIONS, {"where": "died <> 'What is the died?'"}),
+        (QUESTIONS, {"where": "died <> 'If you refused before then give the died'"}),
     ],
 )
 def test_a_first_row_that_is_data_or_is_dealt_with(tmp_path, row, options):

@@ -1,7 +1,7 @@
 """What reading a table yields: its usable rows as arrays, and an inventory of them."""
 
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -95,4 +95,3 @@ class Inventory:
     usual_ranges: dict[str, tuple[float, float]] = field(default_factory=dict)
     periods: tuple[float, ...] = ()  # those with records, ascending; none without --period
     peers: tuple[Peer, ...] = ()
-    ledger: dict[str, Any] = field(default_factory=dict)  # going: see Inspection.ledger

@@ -77,20 +77,20 @@ class Repeats(NamedTuple):
 
 def repeated_rows(census: Census, spec: Reading) -> Iterator[Notice]:
     rows, roles = census.tally.excerpt.rows, census.book.roles
-    found = None
-    if rows and roles.size:
-        found = None if roles.unit else _repeated_counts(rows)
-    elif rows:
-        found = _repeated_people(rows, census, spec)
-    if not found and not roles.size and not roles.unit:
-        found = _multiplied_cells(census.inventory)
+    found = _repeated_people(rows, census, spec) if rows and not roles.size else None
+    if not found and not roles.unit:  # the other two signs cannot tell whether units explain them
+        if not roles.size:
+            found = _multiplied_cells(census.inventory)
+        elif rows:
+            found = _repeated_counts(rows)
     if found:
         yield found
 
 
 def _repeated_people(rows: Decoded, census: Census, spec: Reading) -> Notice | None:
     roles, inventory = census.book.roles, census.inventory
-    measured = [role for role in ("weight", "time", "period") if role in rows.role]
+    # Not the weight: where rows were sampled by their outcome, those of one weight share it.
+    measured = [role for role in ("time", "period") if role in rows.role]
     columns = rows.feature | {roles.named[role]: rows.role[role] for role in measured}
     codes = {name: _codes(as_bits(values)) for name, values in columns.items()}
     hashes = {name: _hash(column, seed) for seed, (name, column) in enumerate(codes.items(), 1)}

@@ -4,7 +4,6 @@ source -> survey -> records -> sample -> inspection
 """
 
 from contextlib import ExitStack, closing
-from dataclasses import replace
 from typing import NamedTuple
 
 import pandas as pd
@@ -61,8 +60,7 @@ def examine_table(
         runner = _start(source, spec, resources, fit_bytes)
 
     census, pieces = read_records(source, survey, spec, runner, progress)
-    ledger = write_ledger(census.tally, survey.study, census.book)
-    inventory = replace(census.inventory, ledger=ledger)
+    inventory, ledger = census.inventory, write_ledger(census.tally, survey.study, census.book)
     sampler = Sampler.of(inventory, Encoding.of(inventory), spec.seed)
     sample = draw_sample(pieces, sampler, inventory, runner)
     warnings, doubts = inspect_rows(census, sample, spec)

@@ -72,6 +72,11 @@ def test_rows_that_repeat_for_other_reasons(seed):
         assert not doubts(sound)
 
 
+def test_weights_that_follow_the_outcome_show_no_repeats():
+    stratum = COARSE.groupby(["place", "race", "y"]).ngroup()
+    assert not doubts(COARSE.assign(w=1 + stratum / 7), weight="w")
+
+
 def coded(table):
     return table.assign(age=table["age"].map({"18-44": 1, "45-64": 2, "65+": 3}))
 

@@ -1,1 +1,1 @@
-"""The first pass: each column's role, type and levels."""
+"""The first pass: what each column holds, which are spare, and from that the codebook."""

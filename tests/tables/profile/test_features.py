@@ -158,7 +158,7 @@ def test_dates_become_days(tmp_path, pattern):
 def test_typed_dates_and_times_of_day(tmp_path):
     assert_ranks_as(dated().assign(seen=lambda f: f["seen"].dt.date), dated())
     spelled = ["1970-01-02T06:00:00+06:00", "1970-01-02 12:00", "2 Jan 1970 6:00 PM"]
-    assert values_of(with_column(spelled), "x")[:3].tolist() == [1, 1.5, 1.75]
+    assert values_of(with_column(spelled), "x")[:3].tolist() == [1.25, 1.5, 1.75]
 
 
 def test_an_ambiguous_date(tmp_path):

@@ -7,8 +7,9 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy import sparse
 
-from sddist.numerics.arrays import concatenate, pick
+from sddist.numerics.arrays import concatenate
 from sddist.numerics.rows import Floats, Integers
 
 
@@ -34,11 +35,17 @@ def merged(*parts: UnitSums) -> UnitSums:
     """Leave one entry for each unit of each total, sorted by total."""
     sums = concatenate(parts)
     order = np.argsort(sums.unit)
-    sums = pick(sums, order[np.argsort(sums.total[order], kind="stable")])
-    is_first = np.ones(len(sums.unit), bool)
-    is_first[1:] = (sums.unit[1:] != sums.unit[:-1]) | (sums.total[1:] != sums.total[:-1])
+    # NumPy sorts small integers by radix, in linear time.
+    narrow = sums.total.astype(np.min_scalar_type(sums.total.max(initial=0))).take(order)
+    order = order.take(np.argsort(narrow, kind="stable"))
+    total, unit = sums.total.take(order), sums.unit.take(order)
+    is_first = np.ones(len(unit), bool)
+    is_first[1:] = (unit[1:] != unit[:-1]) | (total[1:] != total[:-1])
     starts = np.flatnonzero(is_first)
-    return pick(sums, starts)._replace(values=np.add.reduceat(sums.values, starts))
+    shape = len(starts), len(order)
+    membership = sparse.csr_array((np.ones(len(order)), order, np.r_[starts, len(order)]), shape)
+    stratum = sums.stratum.take(order.take(starts))
+    return UnitSums(total.take(starts), unit.take(starts), stratum, membership @ sums.values)
 
 
 def moments_of(*parts: UnitSums, factors: Floats) -> UnitMoments:

@@ -92,7 +92,6 @@ def test_a_whole_study_on_a_sample_of_many_pieces_and_blocks(monkeypatch, tmp_pa
     monkeypatch.setattr(layout, "BLOCK_BYTES", 50_000)
     monkeypatch.setattr(layout, "SMALLEST_BLOCK_BYTES", 20_000)
     monkeypatch.setattr(spread, "BLOCKS_A_BUCKET", 3)
-    monkeypatch.setattr(shuffle, "MOST_PARCEL_TASKS", 2)
     monkeypatch.setattr(source, "PIECE_ROWS", 3000)
     shuffled = in_files(table.sample(frac=1, random_state=1), tmp_path, 5)
     with Client(processes=False, protocol="tcp", host="127.0.0.1", dashboard_address=None):

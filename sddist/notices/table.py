@@ -16,7 +16,7 @@ SPARE_REASONS = {
     "location": "describes the location",
     "group": "is another coding of the group",
     "outcome": "is another coding of the outcome",
-    "counts": "is computed from the row's own counts",
+    "counts": "is another count, or is computed from the row's counts",
 }
 
 Values = Mapping[str, Sequence[Any]]

@@ -7,7 +7,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sddist.adjustment.terms import Adjustment
 from sddist.checkpoints import Checkpoints
 from sddist.design.encoding import Encoding
 from sddist.design.locations import Locations
@@ -35,7 +34,7 @@ from sddist.inference.evidence.slope_ridge import learn_slope_ridge
 from sddist.inference.explained import Explained, explain_gap
 from sddist.inference.overall.steps import Overall, estimate_overall
 from sddist.inference.survey.variance import Sampling
-from sddist.numerics.arrays import concatenate, pick
+from sddist.numerics.arrays import concatenate
 from sddist.paper.distance import Distances, PaperFits
 from sddist.paper.models import Models
 from sddist.progress import Progress
@@ -133,8 +132,7 @@ class Stages:
         with self.progress.stage("gaps"):
             # Unlike the anchor's, the overall slopes owe nothing to where the groups live.
             centres = np.array([np.r_[pooled.anchor[0], each.coefficients[1:]] for each in overall])
-            sample = pick(prepared.sample, slice(RIDGE_RECORDS))
-            rows = (prepared.adjustment or Adjustment(Encoding.of(inventory))).sample_rows(sample)
+            sample, rows = prepared.first_rows(Encoding.of(inventory), RIDGE_RECORDS)
             prior = SlopePrior(centres, learn_slope_ridge(sample, rows, pooled))
             return gather_evidence(
                 blocks.adjusted, inventory, pooled, prior, sampling, self.spec, fan

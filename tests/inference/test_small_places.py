@@ -85,6 +85,14 @@ def test_a_group_without_any_event_ranks_first(rows, note):
     assert first["versus_typical"] == "lower" and np.isnan(first["sdd"])
 
 
+@pytest.mark.parametrize("places", [1, 2, 6])
+def test_places_in_which_the_group_never_has_an_event_are_alike(places):
+    table = plant([900] * places, affected=0).table
+    result = ranked(table.assign(event=table["event"] * (table["side"] == "ref")), **QUICK)
+    assert set(result.ranking["versus_typical"]) == {"unclear"}
+    assert result.summary["discoveries"][0] == places and not result.summary["locations_differ"][0]
+
+
 def test_a_few_surprising_events_get_a_modest_score_and_a_wide_interval():
     table = pd.DataFrame({"place": np.arange(8).repeat(2), "side": ["ref", "other"] * 8})
     table["rows"], table["event"] = [9000, 50] * 8, [18, 4] + [18, 0] * 7

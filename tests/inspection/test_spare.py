@@ -86,6 +86,15 @@ def test_real_features_stay():
     assert not spare(cells) and not doubts(cells)
 
 
+def test_another_count_is_spare_but_a_dose_is_not():
+    random, cells = np.random.default_rng(0), counts(0, 30)
+    cells["people"] = random.lognormal(7, 1.5, len(cells)).astype(int) + 50
+    cells["dose"] = random.integers(1, 300, len(cells))
+    cells["events"] = random.binomial(cells["people"], cells["dose"] / 1000)
+    cells["admitted"] = random.binomial(cells["people"], random.uniform(0.1, 0.5, len(cells)))
+    assert spare(cells) == {"admitted"}
+
+
 def test_a_named_column_of_the_place_still_stays_out():
     assert spare(TABLE.assign(name=NAME), features="age,name") == {"name"}
 

@@ -4,7 +4,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sddist.inference.constants import SHARED_LEVEL_VARIANCE
 from sddist.inference.estimates.chunks import chunks
 from sddist.inference.estimates.heterogeneity import parameters_differ
 from sddist.inference.estimates.like_places import Centres, Descriptors
@@ -21,7 +20,7 @@ NUMBERS_EACH = 50  # of a location, while its interval is found
 class Across(NamedTuple):
     posterior: Posterior
     interval: Floats  # (n, 3): the posterior mean, and the central 95%
-    typical: Floats  # (n,): the typical location's value, as the others imply it
+    typical: Centres  # the typical location's value, as the others imply it
     typical_p: Floats  # (n,): the test of that value, on the location's own rows
     differ_p: float  # the test of one value everywhere
     converged: bool
@@ -39,7 +38,6 @@ def across_locations(
     like = shrink(likelihoods, descriptors)
     plain = shrink(likelihoods, Descriptors.none(count))
     typical = plain.posterior.centres
-    is_alone = typical.variance > 0.9 * SHARED_LEVEL_VARIANCE  # the others have said nothing
     typical = typical._replace(variance=cross_location_effect * typical.variance)
 
     cuts = chunks(count, NUMBERS_EACH)
@@ -47,10 +45,9 @@ def across_locations(
         [pick(value, cut) for cut in cuts] for value in (like.posterior, parameter, typical)
     )
     interval, typical_p = map(np.concatenate, zip(*map(_read_off, *arguments), strict=True))
-    typical_p[is_alone] = 1.0
     differ_p = parameters_differ(likelihoods, typical_p)
     converged = like.converged and plain.converged
-    return Across(like.posterior, interval, typical.mean, typical_p, differ_p, converged)
+    return Across(like.posterior, interval, typical, typical_p, differ_p, converged)
 
 
 def _read_off(

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from sddist.columns import SIGNIFICANT, named_interval
+from sddist.inference.constants import SHARED_LEVEL_VARIANCE
 from sddist.inference.estimates.across import Across, across_locations
 from sddist.inference.estimates.chunks import elsewhere
 from sddist.inference.estimates.gap_prior import SharedGap, learn_prior
@@ -36,7 +37,9 @@ def estimate_group(
     descriptors = Descriptors.of(rows, inventory.peers, odds.location)
     level = elsewhere(study.each, across_locations, odds.level, descriptors, effect)
     shrunken, converged = _shrunken_levels(level, odds), level.converged
-    summary: dict[str, Any] = {"typical_odds_ratio": np.exp(np.median(level.typical))}
+    summary: dict[str, Any] = {}
+    if np.median(level.typical.variance) < SHARED_LEVEL_VARIANCE:  # or the others say too little
+        summary["typical_odds_ratio"] = np.exp(np.median(level.typical.mean))
 
     if len(inventory.periods) > 1:
         trend = elsewhere(study.each, across_locations, odds.trend, descriptors, effect)
@@ -75,7 +78,7 @@ def _shrunken_levels(level: Across, odds: OddsEvidence) -> dict[str, Any]:
     return {
         **named_interval("odds_ratio_shrunk", np.exp(level.interval.T)),
         "own_share": level.posterior.own_share,
-        "above_typical": odds.level.own.mode - level.typical,
+        "above_typical": odds.level.own.mode - level.typical.mean,
         "typical_p": level.typical_p,
     }
 

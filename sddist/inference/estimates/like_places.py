@@ -14,7 +14,7 @@ import pandas as pd
 from scipy import sparse, special
 
 from sddist.design.records import Peer
-from sddist.inference.constants import SHARED_LEVEL_VARIANCE
+from sddist.inference.constants import ODDS_RATIO_RIDGE, SHARED_LEVEL_VARIANCE
 from sddist.numerics.rows import Floats, Integers
 
 # A descriptor's variance is guessed at this, and the guess counts as one more of its columns.
@@ -29,14 +29,16 @@ class Centres(NamedTuple):
 
 
 class Descriptors(NamedTuple):
-    """Each is (n, descriptors). The first is the intercept."""
+    """The first descriptor is the intercept."""
 
-    column: Integers
-    value: Floats
+    column: Integers  # (n, descriptors)
+    value: Floats  # (n, descriptors)
+    intercept_variance: float = SHARED_LEVEL_VARIANCE
 
     @classmethod
     def none(cls, count: int) -> Self:
-        return cls(np.zeros((count, 1), np.int64), np.ones((count, 1)))
+        """The intercept alone, under a prior too weak to pull it."""
+        return cls(np.zeros((count, 1), np.int64), np.ones((count, 1)), 1 / ODDS_RATIO_RIDGE)
 
     @classmethod
     def of(cls, rows: Integers, peers: Sequence[Peer], location: Integers) -> Self:
@@ -57,7 +59,7 @@ class Descriptors(NamedTuple):
         return cls(np.column_stack(levels) + np.cumsum(widths) - widths, np.column_stack(values))
 
     def first_variances(self) -> Floats:
-        return np.r_[SHARED_LEVEL_VARIANCE, np.full(self.column.shape[1] - 1, GUESSED_VARIANCE)]
+        return np.r_[self.intercept_variance, np.full(self.column.shape[1] - 1, GUESSED_VARIANCE)]
 
     def regress(
         self, vector: Floats, precision: Floats, variances: Floats
@@ -86,7 +88,7 @@ class Descriptors(NamedTuple):
         # MacKay's (1992) update: the squared coefficients, over how many the data determine.
         determined = np.bincount(descriptor, 1 - covariance.diagonal() / variances[descriptor])
         learned = (np.bincount(descriptor, coefficients**2) + GUESSED_VARIANCE) / (determined + 1)
-        return Centres(mean, with_own / of_others), np.r_[SHARED_LEVEL_VARIANCE, learned[1:]]
+        return Centres(mean, with_own / of_others), np.r_[self.intercept_variance, learned[1:]]
 
 
 def _normal_scores(values: Floats) -> Floats:

@@ -33,6 +33,8 @@ Original = Literal["location", "group", "outcome", "counts"]  # what a spare col
 BLANK = 0
 MOST_VARIATION = 0.05  # within locations: mistakes, or a few places that straddle a border
 FEWEST_ROWS = 20
+# To tell another count: distinct values of it, and how much the rows' trials must vary.
+FEWEST_COUNTS, LEAST_LOG_VARIANCE = 30, 0.1
 
 
 def find_spare(
@@ -60,8 +62,10 @@ def find_spare(
             spare[name] = "location"
         elif by_cell and (recoded := _recoded_role(by_cell, name, roles, outcome, spec)):
             spare[name] = recoded
-        elif counts and columns[name].numbers and _comes_from_counts(fullest(name), *counts):
-            spare[name] = "counts"
+        elif counts and columns[name].numbers:
+            values = fullest(name)
+            if _comes_from_counts(values, *counts) or _is_another_count(values, counts[1]):
+                spare[name] = "counts"
     return spare
 
 
@@ -156,6 +160,21 @@ def _comes_from_counts(values: Floats, events: Floats, trials: Floats) -> bool:
         if np.mean(np.abs(values - scale * original) <= tolerance) >= 0.9:
             return True
     return False
+
+
+def _is_another_count(values: Floats, trials: Floats) -> bool:
+    """Tell whether a column counts the row's people too, as arrests do beside searches of stops.
+
+    A count is whole, and grows about in proportion to its row's trials. What describes each of the
+    people, such as their age, does not.
+    """
+    known = np.isfinite(values + trials)
+    values = values[known]
+    if len(np.unique(values)) < FEWEST_COUNTS or (values < 0).any() or (values % 1).any():
+        return False
+    (of_trials, covariance), (_, of_values) = np.cov(np.log1p([trials[known], values]))
+    is_in_proportion = of_trials > LEAST_LOG_VARIANCE and covariance > 0.5 * of_trials
+    return bool(is_in_proportion and covariance**2 > 0.2 * of_trials * of_values)
 
 
 def _last_digit(values: Floats) -> float:

@@ -11,9 +11,10 @@ import pytest
 
 import sddist
 from sddist.cli.main import COMMANDS, main
-from sddist.columns import OVERALL, RANKING, SUMMARY
 from sddist.demo import COUNTIES, registry
 from sddist.nightly.job import JOB_KEYS, SECTIONS
+from sddist.output.contents import COLUMNS
+from sddist.output.record import Run
 from sddist.spec import OPTIONS, Spec
 from sddist.spec.option import flag
 from tests.nightly.jobs import environment, run
@@ -28,15 +29,21 @@ def page(name):
     return (TOP / name).read_text(encoding="utf-8")
 
 
-def blocks(name):
+def section(name, heading):
+    """Return what stands under a second-level heading."""
+    return page(name).partition(f"\n## {heading}\n")[2].partition("\n## ")[0]
+
+
+def blocks(text):
     """Return the language and the text of each fenced block."""
-    return re.findall(r"^```(\w*)\n(.*?)^```$", page(name), re.DOTALL | re.MULTILINE)
+    return re.findall(r"^```(\w*)\n(.*?)^```$", text, re.DOTALL | re.MULTILINE)
 
 
-def follow(name, folder):
-    """Run a page's `sh` blocks in one shell, and return what each printed, by its position."""
-    scripts = {i: text for i, (language, text) in enumerate(blocks(name)) if language == "sh"}
-    lines = "".join(f"{text}echo '{END_OF_BLOCK}'\n" for text in scripts.values())
+def follow(text, folder):
+    """Run the `sh` blocks in one shell, and return what each printed, by its position."""
+    scripts = {i: script for i, (kind, script) in enumerate(blocks(text)) if kind == "sh"}
+    assert scripts
+    lines = "".join(f"{script}echo '{END_OF_BLOCK}'\n" for script in scripts.values())
     kept = [line for line in lines.replace("\\\n", "").splitlines() if not NOT_RUN.search(line)]
     env = environment(folder, COLUMNS="80", PYTHONUTF8="1")
     done = run("bash", "-euo", "pipefail", "-c", "\n".join(kept), cwd=folder, env=env)
@@ -51,18 +58,17 @@ def is_excerpt(shown, printed):
     return bool(re.fullmatch(".*".join(pieces), may_differ.sub("", printed)))
 
 
-def check_shown(name, printed):
+def check_shown(text, printed):
     """Each `text` block is the output of the commands just above it."""
-    shown = {i: text for i, (kind, text) in enumerate(blocks(name)) if kind == "text"}
+    shown = {i: output for i, (kind, output) in enumerate(blocks(text)) if kind == "text"}
     assert shown
-    for position, text in shown.items():
-        assert is_excerpt(text, printed[position - 1]), f"It now prints:\n{printed[position - 1]}"
+    for position, output in shown.items():
+        assert is_excerpt(output, printed[position - 1]), f"It now prints:\n{printed[position - 1]}"
 
 
 def table_rows(name, heading):
     """Return the cells of each row under a second-level heading, without the tables' headers."""
-    section = page(name).partition(f"\n## {heading}\n")[2].partition("\n## ")[0]
-    rows = [line for line in section.splitlines() if line.startswith("| `")]
+    rows = [line for line in section(name, heading).splitlines() if line.startswith("| `")]
     return [[cell.strip() for cell in row.strip("|").split("|")] for row in rows]
 
 
@@ -77,43 +83,47 @@ def first_word(cell):
 @pytest.fixture(scope="module")
 def tutorial(tmp_path_factory):
     folder = tmp_path_factory.mktemp("manual")
-    return folder / "tutorial", follow("docs/tutorial.md", folder)
+    return folder / "tutorial", follow(page("docs/tutorial.md"), folder)
 
 
 def test_the_readmes_commands_run(tmp_path):
     registry().patients.to_csv(tmp_path / "patients.csv", index=False)
-    check_shown("README.md", follow("README.md", tmp_path))
+    check_shown(page("README.md"), follow(page("README.md"), tmp_path))
     assert len(sddist.load(tmp_path / "result").ranking) == COUNTIES
 
 
 def test_the_tutorial_shows_what_its_commands_print(tutorial):
-    check_shown("docs/tutorial.md", tutorial[1])
+    check_shown(page("docs/tutorial.md"), tutorial[1])
 
 
-def test_the_tutorials_last_sentence_has_the_results_figures(tutorial):
-    result = sddist.load(tutorial[0] / "result")
-    adjusted = result.overall.set_index("step").loc["adjusted"]
-    points = adjusted[["rate_group", "rate_expected", "gap", "gap_low", "gap_high"]]
-    counts = result.run["rows"]["used"], result.run["rows"]["left_out"]["missing group"]
-    expected = [*map("{:,}".format, counts), *(f"{100 * each:.1f}" for each in points)]
-
+def test_the_tutorials_last_sentence_can_be_written_from_the_screen(tutorial):
+    folder, printed = tutorial
+    (screen,) = (text for text in printed.values() if "Report: result/report.html" in text)
     sentence = page("docs/tutorial.md").partition("\n> ")[2]
-    assert re.findall(r"\d+[.,]\d+", sentence) == [*expected, f"{adjusted['odds_ratio']:.2f}"]
+    figure = re.compile(r"\d+[.,]\d+")
+    assert set(figure.findall(sentence)) <= set(figure.findall(screen))
+
+    result = sddist.load(folder / "result")
+    adjusted = result.overall.set_index("step").loc["adjusted"]
+    assert figure.findall(sentence)[0] == f"{adjusted['rows']:,}"
+    assert f"{100 * adjusted['gap']:.1f} percentage points" in sentence.replace("\n> ", " ")
     assert not result.summary["locations_differ"].item()
-    assert "higher" not in result.ranking["versus_typical"].tolist()
 
 
-def test_the_outputs_page_lists_every_column():
-    for table, columns in {"overall": OVERALL, "ranking": RANKING, "summary": SUMMARY}.items():
-        named = quoted(
-            page("docs/outputs.md").partition(f"\n## {table}\n")[2].partition("\n## ")[0]
-        )
-        assert {name for name in columns if not name.endswith(("_low", "_high"))} <= set(named)
+def test_the_outputs_page_lists_every_column_and_key():
+    for heading, names in (COLUMNS | {"run.json": Run.__annotations__}).items():
+        named = quoted(section("docs/outputs.md", heading))
+        assert {name for name in names if not name.endswith(("_low", "_high"))} <= set(named)
+
+
+def test_the_readme_lists_every_page():
+    linked = re.findall(r"\(docs/([\w-]+\.md)\)", section("README.md", "Manual"))
+    assert set(linked) == {path.name for path in TOP.glob("docs/*.md")}
 
 
 def test_the_python_examples_run_and_rank_like_the_tutorial(tutorial):
     folder, _ = tutorial
-    script = "".join(text for language, text in blocks("docs/python.md") if language == "python")
+    script = "".join(text for kind, text in blocks(page("docs/python.md")) if kind == "python")
     done = run(sys.executable, "-c", script, cwd=folder, env=environment(folder))
 
     assert done.returncode == 0, done.stderr

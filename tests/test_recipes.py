@@ -1,5 +1,6 @@
 """The recipes run as shown, and their job files do what a pandas script would."""
 
+import json
 import shutil
 import tomllib
 
@@ -8,8 +9,9 @@ import pandas as pd
 import pytest
 
 import sddist
+from tests.output.results import squares
 from tests.shared import shared
-from tests.test_manual import TOP, follow
+from tests.test_manual import TOP, check_shown, follow, section
 
 ROWS = 3_000
 BANDS = {"<20%": 15, "20%-<30%": 25, "30%-<36%": 33, "50%-60%": 55, ">60%": 65}
@@ -61,10 +63,42 @@ def assert_same_ranking(found, expected):
     pd.testing.assert_frame_equal(found.ranking, expected.ranking, atol=1e-6, rtol=0)
 
 
-def test_the_commands_run(tmp_path):
+def recipe(heading):
+    return section("docs/recipes.md", heading)
+
+
+def ranked_locations(result):
+    ranking = sddist.load(result).ranking
+    return set(ranking.loc[ranking["status"] == "ok", "location"])
+
+
+def counts(rate, **levels):
+    """Return synthetic `events` among `people` for each combination of levels, at one rate."""
+    rng = np.random.default_rng(0)
+    cells = pd.MultiIndex.from_product(levels.values(), names=levels).to_frame(index=False)
+    people = rng.integers(200, 2_000, len(cells))
+    return cells.assign(events=rng.binomial(people, rate), people=people)
+
+
+def test_the_table_without_a_location_gives_every_figure(tmp_path):
+    text = recipe("A table without a location")
+    check_shown(text, follow(text, tmp_path))
+    result = sddist.load(tmp_path / "boston")
+    adjusted = result.overall.set_index("step").loc["adjusted"]
+    assert adjusted[["p_value", "rate_ratio", "excess", "e_value", "rows"]].notna().all()
+    assert set(result.explained.nlargest(3, "gap")["feature"]) == {"lvrat", "chist", "pirat"}
+
+
+def test_the_job_files_run(tmp_path):
     shutil.copytree(TOP / "jobs", tmp_path / "jobs", ignore=shutil.ignore_patterns("results"))
     mortgages().to_csv(tmp_path / "hmda.csv", index=False)
     patients().to_csv(tmp_path / "tcga_cancer.csv.gz", index=False)
+    follow(recipe("Mortgage denials by county") + recipe("Survival"), tmp_path)
+    assert ranked_locations(tmp_path / "denials") == {"06001", "06095"}
+    assert ranked_locations(tmp_path / "survival") == {"BRCA", "KIRC"}
+
+
+def test_the_survey_runs(tmp_path):
     synthetic(
         SurveyYr=["2009_10", "2011_12"],
         Race1=["White", "Black", "Other"],
@@ -76,24 +110,67 @@ def test_the_commands_run(tmp_path):
         SDMVSTRA=range(75, 90),
         SDMVPSU=[1, 2],
     ).to_parquet(tmp_path / "nhanes.parquet")
-    synthetic(
-        state=["ME", "OR"],
-        county=["Lincoln"],
-        race=["White", "Black"],
-        age=["55-64", "65-74"],
-        deaths=[*range(10, 30), "Suppressed"],
-        patients=range(100, 400),
-    )[:60].to_csv(tmp_path / "deaths.csv", index=False)
+    follow(recipe("A survey"), tmp_path)
+    assert ranked_locations(tmp_path / "diabetes") == {"2009_10", "2011_12"}
 
-    follow("docs/recipes.md", tmp_path)
-    for out, locations in {
-        "denials": {"06001", "06095"},
-        "survival": {"BRCA", "KIRC"},
-        "diabetes": {"2009_10", "2011_12"},
-        "deaths": {"ME / Lincoln", "OR / Lincoln"},
-    }.items():
-        ranking = sddist.load(tmp_path / out).ranking
-        assert set(ranking.loc[ranking["status"] == "ok", "location"]) == locations
+
+@pytest.mark.parametrize("is_public", [False, True])
+def test_the_years_in_ohio_give_a_trend_and_a_map(tmp_path, is_public):
+    text = recipe("Change over the years")
+    if is_public:
+        for name in "ohio_lung.parquet", "us_counties.geojson":
+            shutil.copy(shared(f"data/real/{name}"), tmp_path)
+        check_shown(text, follow(text, tmp_path))
+    else:
+        codes, races = ["39001", "39003", "39005"], ["white", "nonwhite"]
+        table = counts(0.05, fips=codes, sex=["male", "female"], race=races, year=range(1968, 1972))
+        table = table.rename(columns={"events": "deaths", "people": "population"})
+        table.assign(county="County " + table["fips"]).to_parquet(tmp_path / "ohio_lung.parquet")
+        (tmp_path / "us_counties.geojson").write_text(json.dumps(squares(codes)))
+        follow(text, tmp_path)
+    result = sddist.load(tmp_path / "ohio")
+    assert result.summary["trend"].notna().all()
+    estimated = result.ranking.dropna(subset="odds_ratio_shrunk")["location"]
+    assert set(estimated) == set(result.ranking["location"]) <= set(result.shapes["location"])
+
+
+@pytest.mark.parametrize("is_public", [False, True])
+def test_the_export_is_read_as_it_is(tmp_path, is_public):
+    text, state = recipe("An export from CDC WONDER"), "States and Puerto Rico"
+    if is_public:
+        shutil.copy(shared("data/messy/wonder_lung_by_sex.csv"), tmp_path)
+        check_shown(text, follow(text, tmp_path))
+    else:
+        states = {state: [f"State {letter}" for letter in "ABCDEF"]}
+        table = counts(0.05, Year=range(1999, 2009), **states, Sex=["Female", "Male"])
+        table = table.rename(columns={"events": "Count", "people": "Population"})
+        table["Crude Rate"] = (1e5 * table["Count"] / table["Population"]).round(1)
+        for name in "Year", state, "Sex":
+            table[f"{name} Code"] = table[name].factorize()[0]
+        rows = table.astype(object)
+        rows.loc[0, ["Count", "Population"]] = "Missing"
+        rows.insert(0, "Notes", "")
+        export = rows.to_csv(index=False) + '"---"\n"Dataset: a synthetic one"\n'
+        (tmp_path / "wonder_lung_by_sex.csv").write_text(export)
+        follow(text, tmp_path)
+    spare = sddist.load(tmp_path / "lung").run["spare_columns"]
+    assert {column["name"] for column in spare} == {"Crude Rate", "Sex Code", f"{state} Code"}
+
+
+def test_suppressed_counts_stop_the_run_unless_they_are_accepted(tmp_path):
+    places = {"state": ["ME", "OR"], "county": list("ABCDEFGHIJ")}
+    table = counts(0.012, **places, race=["White", "Black"], age=["45-54", "55-64", "65-74"])
+    deaths = table.pop("events")
+    table = table.rename(columns={"people": "patients"})
+    table = table.assign(deaths=deaths.astype(str).mask(deaths < 10, "Suppressed"))
+    table.to_csv(tmp_path / "deaths.csv", index=False)
+    text = recipe("Suppressed counts")
+
+    with pytest.raises(AssertionError, match="--accept suppressed_counts"):
+        follow(text.replace("--accept suppressed_counts", ""), tmp_path)
+    follow(text, tmp_path)
+    assert "suppressed" in (tmp_path / "deaths/report.html").read_text().lower()
+    assert "suppressed_counts" in str(sddist.load(tmp_path / "deaths").run["notices"])
 
 
 @pytest.mark.parametrize("is_public", [False, True])

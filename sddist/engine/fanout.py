@@ -20,7 +20,7 @@ from sddist.progress import Progress
 
 # Cost is rows times terms. A cell's small solves cost as much as this many rows a term.
 CELL_ROWS_PER_TERM = 30
-LEAST_COST, MOST_COST = 4e5, 5e7  # of a task: about 0.05 s, and up to several seconds
+LEAST_COST, MOST_COST = 4e5, 5e7  # of a task: from about 0.05 s to several seconds
 TASKS_PER_THREAD = 6
 SPREAD_AT_ONCE = 8
 
@@ -45,9 +45,10 @@ class FanOut:
         terms: int,
     ) -> Outcomes[Fields]:
         """Fit each chosen location that no checkpoint of this stage holds."""
-        outcomes, lock, layout = Outcomes[Fields](), Lock(), self.layout
+        outcomes = Outcomes[Fields]()
+        lock, layout = Lock(), self.layout
         waiting = locations.chosen.sum(1) > 0
-        total = int(waiting.sum())
+        total = int(self.records[waiting].sum())
         for saved in self.checkpoints.load(stage):
             outcomes.fits.append(from_arrays(kind, saved))
             waiting[saved["fitted"]] = False
@@ -61,14 +62,15 @@ class FanOut:
                 outcomes.fits += more.fits
                 outcomes.failures |= more.failures
                 waiting[batch.location] = False
-                self.progress.advanced(total - int(waiting.sum()), total)
+                self.progress.advanced(total - int(self.records[waiting].sum()), total)
 
         def fit_spread(location: int) -> None:
             own = rows.blocks[layout.first_block[location] : layout.last_block[location] + 1]
             alone = pick(locations, slice(location, location + 1))
             receive((alone, fit_each(partial(fit, Spread(own, rows.runner)), alone, terms)))
 
-        shared, small = constant(fit), pick(locations, waiting & ~layout.spread)
+        shared = constant(fit)
+        small = pick(locations, waiting & ~layout.spread)
         packed = batches(small, self.records, layout.first_block, terms, rows.runner.threads)
         tasks = [task(_fit, shared, rows.blocks[i], batch=some, terms=terms) for i, some in packed]
         # A large location's solver runs here and mostly waits for its sums, so several run at once.

@@ -1,7 +1,7 @@
 """Lazy calls, and the Dask graph that they make.
 
-`dask.delayed` would do, but it copies its inputs' whole graph at each call. For the shuffle of a
-thousand files that takes a minute; here a graph is collected once, when it is run.
+`dask.delayed` would do, but it copies its inputs' whole graph at each call. That grows with the
+square of the tasks. Here a graph is collected once, when it is run.
 """
 
 from collections.abc import Callable, Sequence
@@ -65,7 +65,8 @@ def collect(wanted: Sequence[Lazy]) -> dict[Any, Any]:
     graph: dict[Any, Any] = {}
     waiting: list[Any] = list(wanted)
     while waiting:
-        if (lazy := waiting.pop()).key in graph:
+        lazy = waiting.pop()
+        if lazy.key in graph:
             continue
         if not isinstance(lazy, Lazy):
             graph.update(lazy.dask)

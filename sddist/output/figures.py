@@ -50,16 +50,17 @@ MEASURES = {
 RARE = 0.01  # under this rate, percentages are all zeros
 
 
-def measures_for(rate: float) -> dict[str, Measure]:
-    """Return the measures for an outcome this common. A rare one is counted per 100,000."""
-    if not 0 < rate < RARE:
-        return MEASURES
-    decimals = max(0, -4 - math.floor(math.log10(rate)))
-    per = Measure("Rate", decimals, 100_000, unit=" per 100,000")
-    return MEASURES | {
-        "rate": per,
-        "adjusted_gap": per._replace(title="Gap per 100,000", signed=True),
-    }
+def measures_for(rate: float, largest_excess: float) -> dict[str, Measure]:
+    """Return the measures that suit a result. A rare outcome is counted per 100,000."""
+    measures = dict(MEASURES)
+    if 0 < rate < RARE:
+        decimals = max(0, -4 - math.floor(math.log10(rate)))
+        measures["rate"] = per = Measure("Rate", decimals, 100_000, unit=" per 100,000")
+        measures["adjusted_gap"] = per._replace(title="Gap per 100,000", signed=True)
+    if 0 < largest_excess < 1:  # as under weights that are shares of a whole
+        decimals = min(MOST_DECIMALS, 1 - math.floor(math.log10(largest_excess)))
+        measures["excess"] = measures["excess"]._replace(decimals=decimals)
+    return measures
 
 
 def with_interval(

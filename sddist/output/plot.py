@@ -82,7 +82,7 @@ def _overall(finding: Finding, ax: "Axes | None") -> "Axes":
         raise InputError(f"There is no overall gap to draw. {finding.gap.lead}")
     ax = ax or _new_axes(len(steps))
     measure = finding.gap.points
-    values = _intervals(ax, pd.DataFrame(steps.values()), "gap", measure, list(steps))
+    values = _intervals(ax, pd.DataFrame([*steps.values()]), "gap", measure, list(steps))
     ax.plot(values, range(len(steps)), "o", color=BLUE)
     return _titled(ax, finding, [])
 
@@ -136,9 +136,11 @@ def _intervals(
 
 
 def _label_ratios(axis: Any) -> None:
-    from matplotlib.ticker import LogLocator, NullLocator
+    from matplotlib.ticker import LogLocator, MaxNLocator, NullLocator
 
-    axis.set_major_locator(LogLocator(subs=(1, 1.5, 2, 3, 5)))
+    least, most = axis.get_data_interval()
+    is_narrow = most < 4 * least
+    axis.set_major_locator(MaxNLocator(6) if is_narrow else LogLocator(subs=(1, 2, 5)))
     axis.set_minor_locator(NullLocator())
     axis.set_major_formatter("{x:g}")
 

@@ -1,5 +1,6 @@
 """The words and labels that the terminal, the notebook, the plots and the report share."""
 
+import re
 from collections.abc import Sequence
 
 import pandas as pd
@@ -13,6 +14,7 @@ NOISE = "The differences between these locations could be chance, so single none
 SYNTHETIC = "This data is synthetic: it describes no real place or person."
 DEMO_INPUT = "synthetic patient registry"
 ANSWERS = {"true", "false", "yes", "no", "y", "n"}
+CODE = re.compile(r"[-<>\d][\W\d_]*")  # such as 7, 01 / 003 or <18
 OPPOSITE = (
     "The gap in points and the odds ratio point opposite ways. That happens where the gap changes "
     "direction between people or places, since the two weigh them differently."
@@ -25,7 +27,7 @@ def columns(named: str | Sequence[str]) -> str:
 
 def spelled(label: str, column: str | Sequence[str], between: str = " = ") -> str:
     """Give a label its column's name, if alone it would not read as a name: "white = 0"."""
-    is_bare = label.lower() in ANSWERS or not any(map(str.isalpha, label))
+    is_bare = label.lower() in ANSWERS or CODE.fullmatch(label)
     return f"{columns(column)}{between}{label}" if is_bare else label
 
 

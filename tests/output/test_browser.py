@@ -394,9 +394,9 @@ def test_the_map(show, width):
     outline = "it.getAttribute('d')"
     assert page.on("#borrowed-shapes", outline) == page.on("[data-location='place 0']", outline)
     assert page.all("#badges text") == ["1", "2", "3"]
-    third = f"[data-location='{page.all('.largest a')[2].removeprefix('place ')}']"
+    third = f"[data-location='{page.all('.largest a')[2]}']"
     assert page.on("#named-shapes", outline).endswith(page.on(third, outline))
-    assert page.top("#badges text:last-child") > page.top(third)
+    assert page.top("#badges text:last-child") == pytest.approx(page.top(third), abs=15)
 
     page.click("[data-location='Évora']")
     assert page.text("#detail-name").startswith("Évora")
@@ -435,7 +435,8 @@ def test_an_alert_links_to_its_location(show):
         (lambda: results.mapped(sddist.load(results.STORED)), "Gap in percentage points"),
         (results.compared, "Test of no difference p < 0.001"),
         (results.one_place, "What the remaining gap varies with"),
-        (lambda: results.over_time(suppress_below=11), "The gap is narrowing"),
+        (results.over_time, "The gap is narrowing"),
+        (lambda: results.over_time(suppress_below=11), "Is it changing?"),
         (lambda: results.compared("few rows"), "too few rows"),
     ],
 )

@@ -122,6 +122,8 @@ def test_only_the_first_in_rank_is_called_the_largest():
         assert (
             f"Of the ranked locations where it is clear, the gap is largest in {second} (" in text
         )
+    far_down = result.ranking["q_value"].mask(result.ranking["rank"] <= 3, 0.5)
+    assert "none of them is clearly the worst" in said(with_ranking(result, q_value=far_down))
     assert "though ranks are unsure" in said(with_ranking(result, rank_high=20))
 
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import pandas as pd
 
 from sddist.output import wording
-from sddist.output.figures import Row, with_interval
+from sddist.output.figures import HIDDEN, Row, with_interval
 from sddist.output.findings.gap import GapFinding, describe_gap
 from sddist.output.findings.places import PlacesFinding, describe_one_place, describe_places
 from sddist.output.findings.subject import Study, Subject
@@ -38,11 +38,10 @@ class Finding(NamedTuple):
     @property
     def cells(self) -> dict[str, str]:
         """The finding as one line of a table of groups."""
-        last = next(reversed(self.gap.steps.values()), None)
-        cells = {"Gap": "", "Odds ratio": ""}
-        if last is not None:
+        cells = {"Gap": HIDDEN if self.gap.steps else "", "Odds ratio": ""}
+        if last := self.gap.last:
             cells["Gap"] = with_interval(last, "gap", self.gap.points)
-        if last is not None and pd.notna(last["odds_ratio"]):
+        if last and pd.notna(last["odds_ratio"]):
             cells["Odds ratio"] = with_interval(last, "odds_ratio")
         if self.subject.study.location:
             cells["Clear in"] = f"{self.rows['clear'].sum():,} of {self.rows['evidence'].count():,}"

@@ -1,5 +1,6 @@
 """How large the gap is over the whole table: in points, in people, and against the unmeasured."""
 
+from collections.abc import Mapping
 from typing import NamedTuple
 
 import pandas as pd
@@ -23,7 +24,7 @@ RATES = ("rate_group", "rate_expected")
 
 class GapFinding(NamedTuple):
     lead: str
-    steps: dict[str, Row]  # rows of `overall` by their titles; the lead rests on the last
+    steps: Mapping[str, Row]  # rows of `overall` by their titles; the lead rests on the last
     points: Measure  # how its gaps are written
     people: str = ""
     ratios: str = ""
@@ -34,8 +35,8 @@ class GapFinding(NamedTuple):
     @property
     def last(self) -> Row | None:
         """The figures to quote, unless there are none or they are hidden."""
-        row = next(reversed(self.steps.values()), None)
-        return None if row is None or row["hidden"] else row
+        rows = list(self.steps.values())
+        return rows[-1] if rows and not rows[-1]["hidden"] else None
 
     @property
     def is_clear(self) -> bool:
@@ -123,7 +124,7 @@ def _people(last: Row, points: Measure, subject: Subject) -> str:
 
 
 def _ratios(last: Row) -> str:
-    figures = []
+    figures: list[str] = []
     if pd.notna(last["rate_ratio"]):
         figures.append(f"the rate ratio is {with_interval(last, 'rate_ratio')}")
     if pd.notna(last["odds_ratio"]):

@@ -10,6 +10,7 @@ from sddist.output.findings.sentences import NAMED, Sentence, joined, naming
 from sddist.output.findings.subject import Subject
 from sddist.output.findings.verdict import CLEAR, UNLIKE, Verdict
 
+TOP_SHARE = 0.1  # of the ranking: a place further down is never called the largest
 # The verdicts that a ranking in each `--direction` looks for.
 SOUGHT = {"either": CLEAR, "higher": [Verdict.MORE], "lower": [Verdict.LESS]}
 
@@ -37,8 +38,8 @@ def describe_places(
     order_is_noise = len(ranked) > 1 and not has_order
     # Where the order is noise, names would single out the largest places and not the worst.
     named = ranked[:0] if order_is_noise else _nameable(ranked, options["direction"]).head(NAMED)
-    remarks = [
-        [_clear_count(rows, named, order_is_noise)],
+    remarks: list[Sentence] = [
+        [_clear_count(rows, named)],
         _standouts(rows, has_order),
         _hidden(rows),
     ]
@@ -46,7 +47,7 @@ def describe_places(
         lead,
         [remark for remark in remarks if any(remark)],
         order_is_noise,
-        _introduction(named, ranked, rows["hidden"].any()),
+        _introduction(named, ranked, bool(rows["hidden"].any())),
         tuple(_named(row, options["rank_by"], subject) for row in named.to_dict("records")),
     )
 
@@ -88,7 +89,7 @@ def _spread(ranked: pd.DataFrame, summary: Row, rank_by: str) -> tuple[str, bool
     if len(ranked) == 1:
         return f"Only {ranked['title'].item()} is ranked, so there is no order to read.", False
     p = summary["heterogeneity_p"]
-    test = "" if pd.isna(p) else f" ({stated('p', p)})"
+    test: str = "" if pd.isna(p) else f" ({stated('p', p)})"
     if not summary["locations_differ"]:
         none = f"There is no evidence that locations differ{test}"
         return f"{none}, so their order means little.", False
@@ -101,7 +102,7 @@ def _spread(ranked: pd.DataFrame, summary: Row, rank_by: str) -> tuple[str, bool
     return f"{differ}.", True
 
 
-def _clear_count(rows: pd.DataFrame, named: pd.DataFrame, order_is_noise: bool) -> str:
+def _clear_count(rows: pd.DataFrame, named: pd.DataFrame) -> str:
     """Count only what is shown: the table then agrees, and subtraction finds no hidden verdict."""
     tested, clear = rows["evidence"].count(), rows["clear"].sum()
     if not tested or tested == len(named) == 1:
@@ -112,7 +113,9 @@ def _clear_count(rows: pd.DataFrame, named: pd.DataFrame, order_is_noise: bool) 
         return f"The gap is clear in {rows.loc[rows['clear'], 'title'].item()}."
     how_many = f"all {tested:,}" if clear == tested else f"{clear:,} of the {tested:,}"
     which = "shown" if rows["hidden"].any() else "with both groups"
-    but = ", but none of them is clearly the worst" if order_is_noise else ""
+    but = ""
+    if named.empty:
+        but = f", but {'it is not' if clear == 1 else 'none of them is'} clearly the worst"
     return f"The gap is clear in {how_many} locations {which}{but}."
 
 
@@ -139,12 +142,12 @@ def _hidden(rows: pd.DataFrame) -> Sentence:
 
 
 def _nameable(ranked: pd.DataFrame, direction: str) -> pd.DataFrame:
-    """Keep the clear rows, but not one that owes its high rank to the places like it."""
-    shrunk, own = ranked["odds_ratio_shrunk"], ranked["odds_ratio"]
+    """Keep the clear rows near the top, but not one that owes its rank to the places like it."""
+    top = ranked.head(max(NAMED, round(TOP_SHARE * len(ranked))))
+    shrunk, own = top["odds_ratio_shrunk"], top["odds_ratio"]
     is_pulled_outward = (shrunk - own) * (shrunk - 1) > 0
-    return ranked[
-        ranked["verdict"].isin(SOUGHT[direction]) & ~(ranked["borrowed"] & is_pulled_outward)
-    ]
+    owes_its_rank = top["borrowed"] & is_pulled_outward
+    return top[top["verdict"].isin(SOUGHT[direction]) & ~owes_its_rank]
 
 
 def _introduction(named: pd.DataFrame, ranked: pd.DataFrame, any_hidden: bool) -> str:

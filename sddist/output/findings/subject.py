@@ -28,6 +28,7 @@ class Study(NamedTuple):
         options, encoding = shown.options, Encoding.from_json(run["encoding"])
         is_pair = options["group"] == PAIR["group"]
         has_places = options["location"] and not is_pair
+        rate = shown.overall[["rate_group", "rate_expected"]].max().max()
         return cls(
             event=options["event_name"] or _event(run),
             features=list(encoding.features),
@@ -35,7 +36,7 @@ class Study(NamedTuple):
             location=wording.columns(options["location"]) if has_places else None,
             period=options["period"],
             weight=options["weight"],
-            measures=measures_for(shown.overall[["rate_group", "rate_expected"]].max().max()),
+            measures=measures_for(rate, shown.ranking["excess"].abs().max()),
             is_pair=is_pair,
             is_synthetic=run["input"]["names"] == [wording.DEMO_INPUT],
         )

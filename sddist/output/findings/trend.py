@@ -53,13 +53,14 @@ def describe_trend(
     series = periods[periods["location"].isna()].sort_values("period")
     are_years = series["period"].isin(YEARS).all() and not series.empty
     pace = "a year" if are_years else f"per unit of {study.period}"
+    when = "in" if are_years else f"at {study.period}"
     is_straight = not summary["trend_misfit_p"] < SIGNIFICANT
     if pd.isna(summary["trend"]):
-        lead = "No trend is given: there are too few periods or rows, or their counts are hidden."
+        lead = "No trend is given: that takes two periods with enough cases in both groups."
     elif not is_straight:
-        lead = _crooked(series, summary)
+        lead = _crooked(series, summary, when)
     else:
-        lead = _straight(series, summary, level, pace)
+        lead = _straight(series, summary, level, pace, when)
     remarks = _moving(rows, summary) if study.location and pd.notna(summary["trend"]) else []
     return TrendFinding(lead, remarks, series, pace, is_straight)
 
@@ -110,7 +111,7 @@ def _course(ends: pd.DataFrame) -> "pd.Series[str]":
     )
 
 
-def _straight(series: pd.DataFrame, summary: Row, level: Row | None, pace: str) -> str:
+def _straight(series: pd.DataFrame, summary: Row, level: Row | None, pace: str, when: str) -> str:
     change, low, high = (100 * (summary[name] - 1) for name in interval("trend"))
     decimals = 1 if high - low > 0.5 else 2
     if not summary["trend_p"] < SIGNIFICANT:
@@ -131,29 +132,33 @@ def _straight(series: pd.DataFrame, summary: Row, level: Row | None, pace: str) 
     figures |= {name: summary[name] for name in interval("trend")}
     spans = _spans(series, np.zeros(len(series), int))
     ends = _ends(pd.DataFrame([figures]), "odds_ratio", spans)
-    first, last = (_at(np.exp(ends[end].item()), spans[end].item()) for end in ("first", "last"))
+    first, last = (
+        _at(np.exp(ends[end].item()), when, spans[end].item()) for end in ("first", "last")
+    )
     return f"The gap {COURSES[_course(ends).item()]}: {rate}, from about {first} to {last}."
 
 
-def _crooked(series: pd.DataFrame, summary: Row) -> str:
+def _crooked(series: pd.DataFrame, summary: Row, when: str) -> str:
     text = (
         f"The gap changes over time, but not along a straight line "
         f"({stated('p', summary['trend_misfit_p'])}), so no rate of change is given."
     )
-    ratios = series.set_index("period")["odds_ratio"].dropna()
-    if ratios.empty:
+    known = series.dropna(subset="odds_ratio")
+    if known.empty:
         return text
-    told = sorted({ratios.index[0], ratios.idxmin(), ratios.idxmax(), ratios.index[-1]})
-    return f"{text} The odds ratio was {wording.listed([_at(ratios[at], at) for at in told])}."
+    ratios, periods = known["odds_ratio"].to_numpy(), known["period"].to_numpy()
+    ends_and_extremes = np.unique([0, ratios.argmin(), ratios.argmax(), len(ratios) - 1])
+    told = [_at(ratios[line], when, periods[line]) for line in ends_and_extremes]
+    return f"{text} The odds ratio was {wording.listed(told)}."
 
 
-def _at(odds_ratio: float, period: Any) -> str:
-    return f"{MEASURES['odds_ratio'].text(odds_ratio)} in {period:.10g}"
+def _at(odds_ratio: float, when: str, period: float) -> str:
+    return f"{MEASURES['odds_ratio'].text(odds_ratio)} {when} {period:.10g}"
 
 
 def _moving(rows: pd.DataFrame, summary: Row) -> list[Sentence]:
     surest_first = rows[rows["course"] != ""].sort_values("trend_p", kind="stable")
-    differ = pd.notna(summary["trends_differ"]) and summary["trends_differ"]
+    differ = summary["trends_differ"] is True  # it is null with too few locations
     if surest_first.empty:
         trends = "Trends differ between locations, but none" if differ else "No single location"
         return [[f"{trends} clearly moves on its own rows."]]

@@ -88,16 +88,19 @@ def _laid_out(degrees: Points, owner: NDArray[np.intp], is_framed: Mask) -> Poin
 
 def _lands(degrees: Points, owner: NDArray[np.intp]) -> NDArray[np.intp]:
     """Number each feature by the land that it belongs to: the features that lie near each other."""
-    from scipy.sparse import block_array, csr_array  # slow to import, and only a map needs them
+    from scipy.sparse import csr_array  # slow to import, and only a map needs them
     from scipy.sparse.csgraph import connected_components
 
     around = 360 // LAND_DEGREES
     column, row = ((degrees + np.array([180, 90])) // LAND_DEGREES).astype(np.intp).T
     # A point marks the four corners of its cell, so that points in touching cells share one.
     corners = [(row + up) * around + (column + east) % around for up in (0, 1) for east in (0, 1)]
-    marks = csr_array((np.ones(4 * len(owner)), (np.tile(owner, 4), np.concatenate(corners))))
-    graph = block_array([[None, marks], [marks.T, None]])
-    return np.asarray(connected_components(graph)[1][: marks.shape[0]], np.intp)
+    # The graph's nodes are the features, and after them the corners.
+    count = owner.max() + 1
+    edges = np.tile(owner, 4), count + np.concatenate(corners)
+    graph = csr_array((np.ones(4 * len(owner)), edges), shape=(edges[1].max() + 1,) * 2)
+    _, lands = connected_components(graph, directed=False)
+    return np.asarray(lands[:count], np.intp)
 
 
 def _extent(points: Points) -> float:

@@ -50,7 +50,9 @@ def embedded(contents: Contents, shown: Shown, found: list[Finding]) -> dict[str
     rows = rows.assign(
         title=rows["title"].mask(rows["title"] == rows["name"]),
         name=rows["name"].mask(rows["name"] == rows["location"]),
-        evidence_text=rows["evidence"].map(lambda q: stated(symbol, q), na_action="ignore"),
+        evidence_text=rows["evidence"].map(
+            {q: stated(symbol, q) for q in set(rows["evidence"].dropna())}
+        ),
         drivers=_drivers(shown.drivers, clear),
         curve=curves,
         periods=_periods(shown.periods, rows),
@@ -155,7 +157,6 @@ def _plain(values: "pd.Series[Any] | pd.DataFrame") -> list[Any]:
 
 def _with_row(table: pd.DataFrame, rows: pd.DataFrame) -> pd.DataFrame:
     """Keep the table's lines that belong to these rows, each with the index of its `row`."""
-    table = table[table["location"].isin(rows["location"])]  # far less to merge
     return rows[KEY].reset_index(names="row").merge(table, on=KEY)
 
 

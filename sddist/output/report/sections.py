@@ -33,8 +33,7 @@ REASONS = {
 
 def sections(contents: Contents, shown: Shown, found: list[Finding]) -> dict[str, Any]:
     run, study = contents.run, found[0].subject.study
-    names = pd.concat([each.rows for each in found]).drop_duplicates("location")
-    names = names.set_index("location")["name"]
+    names = found[0].rows.set_index("location")["name"]
     exclusions = shown.exclusions.dropna(subset="rows")
     exclusions = exclusions.sort_values("rows", ascending=False, kind="stable")
     return {
@@ -114,7 +113,7 @@ def _differences(shown: Shown) -> pd.DataFrame:
 def _unranked(finding: Finding, options: dict[str, Any]) -> dict[str, list[str]]:
     """Return the names of the locations that are not ranked, by their reason."""
     rows = finding.rows[finding.rows["status"] != "ok"]
-    by_status = rows.groupby("status")["name"]
+    by_status = rows.groupby("status")["title"]
     return {REASONS[str(status)].format(**options): names.tolist() for status, names in by_status}
 
 

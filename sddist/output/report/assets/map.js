@@ -3,7 +3,7 @@
 // ColorBrewer's PuOr, which stays apart under colour blindness. "No gap" is in the middle.
 const DIVERGING = [PURPLE, "#998ec3", "#f7f7f7", "#f1a340", ORANGE];
 const MIXED = "#6aa5d8";
-const PALE = 0.3; // the strength of an estimate that could be chance
+const PALE = 0.3; // the strongest colour of an estimate that could be chance, and the faintest of a clear gap
 const DEEPEST_ZOOM = 64;
 const outlineOf = (shapes) => shapes.map((shape) => shape.getAttribute("d")).join("");
 
@@ -12,6 +12,10 @@ function diverging(position) {
   const stop = Math.min(Math.floor(at), DIVERGING.length - 2);
   return `color-mix(in srgb, ${DIVERGING[stop + 1]} ${(100 * (at - stop)).toFixed(1)}%, ${DIVERGING[stop]})`;
 }
+
+// `size` runs from -1 to 1.
+const clearColour = (size) => diverging(Math.sign(size) * PALE + (1 - PALE) * size);
+const paleColour = (size) => diverging(PALE * size);
 
 class LocationMap {
   constructor(onChoose) {
@@ -60,8 +64,8 @@ class LocationMap {
     this.shapes.forEach((shape, index) => {
       const [value, verdict, { name }] = [values[index], said[index], shape.dataset];
       const hasDirection = [verdicts.more, verdicts.less].includes(verdict);
-      const position = (hasDirection ? 1 : PALE) * Math.max(-1, Math.min(1, straight(value) / reach));
-      shape.style.fill = value === null ? "" : verdict === verdicts.mixed ? MIXED : diverging(position);
+      const colour = (hasDirection ? clearColour : paleColour)(Math.max(-1, Math.min(1, straight(value) / reach)));
+      shape.style.fill = value === null ? "" : verdict === verdicts.mixed ? MIXED : colour;
       shape.classList.toggle("clear", hasDirection);
       const estimate = value === null ? "" : `. ${title}: ${figure(data.signed, value)}`;
       const rests = borrowed[index] ? ", mostly from similar places" : "";
@@ -75,9 +79,10 @@ class LocationMap {
 
     const spans = (texts) => texts.map((text) => element("span", {}, text));
     const stops = [-1, -0.5, 0, 0.5, 1];
-    const gradient = (strength) => `linear-gradient(to right, ${stops.map((at) => diverging(strength * at))})`;
-    byId("scale-colours").style.background = gradient(1);
-    byId("scale-pale").style.background = gradient(PALE);
+    const band = (colour, from, to) => [from, (from + to) / 2, to].map((at) => `${colour(at)} ${50 + 50 * at}%`);
+    const gradient = (colour) => `linear-gradient(to right, ${band(colour, -1, -0.001)}, ${band(colour, 0.001, 1)})`;
+    byId("scale-colours").style.background = gradient(clearColour);
+    byId("scale-pale").style.background = gradient(paleColour);
     byId("scale-words").replaceChildren(...spans([verdicts.less, verdicts.more].map((way) => `${capitalised(way)} for ${sides.own}`)));
     byId("scale-ticks").replaceChildren(...spans(stops.map((at) => figure(data.signed, back(at * reach)))));
   }

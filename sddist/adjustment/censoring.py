@@ -126,7 +126,7 @@ def add_risk_sets(*parts: RiskSets) -> RiskSets:
 
 def refuse_unfinished_periods(sample: Records, periods: Sequence[float]) -> None:
     """Where nobody was followed to the horizon, every row that is not lost has had the event."""
-    if sample.period is None:
+    if sample.period is None or len(periods) < 2:
         return
     count, _ = counts_and_weights(sample)
     lost, followed = (add_by(sample.period, count * (sample.outcome == y)) for y in (LOST, 0))

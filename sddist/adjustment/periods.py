@@ -22,7 +22,7 @@ def count_bands(periods: int) -> int:
 
 
 def band_of_rows(records: Records, periods: int) -> Integers:
-    if records.period is None:
+    if records.period is None or periods < 2:
         return np.zeros(len(records.outcome), np.int64)
     return period_bands(periods)[records.period]
 

@@ -119,8 +119,11 @@ class Sampler:
         return records.outcome ^ self.commoner_outcome, weight_class
 
     def _hash(self, records: Records, numbers: Iterable[Column], *more: Column) -> Hashes:
-        cell = self.place[records.location], self.group_rank[records.group]
-        design = (c for c in (records.period, records.unit, records.stratum) if c is not None)
+        place = self.place[records.location]
+        if records.period is not None:  # in one column, so that one period alone changes nothing
+            place += records.period.astype(np.int64) << 32
+        cell = place, self.group_rank[records.group]
+        design = (column for column in (records.unit, records.stratum) if column is not None)
         columns = chain(cell, numbers, self.encoding.codes(records).T, design, more)
         return hash_columns(columns, len(records.outcome), self.seed)
 

@@ -93,3 +93,9 @@ def test_a_periods_drift_is_not_taken_for_a_features_shape():
     assert ranked(table, exclude="year", **QUICK).run["adjustment"]["risk_score"]
     result = ranked(table, period="year", **QUICK)
     assert not result.run["adjustment"]["risk_score"] and own_shapes(result) == 0
+
+
+def test_one_period_alone_changes_nothing():
+    table, _ = traps.confounded("bowl", 3, 1000)
+    expected, result = ranked(table, **QUICK), ranked(table.assign(year=1), period="year", **QUICK)
+    pd.testing.assert_frame_equal(result.explained, expected.explained)

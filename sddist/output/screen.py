@@ -6,14 +6,7 @@ from typing import NamedTuple
 import pandas as pd
 
 from sddist.output import wording
-from sddist.output.figures import (
-    HIDDEN,
-    MEASURES,
-    Row,
-    counted,
-    probability,
-    with_interval,
-)
+from sddist.output.figures import HIDDEN, MEASURES, Row, counted, probability, with_interval
 from sddist.output.findings import Finding, findings
 from sddist.output.findings.sentences import plain
 from sddist.output.findings.subject import Study
@@ -27,6 +20,7 @@ MOST_OTHERS = 4
 MOST_SPARE = 4
 MOST_TERMS = 10
 Lines = list[dict[str, str]]  # a table: for each line, its cells by heading
+HEADINGS = {"sdd": "sdd", "sdd_calibrated": "Score", "adjusted_gap": "Gap", "excess": "Excess"}
 # What each heading means. One that is not here explains itself.
 LEGEND = {
     "Expected": "the reference's rate among like rows",
@@ -139,14 +133,10 @@ def _location_line(row: Row, score: str, study: Study) -> dict[str, str]:
         line["Shrunken OR"] = with_interval(row, score, between="-")
         line["Grade"] = str(row["grade"])
     else:
-        titles = {
-            "sdd": "sdd",
-            "sdd_calibrated": "Score",
-            "adjusted_gap": "Gap",
-            "excess": "Excess",
-        }
         for name in (score, "adjusted_gap", "excess"):
-            line[titles[name]] = "" if pd.isna(row[name]) else study.measures[name].text(row[name])
+            line[HEADINGS[name]] = (
+                "" if pd.isna(row[name]) else study.measures[name].text(row[name])
+            )
     return line | {"q": probability(row["evidence"]), "Verdict": row["verdict"]}
 
 

@@ -69,6 +69,8 @@ def test_rows_that_drop_out_have_a_part_of_their_own():
     assert "location explains 3.0" in said(result)
     assert "Leaving out 278 rows with no one to compare explains 1.0." in said(result)
     steps = screen.summary(suppress(result), result.run)[2]
+    uncounted = replace(result, overall=result.overall.assign(rows=pd.NA))
+    assert "Leaving out rows with no one to compare explains 1.0." in said(uncounted)
     assert [line["Rows"] for line in steps] == ["1,934", "1,656", "1,656"]
 
 

@@ -62,11 +62,13 @@ def ladder(
     )
     raw_of_kept = _written(rows["within_location"]["raw_gap"], points)
     rungs = steps["raw"]
-    if len(counts) > 1 and pd.notna(raw_of_kept):
+    # Where the counts of rows are hidden, only the gaps can tell that some dropped out.
+    rows_drop_out = len(counts) > 1 if counts else raw_of_kept != raw
+    if rows_drop_out and pd.notna(raw_of_kept):
         rungs += [_part("rows", "rows left out", raw, raw_of_kept, points)]
         raw = raw_of_kept
-    if strata := ["location"] * bool(study.location) + ["period"] * bool(study.period):
-        rungs += [_part("strata", " with ".join(strata), raw, within, points)]
+    if study.strata:
+        rungs += [_part("strata", " with ".join(study.strata), raw, within, points)]
     rungs += steps.get("within_location", [])
     if study.features:
         rungs += _features(parts, within, adjusted, points)
@@ -128,11 +130,11 @@ def _fall(rungs: list[Rung], steps: list[Rung], way: float, points: Measure) -> 
     falls = {rung.title: rung.fall for rung in rungs if rung.kind == "strata"}
     if features := [rung for rung in rungs if rung.kind in ("feature", "rest")]:
         falls["the mix of features"] = features[0].start - _written(last.end, points)
-    if falls and not last.is_clear and abs(last.end) < VANISHED_SHARE * abs(raw.end):
-        cause = max(falls, key=lambda cause: way * falls[cause])
-        return f"The raw gap of {size} disappears, above all through {cause}."
     if not falls:
         return f"The raw gap is {size}."
+    if not last.is_clear and abs(last.end) < VANISHED_SHARE * abs(raw.end):
+        cause = max(falls, key=lambda cause: way * falls[cause])
+        return f"The raw gap of {size} disappears, above all through {cause}."
     clauses = [
         f"{cause} explains all of it"
         if way * fall > abs(raw.end)

@@ -98,9 +98,8 @@ def _titles(study: Study) -> dict[str, str]:
 
 def _lead(last: Row, points: Measure, subject: Subject) -> str:
     study, who = subject.study, f"for {subject.group} than for {subject.reference}"
-    within = ["location"] * bool(study.location) + ["period"] * bool(study.period)
-    if within and last["step"] != "raw":
-        who += f" in the same {wording.listed(within)}"
+    if study.strata and last["step"] != "raw":
+        who += f" in the same {wording.listed(study.strata)}"
     if study.features and last["step"] == "adjusted":
         who += f" with the same {wording.listed(study.features, most=6)}"
     unit = points.unit.replace("points", "percentage points")

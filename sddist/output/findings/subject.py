@@ -23,6 +23,12 @@ class Study(NamedTuple):
     is_pair: bool
     is_synthetic: bool
 
+    @property
+    def strata(self) -> list[str]:
+        """What the groups are compared within: "location", "period", both or neither."""
+        columns = {"location": self.location, "period": self.period}
+        return [role for role, column in columns.items() if column]
+
     @classmethod
     def of(cls, shown: Shown, run: Run) -> Self:
         options, encoding = shown.options, Encoding.from_json(run["encoding"])

@@ -148,7 +148,7 @@ def _crooked(series: pd.DataFrame, summary: Row, when: str) -> str:
         return text
     ratios, periods = known["odds_ratio"].to_numpy(), known["period"].to_numpy()
     ends_and_extremes = np.unique([0, ratios.argmin(), ratios.argmax(), len(ratios) - 1])
-    told = [_at(ratios[line], when, periods[line]) for line in ends_and_extremes]
+    told = [_at(ratios[line], when, periods[line]) for line in ends_and_extremes.tolist()]
     return f"{text} The odds ratio was {wording.listed(told)}."
 
 

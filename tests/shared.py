@@ -1,4 +1,4 @@
-"""Public data and tools that may lie beside the checkout, in ../shared."""
+"""Public data that may lie beside the checkout, in ../shared."""
 
 from pathlib import Path
 

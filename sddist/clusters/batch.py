@@ -12,7 +12,7 @@ State = Literal["pending", "running"] | int  # the exit code, once it has ended
 LONGEST_POLL_SECONDS = 10
 
 
-class Batch(Protocol):
+class BatchJob(Protocol):
     def text(self) -> str:
         """Return what `send` would send."""
 
@@ -28,7 +28,7 @@ class Batch(Protocol):
         """Stop the job if it was sent and still runs, and free all that it holds."""
 
 
-def exit_code(batch: Batch, patience: float) -> int:
+def exit_code(batch: BatchJob, patience: float) -> int:
     """Wait for the job to end.
 
     `patience` bounds a cluster's silence, and the job's first wait in the queue. A job that is put

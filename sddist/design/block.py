@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from sddist.design.units import UnitMoments, UnitSums, moments_of
 from sddist.numerics.arrays import pick
-from sddist.numerics.rows import Flags, Floats, Integers, Rows, Selection
+from sddist.numerics.rows import ChosenRows, Flags, Floats, Integers, Rows
 from sddist.numerics.sums import LocalRows
 
 WHOLE_TABLE = np.array([[[0, np.iinfo(np.int64).max]]])
@@ -43,7 +43,7 @@ def add_by(label: NDArray[Any], values: Floats, labels: int = 0) -> Floats:
 class Rowset(Protocol):
     """All that the statistics may ask of rows, whether they lie in one block or on many workers."""
 
-    def select(self, ranges: Integers, weighting: Weighting | None = None) -> Selection:
+    def select(self, ranges: Integers, weighting: Weighting | None = None) -> ChosenRows:
         """Answer queries about sets of rows. ranges: (sets, ranges in a set, 2) cell numbers."""
 
     def each(self, function: Callable[["Block"], Any]) -> list[Any]:
@@ -109,7 +109,7 @@ class Block:
         rows = self.rows._replace(numeric=numeric, codes=codes, dense_columns=0, dense_terms=1)
         return replace(self, rows=rows)
 
-    def select(self, ranges: Integers, weighting: Weighting | None = None) -> Selection:
+    def select(self, ranges: Integers, weighting: Weighting | None = None) -> ChosenRows:
         rows = self.rows if weighting is None else self.rows._replace(sample_weight=weighting(self))
         return LocalRows.of(rows, self.bounds[np.searchsorted(self.cells, ranges)])
 

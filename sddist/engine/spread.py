@@ -14,7 +14,7 @@ from sddist.engine.graph import Lazy, constant, task, together, tree
 from sddist.engine.runner import Runner
 from sddist.engine.shuffle import shuffle
 from sddist.numerics.arrays import each_array
-from sddist.numerics.rows import Classified, Floats, Integers, Queries, Selection, Sums, add
+from sddist.numerics.rows import ChosenRows, Classified, Floats, Integers, Queries, Sums, add
 
 BLOCKS_A_BUCKET = 4  # units are shuffled into buckets, so that no task holds too many
 
@@ -26,8 +26,8 @@ class Spread:
     blocks: Sequence[Lazy]
     runner: Runner
 
-    def select(self, ranges: Integers, weighting: Weighting | None = None) -> Selection:
-        return _SpreadSelection(self, ranges, weighting)
+    def select(self, ranges: Integers, weighting: Weighting | None = None) -> ChosenRows:
+        return _ChosenInBlocks(self, ranges, weighting)
 
     def each(self, function: Callable[[Block], Any]) -> list[Any]:
         shared = constant(function)
@@ -44,7 +44,7 @@ class Spread:
 
 
 @dataclass(frozen=True)
-class _SpreadSelection:
+class _ChosenInBlocks:
     rows: Spread
     ranges: Integers
     weighting: Weighting | None
@@ -57,7 +57,7 @@ class _SpreadSelection:
         classified: Classified = self._total(methodcaller("classify", queries, margin))
         return classified
 
-    def _total(self, question: Callable[[Selection], Any]) -> Any:
+    def _total(self, question: Callable[[ChosenRows], Any]) -> Any:
         shared = constant(partial(_answer, self.ranges, self.weighting, question))
         answers = [task(call, shared, block) for block in self.rows.blocks]
         total = self.rows.runner.compute(tree(add, answers))
@@ -67,7 +67,7 @@ class _SpreadSelection:
 def _answer(
     ranges: Integers,
     weighting: Weighting | None,
-    question: Callable[[Selection], Any],
+    question: Callable[[ChosenRows], Any],
     block: Block,
 ) -> Any:
     return question(block.select(ranges, weighting))

@@ -6,7 +6,7 @@ import re
 from collections.abc import Callable
 from pathlib import Path, PurePosixPath
 
-from sddist.clusters.batch import Batch, exit_code
+from sddist.clusters.batch import BatchJob, exit_code
 from sddist.clusters.kubernetes import KubernetesBatch
 from sddist.clusters.slurm import SlurmBatch
 from sddist.credentials import without_url_secrets
@@ -20,7 +20,7 @@ log = logging.getLogger("sddist")
 LONGEST_NAME = 40
 
 
-def prepare(job: Job, job_file: str, force: bool) -> Batch:
+def prepare(job: Job, job_file: str, force: bool) -> BatchJob:
     if job.spec.cluster not in QUEUED_CLUSTERS:
         raise InputError(
             'Say where to submit the job: cluster = "slurm" or "kubernetes" in the job file, or '
@@ -46,7 +46,7 @@ def prepare(job: Job, job_file: str, force: bool) -> Batch:
         return KubernetesBatch(name, arguments, job.spec)
 
 
-def send_and_wait(batch: Batch, patience: float, show: Callable[[str], None]) -> int:
+def send_and_wait(batch: BatchJob, patience: float, show: Callable[[str], None]) -> int:
     """Return the job's own exit code. However this ends, nothing is left on the cluster."""
     try:
         log.info("Submitted %s.", batch.send())

@@ -77,7 +77,7 @@ class Evaluate(Protocol):
     def __call__(self, queries: Queries, /) -> Sums: ...
 
 
-class Selection(Evaluate, Protocol):
+class ChosenRows(Evaluate, Protocol):
     """Sets of rows, which can also be classified."""
 
     def classify(self, queries: Queries, margin: Floats | float = 0.0) -> Classified: ...

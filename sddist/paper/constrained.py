@@ -14,7 +14,7 @@ import numpy as np
 from sddist.numerics.arrays import pick
 from sddist.numerics.newton import minimise
 from sddist.numerics.problems import Box, grid, ridge_problems
-from sddist.numerics.rows import Flags, Floats, Integers, Selection, Sums, ask
+from sddist.numerics.rows import ChosenRows, Flags, Floats, Integers, Sums, ask
 from sddist.paper.cross_validation import TIE, first_least
 from sddist.paper.free import FreeFits
 
@@ -32,7 +32,7 @@ class ConstrainedFits(NamedTuple):
 
 
 def fit_constrained(
-    rows: Selection,
+    rows: ChosenRows,
     cells: Integers,
     base: Floats,
     at_base: Sums,

@@ -20,7 +20,7 @@ import numpy as np
 from sddist.numerics.arrays import each_array, pick
 from sddist.numerics.newton import MAX_ROUNDS, Search
 from sddist.numerics.problems import Problems, grid, ridge_problems
-from sddist.numerics.rows import HESSIAN, Flags, Floats, Integers, Selection, Sums, ask
+from sddist.numerics.rows import HESSIAN, ChosenRows, Flags, Floats, Integers, Sums, ask
 from sddist.numerics.steps import MANY_TERMS, Shared
 
 MOST_TERMS = 250  # with more, a matrix for each fit is too much to send between workers
@@ -59,7 +59,7 @@ class _Brackets(NamedTuple):
 
 
 def cross_validate(
-    rows: Selection,
+    rows: ChosenRows,
     path: Problems,
     points: Floats,
     sizes: Integers,
@@ -92,7 +92,7 @@ def first_least(values: Floats) -> Integers:
 
 
 def _start(
-    rows: Selection, path: Problems, points: Floats, shape: _Shape, sizes: Integers
+    rows: ChosenRows, path: Problems, points: Floats, shape: _Shape, sizes: Integers
 ) -> tuple[Search, Sums]:
     """Return the folds' fits, and the whole cells' sums along the path."""
     cell, fold, penalty = grid(*shape)
@@ -130,7 +130,7 @@ def _training_and_whole(held_out: Sums, shape: _Shape) -> tuple[Sums, Sums]:
 
 
 def _race(
-    rows: Selection, search: Search, shape: _Shape, longest: Floats, by_accuracy: bool
+    rows: ChosenRows, search: Search, shape: _Shape, longest: Floats, by_accuracy: bool
 ) -> tuple[Integers, Floats, Flags]:
     """Return each cell's winning penalty, its held-out weight correct, and whether it is sure."""
     brackets = np.zeros((len(_Brackets._fields), *shape))
@@ -159,7 +159,7 @@ def _race(
     return winner, totals.correct[np.arange(shape.cells), winner], wanted.sum((1, 2)) == 0
 
 
-def _held_out(rows: Selection, search: Search, fits: Integers, longest: Floats) -> Floats:
+def _held_out(rows: ChosenRows, search: Search, fits: Integers, longest: Floats) -> Floats:
     """Return the fields of `_Brackets`: (4, fits).
 
     A fit that has no forecast yet is not tried, and its doubts are infinite.

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from sddist.numerics.arrays import concatenate
-from sddist.numerics.rows import HESSIAN, Flags, Floats, Integers, Selection, Sums, ask
+from sddist.numerics.rows import HESSIAN, ChosenRows, Flags, Floats, Integers, Sums, ask
 from sddist.paper.constrained import fit_constrained
 from sddist.paper.cross_validation import has_own_hessians
 from sddist.paper.free import PENALTIES, FreeFits, fit_free
@@ -16,7 +16,7 @@ WORKING_BYTES = 1.2e8  # cells are fitted together for as long as their Hessians
 
 
 def fit_bases(
-    rows: Selection, location: Integers, sizes: Integers, start: Floats, method: Method
+    rows: ChosenRows, location: Integers, sizes: Integers, start: Floats, method: Method
 ) -> Models:
     """Fit a base model R to each of the selected sets of rows. start: (terms,)."""
     starts = np.tile(start, (len(sizes), 1))
@@ -26,7 +26,7 @@ def fit_bases(
 
 
 def fit_cells(
-    rows: Selection,
+    rows: ChosenRows,
     location: Integers,
     group: Integers,
     sizes: Integers,
@@ -58,7 +58,7 @@ def fit_cells(
 
 
 def _free_fits(
-    rows: Selection, sizes: Integers, start: Floats, method: Method
+    rows: ChosenRows, sizes: Integers, start: Floats, method: Method
 ) -> Iterator[tuple[Integers, Sums, FreeFits]]:
     """Yield batches of cells, with the sums at their start and their free fits."""
     count, terms = start.shape

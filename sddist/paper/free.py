@@ -14,12 +14,12 @@ from sddist.numerics.newton import EXACT, minimise
 from sddist.numerics.problems import Problems, grid, ridge_problems
 from sddist.numerics.rows import (
     HESSIAN,
+    ChosenRows,
     Classified,
     Flags,
     Floats,
     Integers,
     Queries,
-    Selection,
     Sums,
     ask,
 )
@@ -38,7 +38,7 @@ class FreeFits(NamedTuple):
 
 
 def fit_free(
-    rows: Selection,
+    rows: ChosenRows,
     cells: Integers,
     sizes: Integers,
     start: Floats,
@@ -86,7 +86,7 @@ def fit_free(
 class _PresentTerms:
     """Hides the levels that no row has. The penalty holds them at zero without any fitting."""
 
-    def __init__(self, rows: Selection, sums: Sums) -> None:
+    def __init__(self, rows: ChosenRows, sums: Sums) -> None:
         self.rows, self.terms = rows, sums.gradient.shape[1]
         present = sums.matrix.diagonal(0, 1, 2).any(0) | (np.arange(self.terms) == 0)
         self.kept, self.whole = np.flatnonzero(present), present.all()
@@ -115,7 +115,7 @@ class _PresentTerms:
 
 
 def _information_criterion(
-    rows: Selection, path: Problems, coefficients: Floats, cost: Floats | float
+    rows: ChosenRows, path: Problems, coefficients: Floats, cost: Floats | float
 ) -> Floats:
     """Return 2 loss + cost trace((H + C I)^-1 H). The trace is the effective degrees of freedom."""
     sums = rows(ask(path.cell, coefficients, HESSIAN))

@@ -13,7 +13,7 @@ from sddist.design.status import has_both_groups, has_own_model
 from sddist.engine.fanout import FanOut
 from sddist.engine.spread import Spread
 from sddist.errors import RunError
-from sddist.inference.estimates.study import Evidence
+from sddist.inference.estimates.inputs import Evidence
 from sddist.inference.evidence.gaps import GapEvidence
 from sddist.inference.evidence.large import LargeEvidence, weigh_large
 from sddist.inference.evidence.odds import OddsEvidence, PeriodEvidence

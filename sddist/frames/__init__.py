@@ -11,7 +11,7 @@ from sddist.columns import SIGNIFICANT, labelled, named_interval, typed
 from sddist.design.encoding import Encoding
 from sddist.design.records import Inventory
 from sddist.inference.estimates import Estimates
-from sddist.inference.estimates.study import comparison_number
+from sddist.inference.estimates.inputs import comparison_number
 from sddist.inference.evidence.odds import PeriodEvidence
 from sddist.inference.explained import Explained
 from sddist.inference.overall.steps import Overall

@@ -11,8 +11,8 @@ from sddist.columns import labelled
 from sddist.design.records import FEWEST_UNITS, Inventory
 from sddist.design.status import has_papers_fits
 from sddist.inference.estimates import Estimates
+from sddist.inference.estimates.inputs import comparison_number
 from sddist.inference.estimates.ranking import reranked_by_sdd
-from sddist.inference.estimates.study import comparison_number
 from sddist.notices import Notice
 from sddist.notices import model as notices
 from sddist.numerics.rows import Integers

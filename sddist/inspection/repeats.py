@@ -70,7 +70,7 @@ class Patterns(NamedTuple):
         return bool(expected >= 8 and discord <= MOST_DISCORD * expected)
 
 
-class Repeats(NamedTuple):
+class Repetition(NamedTuple):
     share: float  # of the rows, that repeat another
     locations: Codes = np.empty(0, np.intp)  # if only some are concerned
 
@@ -132,7 +132,7 @@ def _agreement(column: Codes) -> float:
     return float(ties @ (ties - 1) / max(len(column) * (len(column) - 1), 1))
 
 
-def _twins(patterns: Patterns, rows: Decoded, if_independent: float) -> Repeats | None:
+def _twins(patterns: Patterns, rows: Decoded, if_independent: float) -> Repetition | None:
     """Find rows of one location and group that agree far more often than chance would have it.
 
     Chance is how often rows agree across the groups, or else were the columns independent.
@@ -155,11 +155,13 @@ def _twins(patterns: Patterns, rows: Decoded, if_independent: float) -> Repeats 
         are_beyond_chance = sizes @ (sizes - 1) >= TIMES_CHANCE * by_chance
         if are_many and are_beyond_chance and patterns.share_outcomes(is_chosen):
             share = float(repeats[chosen].sum() / sizes.sum())
-            return Repeats(share, np.flatnonzero(worst)) if chosen is worst else Repeats(share)
+            return (
+                Repetition(share, np.flatnonzero(worst)) if chosen is worst else Repetition(share)
+            )
     return None
 
 
-def _lump(patterns: Patterns) -> Repeats | None:
+def _lump(patterns: Patterns) -> Repetition | None:
     """Find far too many patterns that occur exactly k times, among others that repeat by chance.
 
     However the features are distributed, independent rows make the numbers f(k) of such patterns
@@ -174,7 +176,7 @@ def _lump(patterns: Patterns) -> Repeats | None:
         is_lump = exactly >= max(FEWEST_REPEATS, 1.25 * bound + 6 * np.sqrt(bound))
         is_large = copies * exactly >= LEAST_SHARE * patterns.rows.sum()
         if is_lump and is_large and patterns.share_outcomes(patterns.rows == copies):
-            return Repeats(float((copies - 1) * exactly / (copies * exactly + fewer)))
+            return Repetition(float((copies - 1) * exactly / (copies * exactly + fewer)))
     return None
 
 

@@ -37,7 +37,7 @@ SEARCHED_LEVELS = 60  # among more, only some kinds of total are looked for
 SURE_BITS = 18  # of agreement, beyond those that the search for it could buy
 
 
-class Column(NamedTuple):
+class LevelCounts(NamedTuple):
     name: str
     labels: Sequence[str]  # "" is a blank
     counts: Floats  # (levels, cells, 2): non-events and events
@@ -92,7 +92,7 @@ def _total_as_reference(census: Census, spec: Reading) -> str | None:
     return reference if holds_the_others.mean() >= 0.9 else None
 
 
-def _places_and_groups(census: Census) -> Iterator[Column]:
+def _places_and_groups(census: Census) -> Iterator[LevelCounts]:
     """Yield the location's and the group's columns, from the counts of the whole table."""
     inventory, roles = census.inventory, census.book.roles
     counts = np.stack([inventory.rows - inventory.events, inventory.events], -1)
@@ -112,7 +112,7 @@ def _places_and_groups(census: Census) -> Iterator[Column]:
         yield _tabulate(name, levels, level, others, outcome, counts[location, group, outcome])
 
 
-def _features(census: Census) -> Iterator[Column]:
+def _features(census: Census) -> Iterator[LevelCounts]:
     book, rows = census.book, census.tally.excerpt.rows
     if rows:
         cell = [rows.role["location"], rows.role["group"]]
@@ -141,7 +141,7 @@ def _tabulate(
     others: Sequence[Codes],
     outcome: Codes,
     count: NDArray[np.number],
-) -> Column:
+) -> LevelCounts:
     """Count a column's levels in the fullest of the cells that the other columns make."""
     cell = np.zeros(len(level), np.int64)
     for codes in others:
@@ -152,10 +152,10 @@ def _tabulate(
     kept = place < cells
     counts = np.zeros((len(labels), cells, 2))
     np.add.at(counts, (level[kept], place[kept], outcome[kept]), count[kept])
-    return Column(name, labels, counts)
+    return LevelCounts(name, labels, counts)
 
 
-def _totals(column: Column) -> set[int]:
+def _totals(column: LevelCounts) -> set[int]:
     counts = column.counts
     if len(counts) < 3:
         return set()

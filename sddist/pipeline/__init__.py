@@ -45,10 +45,10 @@ def run(
         evidence = stages.gather_evidence(inventory, blocks, prepared, anchors.adjusted, overall)
 
         # These two need no blocks, so they are made while the workers do the paper's fits.
-        study = stages.describe_study(inventory, prepared, anchors.adjusted, overall)
+        setting = stages.describe_setting(inventory, prepared, anchors.adjusted, overall)
         aside = ThreadPoolExecutor(1)
         resources.callback(aside.shutdown, wait=False)
-        estimating = aside.submit(estimate, evidence, study)
+        estimating = aside.submit(estimate, evidence, setting)
         explaining = aside.submit(stages.explain_gaps, inventory, prepared, overall)
         paper = stages.fit_paper(inventory, blocks, anchors.plain)
         null_distances = stages.resample_paper(inventory, blocks, anchors.plain, bootstrap)

@@ -28,7 +28,7 @@ from sddist.engine.runner import Runner
 from sddist.engine.spread import Spread
 from sddist.errors import RunError
 from sddist.inference.estimates.curves import Curves
-from sddist.inference.estimates.study import Evidence, Study
+from sddist.inference.estimates.inputs import Evidence, Setting
 from sddist.inference.evidence.odds_ratio import SlopePrior
 from sddist.inference.evidence.slope_ridge import learn_slope_ridge
 from sddist.inference.explained import Explained, explain_gap
@@ -156,11 +156,11 @@ class Stages:
             explained.append(explain(group, figures.coefficients, within - adjusted))
         return explained
 
-    def describe_study(
+    def describe_setting(
         self, inventory: Inventory, prepared: Prepared, pooled: Pooled, overall: list[Overall]
-    ) -> Study:
+    ) -> Setting:
         encoding = Encoding.of(inventory)
-        return Study(
+        return Setting(
             inventory,
             self.spec,
             encoding,

@@ -12,8 +12,8 @@ import pandas as pd
 
 from sddist.columns import SIGNIFICANT, labelled
 from sddist.inference.estimates.groups import estimate_group
+from sddist.inference.estimates.inputs import Evidence, Setting
 from sddist.inference.estimates.own_figures import tests_and_statuses
-from sddist.inference.estimates.study import Evidence, Study
 from sddist.inference.significance import benjamini_hochberg
 from sddist.numerics.arrays import Fields, pick
 from sddist.numerics.rows import Integers
@@ -29,22 +29,22 @@ class Estimates(NamedTuple):
     converged: bool
 
 
-def estimate(evidence: Evidence, study: Study) -> Estimates:
-    rows = tests_and_statuses(evidence, study)
+def estimate(evidence: Evidence, setting: Setting) -> Estimates:
+    rows = tests_and_statuses(evidence, setting)
     if evidence.odds is None:
         return Estimates(rows, [], [], {}, converged=True)
     gaps = evidence.gaps
     if gaps is not None:
         # A location that lacks only events still informs the prior of the gaps.
         gaps = pick(
-            gaps, rows["status"][study.number(gaps)].isin(["ok", "too_few_events"]).to_numpy()
+            gaps, rows["status"][setting.number(gaps)].isin(["ok", "too_few_events"]).to_numpy()
         )
 
     groups = {}
     for group in np.unique(evidence.odds.group).tolist():
         odds = _of_group(evidence.odds, evidence.odds.group, group)
         own_gaps = _of_group(gaps, gaps.group, group) if gaps and group in gaps.group else None
-        groups[group] = estimate_group(group, odds, own_gaps, rows["status"], study)
+        groups[group] = estimate_group(group, odds, own_gaps, rows["status"], setting)
 
     rankings = [each.ranking for each in groups.values() if each.ranking]
     rows = rows.join(pd.concat(each.shrunken for each in groups.values()))

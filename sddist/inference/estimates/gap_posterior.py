@@ -29,7 +29,7 @@ class Priors(NamedTuple):
     weights: Floats  # (n, J, K): of the components.
 
 
-class Components(NamedTuple):
+class GapComponents(NamedTuple):
     """The posterior of a gap minus its centre, under each component."""
 
     slope_variance: Floats  # (n, J, d - 1): given the level
@@ -41,7 +41,7 @@ class Components(NamedTuple):
     log_marginal: Floats  # (n, J, K): the log of the marginal likelihood, up to a constant
 
 
-def components(gaps: GapLikelihood, priors: Priors) -> Components:
+def components(gaps: GapLikelihood, priors: Priors) -> GapComponents:
     """Update every component by the rule for normals, first in the slopes and then in the level.
 
     With r = b - I centre, lambda the slopes' diagonal of I, and c their coupling to the level:
@@ -70,16 +70,16 @@ def components(gaps: GapLikelihood, priors: Priors) -> Components:
     level_mean = u * h
     of_slopes = slope_mean @ r[:, 1:, None] - np.log(slope_gain).sum(2, keepdims=True)
     log_marginal = (of_slopes + level_mean * h - np.log(level_gain)) / 2
-    return Components(v, slope_mean, i, h, u, level_mean, log_marginal)
+    return GapComponents(v, slope_mean, i, h, u, level_mean, log_marginal)
 
 
-class Posterior(NamedTuple):
+class GapPosterior(NamedTuple):
     mean: Floats  # (n, d)
     level: Floats  # (n, draws)
     squared_slopes: Floats  # (n, draws): the length's square, less the level's
 
 
-def draw_posterior(gaps: GapLikelihood, priors: Priors, draws: int, seed: int) -> Posterior:
+def draw_posterior(gaps: GapLikelihood, priors: Priors, draws: int, seed: int) -> GapPosterior:
     """Return each gap's exact posterior mean, and draws of its level and its slopes' length."""
     parts = components(gaps, priors)
     membership = normalised(scaled_marginals(parts.log_marginal) * priors.weights)
@@ -102,7 +102,7 @@ def draw_posterior(gaps: GapLikelihood, priors: Priors, draws: int, seed: int) -
         squared = _squared_slopes(
             at_zero, per_level, parts.slope_variance, scale, offset, noise[1:]
         )
-    return Posterior(gaps.rotate_back(mean[:, None])[:, 0], centre[:, :1] + offset, squared)
+    return GapPosterior(gaps.rotate_back(mean[:, None])[:, 0], centre[:, :1] + offset, squared)
 
 
 def _squared_slopes(

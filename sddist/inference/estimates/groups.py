@@ -11,9 +11,9 @@ from sddist.inference.estimates.across import Across, across_locations
 from sddist.inference.estimates.chunks import elsewhere
 from sddist.inference.estimates.gap_prior import SharedGap, learn_prior
 from sddist.inference.estimates.heterogeneity import gaps_differ
+from sddist.inference.estimates.inputs import Setting
 from sddist.inference.estimates.like_places import Descriptors
 from sddist.inference.estimates.ranking import Ranking, rank_locations
-from sddist.inference.estimates.study import Study
 from sddist.inference.evidence.gaps import GapEvidence
 from sddist.inference.evidence.odds import OddsEvidence
 from sddist.inference.evidence.pairs import GROUP
@@ -29,38 +29,42 @@ class GroupEstimates(NamedTuple):
 
 
 def estimate_group(
-    group: int, odds: OddsEvidence, gaps: GapEvidence | None, status: "pd.Series[str]", study: Study
+    group: int,
+    odds: OddsEvidence,
+    gaps: GapEvidence | None,
+    status: "pd.Series[str]",
+    setting: Setting,
 ) -> GroupEstimates:
     """gaps: of the locations that lack nothing but events. status: by comparison."""
-    inventory, effect = study.inventory, study.cross_location_effects[group - 1]
+    inventory, effect = setting.inventory, setting.cross_location_effects[group - 1]
     rows = inventory.rows[odds.location][:, [0, group]]
     descriptors = Descriptors.of(rows, inventory.peers, odds.location)
-    level = elsewhere(study.each, across_locations, odds.level, descriptors, effect)
+    level = elsewhere(setting.each, across_locations, odds.level, descriptors, effect)
     shrunken, converged = _shrunken_levels(level, odds), level.converged
     summary: dict[str, Any] = {}
     if np.median(level.typical.variance) < SHARED_LEVEL_VARIANCE:  # or the others say too little
         summary["typical_odds_ratio"] = np.exp(np.median(level.typical.mean))
 
     if len(inventory.periods) > 1:
-        trend = elsewhere(study.each, across_locations, odds.trend, descriptors, effect)
+        trend = elsewhere(setting.each, across_locations, odds.trend, descriptors, effect)
         span = inventory.periods[-1] - inventory.periods[0]
         shrunken |= named_interval("trend", np.exp((trend.interval.T / span).clip(-50, 50)))
         summary["trends_differ"] = trend.differ_p < SIGNIFICANT
         converged &= trend.converged
 
-    of_gaps = [] if gaps is None else gaps_differ(gaps.likelihood, gaps.freedom, study.each)
+    of_gaps = [] if gaps is None else gaps_differ(gaps.likelihood, gaps.freedom, setting.each)
     differ_p = bonferroni([level.differ_p, *of_gaps])
     summary |= {"heterogeneity_p": differ_p, "locations_differ": differ_p < SIGNIFICANT}
 
     ranking = None
     if gaps is not None:
-        priors, shared = learn_prior(gaps.likelihood, study.each)
+        priors, shared = learn_prior(gaps.likelihood, setting.each)
         summary |= _shared_figures(gaps, shared, effect)
-        is_ranked = (status[study.number(gaps)] == "ok").to_numpy()
+        is_ranked = (status[setting.number(gaps)] == "ok").to_numpy()
         among_all = np.searchsorted(odds.location, gaps.location[is_ranked])
         # With equal odds ratios the prior alone can still part a few, so a test must agree.
         order_p = (
-            max(level.differ_p, differ_p) if study.method.rank_by == "odds_ratio" else differ_p
+            max(level.differ_p, differ_p) if setting.method.rank_by == "odds_ratio" else differ_p
         )
         if is_ranked.any():
             ranking = rank_locations(
@@ -69,9 +73,9 @@ def estimate_group(
                 pick(level.posterior, among_all),
                 odds.rate[among_all, GROUP],
                 order_p < SIGNIFICANT,
-                study,
+                setting,
             )
-    return GroupEstimates(pd.DataFrame(shrunken, study.number(odds)), ranking, summary, converged)
+    return GroupEstimates(pd.DataFrame(shrunken, setting.number(odds)), ranking, summary, converged)
 
 
 def _shrunken_levels(level: Across, odds: OddsEvidence) -> dict[str, Any]:

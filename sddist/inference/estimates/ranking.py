@@ -10,11 +10,11 @@ from sddist.inference.constants import DISJOINT_DISTANCE
 from sddist.inference.estimates.chunks import elsewhere
 from sddist.inference.estimates.drivers import Drivers, attribute, driver_names
 from sddist.inference.estimates.gap_posterior import Priors
+from sddist.inference.estimates.inputs import Setting
 from sddist.inference.estimates.order import grades, rank_intervals
 from sddist.inference.estimates.own_figures import gaps_in_points
-from sddist.inference.estimates.score import Scores, calibrated_scores, draw_count
+from sddist.inference.estimates.score import CalibratedScores, calibrated_scores, draw_count
 from sddist.inference.estimates.shrinkage import Posterior
-from sddist.inference.estimates.study import Study
 from sddist.inference.evidence.gaps import GapEvidence
 from sddist.numerics.arrays import pick
 from sddist.numerics.rows import Floats
@@ -35,32 +35,34 @@ def rank_locations(
     odds_ratios: Posterior,
     rate_group: Floats,
     may_be_graded: bool,
-    study: Study,
+    setting: Setting,
 ) -> Ranking:
     """The first four have an entry for each ranked location, in the order of their names."""
-    method, names = study.method, driver_names(study.encoding)
-    scores = calibrated_scores(gaps.likelihood, priors, method.seed, study.each)
-    drivers = attribute(scores.gap, study.whitening, study.encoding)
+    method, names = setting.method, driver_names(setting.encoding)
+    scores = calibrated_scores(gaps.likelihood, priors, method.seed, setting.each)
+    drivers = attribute(scores.gap, setting.whitening, setting.encoding)
     top_driver = drivers.share.round(9).argmax(1)
-    most_unlike = attribute(gaps.mean_difference, study.whitening, study.encoding).share.argmax(1)
+    most_unlike = attribute(gaps.mean_difference, setting.whitening, setting.encoding).share.argmax(
+        1
+    )
     figures = {
         **named_interval("sdd_calibrated", scores.interval.T),
-        **gaps_in_points(gaps, rate_group, study.inventory.mean_weight),
+        **gaps_in_points(gaps, rate_group, setting.inventory.mean_weight),
         "top_driver": labelled(names, top_driver),
         "disjoint_in": labelled(
             names, np.where(gaps.separation > DISJOINT_DISTANCE, most_unlike, -1)
         ),
     }
     size, draws = _sizes(gaps, scores, odds_ratios, method)
-    figures |= elsewhere(study.each, _order, size, draws, may_be_graded, method)
+    figures |= elsewhere(setting.each, _order, size, draws, may_be_graded, method)
 
     curves = [
-        study.curves.along(names[k], pick(gaps, top_driver == k), scores.gap[top_driver == k])
+        setting.curves.along(names[k], pick(gaps, top_driver == k), scores.gap[top_driver == k])
         for k in np.unique(top_driver)
     ]
     return Ranking(
-        pd.DataFrame(figures, study.number(gaps)),
-        _driver_rows(drivers, gaps, study),
+        pd.DataFrame(figures, setting.number(gaps)),
+        _driver_rows(drivers, gaps, setting),
         pd.concat(curves).sort_values("location", kind="stable"),
     )
 
@@ -74,7 +76,7 @@ def reranked_by_sdd(rows: pd.DataFrame, group: Any) -> pd.DataFrame:
 
 
 def _sizes(
-    gaps: GapEvidence, scores: Scores, odds_ratios: Posterior, method: Method
+    gaps: GapEvidence, scores: CalibratedScores, odds_ratios: Posterior, method: Method
 ) -> tuple[Floats, Floats]:
     """Return what the locations are ordered by, (n,), and draws of it, (n, draws)."""
     count = draw_count(len(gaps.location))
@@ -103,8 +105,8 @@ def _order(size: Floats, draws: Floats, may_be_graded: bool, method: Method) -> 
     return figures
 
 
-def _driver_rows(drivers: Drivers, gaps: GapEvidence, study: Study) -> pd.DataFrame:
-    names = driver_names(study.encoding)
+def _driver_rows(drivers: Drivers, gaps: GapEvidence, setting: Setting) -> pd.DataFrame:
+    names = driver_names(setting.encoding)
     return pd.DataFrame(
         {
             "location": gaps.location.repeat(len(names)),
@@ -112,6 +114,6 @@ def _driver_rows(drivers: Drivers, gaps: GapEvidence, study: Study) -> pd.DataFr
             "feature": labelled(names, np.tile(np.arange(len(names)), len(gaps.location))),
             "share": drivers.share.ravel(),
             "direction": drivers.direction.ravel(),
-            "term": labelled(study.encoding.terms, drivers.term.ravel()),
+            "term": labelled(setting.encoding.terms, drivers.term.ravel()),
         }
     )

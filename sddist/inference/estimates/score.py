@@ -16,7 +16,7 @@ LIVE_DRAWS = 3  # arrays of draws in use at once
 CHUNKS_A_TASK = 10
 
 
-class Scores(NamedTuple):
+class CalibratedScores(NamedTuple):
     interval: Floats  # (n, 3): the posterior mean, and the central 95%
     gap: Floats  # (n, d): the gap's posterior mean
     draws: Floats  # (n, draws), sorted, in single precision
@@ -26,7 +26,9 @@ def draw_count(locations: int) -> int:
     return int(np.clip(DRAW_NUMBERS / locations, *DRAWS))
 
 
-def calibrated_scores(gaps: GapLikelihood, priors: Priors, seed: int, each: Map) -> Scores:
+def calibrated_scores(
+    gaps: GapLikelihood, priors: Priors, seed: int, each: Map
+) -> CalibratedScores:
     """A score is the root-mean-square gap in log-odds."""
     count = len(gaps.diagonal)
     draws = draw_count(count)
@@ -35,15 +37,17 @@ def calibrated_scores(gaps: GapLikelihood, priors: Priors, seed: int, each: Map)
     return concatenate(list(each(partial(_of_task, draws=draws, seed=seed), *arguments)))
 
 
-def _of_task(gaps: GapLikelihood, priors: Priors, draws: int, seed: int) -> Scores:
+def _of_task(gaps: GapLikelihood, priors: Priors, draws: int, seed: int) -> CalibratedScores:
     cuts = chunks(len(gaps.diagonal), draws * LIVE_DRAWS)
     return concatenate([_of_chunk(pick(gaps, cut), pick(priors, cut), draws, seed) for cut in cuts])
 
 
-def _of_chunk(gaps: GapLikelihood, priors: Priors, draws: int, seed: int) -> Scores:
+def _of_chunk(gaps: GapLikelihood, priors: Priors, draws: int, seed: int) -> CalibratedScores:
     posterior = draw_posterior(gaps, priors, draws, seed)
     lengths = np.sort(np.sqrt(posterior.level**2 + posterior.squared_slopes), axis=1)
     mean, tail = lengths.mean(1), int(TAIL * draws)
     # A mean can lie outside the quantiles when a small chance of a large gap dominates it.
     low, high = np.minimum(lengths[:, tail], mean), np.maximum(lengths[:, -1 - tail], mean)
-    return Scores(np.column_stack([mean, low, high]), posterior.mean, lengths.astype(np.float32))
+    return CalibratedScores(
+        np.column_stack([mean, low, high]), posterior.mean, lengths.astype(np.float32)
+    )

@@ -15,7 +15,7 @@ from sddist.inference.evidence.conditional import (
     match_rate,
 )
 from sddist.inference.evidence.pairs import GROUP, REFERENCE
-from sddist.inference.evidence.risk_table import RiskTable, Strata
+from sddist.inference.evidence.risk_table import RiskTable, StratumTotals
 from sddist.inference.likelihood_ratio import OwnEstimate, own_estimate
 from sddist.inference.likelihoods import Likelihoods
 from sddist.numerics.arrays import concatenate, pick
@@ -79,7 +79,7 @@ class PeriodEvidence(NamedTuple):
 class StratumLikelihoods(NamedTuple):
     """The informative strata of some comparisons, and their likelihoods."""
 
-    strata: Strata
+    strata: StratumTotals
     curves: Likelihoods
 
     def centred_times(self, times: Floats, level: Floats) -> Floats:
@@ -118,7 +118,7 @@ def trend_of(
 
 
 def odds_evidence(
-    location: Integers, group: Integers, strata: Strata, level: Parameter, trend: Parameter
+    location: Integers, group: Integers, strata: StratumTotals, level: Parameter, trend: Parameter
 ) -> OddsEvidence:
     add = adder(strata.comparison, len(location))
     rate = add(strata.weight[:, :, 1]) / add(strata.weight.sum(2))

@@ -23,7 +23,7 @@ BIN_WIDTH, BINS = 0.5, 61
 LARGEST_LOG_ODDS = BIN_WIDTH * (BINS // 2)
 
 
-class Strata(NamedTuple):
+class StratumTotals(NamedTuple):
     """Sorted by comparison and period. Sums are (strata, side, outcome)."""
 
     comparison: Integers
@@ -52,7 +52,7 @@ class Bins(NamedTuple):
 
 
 class RiskTable(NamedTuple):
-    strata: Strata
+    strata: StratumTotals
     bins: Bins
 
     def only(self, chosen: Flags) -> "RiskTable":
@@ -102,7 +102,7 @@ def tabulate_risks(rows: Rowset, cells: Integers, coefficients: Floats) -> RiskT
 
     label = (2 * stratum + side)[bin_of] * 2 + outcome
     sums = (add_by(label, values, 4 * len(period)) for values in (count, weight, squares))
-    strata = Strata(comparison, period, *(values.reshape(-1, 2, 2) for values in sums))
+    strata = StratumTotals(comparison, period, *(values.reshape(-1, 2, 2) for values in sums))
 
     of_bin = add_by(bin_of, weight)
     gap = coefficients[GROUP, :, 0] - coefficients[REFERENCE, :, 0]
@@ -127,7 +127,9 @@ def fitted_rows(block: Block, cells: Integers, coefficients: Floats) -> Iterator
 def _log_odds(rows: Rows, coefficients: Floats, sizes: Integers) -> Floats:
     """Give each cell's rows their own model. coefficients: (cells, p). sizes: (cells,)."""
     slopes = coefficients[:, 1 : 1 + rows.numeric.shape[1]].repeat(sizes, axis=0)
-    log_odds: Floats = coefficients[:, 0].repeat(sizes) + np.einsum("ij,ij->i", rows.numeric, slopes)
+    log_odds: Floats = coefficients[:, 0].repeat(sizes) + np.einsum(
+        "ij,ij->i", rows.numeric, slopes
+    )
     of_code = coefficients.copy()
     of_code[:, 0] = 0.0  # code 0 is the omitted level
     first_term = (np.arange(len(sizes)) * coefficients.shape[1]).repeat(sizes)

@@ -14,7 +14,7 @@ from sddist.inference.evidence import odds
 from sddist.inference.evidence.conditional import adder
 from sddist.inference.evidence.odds import Dispersion, OddsEvidence, Parameter
 from sddist.inference.evidence.pairs import cells_of
-from sddist.inference.evidence.risk_table import Strata, tabulate_risks
+from sddist.inference.evidence.risk_table import StratumTotals, tabulate_risks
 from sddist.inference.survey.variance import Sampling
 from sddist.numerics.rows import Floats, Integers
 
@@ -36,7 +36,7 @@ def weigh_small(
     return odds.odds_evidence(location, group, table.strata, level, trend)
 
 
-def _weight_scale(strata: Strata, count: int) -> Floats:
+def _weight_scale(strata: StratumTotals, count: int) -> Floats:
     """Return the weight that is worth one row, (2, n): the larger of two estimates.
 
         Kish's:      s = sum w^2 / sum w

@@ -22,7 +22,7 @@ from sddist.inference.overall.solver import (
     fit_without_features,
 )
 from sddist.inference.overall.standardisation import Standardisation
-from sddist.inference.overall.strata import Census, Strata, Subsets, take_census
+from sddist.inference.overall.strata import CellCounts, Strata, Subsets, count_cells
 from sddist.inference.overall.stratified_rows import StratifiedRows
 from sddist.inference.overall.trend import Time
 from sddist.inference.survey.variance import Sampling
@@ -46,21 +46,21 @@ def estimate_overall(
     rows: Rowset, inventory: Inventory, anchor: Floats, sampling: Sampling
 ) -> list[Overall]:
     """Return the figures of each compared group. anchor: (terms,), where the slopes start."""
-    census = take_census(rows, inventory)
+    cell_counts = count_cells(rows, inventory)
     groups = range(1, len(inventory.groups))
-    return [_compare(group, rows, census, inventory, anchor, sampling) for group in groups]
+    return [_compare(group, rows, cell_counts, inventory, anchor, sampling) for group in groups]
 
 
 def _compare(
     group: int,
     rows: Rowset,
-    census: Census,
+    cell_counts: CellCounts,
     inventory: Inventory,
     anchor: Floats,
     sampling: Sampling,
 ) -> Overall:
-    pooled = Strata.raw(census, inventory, group)
-    strata = Strata.within_location(census, inventory, group)
+    pooled = Strata.raw(cell_counts, inventory, group)
+    strata = Strata.within_location(cell_counts, inventory, group)
     time = Time.of(strata, inventory.periods)
     solutions = _fit_steps(rows, pooled, strata, time, anchor)
     name = inventory.groups[group]

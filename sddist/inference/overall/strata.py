@@ -27,7 +27,7 @@ class Counts(NamedTuple):
     fourth_powers: Floats
 
 
-class Census(NamedTuple):
+class CellCounts(NamedTuple):
     """The counts of every location, period, group and outcome, block by block."""
 
     location: Integers
@@ -61,17 +61,17 @@ class Strata(NamedTuple):
     independent_rows: Floats  # (strata,): its rows, or its location's units where those are few
 
     @classmethod
-    def raw(cls, census: Census, inventory: Inventory, group: int) -> Self:
+    def raw(cls, cell_counts: CellCounts, inventory: Inventory, group: int) -> Self:
         """Put all rows of the group and the reference in one stratum."""
-        lookup, counts = _two_by_two(census, inventory, group)
+        lookup, counts = _two_by_two(cell_counts, inventory, group)
         lookup = lookup._replace(stratum=np.zeros_like(lookup.keys), may_be_cut=np.ones(1, bool))
         counts = each_array(lambda values: values.sum(0, keepdims=True), counts)
         return cls(lookup, counts, counts.rows.sum((1, 2)))
 
     @classmethod
-    def within_location(cls, census: Census, inventory: Inventory, group: int) -> Self:
+    def within_location(cls, cell_counts: CellCounts, inventory: Inventory, group: int) -> Self:
         """Make a stratum of each location and period that has both the group and the reference."""
-        lookup, counts = _two_by_two(census, inventory, group)
+        lookup, counts = _two_by_two(cell_counts, inventory, group)
         has_both = counts.rows.sum(2).all(1)
         lookup = lookup._replace(
             keys=lookup.keys[has_both],
@@ -148,18 +148,18 @@ class Subsets(NamedTuple):
         return totals.reshape(self.size, *values.shape[1:])
 
 
-def take_census(rows: Rowset, inventory: Inventory) -> Census:
+def count_cells(rows: Rowset, inventory: Inventory) -> CellCounts:
     """Count the rows in one pass, which serves every group."""
-    parts = rows.each(partial(_census_of_block, len(inventory.groups), _periods(inventory)))
-    census: Census = concatenate(parts)
-    return census
+    parts = rows.each(partial(_counts_of_block, len(inventory.groups), _periods(inventory)))
+    cell_counts: CellCounts = concatenate(parts)
+    return cell_counts
 
 
 def _periods(inventory: Inventory) -> int:
     return max(len(inventory.periods), 1)
 
 
-def _census_of_block(groups: int, periods: int, block: Block) -> Census:
+def _counts_of_block(groups: int, periods: int, block: Block) -> CellCounts:
     label = (periods * np.arange(len(block.cells))).repeat(np.diff(block.bounds))
     if block.period is not None:
         label += block.period
@@ -176,16 +176,23 @@ def _census_of_block(groups: int, periods: int, block: Block) -> Census:
         counts = Counts._make(add_by(label, power)[present] for power in powers)
     else:
         counts = Counts._make([records[present].astype(float)] * 4)
-    return Census(location, period, group, outcome, counts)
+    return CellCounts(location, period, group, outcome, counts)
 
 
-def _two_by_two(census: Census, inventory: Inventory, group: int) -> tuple[StratumLookup, Counts]:
+def _two_by_two(
+    cell_counts: CellCounts, inventory: Inventory, group: int
+) -> tuple[StratumLookup, Counts]:
     """Return a table for each location and period that has rows of either side."""
-    census, periods = pick(census, np.isin(census.group, (0, group))), _periods(inventory)
-    keys, stratum = np.unique(census.location * periods + census.period, return_inverse=True)
-    label = 4 * stratum + 2 * (census.group > 0) + census.outcome
+    cell_counts, periods = (
+        pick(cell_counts, np.isin(cell_counts.group, (0, group))),
+        _periods(inventory),
+    )
+    keys, stratum = np.unique(
+        cell_counts.location * periods + cell_counts.period, return_inverse=True
+    )
+    label = 4 * stratum + 2 * (cell_counts.group > 0) + cell_counts.outcome
     counts = Counts._make(
-        add_by(label, values, 4 * len(keys)).reshape(-1, 2, 2) for values in census.counts
+        add_by(label, values, 4 * len(keys)).reshape(-1, 2, 2) for values in cell_counts.counts
     )
     may_be_cut = shard_counts(inventory.records)[keys // periods] > 1
     lookup = StratumLookup(

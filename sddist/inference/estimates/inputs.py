@@ -26,7 +26,7 @@ class Evidence(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Study:
+class Setting:
     """All that is known of the table besides the evidence."""
 
     inventory: Inventory

@@ -59,7 +59,8 @@ def _times(periods: Sequence[float]) -> Floats:
     """Put the periods on a scale from 0 to 1, so that one prior suits trends in any unit."""
     if len(periods) < 2:
         return np.zeros(0)
-    return (np.array(periods) - periods[0]) / (periods[-1] - periods[0])
+    times: Floats = (np.array(periods) - periods[0]) / (periods[-1] - periods[0])
+    return times
 
 
 def _in_order(parts: Sequence[Entries]) -> Entries | None:

@@ -40,7 +40,8 @@ class _Deviance:
 
     def at(self, values: Floats) -> Floats:
         """values: (n,)."""
-        return 2 * (self._largest - self._function(values[:, None]).log)[:, 0].clip(0)
+        deviance: Floats = 2 * (self._largest - self._function(values[:, None]).log)[:, 0].clip(0)
+        return deviance
 
     def interval(self, critical: Floats) -> Floats:
         """Return where the deviance reaches its critical value, on either side: (n, 2)."""

@@ -43,4 +43,5 @@ class Setting:
 
 def comparison_number(location: Integers, group: Integers | int, inventory: Inventory) -> Integers:
     """Number the comparisons group by group. Frames of comparisons have this as their index."""
-    return (np.asarray(group) - 1) * len(inventory.locations) + location
+    number: Integers = (np.asarray(group) - 1) * len(inventory.locations) + location
+    return number

@@ -59,7 +59,10 @@ class Descriptors(NamedTuple):
         return cls(np.column_stack(levels) + np.cumsum(widths) - widths, np.column_stack(values))
 
     def first_variances(self) -> Floats:
-        return np.r_[self.intercept_variance, np.full(self.column.shape[1] - 1, GUESSED_VARIANCE)]
+        variances: Floats = np.r_[
+            self.intercept_variance, np.full(self.column.shape[1] - 1, GUESSED_VARIANCE)
+        ]
+        return variances
 
     def regress(
         self, vector: Floats, precision: Floats, variances: Floats

@@ -34,7 +34,10 @@ def calibrated_scores(
     draws = draw_count(count)
     cuts = chunks(count, draws * LIVE_DRAWS / CHUNKS_A_TASK)
     arguments = [pick(gaps, cut) for cut in cuts], [pick(priors, cut) for cut in cuts]
-    return concatenate(list(each(partial(_of_task, draws=draws, seed=seed), *arguments)))
+    scores: CalibratedScores = concatenate(
+        list(each(partial(_of_task, draws=draws, seed=seed), *arguments))
+    )
+    return scores
 
 
 def _of_task(gaps: GapLikelihood, priors: Priors, draws: int, seed: int) -> CalibratedScores:

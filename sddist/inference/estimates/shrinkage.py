@@ -24,6 +24,7 @@ from sddist.numerics.rows import Floats
 POINTS, WEIGHTS = np.polynomial.hermite_e.hermegauss(5)
 # The centres have settled when they move by less than this share of their standard errors.
 SETTLED, MOST_ROUNDS = 0.05, 60
+FIRST_SCALE = 0.3  # of the departures, for the regression that the rounds start from
 
 
 class Components(NamedTuple):
@@ -91,9 +92,11 @@ def shrink(likelihoods: Likelihoods, descriptors: Descriptors) -> Shrinkage:
     weights = broad = mixture.broad_weights().sum(0)
     cuts = chunks(count, len(SCALES) * len(POINTS))
     parts = [pick(likelihoods, cut) for cut in cuts]
-    at_zero = likelihoods.function()(np.zeros((count, 1)))
-    start = _about_centre(at_zero.score, at_zero.information.clip(0), 0.0, 0.3)
-    centres, variances = descriptors.regress(*np.squeeze(start, 2), descriptors.first_variances())
+    modes = likelihoods.centre[:, None]
+    _, score, information = likelihoods.function()(modes)
+    vector, precision = _about_centre(score, information.clip(0), modes, FIRST_SCALE)
+    variances = descriptors.first_variances()
+    centres, variances = descriptors.regress(vector[:, 0], precision[:, 0], variances)
 
     for _ in range(MOST_ROUNDS):
         components = concatenate(list(map(integrate, parts, [pick(centres, k) for k in cuts])))
@@ -143,7 +146,8 @@ def integrate(likelihoods: Likelihoods, centres: Centres) -> Components:
 
 
 def _prior_variances(centres: Centres) -> Floats:
-    return SCALES**2 + centres.variance[:, None]
+    variances: Floats = SCALES**2 + centres.variance[:, None]
+    return variances
 
 
 def _about_centre(

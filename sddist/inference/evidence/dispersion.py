@@ -25,7 +25,8 @@ from sddist.numerics.rows import Floats, Integers
 
 def row_scale(fit: OddsRatioFit, effects: DesignEffects) -> Floats:
     """Return the weight that is worth one independent row: (2, n)."""
-    return _variance_over_information(fit.expansion) * effects.weighting[LEVEL]
+    scale: Floats = _variance_over_information(fit.expansion) * effects.weighting[LEVEL]
+    return scale
 
 
 def level_dispersion(

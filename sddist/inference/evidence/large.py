@@ -62,7 +62,7 @@ def weigh_large(
         trend = odds.trend_of(found, times, level.own.mode, of_trend)
         periods = odds.period_evidence(location, group, table, found, dispersion)
 
-    level_shift = np.zeros(pairs.count)
+    level_shift: Floats = np.zeros(pairs.count)
     if len(times) > MOST_BANDS:
         level_shift, effects = _within_periods(level, fit, effects)
     gaps = gap_evidence(location, group, pairs, sides, effects, level_shift)

@@ -72,7 +72,8 @@ def _chances(rows: Rows, cell: Integers, offset: Floats) -> Floats:
 
     def chances(intercept: Floats) -> Floats:
         odds = odds_at_zero * np.exp(intercept)[cell]
-        return odds / (1 + odds)
+        chance: Floats = odds / (1 + odds)
+        return chance
 
     def excess_log_odds(intercept: Floats) -> tuple[Floats, Floats]:
         chance = chances(intercept)

@@ -17,18 +17,18 @@ class Stage(NamedTuple):
 
 # In their order, under the names that run.json gives them.
 STAGES = {
-    "survey": Stage("Looking through the table", 3),
-    "read": Stage("Reading the rows", 10),
+    "survey": Stage("Looking through the table", 10),
+    "read": Stage("Reading the rows", 17),
     "follow-up": Stage("Allowing for people lost to follow-up"),
-    "adjustment": Stage("Learning how the features predict the outcome", 2),
-    "partition": Stage("Sorting the rows by location", 12),
-    "pooled model": Stage("Fitting one model to the whole table", 3),
+    "adjustment": Stage("Learning how the features predict the outcome", 4),
+    "partition": Stage("Sorting the rows by location", 20),
+    "pooled model": Stage("Fitting one model to the whole table", 2),
     "overall": Stage("Comparing the groups over the whole table", 10),
     "gaps": Stage("Comparing the groups in each location", 12),
-    "base model": Stage("Fitting the base model for sdd", 12),
-    "locations": Stage("Computing sdd in each location", 33),
+    "base model": Stage("Fitting the base model for sdd", 7),
+    "locations": Stage("Computing sdd in each location", 16),
     "bootstrap": Stage("Resampling to test sdd"),
-    "calibration": Stage("Ranking the locations", 3),
+    "calibration": Stage("Ranking the locations", 2),
 }
 TELLING_FRACTION = 0.05  # of a stage: less says nothing about its pace
 # The log's lines come a tenth of the time so far apart, within these bounds.

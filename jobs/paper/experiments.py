@@ -76,7 +76,10 @@ def sensitivity(sets: dict[str, pd.DataFrame], draws: int, seed: int) -> pd.Data
         for percent in PERCENTAGES:
             for _ in range(draws if percent < 100 else 1):
                 sample = table.sample(frac=percent / 100, random_state=random)
-                # A tenth of the smallest set is 27 rows, under the usual least size.
-                result = sddist.compare(table, sample, outcome=OUTCOME, min_rows=2, min_events=1)
+                # A tenth of the smallest set is 27 rows, under the usual least size. The adjustment
+                # never changes sdd, so the quicker one serves.
+                result = sddist.compare(
+                    table, sample, outcome=OUTCOME, min_rows=2, min_events=1, adjust="linear"
+                )
                 rows.append({"set": name, "percent": percent, "sdd": result.ranking["sdd"][0]})
     return pd.DataFrame(rows).pivot_table("sdd", "percent", "set", sort=False).reset_index()

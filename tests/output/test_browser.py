@@ -161,9 +161,9 @@ def test_names_stay_text_in_labels_legends_and_hovers(show):
 
     page.on("#ranking-chart", "Plotly.Fx.hover(it, [{ curveNumber: 2, pointNumber: 0 }])")
     page.until("document.querySelector('#ranking-chart .hovertext') !== null")
-    assert page.all("#ranking-chart .hovertext")[0].startswith(labels[1])
+    assert page.all("#ranking-chart .hovertext")[0].startswith(results.AWKWARD[0])
     page.click("#ranking-chart .xy .scatterlayer .trace:nth-child(3) .point:nth-child(1)")
-    assert opened(page) == labels[1]
+    assert opened(page) == results.AWKWARD[0]
     assert page.all("main b, main i, main u, main img, svg a") == []
 
 
@@ -346,7 +346,7 @@ def test_a_nights_changes_are_linked_from_the_top_and_from_the_panel(show, width
     page = show(results.second_night(results.ranked()), width)
     assert is_in_sight(page, "nav a[href='#changes']")
     page.click("nav a[href='#changes']")
-    page.click("#changes tbody a")
+    page.enter("#changes tbody a")
     before_and_now = f"0.02 before, and {best['sdd_calibrated']:.2f} now; rank 22 before, and 1 now"
     assert f"Clearly risen. Disparity score {before_and_now}" in page.text("#detail")
     page.click("#detail a[href='#changes']")

@@ -133,7 +133,7 @@ def judge(ranking, truth):
         # A location with a tied truth has no one true rank, so only the others are judged.
         untied, rank = ~score.duplicated(keep=False), score.rank(ascending=False)
         figures |= {
-            "Spearman, sdd": spearmanr(rows["sdd"], score).statistic,
+            "Spearman, sdd": spearmanr(rows["sdd"], score, nan_policy="omit").statistic,
             "Spearman, calibrated": spearmanr(rows["sdd_calibrated"], score).statistic,
             "score coverage": covered[real_gap].mean(),
             "rank coverage": rank.between(rows["rank_low"], rows["rank_high"])[untied].mean(),

@@ -33,7 +33,7 @@ class SortedCells(NamedTuple):
     """Records sorted by cell, and so by location."""
 
     rows: Rows  # in the user's terms; each cell's weights sum to its effective rows
-    count: Floats
+    counts: Floats  # the rows that each record stands for
     unit: Integers | None  # numbered anew in each cell
     cell: Integers
     bounds: Integers  # where each cell's records start, then the end
@@ -147,7 +147,7 @@ def _design_effect(
         mean = add_by(cells.cell, curvature * column) / information
         centred = column - mean[cells.cell]
         if cells.unit is None:
-            observed = ((residual * centred) ** 2 / cells.count).sum()
+            observed = ((residual * centred) ** 2 / cells.counts).sum()
         else:
             observed = (add_by(cells.unit, residual * centred) ** 2).sum()
         largest = max(largest, observed / (curvature @ centred**2 + 1))

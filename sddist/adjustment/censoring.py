@@ -132,7 +132,7 @@ def refuse_unfinished_periods(sample: Records, periods: Sequence[float]) -> None
     lost, followed = (add_by(sample.period, count * (sample.outcome == y)) for y in (LOST, 0))
     unfinished = np.flatnonzero((followed < LEAST_CHANCE * lost) & (lost >= SURELY_UNFINISHED))
     if len(unfinished):
-        listed = ", ".join(f"{periods[period]:.10g}" for period in unfinished)
+        listed = ", ".join(f"{periods[period]:.10g}" for period in unfinished.tolist())
         raise InputError(
             f"Hardly a row of the period {listed} was followed as far as the horizon, so its risk "
             "by then is unknown. Use a shorter --horizon, or leave those rows out with --where."

@@ -17,12 +17,14 @@ from sddist.design.records import Records
 from sddist.numerics.rows import Floats, Integers, Rows
 
 PRECISIONS = (0.01, 1.0, 10.0, 1.0, 10.0)  # of the effects' priors, in the order above
+LOCATION_PRECISIONS = (0.1, 25.0)  # the least and the most that may be learned
 LONGEST_STEP = 1.5  # in log-odds
 
 
 class Intercepts(NamedTuple):
     owners: list[Integers]  # for each kind of effect, the one that each cell has: (cells,)
     effects: list[Floats]
+    precisions: tuple[float, ...] = PRECISIONS
 
     @classmethod
     def of(cls, sample: Records, periods: int) -> tuple[Self, Integers]:
@@ -46,6 +48,17 @@ class Intercepts(NamedTuple):
         of_groups, *others = self.effects
         return self._replace(effects=[of_groups + log_odds, *others])
 
+    def with_learned_spread(self, cell: Integers, curvature: Floats) -> Self:
+        """Take a step toward the precision that the locations' effects u imply (MacKay 1992).
+
+        precision = sum of H / (H + precision), over sum of u^2,    H = a location's information
+        """
+        of_groups, of_locations, *others = self.precisions
+        information = add_by(self.owners[1][cell], curvature)
+        determined = (information / (information + of_locations)).sum()
+        learned = np.clip(determined / ((self.effects[1] ** 2).sum() + 1e-12), *LOCATION_PRECISIONS)
+        return self._replace(precisions=(of_groups, float(learned), *others))
+
     def improved(self, rows: Rows, cell: Integers, offset: Floats) -> tuple[Self, Floats, Floats]:
         """Take Newton's step in each kind of effect in turn. offset: the rest of the log-odds.
 
@@ -58,7 +71,8 @@ class Intercepts(NamedTuple):
         score = add_by(cell, residual, len(before))
         information = add_by(cell, curvature, len(before))
         effects = []
-        for effect, owner, precision in zip(self.effects, self.owners, PRECISIONS, strict=False):
+        kinds = zip(self.effects, self.owners, self.precisions, strict=False)
+        for effect, owner, precision in kinds:
             step = add_by(owner, score) - precision * effect
             step /= add_by(owner, information) + precision
             step = step.clip(-LONGEST_STEP, LONGEST_STEP)

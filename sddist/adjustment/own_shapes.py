@@ -66,7 +66,9 @@ def choose_own_shapes(adjustment: Adjustment, sample: Records) -> OwnShapes:
         candidates = _candidates(cells, fits, typical, lines, chosen)
         if not candidates:
             break
-        alpha = LATER_ALPHA if chosen else FIRST_ALPHA
+        # The candidates are the pick of all products, so the first must stand out among those.
+        shortlisted = min(len(candidates) / (len(adjustment.encoding.terms) ** 2 / 2), 1)
+        alpha = LATER_ALPHA if chosen else FIRST_ALPHA * shortlisted
         taken = select(
             efficient_scores(cells, fits, candidates), alpha, LATER_ALPHA, SHAPES_A_ROUND
         )

@@ -32,8 +32,9 @@ def shape_columns(shapes: Sequence[Shape], rows: Rows) -> Floats:
             return _term_column(rows, factor.term)
         line = values(Factor(factor.term))
         if factor.kind == "hinge":
-            return np.maximum(line - factor.knot, 0)
-        return (line > factor.knot).astype(float)
+            hinge: Floats = np.maximum(line - factor.knot, 0)
+            return hinge
+        return np.where(line > factor.knot, 1.0, 0.0)
 
     columns = np.empty((len(shapes), len(rows.outcome)))
     for column, (first, *others) in zip(columns, shapes, strict=True):

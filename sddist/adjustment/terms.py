@@ -117,12 +117,10 @@ def mix(
 ) -> Records:
     """Give records the values that others have of some features, in the rows that `taken` marks."""
     numeric, levels = records.numeric.copy(), records.levels.copy()
-    kinds = (
-        (encoding.numeric, numeric, others.numeric),
-        (encoding.categorical, levels, others.levels),
-    )
-    for features, values, other_values in kinds:
-        for j, feature in enumerate(features):
-            if feature.name in taken:
-                np.copyto(values[:, j], other_values[:, j], where=taken[feature.name])
+    for j, number in enumerate(encoding.numeric):
+        if number.name in taken:
+            np.copyto(numeric[:, j], others.numeric[:, j], where=taken[number.name])
+    for j, category in enumerate(encoding.categorical):
+        if category.name in taken:
+            np.copyto(levels[:, j], others.levels[:, j], where=taken[category.name])
     return replace(records, numeric=numeric, levels=levels)

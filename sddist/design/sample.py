@@ -51,7 +51,7 @@ class Sampler:
         size = min(size, MOST_NUMBERS / max(len(encoding.features), 1))
         usual = inventory.usual_ranges
         ranges = [usual.get(f.name, (f.minimum, f.maximum)) for f in encoding.numeric]
-        place = np.cumsum(inventory.rows.any(1))
+        place = inventory.rows.any(1).astype(np.int64).cumsum()
         rows, events = inventory.rows.sum(0), inventory.events.sum(0)
         commoner = int(2 * events.sum() > rows.sum())
         rank = np.lexsort((rows - events if commoner else events, rows)).argsort()

@@ -73,6 +73,8 @@ def fit_risks(records: Records, adjustment: Adjustment, coefficients: Floats) ->
     for _ in range(MOST_ROUNDS):
         before = intercepts.values
         intercepts, _, curvature = intercepts.improved(rows, cell, offset)
+        # Intercepts that vary more than the locations do would flatten every part.
+        intercepts = intercepts.with_learned_spread(cell, curvature)
         step = np.abs(intercepts.values - before)[cell]
         converged = bool(curvature @ step <= TOLERANCE * curvature.sum())
         if converged:

@@ -47,7 +47,8 @@ def variance_of_parts(
         count = independent_rows = np.ones_like(count)
 
     deviations = (walk.changes - walk.changes.mean(0)) / len(pairs.group)
-    influences = sum(_add_rows(side, deviations, len(place)) for side in pairs)
+    influences = _add_rows(pairs.group, deviations, len(place))
+    influences += _add_rows(pairs.reference, deviations, len(place))
     by_rows, degrees_of_freedom = _of_sum(influences, records, independent_rows, sampling)
     times_counted = 1 / independent_rows[pairs.group] + 1 / independent_rows[pairs.reference]
     of_case_mix = np.maximum(by_rows + (1 - times_counted) @ deviations**2, by_rows / 2)

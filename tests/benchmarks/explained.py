@@ -13,7 +13,7 @@ def parts_of(table, **options):
     return ranked(table, **QUICK, **options).explained.set_index("feature")
 
 
-def against_the_truth(seeds=100):
+def against_the_truth(seeds=120):
     logging.getLogger("sddist").setLevel(logging.ERROR)
     truth = true_parts()
     errors = {f"error, seed {s}": parts_of(make(400_000, s))["gap"] - truth for s in (1, 2, 3)}

@@ -25,6 +25,7 @@ SHARE = 0.1  # of a table's rows, so that the error of what is learned falls wit
 FEWEST, MOST = 200_000, 1_000_000  # distinct rows
 MOST_NUMBERS = 2e7  # rows times features
 QUANTILE_ROWS = 20_000  # the sample's first so many are enough to find quantiles from
+COMMON_ROWS = 30  # alike in location and features, which are then too many to be copies of one
 LARGEST_KEY = 2**64 - 1
 
 Column = NDArray[Any]  # of whole numbers, to be hashed
@@ -88,16 +89,21 @@ class Sampler:
     def in_second_half(self, sample: Records) -> Floats:
         """Split the rows in two at random. Return how many of each record's fall in the second.
 
-        A unit stays whole. Otherwise the rows of a record fall one by one, so that where features
-        are discrete, both halves see every combination of them.
+        A unit stays whole. So does a rare combination of location and features, whose rows may be
+        copies, which a model would learn by heart. The rows of a common one fall one by one, so
+        that where features are discrete, both halves see every combination of them.
         """
         count, _ = counts_and_weights(sample)
         if sample.unit is not None:
             return count * (hash_columns([sample.unit], len(count), self.seed) > LARGEST_KEY // 2)
         content = self._key(sample), *self._beyond_key(sample)
         normal = special.ndtri(hash_columns(content, len(count), self.seed) / LARGEST_KEY)
-        binomial: Floats = np.floor((count + np.sqrt(count) * normal + 1) / 2).clip(0, count)
-        return binomial
+        binomial = np.floor((count + np.sqrt(count) * normal + 1) / 2).clip(0, count)
+        features = chain(self._scaled(sample), self.encoding.codes(sample).T)
+        hashes = hash_columns([self.place[sample.location], *features], len(count), self.seed)
+        _, combination = np.unique(hashes, return_inverse=True)
+        is_common = add_by(combination, count)[combination] >= COMMON_ROWS
+        return np.where(is_common, binomial, count * (hashes > LARGEST_KEY // 2))
 
     def _key(self, records: Records) -> Hashes:
         time = [] if records.time is None else [_bits(records.time, np.float32)]

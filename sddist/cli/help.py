@@ -13,7 +13,7 @@ PURPOSES = {
     "How the data was collected": "weight unit strata count trials time horizon",
     "Ranking": "adjust peers rank_by direction min_rows min_events seed",
     "What is shown": "label event_name map map_key suppress_below",
-    "File formats": "separator decimal date_order skip_rows encoding sheet",
+    "File formats": "separator decimal date_order skip_rows header_rows encoding sheet",
     "The paper's score": "base tolerance penalty folds select solver",
     "Where it runs": " ".join(field.name for field in fields(Placement)),
 }

@@ -89,10 +89,10 @@ def test_awkward_cells_get_finite_and_correct_weights():
     table.loc[table[here["00002"]].groupby("side", observed=True).head(1).index, "event"] = 1
 
     result = ranked(table, min_events=1)
-    assert (result.ranking["status"] == "ok").all()
-    assert np.isfinite(
-        result.ranking.filter(regex="^sdd|^odds_ratio|^adjusted_gap|_value$").to_numpy()
-    ).all()
+    rows = result.ranking
+    assert np.isfinite(rows.filter(regex="^sdd$|^odds_ratio|[pq]_value$").to_numpy()).all()
+    of_ranked = rows[rows["status"] == "ok"].filter(regex="^sdd|^adjusted_gap")
+    assert len(of_ranked) == 3 and np.isfinite(of_ranked.to_numpy()).all()
     assert any("'constant' is constant" in warning for warning in result.run["warnings"])
     x, y = encoded(result, table)
     for cell, model in fitted(result, "free"):

@@ -28,9 +28,14 @@ def plane(network):
 @pytest.fixture
 def kubelet(plane):
     yield Kubelet(plane)
-    plane.kubectl("delete", "jobs,daskjobs,daskclusters", "--all")
-    # Their Pods go in the background, and the next test's kubelet would run them again.
-    until(lambda: not plane.get(OWNED), "the Pods to be collected", 1)
+
+    def is_cleared():
+        """The operator may still be making a deleted job's parts, which then have no owner."""
+        plane.kubectl("delete", f"jobs,{OWNED}", "--all", "--wait=false", "--ignore-not-found")
+        return not plane.get(OWNED)
+
+    # Pods go in the background, and the next test's kubelet would run them again.
+    until(is_cleared, "the Pods to be collected", 1)
 
 
 def left_over(plane):

@@ -6,6 +6,7 @@ import deltalake
 import pandas as pd
 import pytest
 
+import sddist
 from tests.deploy.network import kill
 from tests.nightly.jobs import ROLE_FLAGS, SDDIST, assert_same_ranking, registry, until
 
@@ -43,9 +44,11 @@ def test_two_nights_from_and_to_a_bucket_on_worker_processes(s3, tmp_path, local
     out = tmp_path / "out"
     assert {path.name for path in out.iterdir()} == {"latest.json", "runs"}
     assert_same_ranking(out, local_ranking)
-    _, second = sorted((out / "runs").iterdir())
+    first, second = sorted((out / "runs").iterdir())
     moves = pd.read_csv(second / "changes.csv").set_index("location")
-    assert moves.loc[[1, 5], "change"].tolist() == ["risen", "fallen"]
+    # On the first night, county 5's group had so few events that the job hides it.
+    assert 0 < sddist.load(first).ranking.set_index("location")["events_group"]["005"] < 11
+    assert moves.loc[[1, 5], "change"].tolist() == ["risen", "hidden"]
     messages = [json.loads(line)["message"] for line in log.splitlines()]
     assert sum(message.endswith("workers: 2.") for message in messages) == 2
     written = log + (second / "run.json").read_text()

@@ -44,6 +44,7 @@ BENCHMARKS = {
     "quality": quality.against_the_truth,
     "places": places.levels,
     "trends": places.trends,
+    "periods": places.cost_of_periods,
     "thinned": places.thinned_searches,
     "explained": explained.against_the_truth,
     "overall": overall.against_the_truth,

@@ -1,12 +1,15 @@
 """How well small places, peers and trends are answered, where the truth is known."""
 
 import logging
+from functools import partial
 
 import numpy as np
 import pandas as pd
 
 import sddist
 from tests import real
+from tests.benchmarks import tables
+from tests.benchmarks.timing import run_rank, take_turns
 from tests.generators import places
 from tests.shared import SHARED
 from tests.synthetic import QUICK
@@ -48,6 +51,16 @@ def trends(seeds=SEEDS):
             figures.append(of_places[0] | of_places[1] | common)
         means[name] = pd.DataFrame(figures).astype(float).mean()
     yield pd.DataFrame(means).round(3).to_string()
+
+
+def cost_of_periods():
+    """Whole processes: six periods against none, and then 200 periods in 3,000 places."""
+    six = tables.stored(places.make(places.COUNTRIES["trending"], 1)[0])
+    run = partial(run_rank, six, roles=places.ROLES)
+    yield from take_turns({"without": run, "with --period": partial(run, "--period=year")}, 2)
+    long = places.Country(sites=3000, median_rows=500, years=200, drift=0.005)
+    table = tables.stored(places.make(long, 1)[0])
+    yield f"=> 200 periods: {run_rank(table, '--period=year', roles=places.ROLES)}"
 
 
 def thinned_searches(seeds=SEEDS):

@@ -24,6 +24,7 @@ from sddist.numerics.rows import Floats
 POINTS, WEIGHTS = np.polynomial.hermite_e.hermegauss(5)
 # The centres have settled when they move by less than this share of their standard errors.
 SETTLED, MOST_ROUNDS = 0.05, 60
+FULL_STEPS = 15  # later rounds go half way
 FIRST_SCALE = 0.3  # of the departures, for the regression that the rounds start from
 
 
@@ -98,7 +99,7 @@ def shrink(likelihoods: Likelihoods, descriptors: Descriptors) -> Shrinkage:
     variances = descriptors.first_variances()
     centres, variances = descriptors.regress(vector[:, 0], precision[:, 0], variances)
 
-    for _ in range(MOST_ROUNDS):
+    for rounds in range(MOST_ROUNDS):
         components = concatenate(list(map(integrate, parts, [pick(centres, k) for k in cuts])))
         marginal = mixture.scaled_marginals(components.log_marginal)
         weights = mixture.improve_weights(marginal, weights, broad)
@@ -112,6 +113,8 @@ def shrink(likelihoods: Likelihoods, descriptors: Descriptors) -> Shrinkage:
         resizes = np.log(centres.variance / posterior.centres.variance) ** 2
         if max(moves.mean(), resizes.mean() / 4) < SETTLED**2:
             return Shrinkage(posterior, True)
+        if rounds >= FULL_STEPS:  # a few places that are each other's centres can swing to and fro
+            centres = Centres(*np.mean([centres, posterior.centres], axis=0))
     return Shrinkage(posterior, False)
 
 

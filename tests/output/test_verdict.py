@@ -54,6 +54,7 @@ def test_a_direction_needs_clear_evidence_and_figures_that_agree(figures, expect
         (3.0, {"versus_typical": "lower"}, "narrower"),
         (0.5, {"versus_typical": "higher"}, "reversed"),
         (3.0, {"versus_typical": "lower", "evidence": 0.5}, "narrower"),
+        (0.8, {"versus_typical": "higher", "evidence": 0.5, "odds_ratio": 7.5}, "different"),
         (1.0, {"versus_typical": "higher", "evidence": 0.5}, ""),
         (3.0, {}, ""),
     ],
@@ -130,7 +131,7 @@ def test_no_place_has_two_directions_and_an_unclear_one_has_none(seed):
         if not own[test] < 0.05:
             assert not ways
             assert not row["curve"] and not row["drivers"]
-            assert row["unlike"] in ("", "narrower")
+            assert row["unlike"] in ("", "narrower", "different")
         elif row["verdict"] == "mixed":
             assert all(" where " in text for text in said if " common" in text)
         else:

@@ -81,7 +81,7 @@ def explain(rungs: list[Rung], points: Measure) -> str:
         return ""
     raw, last = steps[0], steps[-1]
     # A part "explains" if it goes the way of the gap, and "masks" if it goes against it.
-    way = math.copysign(1, raw.end if raw.is_clear else last.end)
+    way = math.copysign(1, raw.end if raw.is_clear and not last.is_clear else last.end)
     sentences = [_fall(rungs, steps, way, points)]
     for dropped in (rung for rung in rungs if rung.kind == "rows"):
         sentences.append(_dropped(dropped, raw, last, way, points))

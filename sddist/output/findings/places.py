@@ -173,7 +173,7 @@ def _named(row: Row, rank_by: str, subject: Subject) -> Named:
     if pd.notna(row["excess"]):
         figures.append(cases(row, has_direction, subject.study))
     if pd.notna(row["odds_ratio_shrunk"]):
-        figures.append(f"odds ratio {with_interval(row, 'odds_ratio_shrunk')}")
+        figures.append(f"odds ratio, best estimate {with_interval(row, 'odds_ratio_shrunk')}")
     # The rank's interval is the disparity score's, which says nothing of an order by sdd.
     figures.append(f"rank {row['rank'] if rank_by == 'sdd' else with_interval(row, 'rank')}")
     return Named(row["location"], row["title"], phrase, "; ".join(figures) + ".")

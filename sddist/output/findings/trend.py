@@ -165,4 +165,6 @@ def _moving(rows: pd.DataFrame, summary: Row) -> list[Sentence]:
     names = naming(surest_first, remark="course")
     if differ:
         return [["Trends differ between locations, and the gap clearly moves in ", *names, "."]]
-    return [["It clearly moves in ", *names, ", with no evidence that locations' trends differ."]]
+    return [
+        ["It clearly moves in ", *names, ". There is no evidence that locations' trends differ."]
+    ]

@@ -33,6 +33,7 @@ UNLIKE = {
     "wider": "It is clearly wider than in the typical location.",
     "narrower": "This location clearly has less of the gap that the typical one has.",
     "reversed": "It goes the other way from the typical location's.",
+    "different": "Its odds ratio is clearly unlike the typical location's.",
 }
 
 
@@ -65,7 +66,7 @@ def judged(
         clear=clear,
         whom=touched["whom"].fillna(""),
         phrase=_phrases(verdict, touched, subject),
-        unlike=_unlike(rows["versus_typical"], way, typical),
+        unlike=_unlike(rows, way, typical),
         borrowed=rows["own_share"] < MOSTLY_OWN,
     )
 
@@ -129,12 +130,15 @@ def _phrases(verdict: "pd.Series[str]", touched: pd.DataFrame, subject: Subject)
     return list(map(phrase, *(part.tolist() for part in parts)))
 
 
-def _unlike(versus_typical: "pd.Series[str]", way: "pd.Series[int]", typical: float) -> Any:
-    side = versus_typical.map({"higher": 1.0, "lower": -1.0}).astype(float)
+def _unlike(rows: pd.DataFrame, way: "pd.Series[int]", typical: float) -> Any:
+    side = rows["versus_typical"].map({"higher": 1.0, "lower": -1.0}).astype(float)
     typical_way = int(typical > SLIGHT_ODDS_RATIO) - int(typical < 1 / SLIGHT_ODDS_RATIO)
     is_toward_no_gap = side == -typical_way
+    # An unclear gap far on the other side of 1 is no narrower, and may not be called reversed.
+    overshoots = (way == 0) & (np.log(rows["odds_ratio"]) * side > abs(np.log(typical)))
     return _first(
         {
+            "different": is_toward_no_gap & overshoots,
             "reversed": (side == way) & is_toward_no_gap,
             "wider": side == way,
             "narrower": (side == -way) | is_toward_no_gap,

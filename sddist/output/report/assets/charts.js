@@ -18,7 +18,7 @@ const BY_VERDICT = [
 const BY_TYPICAL = [
   { name: "Not clearly unlike", has: (row) => !row.unlike, color: GREY, symbol: "circle-open" },
   { name: "Wider gap", has: (row) => row.unlike === "wider", color: INK, symbol: "circle", grown: 3 },
-  { name: "Narrower gap", has: (row) => row.unlike === "narrower", color: OKABE_ITO[2], symbol: "square", grown: 2 },
+  { name: "Narrower or different gap", has: (row) => ["narrower", "different"].includes(row.unlike), color: OKABE_ITO[2], symbol: "square", grown: 2 },
   { name: "Reversed gap", has: (row) => row.unlike === "reversed", color: OKABE_ITO[0], symbol: "diamond", grown: 3 },
 ];
 // Ticks for a ratio, by the powers of ten that its axis spans.

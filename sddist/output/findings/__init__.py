@@ -72,7 +72,7 @@ def _finding(ranking: pd.DataFrame, summary: Row, shown: Shown, study: Study) ->
         curves = curves[:0]  # an odds ratio's test says nothing of whom a gap touches
     typical = summary["typical_odds_ratio"]
     if pd.isna(typical):
-        typical = rows["odds_ratio_shrunk"].median()
+        typical = rows["odds_ratio_shrunk"].dropna().median()
     rows = judged(rows, curves, typical, subject).assign(course=courses(rows, periods))
 
     gap = describe_gap(overall, explained, subject)

@@ -45,7 +45,9 @@ def merged(*parts: UnitSums) -> UnitSums:
     shape = len(starts), len(order)
     membership = sparse.csr_array((np.ones(len(order)), order, np.r_[starts, len(order)]), shape)
     stratum = sums.stratum.take(order.take(starts))
-    return UnitSums(total.take(starts), unit.take(starts), stratum, membership @ sums.values)
+    return UnitSums(
+        total.take(starts), unit.take(starts), stratum, np.asarray(membership @ sums.values)
+    )
 
 
 def moments_of(*parts: UnitSums, factors: Floats) -> UnitMoments:

@@ -77,7 +77,9 @@ class _Fit(NamedTuple):
     converged: bool
 
 
-def learn_risk(train: Half, test: Half, intercepts: Intercepts, terms: int) -> LearnedRisk:
+def learn_risk(
+    train: Half, test: Half, intercepts: Intercepts, terms: int, most_trees: int
+) -> LearnedRisk:
     rate = np.average(train.rows.outcome, weights=train.rows.sample_weight)
     intercepts = intercepts.raised(special.logit(rate))
     for _ in range(INTERCEPT_ROUNDS):
@@ -99,7 +101,7 @@ def learn_risk(train: Half, test: Half, intercepts: Intercepts, terms: int) -> L
     else:
         smooth = SmoothPart(np.zeros(terms), [], np.zeros(0))
 
-    forest, flexible = _boost(train, test, fitted, held_out, intercepts)
+    forest, flexible = _boost(train, test, fitted, held_out, intercepts, most_trees)
     losses = np.stack([no_features, straight, flexible])
     return LearnedRisk(RiskModel(smooth, forest), losses, linear.converged and curved.converged)
 
@@ -184,7 +186,12 @@ def _safe_fraction(
 
 
 def _boost(
-    train: Half, test: Half, fitted: Floats, held_out: Floats, intercepts: Intercepts
+    train: Half,
+    test: Half,
+    fitted: Floats,
+    held_out: Floats,
+    intercepts: Intercepts,
+    most_trees: int,
 ) -> tuple[Forest, Floats]:
     """Add trees to a fit's log-odds in the two halves. Return them, and the losses on `test`.
 
@@ -195,7 +202,7 @@ def _boost(
     totals = [kept_losses.sum()]
     trees: list[Tree] = []
     bins = np.require(train.bins, None, "W")  # or the kernel would be compiled a second time
-    while len(trees) < np.clip(2 * _best(totals), FEWEST_TREES, MOST_TREES):
+    while len(trees) < np.clip(2 * _best(totals), FEWEST_TREES, most_trees):
         intercepts, residual, curvature = intercepts.improved(train.rows, train.cell, fitted)
         tree, step = grow(bins, residual, curvature)
         tree = tree._replace(leaf=LEARNING_RATE * tree.leaf)

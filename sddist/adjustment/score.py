@@ -15,7 +15,7 @@ import numpy as np
 
 from sddist.adjustment.binning import Binning, learn_binning
 from sddist.adjustment.intercepts import Intercepts
-from sddist.adjustment.risk import Half, RiskModel, learn_risk
+from sddist.adjustment.risk import MOST_TREES, Half, RiskModel, learn_risk
 from sddist.design.encoding import Encoding
 from sddist.design.records import Records
 from sddist.design.sample import counts_and_weights
@@ -63,6 +63,7 @@ def learn_score(
     encoding: Encoding,
     periods: int,
     map_halves: Callable[..., Iterable[Any]] = map,
+    most_trees: int = MOST_TREES,
 ) -> LearnedScore:
     """rows: the sample's. in_second_half: how many of each record's rows are.
 
@@ -84,7 +85,9 @@ def learn_score(
         return Half(its_rows, cell[members], np.array(bins))
 
     halves = [half_of(in_half) for in_half in counts]
-    learn = partial(learn_risk, intercepts=intercepts, terms=len(encoding.terms))
+    learn = partial(
+        learn_risk, intercepts=intercepts, terms=len(encoding.terms), most_trees=most_trees
+    )
     models, losses, converged = zip(*map_halves(learn, halves, halves[::-1]), strict=True)
 
     none, linear, flexible = np.concatenate(losses, axis=1)

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from sddist.adjustment.own_shapes import choose_own_shapes
+from sddist.adjustment.risk import MOST_TREES
 from sddist.adjustment.score import HeldOut, learn_score
 from sddist.adjustment.terms import Adjustment
 from sddist.adjustment.winsorising import Winsoriser
@@ -20,6 +21,7 @@ from sddist.numerics.rows import Rows
 from sddist.spec.method import Method
 
 PLAIN_GAIN = 4.0  # standard errors of held-out loss, for --adjust linear to warn of a misfit
+TREES_TO_WARN = 8  # a misfit that plain shows in the first few
 NAMED_SHARE = 0.05  # of the misfit, for a feature to be named
 
 
@@ -59,7 +61,8 @@ def prepare(
     flexible = replace(linear, winsoriser=winsoriser)
     rows = flexible.linear_rows(sample)._replace(sample_weight=effective_weights(sample))
     in_second_half = Sampler.of(inventory, encoding, method.seed).in_second_half(sample)
-    learned = learn_score(sample, rows, in_second_half, encoding, linear.periods, runner.map)
+    trees = TREES_TO_WARN if method.adjust == "linear" else MOST_TREES
+    learned = learn_score(sample, rows, in_second_half, encoding, linear.periods, runner.map, trees)
     flexible = replace(flexible, score=learned.score)
 
     chosen, warnings = linear, []

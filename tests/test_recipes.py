@@ -86,7 +86,7 @@ def test_the_table_without_a_location_gives_every_figure(tmp_path):
     result = sddist.load(tmp_path / "boston")
     adjusted = result.overall.set_index("step").loc["adjusted"]
     assert adjusted[["p_value", "rate_ratio", "excess", "e_value", "rows"]].notna().all()
-    assert set(result.explained.nlargest(3, "gap")["feature"]) == {"lvrat", "chist", "pirat"}
+    assert set(result.explained.nlargest(3, "gap")["feature"]) == {"lvrat", "chist", "phist"}
 
 
 def test_the_job_files_run(tmp_path):

@@ -60,6 +60,7 @@ class Tab:
         give_up = time.monotonic() + 30
         while not self.js(condition):
             assert time.monotonic() < give_up, condition
+            time.sleep(0.02)
 
 
 class Chromium(Tab):
@@ -92,15 +93,23 @@ class Firefox(Tab):
     def __init__(self, socket):
         self._socket, self._ids, self.trouble = socket, itertools.count(), []
         self._send("session.new", capabilities={})
-        self._context = self._send("browsingContext.create", type="tab")["context"]
-        events = ["log.entryAdded", "network.beforeRequestSent"]
-        self._send("session.subscribe", events=events, contexts=[self._context])
+        self._context = self._new_tab()
 
     def open(self, url, width):
+        # In the old tab, the last page could still write to its history and so cancel the load.
+        old, self._context = self._context, self._new_tab()
+        self._send("browsingContext.close", context=old)
         size = {"width": width, "height": 800}
         self._send("browsingContext.setViewport", context=self._context, viewport=size)
-        for each in ("about:blank", url):
-            self._send("browsingContext.navigate", context=self._context, url=each, wait="complete")
+        # Firefox's own wait can miss the end of a load, so the page is asked.
+        self._send("browsingContext.navigate", context=self._context, url=url, wait="none")
+        self.until("location.protocol == 'file:' && document.readyState == 'complete'")
+
+    def _new_tab(self):
+        context = self._send("browsingContext.create", type="tab")["context"]
+        events = ["log.entryAdded", "network.beforeRequestSent"]
+        self._send("session.subscribe", events=events, contexts=[context])
+        return context
 
     def js(self, expression):
         answer = self._send(
@@ -125,14 +134,19 @@ class Firefox(Tab):
         self._send("input.performActions", context=self._context, actions=[source])
 
     def _send(self, method, **params):
-        self._socket.send(json.dumps({"id": next(self._ids), "method": method, "params": params}))
-        while (message := json.loads(self._socket.recv()))["type"] == "event":
-            event = message["params"]
-            said = event.get("text") or event["request"]["url"]
-            if not (event.get("navigation") or said.startswith("data:")):
-                self.trouble.append(said)
+        """Wait for this command's own answer: one that an earlier test gave up on may yet come."""
+        number = next(self._ids)
+        self._socket.send(json.dumps({"id": number, "method": method, "params": params}))
+        while (message := json.loads(self._socket.recv())).get("id") != number:
+            if message["type"] == "event":
+                self._hear(message["params"])
         assert message["type"] == "success", message
         return message["result"]
+
+    def _hear(self, event):
+        said = event["request"]["url"] if "request" in event else str(event["text"])
+        if not (event.get("navigation") or said.startswith("data:")):
+            self.trouble.append(said)
 
 
 @contextmanager

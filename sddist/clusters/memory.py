@@ -5,6 +5,7 @@ from contextlib import suppress
 from pathlib import Path
 
 import psutil
+import pyarrow as pa
 
 from sddist.spec.placement import Placement
 
@@ -31,6 +32,15 @@ def fits_in_one_process(spec: Placement, row_bytes: int, fit_bytes: int) -> bool
     if spec.worker_bytes is not None:
         budget = min(budget, spec.worker_bytes * (spec.workers or 1))
     return COPIES_AT_PEAK * row_bytes + fit_bytes + PROCESS_BYTES <= budget
+
+
+def trim_above(size: float) -> None:
+    """Hand freed memory back, if this process has more than so many bytes.
+
+    By itself glibc keeps all that lies below a live allocation.
+    """
+    if psutil.Process().memory_info().rss > size:
+        pa.system_memory_pool().release_unused()  # calls malloc_trim, where there is one
 
 
 def available_bytes(root: Path = Path("/")) -> int:

@@ -17,8 +17,9 @@ from distributed.comm.core import CommClosedError
 from distributed.comm.registry import get_backend
 from distributed.utils import silence_logging_cmgr
 
+from sddist.clusters.memory import trim_above
 from sddist.clusters.stalls import Trimmer, is_stalled
-from sddist.clusters.workers import Cluster
+from sddist.clusters.workers import DRIVER_BYTES, Cluster
 from sddist.errors import InputError, RunError
 from sddist.spec.placement import Placement
 from sddist.version import __version__
@@ -142,6 +143,7 @@ class Watch:
         staffed = moving = time.monotonic()
         try:
             while not over.wait(POLL_SECONDS):
+                trim_above(DRIVER_BYTES / 4)  # what the workers' answers took, once they are joined
                 if self.look():
                     staffed = time.monotonic()
                 elif time.monotonic() > staffed + self._patience:

@@ -1,27 +1,23 @@
 """Dask pauses a worker that is nearly full, for good if spilling does not shrink the process."""
 
+from functools import partial
 from typing import Any
 
-import psutil
-import pyarrow as pa
 from distributed import Status, WorkerPlugin
 from tornado.ioloop import PeriodicCallback
+
+from sddist.clusters.memory import trim_above
 
 CROWDED = 0.65  # of the memory limit; Dask spills from 0.7 and pauses from 0.8
 
 
 class Trimmer(WorkerPlugin):
-    """Hands freed memory back. By itself glibc keeps all that lies below a live allocation."""
-
     name = "sddist-trimmer"
 
     def setup(self, worker: Any) -> None:
-        process, limit = psutil.Process(), worker.memory_manager.memory_limit
-
-        def trim() -> None:
-            if limit and process.memory_info().rss > CROWDED * limit:
-                pa.system_memory_pool().release_unused()  # calls malloc_trim, where there is one
-
+        if not (limit := worker.memory_manager.memory_limit):
+            return
+        trim = partial(trim_above, CROWDED * limit)
         milliseconds = 1000 * (worker.memory_manager.memory_monitor_interval or 1)
         worker.periodic_callbacks[self.name] = timer = PeriodicCallback(trim, milliseconds)
         timer.start()

@@ -93,6 +93,11 @@ class Block:
         bounds = np.r_[0, sizes[chosen].cumsum()]
         return replace(self._take(chosen.repeat(sizes)), cells=self.cells[chosen], bounds=bounds)
 
+    def among(self, cells: Integers) -> tuple[Self, Integers]:
+        """Keep the rows of some ascending cells, and give each row its cell's index among them."""
+        block = self.only(np.isin(self.cells, cells))
+        return block, np.searchsorted(cells, block.cells).repeat(np.diff(block.bounds))
+
     def _take(self, own: slice | Flags) -> Self:
         design = {name: getattr(self, name) for name in ("count", "unit", "stratum", "period")}
         design = {name: field[own] for name, field in design.items() if field is not None}

@@ -20,7 +20,7 @@ from sddist.inference.evidence.odds import OddsEvidence, PeriodEvidence
 from sddist.inference.evidence.odds_ratio import SlopePrior
 from sddist.inference.evidence.small import weigh_small
 from sddist.inference.survey.variance import Sampling
-from sddist.numerics.arrays import gather, pick
+from sddist.numerics.arrays import gather, where
 from sddist.numerics.rows import Floats
 from sddist.spec.method import Method
 
@@ -47,11 +47,12 @@ def gather_evidence(
     small = fan.out("small places", lend, OddsEvidence, rows, locations, SMALL_TERMS)
 
     failures = small.failures | large.failures
-    odds = _in_order([*(pick(part.odds, part.gaps.converged) for part in large.fits), *small.fits])
+    of_large = [where(part.odds, part.gaps.converged) for part in large.fits]
+    odds = _in_order([*of_large, *small.fits])
     if odds is None and has_both_groups(inventory).any():
         cause = next(iter(failures.values()), "A fit did not converge.")
         raise RunError(f"No location could be fitted. {cause}")
-    gaps = _in_order([pick(part.gaps, part.gaps.converged) for part in large.fits])
+    gaps = _in_order([where(part.gaps, part.gaps.converged) for part in large.fits])
     return Evidence(odds, gaps, _in_order([part.periods for part in large.fits]), failures)
 
 

@@ -76,7 +76,7 @@ def warnings_of(
         yield notices.papers_fits_failed(failed)
     if not estimates.converged:
         yield notices.shrinkage_unsettled()
-    if len(disjoint := rows.sort_values("rank", kind="stable").dropna(subset="disjoint_in")):
+    if len(disjoint := rows.dropna(subset="disjoint_in").sort_values("rank", kind="stable")):
         places = disjoint.drop_duplicates("location")["location_name"].tolist()
         feature = str(disjoint["disjoint_in"].mode()[0])
         if has_places:

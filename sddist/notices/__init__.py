@@ -34,9 +34,9 @@ class Notice(NamedTuple):
         return Notice(self.code, self.fields | dict.fromkeys(revealing))
 
     def __str__(self) -> str:
-        # A stored notice may be the first that this process words.
-        for topic in iter_modules(__path__):
-            import_module(f"{__name__}.{topic.name}")
+        if self.code not in _WORDINGS:  # a stored notice, whose topic this process has not met
+            for topic in iter_modules(__path__):
+                import_module(f"{__name__}.{topic.name}")
         return _WORDINGS[self.code](**self.fields)
 
 
@@ -47,9 +47,10 @@ def notice(wording: Callable[Fields, str]) -> Callable[Fields, Notice]:
     also take None, which `without_counts` puts in its place.
     """
     _WORDINGS[wording.__name__] = wording
+    parameters = signature(wording)
 
     def make(*arguments: Fields.args, **keywords: Fields.kwargs) -> Notice:
-        fields = signature(wording).bind(*arguments, **keywords).arguments
+        fields = parameters.bind(*arguments, **keywords).arguments
         return Notice(wording.__name__, dict(fields))
 
     return make

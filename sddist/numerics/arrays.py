@@ -39,6 +39,11 @@ def pick(fields: Fields, index: NDArray[Any] | slice) -> Fields:
     return each_array(select, fields)
 
 
+def where(fields: Fields, is_kept: NDArray[np.bool_]) -> Fields:
+    """Like `pick`, but without a copy if every row is kept. So nothing may write to the result."""
+    return fields if is_kept.all() else pick(fields, is_kept)
+
+
 def each_array(function: Callable[..., NDArray[Any]], *parts: Fields) -> Fields:
     """Make a record by calling a function on each field's arrays, one from every part."""
     first = cast(Any, parts[0])

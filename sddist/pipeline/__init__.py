@@ -50,16 +50,17 @@ def run(
         resources.callback(aside.shutdown, wait=False)
         estimating = aside.submit(estimate, evidence, setting)
         explaining = aside.submit(stages.explain_gaps, inventory, prepared, overall)
-        paper = stages.fit_paper(inventory, blocks, anchors.plain)
-        null_distances = stages.resample_paper(inventory, blocks, anchors.plain, bootstrap)
-        del blocks
+        failures, periods = evidence.failures, evidence.periods
+        layout, rows = blocks.layout, blocks.plain
+        del evidence, blocks  # the largest values, which go as soon as their last stage ends
+        paper = stages.fit_paper(inventory, layout, rows, anchors.plain)
+        null_distances = stages.resample_paper(inventory, rows, anchors.plain, bootstrap)
+        del rows
         with progress.stage("calibration"):
             estimates, explained = estimating.result(), explaining.result()
 
-    ranking = every_comparison(estimates, paper, evidence.failures, inventory, spec)
-    tables = tabulate(
-        ranking, estimates, overall, explained, evidence.periods, paper.models, inventory
-    )
+    ranking = every_comparison(estimates, paper, failures, inventory, spec)
+    tables = tabulate(ranking, estimates, overall, explained, periods, paper.models, inventory)
     if null_distances is not None:
         tables["ranking"] = with_significance(tables["ranking"], null_distances)
     warnings = [

@@ -170,8 +170,10 @@ class Stages:
             self.runner.map,
         )
 
-    def fit_paper(self, inventory: Inventory, blocks: Blocks, pooled: Pooled) -> PaperFits:
-        fan, rows = self._fan_out(inventory, blocks.layout), blocks.plain
+    def fit_paper(
+        self, inventory: Inventory, layout: Layout, rows: Spread, pooled: Pooled
+    ) -> PaperFits:
+        fan = self._fan_out(inventory, layout)
         locations = Locations.of(inventory.rows, has_papers_fits(inventory, self.spec))
         with self.progress.stage("base model"):
             base = paper.fit_base(rows, int(inventory.rows.sum()), pooled.anchor, self.spec, fan)
@@ -180,7 +182,7 @@ class Stages:
         return concatenate([_without_distances(base), *outcomes.fits])
 
     def resample_paper(
-        self, inventory: Inventory, blocks: Blocks, pooled: Pooled, replicates: int
+        self, inventory: Inventory, rows: Spread, pooled: Pooled, replicates: int
     ) -> list[float] | None:
         """Return what `sdd` would be, in each replicate, if the two data sets were alike."""
         if not replicates:
@@ -189,7 +191,7 @@ class Stages:
             return []
         with self.progress.stage("bootstrap"):
             return null_distances(
-                blocks.plain.blocks,
+                rows.blocks,
                 inventory,
                 pooled.anchor,
                 self.spec,

@@ -46,5 +46,5 @@ def test_how_many_locations_the_prior_is_learned_from(terms, most):
 
 def test_past_that_many_an_even_sample_serves_all():
     priors, shared = learn_prior(observed(np.tile(SHARED, (9000, 1)), 50))
-    assert (priors.centre == shared.mean).all() and len(priors.weights) == 9000
+    assert (priors.centre == shared.mean).all() and len(priors.weights) == 1
     assert np.allclose(shared.mean, SHARED, atol=0.01)

@@ -61,7 +61,9 @@ def test_the_largest_parts_are_named_and_set_beside_what_remains():
     assert "stage explains 4.0, age masks 1.0 and payer explains 0.5." in text
     assert wording.NOT_JUSTIFIED in text
     assert "E-value is 1.50 (1.20 at" in text
-    assert "4.7 points that remain compare with 4.0 for stage" in text
+    assert (
+        "stage, the strongest measured feature, moves the gap by 4.0 points, and 4.7 remain" in text
+    )
 
 
 def test_rows_that_drop_out_have_a_part_of_their_own():

@@ -15,7 +15,7 @@ from sddist.inference.estimates.groups import estimate_group
 from sddist.inference.estimates.inputs import Evidence, Setting
 from sddist.inference.estimates.own_figures import tests_and_statuses
 from sddist.inference.significance import benjamini_hochberg
-from sddist.numerics.arrays import Fields, pick
+from sddist.numerics.arrays import Fields, pick, where
 from sddist.numerics.rows import Integers
 
 
@@ -36,9 +36,8 @@ def estimate(evidence: Evidence, setting: Setting) -> Estimates:
     gaps = evidence.gaps
     if gaps is not None:
         # A location that lacks only events still informs the prior of the gaps.
-        gaps = pick(
-            gaps, rows["status"][setting.number(gaps)].isin(["ok", "too_few_events"]).to_numpy()
-        )
+        status = rows["status"][setting.number(gaps)]
+        gaps = where(gaps, status.isin(["ok", "too_few_events"]).to_numpy())
 
     groups = {}
     for group in np.unique(evidence.odds.group).tolist():

@@ -20,13 +20,19 @@ from sddist.inference.estimates.mixture import (
     scaled_marginals,
 )
 from sddist.inference.evidence.gap_likelihood import GapLikelihood
-from sddist.numerics.rows import Floats, Integers
+from sddist.numerics.arrays import pick
+from sddist.numerics.rows import Flags, Floats, Integers
 
 
 class Priors(NamedTuple):
+    """Each comparison's own. Where n is 1, that prior serves them all."""
+
     centre: Floats  # (n, d): the shared gap
     centre_variance: Floats  # (n, 2): its uncertainty, in the level and in each slope
-    weights: Floats  # (n, J, K): of the components.
+    weights: Floats  # (n, J, K): of the components
+
+    def of(self, comparisons: Flags | slice) -> "Priors":
+        return self if len(self.centre) == 1 else pick(self, comparisons)
 
 
 class GapComponents(NamedTuple):

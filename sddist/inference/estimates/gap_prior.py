@@ -39,8 +39,7 @@ def learn_prior(gaps: GapLikelihood, each: Map = map) -> tuple[Priors, SharedGap
     priors, shared, weights = elsewhere(each, _learn, pick(gaps, slice(None, None, stride)))
     if stride > 1:
         variances = _level_and_slope(shared.covariance[0, 0], trace(shared.covariance), size)
-        common = shared.mean, variances, weights
-        priors = Priors(*(np.broadcast_to(value, (count, *value.shape)) for value in common))
+        priors = Priors(shared.mean[None], variances[None], weights[None])
     return priors, shared
 
 

@@ -69,7 +69,7 @@ def estimate_group(
         if is_ranked.any():
             ranking = rank_locations(
                 pick(gaps, is_ranked),
-                pick(priors, is_ranked),
+                priors.of(is_ranked),
                 pick(level.posterior, among_all),
                 odds.rate[among_all, GROUP],
                 order_p < SIGNIFICANT,

@@ -42,16 +42,13 @@ def rank_locations(
     scores = calibrated_scores(gaps.likelihood, priors, method.seed, setting.each)
     drivers = attribute(scores.gap, setting.whitening, setting.encoding)
     top_driver = drivers.share.round(9).argmax(1)
-    most_unlike = attribute(gaps.mean_difference, setting.whitening, setting.encoding).share.argmax(
-        1
-    )
+    unlike = attribute(gaps.mean_difference, setting.whitening, setting.encoding)
+    disjoint_in = np.where(gaps.separation > DISJOINT_DISTANCE, unlike.share.argmax(1), -1)
     figures = {
         **named_interval("sdd_calibrated", scores.interval.T),
         **gaps_in_points(gaps, rate_group, setting.inventory.mean_weight),
         "top_driver": labelled(names, top_driver),
-        "disjoint_in": labelled(
-            names, np.where(gaps.separation > DISJOINT_DISTANCE, most_unlike, -1)
-        ),
+        "disjoint_in": labelled(names, disjoint_in),
     }
     size, draws = _sizes(gaps, scores, odds_ratios, method)
     figures |= elsewhere(setting.each, _order, size, draws, may_be_graded, method)

@@ -33,7 +33,7 @@ def calibrated_scores(
     count = len(gaps.diagonal)
     draws = draw_count(count)
     cuts = chunks(count, draws * LIVE_DRAWS / CHUNKS_A_TASK)
-    arguments = [pick(gaps, cut) for cut in cuts], [pick(priors, cut) for cut in cuts]
+    arguments = [pick(gaps, cut) for cut in cuts], [priors.of(cut) for cut in cuts]
     scores: CalibratedScores = concatenate(
         list(each(partial(_of_task, draws=draws, seed=seed), *arguments))
     )
@@ -42,7 +42,7 @@ def calibrated_scores(
 
 def _of_task(gaps: GapLikelihood, priors: Priors, draws: int, seed: int) -> CalibratedScores:
     cuts = chunks(len(gaps.diagonal), draws * LIVE_DRAWS)
-    return concatenate([_of_chunk(pick(gaps, cut), pick(priors, cut), draws, seed) for cut in cuts])
+    return concatenate([_of_chunk(pick(gaps, cut), priors.of(cut), draws, seed) for cut in cuts])
 
 
 def _of_chunk(gaps: GapLikelihood, priors: Priors, draws: int, seed: int) -> CalibratedScores:

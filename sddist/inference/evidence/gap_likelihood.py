@@ -38,7 +38,8 @@ class GapLikelihood(NamedTuple):
         )
 
     def rotate(self, vectors: Floats) -> Floats:
-        """vectors: (n, d)."""
+        """vectors: (n, d), or (1, d) for one that all share."""
+        vectors = np.broadcast_to(vectors, self.diagonal.shape)
         return np.column_stack([vectors[:, 0], (vectors[:, None, 1:] @ self.rotation)[:, 0]])
 
     def rotate_back(self, vectors: Floats) -> Floats:

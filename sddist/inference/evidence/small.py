@@ -66,6 +66,5 @@ def _unit_scale(rows: Rowset, cells: Integers, sampling: Sampling) -> Floats:
 
 
 def _weights(cells: Integers, block: Block) -> UnitSums:
-    block = block.only(np.isin(block.cells, cells))
-    cell = np.searchsorted(cells, block.cells).repeat(np.diff(block.bounds))
+    block, cell = block.among(cells)
     return block.unit_sums(0, block.weight[:, None])._replace(total=cell)

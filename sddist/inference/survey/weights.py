@@ -66,8 +66,7 @@ class OutcomeWeights(NamedTuple):
 
 def _log_weights(cells: Integers, block: Block) -> Floats:
     """Return the rows, and the sum of their log weights: (2, cells, outcomes)."""
-    block = block.only(np.isin(block.cells, cells))
-    cell = np.searchsorted(cells, block.cells).repeat(np.diff(block.bounds))
+    block, cell = block.among(cells)
     label = 2 * cell + block.rows.outcome
     count = np.ones(len(block)) if block.count is None else block.count
     logs = count * np.log(block.weight / count)

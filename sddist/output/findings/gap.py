@@ -160,6 +160,6 @@ def _robustness(last: Row, parts: pd.DataFrame, points: Measure) -> str:
         return f"{text}."
     feature, part = parts.iloc[0][["feature", "gap"]]
     return (
-        f"{text}, and the {points.size(last['gap'])}{points.unit} that remain compare with "
-        f"{points.size(part)} for {feature}, the strongest measured feature."
+        f"{text}. For scale, {feature}, the strongest measured feature, moves the gap by "
+        f"{points.size(part)}{points.unit}, and {points.size(last['gap'])} remain."
     )

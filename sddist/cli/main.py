@@ -1,9 +1,6 @@
 """The `sddist` command, and the one place where errors become exit codes."""
 
-import atexit
-import gc
 import logging
-import os
 import sys
 from contextlib import redirect_stderr, redirect_stdout
 from importlib import import_module
@@ -25,10 +22,6 @@ FAILED, BAD_INPUT = 1, 2
 
 class Commands(click.Group):
     def main(self, *arguments: Any, **keywords: Any) -> Any:
-        # Looking for cycles among the libraries' objects costs half a second, at import and exit.
-        gc.set_threshold(1_000_000)
-        atexit.register(gc.freeze)
-        os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # runs use one; the rest spin at import
         with redirect_stdout(Forgiving.of(sys.stdout)), redirect_stderr(Forgiving.of(sys.stderr)):
             return super().main(*arguments, **keywords)
 

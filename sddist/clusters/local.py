@@ -1,13 +1,16 @@
 """Worker processes on this machine, reachable only over loopback."""
 
+import multiprocessing
 import os
-from collections.abc import Iterator
+import sys
+from collections.abc import Collection, Iterator
 from contextlib import ExitStack, contextmanager
 from tempfile import TemporaryDirectory
 
 import dask.config
 from dask.system import CPU_COUNT
 from distributed import LocalCluster
+from distributed.utils import get_mp_context
 
 from sddist.clusters.memory import PROCESS_BYTES, available_bytes
 from sddist.clusters.session import SILENT
@@ -16,6 +19,11 @@ from sddist.errors import RunError
 from sddist.spec.placement import Placement
 
 USEFUL_WORKER_BYTES = 1_000_000_000
+# All that a worker would import, in about 3 s. Numba's first kernel needs the last two.
+WORKERS_IMPORTS = [
+    *("distributed", "dask.dataframe", "sddist.pipeline"),
+    *("numba.np.arraymath", "numba.cpython.charseq"),
+]
 
 
 def size(spec: Placement, available: int) -> tuple[int, int]:
@@ -29,8 +37,10 @@ def size(spec: Placement, available: int) -> tuple[int, int]:
 @contextmanager
 def start(spec: Placement, driver_bytes: int) -> Iterator[Cluster]:
     workers, worker_bytes = size(spec, available_bytes() - driver_bytes)
+    # A fork server imports before it is told the driver's path.
+    environment = ENVIRONMENT | {"PYTHONPATH": os.pathsep.join(sys.path), "PYTHONSAFEPATH": "1"}
     settings = {
-        "distributed.nanny.pre-spawn-environ": ENVIRONMENT,
+        "distributed.nanny.pre-spawn-environ": environment,
         # Dask's timers share the cores with the work. These three feed a dashboard, not served.
         "distributed.worker.profile.enabled": False,
         "distributed.admin.tick.interval": "1s",
@@ -41,8 +51,10 @@ def start(spec: Placement, driver_bytes: int) -> Iterator[Cluster]:
         "distributed.scheduler.work-stealing-interval": "250ms",
     }
     with ExitStack() as stack:
-        stack.enter_context(_environment_restored())
+        stack.enter_context(_restored(environment))
         stack.enter_context(dask.config.set(settings))
+        if multiprocessing.get_start_method(allow_none=True) == "forkserver":
+            stack.enter_context(_imports_shared())
         scratch = stack.enter_context(
             TemporaryDirectory(
                 prefix="sddist-",
@@ -72,12 +84,20 @@ def start(spec: Placement, driver_bytes: int) -> Iterator[Cluster]:
 
 
 @contextmanager
-def _environment_restored() -> Iterator[None]:
+def _imports_shared() -> Iterator[None]:
+    """Fork the workers from one process that has done their imports."""
+    with dask.config.set({"distributed.worker.multiprocessing-method": "forkserver"}):
+        get_mp_context().set_forkserver_preload(WORKERS_IMPORTS)
+        yield
+
+
+@contextmanager
+def _restored(variables: Collection[str]) -> Iterator[None]:
     """Dask passes variables to workers by setting them in this process."""
-    before = {name: os.environ[name] for name in ENVIRONMENT if name in os.environ}
+    before = {name: os.environ[name] for name in variables if name in os.environ}
     try:
         yield
     finally:
-        for name in ENVIRONMENT:
+        for name in variables:
             os.environ.pop(name, None)
         os.environ.update(before)

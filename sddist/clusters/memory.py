@@ -34,12 +34,12 @@ def fits_in_one_process(spec: Placement, row_bytes: int, fit_bytes: int) -> bool
     return COPIES_AT_PEAK * row_bytes + fit_bytes + PROCESS_BYTES <= budget
 
 
-def trim_above(size: float) -> None:
+def trim_above(size: float, process: psutil.Process) -> None:
     """Hand freed memory back, if this process has more than so many bytes.
 
     By itself glibc keeps all that lies below a live allocation.
     """
-    if psutil.Process().memory_info().rss > size:
+    if process.memory_info().rss > size:
         pa.system_memory_pool().release_unused()  # calls malloc_trim, where there is one
 
 

@@ -10,6 +10,7 @@ from contextlib import AbstractContextManager, contextmanager, suppress
 from typing import Any
 
 import dask.config
+import psutil
 from dask.utils import parse_timedelta
 from distributed import Client, KilledWorker
 from distributed.comm.addressing import normalize_address, parse_address
@@ -143,7 +144,7 @@ class Watch:
         staffed = moving = time.monotonic()
         try:
             while not over.wait(POLL_SECONDS):
-                trim_above(DRIVER_BYTES / 4)  # what the workers' answers took, once they are joined
+                trim_above(DRIVER_BYTES / 4, psutil.Process())  # joined answers leave much behind
                 if self.look():
                     staffed = time.monotonic()
                 elif time.monotonic() > staffed + self._patience:

@@ -3,6 +3,7 @@
 from functools import partial
 from typing import Any
 
+import psutil
 from distributed import Status, WorkerPlugin
 from tornado.ioloop import PeriodicCallback
 
@@ -17,7 +18,7 @@ class Trimmer(WorkerPlugin):
     def setup(self, worker: Any) -> None:
         if not (limit := worker.memory_manager.memory_limit):
             return
-        trim = partial(trim_above, CROWDED * limit)
+        trim = partial(trim_above, CROWDED * limit, psutil.Process())
         milliseconds = 1000 * (worker.memory_manager.memory_monitor_interval or 1)
         worker.periodic_callbacks[self.name] = timer = PeriodicCallback(trim, milliseconds)
         timer.start()

@@ -1,11 +1,12 @@
 """How much memory a run needs, and how much this process can really have."""
 
+import ctypes
+import platform
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
 import psutil
-import pyarrow as pa
 
 from sddist.spec.placement import Placement
 
@@ -39,8 +40,8 @@ def trim_above(size: float, process: psutil.Process) -> None:
 
     By itself glibc keeps all that lies below a live allocation.
     """
-    if process.memory_info().rss > size:
-        pa.system_memory_pool().release_unused()  # calls malloc_trim, where there is one
+    if process.memory_info().rss > size and platform.libc_ver()[0] == "glibc":
+        ctypes.CDLL(None).malloc_trim(0)
 
 
 def available_bytes(root: Path = Path("/")) -> int:

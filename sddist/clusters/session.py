@@ -116,6 +116,7 @@ class Watch:
             yield
         finally:
             over.set()
+        _trim_driver()
         if self._failure:
             raise self._failure
         self.look()
@@ -144,7 +145,7 @@ class Watch:
         staffed = moving = time.monotonic()
         try:
             while not over.wait(POLL_SECONDS):
-                trim_above(DRIVER_BYTES / 4, psutil.Process())  # joined answers leave much behind
+                _trim_driver()
                 if self.look():
                     staffed = time.monotonic()
                 elif time.monotonic() > staffed + self._patience:
@@ -191,6 +192,11 @@ class Watch:
             f"The cluster had no workers for {self._patience:g} s. {self._remedy} "
             "--worker-timeout sets the wait."
         )
+
+
+def _trim_driver() -> None:
+    """The workers' many small answers leave much behind, once they are joined."""
+    trim_above(DRIVER_BYTES / 4, psutil.Process())
 
 
 def _check_version(name: str, theirs: str | Exception) -> None:

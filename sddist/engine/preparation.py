@@ -60,7 +60,8 @@ def prepare(
     winsoriser = Winsoriser.of(sample, inventory, encoding)
     flexible = replace(linear, winsoriser=winsoriser)
     rows = flexible.linear_rows(sample)._replace(sample_weight=effective_weights(sample))
-    in_second_half = Sampler.of(inventory, encoding, method.seed).in_second_half(sample)
+    sampler = Sampler.of(inventory, encoding, method.seed)
+    (in_second_half,) = runner.map(sampler.in_second_half, [sample])
     trees = TREES_TO_WARN if method.adjust == "linear" else MOST_TREES
     learned = learn_score(sample, rows, in_second_half, encoding, linear.periods, runner.map, trees)
     flexible = replace(flexible, score=learned.score)

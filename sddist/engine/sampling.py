@@ -1,6 +1,7 @@
 """Drawing the bounded sample from the pieces."""
 
 from collections.abc import Sequence
+from typing import cast
 
 import numpy as np
 
@@ -18,7 +19,8 @@ def draw_sample(
     shared, threshold = constant(sampler), sampler.widened(LARGEST_KEY, int(records))
     while True:
         chosen = [task(Sampler.choose, shared, piece, threshold=threshold) for piece in pieces]
-        sample, keys = sampler.smallest(runner.compute(tree(sampler.merge, chosen)))
+        smallest = task(Sampler.smallest, shared, tree(sampler.merge, chosen))
+        sample, keys = cast(tuple[Records, int], runner.compute(smallest))
         if keys >= sampler.size or threshold == LARGEST_KEY:
             return sample
         threshold = sampler.widened(threshold, keys)

@@ -21,6 +21,7 @@ from sddist.output.upgrade import upgraded_run, upgraded_table
 
 # What a spreadsheet would run. A plain signed number, such as the code -1, is harmless.
 FORMULA = re.compile(r"\s*(?![+-][0-9]+(\.[0-9]+)?\Z)[=+@\uff1d\uff0b\uff0d\uff20-]|[\t\r\n]")
+CSV_ROWS_AT_ONCE = 20_000  # as text, a row takes eight times the memory
 
 
 class Files(Mapping[str, bytes]):
@@ -88,10 +89,12 @@ def _shown_csv(frame: pd.DataFrame) -> bytes:
 
 
 def _csv(frame: pd.DataFrame) -> bytes:
-    cells = pd.DataFrame({name: _cells(column) for name, column in frame.items()})
     sink = io.BytesIO()
-    # With any other line ending, a carriage return within a name would go unquoted.
-    cells.to_csv(sink, index=False, lineterminator="\r\n")
+    for first in range(0, max(len(frame), 1), CSV_ROWS_AT_ONCE):
+        rows = frame.iloc[first : first + CSV_ROWS_AT_ONCE]
+        cells = pd.DataFrame({name: _cells(column) for name, column in rows.items()})
+        # With any other line ending, a carriage return within a name would go unquoted.
+        cells.to_csv(sink, header=not first, index=False, lineterminator="\r\n")
     return sink.getvalue()
 
 

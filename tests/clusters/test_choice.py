@@ -1,3 +1,4 @@
+import platform
 import sys
 
 import dask.config
@@ -108,6 +109,26 @@ def test_the_fits_count_as_well_as_the_rows(monkeypatch):
     monkeypatch.setattr(memory, "available_bytes", lambda: 2 * GB)
     narrow, wide = (memory.bytes_of_fits(terms, locations=2000, groups=2) for terms in (10, 200))
     assert [choose(Placement(), 0.1 * GB, fits) for fits in (narrow, wide)] == ["threads", "local"]
+
+
+FREED_BELOW_A_LIVE_ARRAY = """
+import numpy as np, psutil
+from sddist.clusters.memory import trim_above
+
+process = psutil.Process()
+np.ones(3_000_000)  # once this is freed, glibc puts smaller arrays in its heap
+kept = [np.ones(100_000) for _ in range(250)][-1]
+for size in 10**12, 0:
+    trim_above(size, process)
+    print(process.memory_info().rss)
+"""
+
+
+@pytest.mark.skipif(platform.libc_ver()[0] != "glibc", reason="only glibc needs trimming")
+def test_a_large_process_hands_freed_memory_back():
+    done = run(sys.executable, "-c", FREED_BELOW_A_LIVE_ARRAY)
+    untouched, trimmed = map(int, done.stdout.split())
+    assert untouched - trimmed > 0.15 * GB
 
 
 def test_a_table_that_proves_too_wide_moves_to_workers(monkeypatch, caplog):

@@ -62,15 +62,14 @@ def estimate_group(
         summary |= _shared_figures(gaps, shared, effect)
         is_ranked = (status[setting.number(gaps)] == "ok").to_numpy()
         among_all = np.searchsorted(odds.location, gaps.location[is_ranked])
+        by_odds_ratio = setting.method.rank_by == "odds_ratio"
         # With equal odds ratios the prior alone can still part a few, so a test must agree.
-        order_p = (
-            max(level.differ_p, differ_p) if setting.method.rank_by == "odds_ratio" else differ_p
-        )
+        order_p = max(level.differ_p, differ_p) if by_odds_ratio else differ_p
         if is_ranked.any():
             ranking = rank_locations(
                 pick(gaps, is_ranked),
                 priors.of(is_ranked),
-                pick(level.posterior, among_all),
+                pick(level.posterior, among_all) if by_odds_ratio else None,
                 odds.rate[among_all, GROUP],
                 order_p < SIGNIFICANT,
                 setting,

@@ -32,29 +32,35 @@ class Ranking(NamedTuple):
 def rank_locations(
     gaps: GapEvidence,
     priors: Priors,
-    odds_ratios: Posterior,
+    odds_ratios: Posterior | None,
     rate_group: Floats,
     may_be_graded: bool,
     setting: Setting,
 ) -> Ranking:
-    """The first four have an entry for each ranked location, in the order of their names."""
+    """The first four have an entry for each ranked location, in the order of their names.
+
+    odds_ratios: only if the order is by them.
+    """
     method, names = setting.method, driver_names(setting.encoding)
     scores = calibrated_scores(gaps.likelihood, priors, method.seed, setting.each)
-    drivers = attribute(scores.gap, setting.whitening, setting.encoding)
+    sizes = _sizes(gaps, scores, odds_ratios, method)
+    order = elsewhere(setting.each, _order, *sizes, may_be_graded, method)
+    score, gap = scores.interval, scores.gap
+    del scores, sizes  # whose draws outweigh all that follows
+
+    drivers = attribute(gap, setting.whitening, setting.encoding)
     top_driver = drivers.share.round(9).argmax(1)
     unlike = attribute(gaps.mean_difference, setting.whitening, setting.encoding)
     disjoint_in = np.where(gaps.separation > DISJOINT_DISTANCE, unlike.share.argmax(1), -1)
     figures = {
-        **named_interval("sdd_calibrated", scores.interval.T),
+        **named_interval("sdd_calibrated", score.T),
         **gaps_in_points(gaps, rate_group, setting.inventory.mean_weight),
         "top_driver": labelled(names, top_driver),
         "disjoint_in": labelled(names, disjoint_in),
+        **order,
     }
-    size, draws = _sizes(gaps, scores, odds_ratios, method)
-    figures |= elsewhere(setting.each, _order, size, draws, may_be_graded, method)
-
     curves = [
-        setting.curves.along(names[k], pick(gaps, top_driver == k), scores.gap[top_driver == k])
+        setting.curves.along(names[k], pick(gaps, top_driver == k), gap[top_driver == k])
         for k in np.unique(top_driver)
     ]
     return Ranking(
@@ -73,11 +79,11 @@ def reranked_by_sdd(rows: pd.DataFrame, group: Any) -> pd.DataFrame:
 
 
 def _sizes(
-    gaps: GapEvidence, scores: CalibratedScores, odds_ratios: Posterior, method: Method
+    gaps: GapEvidence, scores: CalibratedScores, odds_ratios: Posterior | None, method: Method
 ) -> tuple[Floats, Floats]:
     """Return what the locations are ordered by, (n,), and draws of it, (n, draws)."""
     count = draw_count(len(gaps.location))
-    if method.rank_by == "odds_ratio":
+    if odds_ratios is not None:
         ratios = np.exp(odds_ratios.mean), np.exp(odds_ratios.draws(count, method.seed))
         size, draws = (score_size(each, method.rank_by, method.direction) for each in ratios)
         return size, draws

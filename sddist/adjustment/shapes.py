@@ -1,7 +1,7 @@
 """Shapes: the curves, jumps and interactions that straight lines lack, as further terms."""
 
 from collections.abc import Sequence
-from functools import cache
+from functools import cache, partial
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -25,12 +25,13 @@ Shape = tuple[Factor, ...]  # the product of these
 
 def shape_columns(shapes: Sequence[Shape], rows: Rows) -> Floats:
     """Return (rows, shapes)."""
+    line_of = cache(partial(_term_column, rows))
 
     @cache
     def values(factor: Factor) -> Floats:
+        line = line_of(factor.term)
         if factor.kind == "line":
-            return _term_column(rows, factor.term)
-        line = values(Factor(factor.term))
+            return line
         if factor.kind == "hinge":
             hinge: Floats = np.maximum(line - factor.knot, 0)
             return hinge

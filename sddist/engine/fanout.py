@@ -20,7 +20,8 @@ from sddist.progress import Progress
 
 # Cost is rows times terms. A cell's small solves cost as much as this many rows a term.
 CELL_ROWS_PER_TERM = 30
-LEAST_COST, MOST_COST = 4e5, 5e7  # of a task: from about 0.05 s to several seconds
+# Of a task: from about 0.2 s, which is eight times its fixed cost, to several seconds.
+LEAST_COST, MOST_COST = 1.5e6, 5e7
 TASKS_PER_THREAD = 6
 SPREAD_AT_ONCE = 8
 

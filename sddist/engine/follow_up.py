@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-from sddist.adjustment.censoring import add_risk_sets, learn_censoring, refuse_unfinished_periods
+from sddist.adjustment.censoring import add_risk_sets, learn_censoring
 from sddist.design.encoding import Encoding
 from sddist.design.records import Inventory, Records
 from sddist.design.sample import Sampler, counts_and_weights
@@ -28,7 +28,6 @@ def follow_up(
     pieces: Sequence[Lazy], inventory: Inventory, sample: Records, seed: int, runner: Runner
 ) -> FollowedUp:
     """sample: of these pieces, with the lost rows."""
-    refuse_unfinished_periods(sample, inventory.periods)
     model, converged = learn_censoring(sample, inventory)
     sets = runner.compute(tree(add_risk_sets, [task(model.risk_sets, piece) for piece in pieces]))
     chances = constant(model.log_chances(sets, inventory.mean_weight))

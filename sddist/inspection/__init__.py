@@ -7,10 +7,12 @@ locations that the second kept, and on the sample that the adjustment learns fro
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from sddist.adjustment.censoring import refuse_unfinished_periods
 from sddist.design.records import Records
 from sddist.errors import InputError
 from sddist.inspection.cautions import cautions
 from sddist.inspection.features import telling_features
+from sddist.inspection.periods import far_period
 from sddist.inspection.repeats import repeated_rows
 from sddist.inspection.running import running_totals
 from sddist.inspection.totals import total_rows
@@ -31,6 +33,7 @@ class Findings(NamedTuple):
 
 
 def inspect_rows(census: Census, sample: Records, spec: Reading) -> Findings:
+    refuse_unfinished_periods(sample, census.inventory.periods)
     book = census.book
     notices = [
         *book.warnings,
@@ -40,6 +43,7 @@ def inspect_rows(census: Census, sample: Records, spec: Reading) -> Findings:
         *total_rows(census, spec),
         *running_totals(census),
         *suppressed_counts(census),
+        *far_period(census),
         *telling_features(census, sample),
     ]
     accepted = {*spec.accept, *(ONLY_WARNINGS_OF_PAIRS if spec.group == PAIR["group"] else ())}

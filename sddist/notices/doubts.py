@@ -114,6 +114,15 @@ def censoring_flag(column: str, events: Sequence[str], others: Sequence[str]) ->
 
 
 @notice
+def far_period(column: str, far: Sequence[str], usual: Sequence[str], remedy: str) -> str:
+    return (
+        f"The period {column!r} has {', '.join(far[:NAMED])}, far from the rest, which run from "
+        f"{usual[0]} to {usual[1]}. A few such rows would decide the trend. If they are mistakes, "
+        f"or stand for an unknown period, add {remedy}."
+    )
+
+
+@notice
 def feature_tells_group(names: Sequence[str]) -> str:
     return (
         f"{features_that(names, 'all but determines', 'all but determine')} the group. The groups "

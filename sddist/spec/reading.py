@@ -31,6 +31,7 @@ DOUBTS = (
     "unnamed_weight",
     "rounded_codes",
     "censoring_flag",
+    "far_period",
     "feature_tells_group",
     "feature_tells_outcome",
 )

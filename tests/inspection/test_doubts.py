@@ -219,6 +219,23 @@ def test_a_censoring_flag():
     assert not doubts(table.rename(columns={"y": "uncensored"}), outcome="uncensored", **options)
 
 
+@pytest.mark.parametrize("far", [9999, 2201, 1900])
+@pytest.mark.parametrize("written", ["{}", "{}-06-30"])
+def test_a_far_period(far, written):
+    years = 2015 + (6 * noise(FINE)).astype(int)
+    years[:5] = far
+    table = FINE.assign(when=list(map(written.format, years)))
+    doubt = doubts(table, period="when")["far_period"]
+    assert doubt.fields["far"] == [str(far)]
+    mended = inspect(table, period="when", **offered(doubt, "where"))
+    assert mended.inventory.periods == tuple(range(2015, 2021)) and not mended.doubts
+
+
+def test_uneven_periods_are_not_far():
+    years = np.take([1990, 2018, 2019, 2020], (4 * noise(FINE)).astype(int))
+    assert not doubts(FINE.assign(when=years), period="when")
+
+
 def test_features_that_tell():
     rare = COARSE.assign(y=(noise(COARSE) < 0.004) * 1)
     cost = rare.assign(x=rare["y"] * (1 + 99 * noise(rare, 1)))

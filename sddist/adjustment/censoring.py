@@ -10,7 +10,6 @@ Here a cell is a location's rows of one cohort: a group in a band of periods. Th
 study late are followed for less time, so the bands cannot share a curve.
 """
 
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import NamedTuple
@@ -25,7 +24,6 @@ from sddist.design.block import add_by, cell_number, renumber
 from sddist.design.encoding import Encoding
 from sddist.design.records import LOST, Inventory, Records
 from sddist.design.sample import counts_and_weights, effective_weights
-from sddist.errors import InputError
 from sddist.numerics.arrays import pick
 from sddist.numerics.newton import minimise
 from sddist.numerics.problems import ridge_problems
@@ -38,7 +36,6 @@ LARGEST_LOG_HAZARD = 10.0  # of x'b, either way
 # A small cell borrows from its cohort: so many losses for its level, and rows for its shape.
 BORROWED_LOSSES, BORROWED_ROWS = 2.0, 10.0
 LEAST_CHANCE = 0.02  # so no row stands for more than 50
-SURELY_UNFINISHED = 20  # lost rows, for a period to be judged by how few were followed instead
 TINY = 1e-300  # keeps an empty risk set from dividing by zero
 
 
@@ -122,21 +119,6 @@ def add_risk_sets(*parts: RiskSets) -> RiskSets:
     for part in parts:
         totals[:, np.searchsorted(cells, part.cells)] += part.lost, part.at_risk
     return RiskSets(cells, *totals)
-
-
-def refuse_unfinished_periods(sample: Records, periods: Sequence[float]) -> None:
-    """Where nobody was followed to the horizon, every row that is not lost has had the event."""
-    if sample.period is None or len(periods) < 2:
-        return
-    count, _ = counts_and_weights(sample)
-    lost, followed = (add_by(sample.period, count * (sample.outcome == y)) for y in (LOST, 0))
-    unfinished = np.flatnonzero((followed < LEAST_CHANCE * lost) & (lost >= SURELY_UNFINISHED))
-    if len(unfinished):
-        listed = ", ".join(f"{periods[period]:.10g}" for period in unfinished.tolist())
-        raise InputError(
-            f"Hardly a row of the period {listed} was followed as far as the horizon, so its risk "
-            "by then is unknown. Use a shorter --horizon, or leave those rows out with --where."
-        )
 
 
 def learn_censoring(sample: Records, inventory: Inventory) -> tuple[Censoring, bool]:

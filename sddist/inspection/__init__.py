@@ -7,11 +7,11 @@ locations that the second kept, and on the sample that the adjustment learns fro
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from sddist.adjustment.censoring import refuse_unfinished_periods
 from sddist.design.records import Records
 from sddist.errors import InputError
 from sddist.inspection.cautions import cautions
 from sddist.inspection.features import telling_features
+from sddist.inspection.follow_up import features_that_tell_follow_up, refuse_unfinished_periods
 from sddist.inspection.periods import far_period
 from sddist.inspection.repeats import repeated_rows
 from sddist.inspection.running import running_totals
@@ -45,6 +45,7 @@ def inspect_rows(census: Census, sample: Records, spec: Reading) -> Findings:
         *suppressed_counts(census),
         *far_period(census),
         *telling_features(census, sample),
+        *features_that_tell_follow_up(sample, census.inventory),
     ]
     accepted = {*spec.accept, *(ONLY_WARNINGS_OF_PAIRS if spec.group == PAIR["group"] else ())}
     stopping = set(DOUBTS) - accepted

@@ -28,7 +28,7 @@ def telling_features(census: Census, sample: Records) -> Iterator[Notice]:
     absence: dict[str, float] = {}
     records, count = _balanced(sample)
     pairs = _comparisons(records.group, count)
-    for name, bins, is_absent in _binned(records, census.inventory):
+    for name, bins, is_absent in binned(records, census.inventory):
         if any(loss_removed(bins[rows], side, count[rows]) > DETERMINES for rows, side in pairs):
             of_group.add(name)
         if is_absent.any():
@@ -68,7 +68,7 @@ def _comparisons(group: Codes, count: Floats) -> list[tuple[Codes, Codes]]:
     return [(rows, np.minimum(group[rows], 1)) for rows in pairs]
 
 
-def _binned(
+def binned(
     records: Records, inventory: Inventory
 ) -> Iterator[tuple[str, Codes, NDArray[np.bool_]]]:
     """Yield each feature's name, its levels or bins, and where it is missing."""

@@ -142,3 +142,13 @@ def feature_tells_outcome(names: Sequence[str], by_absence: Sequence[str]) -> st
         "That may be the real rule, but what is known only after the outcome, or is computed from "
         f"it, hides any gap. {_exclude(names)}."
     )
+
+
+@notice
+def feature_tells_follow_up(names: Sequence[str]) -> str:
+    return (
+        f"{features_that(names, 'tells', 'tell')} how long a row was followed, as a date of entry "
+        "does: at some values, hardly a row reached the horizon. Only their events would count, "
+        f"which raises the rates and distorts the gap. {_exclude(names)}, or use a shorter "
+        "--horizon, or keep only the rows that entered in time with --where."
+    )

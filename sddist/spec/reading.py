@@ -34,6 +34,7 @@ DOUBTS = (
     "far_period",
     "feature_tells_group",
     "feature_tells_outcome",
+    "feature_tells_follow_up",
 )
 EXCLUSIVE = (
     ("trials", "count"),

@@ -236,6 +236,32 @@ def test_uneven_periods_are_not_far():
     assert not doubts(FINE.assign(when=years), period="when")
 
 
+@pytest.mark.parametrize("rows", [600, 6_000])
+def test_a_date_of_entry_tells_the_follow_up(rows):
+    table, options = habits.followed(12, rows), {"time": "days", "horizon": 1_095}
+    entry = 3_000 * noise(table)
+    is_cut = entry + table["days"] > 3_001
+    table = table.assign(y=table["y"] * ~is_cut, days=table["days"].mask(is_cut, 3_001 - entry))
+    year = 2010 + entry // 365
+    assert not doubts(table, **options)
+    for written in entry, -entry, year, np.char.add("cohort ", year.astype(str)):
+        doubt = doubts(table.assign(x=written), **options)["feature_tells_follow_up"]
+        assert doubt.fields["names"] == ["x"]
+    assert not doubts(table.assign(x=year), **options, **offered(doubt, "exclude"))
+    assert not doubts(table.assign(x=year), **options, where="x < 2015")
+
+
+def test_a_deadly_stage_does_not_tell_the_follow_up():
+    table = habits.followed(12, 6_000)
+    is_late, survival = noise(table) < 0.3, -120 * np.log(noise(table, 1))
+    end = 1_500 * noise(table, 2) + 1
+    table["x"] = np.where(is_late, "late", "early")
+    table.loc[is_late, "days"] = np.minimum(survival, end)[is_late] + 1
+    table.loc[is_late, "y"] = (survival < end)[is_late] * 1
+    assert table.query("x == 'late'")["days"].max() < 1_095
+    assert not doubts(table, time="days", horizon=1_095)
+
+
 def test_features_that_tell():
     rare = COARSE.assign(y=(noise(COARSE) < 0.004) * 1)
     cost = rare.assign(x=rare["y"] * (1 + 99 * noise(rare, 1)))

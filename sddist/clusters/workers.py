@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from sddist.spec.placement import Placement
 
-DRIVER_BYTES = 4_000_000_000  # it holds the fits of every location; 250,000 of them take 5 GB
+DRIVER_BYTES = 4_000_000_000  # it holds the fits of every location; 250,000 of them take up to 3 GB
 
 ENVIRONMENT = {
     # A worker is one thread on one core.

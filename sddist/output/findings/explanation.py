@@ -125,7 +125,7 @@ def _fall(rungs: list[Rung], steps: list[Rung], way: float, points: Measure) -> 
         return f"The raw gap, {points.text(raw.end)}{points.unit}, could be chance."
     size = points.size(raw.end) + points.unit
     if last.is_clear and raw.end * last.end < 0:
-        return f"The raw gap, {size}, goes the other way: it compares unlike people."
+        return f"The raw gap, {size}, goes the other way, but it does not compare like with like."
 
     falls = {rung.title: rung.fall for rung in rungs if rung.kind == "strata"}
     if features := [rung for rung in rungs if rung.kind in ("feature", "rest")]:

@@ -68,5 +68,5 @@ def shuffled_runs(name, p_values):
         shuffled = table.assign(**{roles["group"]: table[roles["group"]].array.take(order)})
         result = sddist.rank(shuffled, **roles, penalty=1, folds=2)  # neither touches a p-value
         found += result.ranking["p_value"].dropna().tolist()
-        summaries.append(result.summary.dropna())
+        summaries.append(result.summary.dropna(subset="heterogeneity_p"))
     return np.array(found), pd.concat(summaries)

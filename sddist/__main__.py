@@ -5,11 +5,11 @@ import gc
 import multiprocessing
 import os
 import sys
-import tempfile
 
 from sddist.cli.main import main
 
-LONGEST_SOCKET_FOLDER = 70  # a fork server's socket lies there, and its path may have 107 bytes
+# A fork server's socket lies in the temporary folder, and a socket's path may have 107 bytes.
+LONGEST_TEMPORARY_FOLDER = 70
 
 
 def program() -> None:
@@ -17,7 +17,8 @@ def program() -> None:
     gc.set_threshold(1_000_000)
     atexit.register(gc.freeze)
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # runs use one; the rest spin at import
-    if sys.platform == "linux" and len(os.fsencode(tempfile.gettempdir())) <= LONGEST_SOCKET_FOLDER:
+    folders = (os.fsencode(os.environ.get(name, "")) for name in ("TMPDIR", "TEMP", "TMP"))
+    if sys.platform == "linux" and max(map(len, folders)) <= LONGEST_TEMPORARY_FOLDER:
         multiprocessing.set_start_method("forkserver")  # so that local workers share their imports
     main()
 

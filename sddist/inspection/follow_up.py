@@ -21,7 +21,8 @@ from sddist.numerics.rows import Flags, Floats
 
 FOLLOWED, EVENT = 0, 1  # the outcomes besides LOST
 FEWEST_LOST = 20  # for rows of one kind to be judged by how few of them were followed
-LEAST_SHARE = 0.01  # of all rows: fewer lost ones than this hardly move a rate
+# Lost rows that nobody stands for raise a rate by their share. A few dozen may be chance.
+LEAST_SHARE, FEWEST_STRANDED = 0.03, 75
 MOST_RECORDS = 50_000  # of the sample, whose order is random
 
 
@@ -57,7 +58,7 @@ def features_that_tell_follow_up(sample: Records, inventory: Inventory) -> Itera
             known = table[:-1] if is_absent.any() else table
             ends = np.concatenate([known.cumsum(0), known[::-1].cumsum(0)])
             stranded = ends[_is_unfinished(ends, total), LOST].max(initial=stranded)
-        if stranded >= LEAST_SHARE * total.sum():
+        if stranded >= max(LEAST_SHARE * total.sum(), FEWEST_STRANDED):
             names.append(name)
     if names:
         yield doubts.feature_tells_follow_up(sorted(names))

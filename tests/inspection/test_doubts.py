@@ -6,9 +6,10 @@ import pytest
 
 import sddist
 from sddist.tables.records import excerpt
-from tests.generators import habits
+from tests.generators import habits, traps
 from tests.generators.habits import PEOPLE, counts, noise, people, with_score, with_total
 from tests.inspection.looks import doubts, inspect, offered, refusal, warnings
+from tests.synthetic import ROLES
 
 COARSE, CELLS = people(6, 4_000, 12), counts(7, 12)
 FINE = with_score(COARSE)
@@ -249,6 +250,15 @@ def test_a_date_of_entry_tells_the_follow_up(rows):
         assert doubt.fields["names"] == ["x"]
     assert not doubts(table.assign(x=year), **options, **offered(doubt, "exclude"))
     assert not doubts(table.assign(x=year), **options, where="x < 2015")
+
+
+@pytest.mark.parametrize("rows", [300, 1_000, 3_000])
+def test_an_age_that_hastens_losses_does_not_tell_the_follow_up(rows):
+    for seed in range(3):
+        table = traps.censored(*traps.confounded(places=3, rows=rows, seed=seed), by_age=0.8)
+        assert not doubts(
+            table[["place", "side", "event", "age", "days"]], **ROLES, time="days", horizon=365
+        )
 
 
 def test_a_deadly_stage_does_not_tell_the_follow_up():

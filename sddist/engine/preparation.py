@@ -14,6 +14,7 @@ from sddist.design.encoding import Encoding
 from sddist.design.records import Inventory, Records
 from sddist.design.sample import QUANTILE_ROWS, Sampler, effective_weights
 from sddist.engine.runner import Runner
+from sddist.inference.estimates.chunks import elsewhere
 from sddist.notices import Notice
 from sddist.notices import adjustment as notices
 from sddist.numerics.arrays import pick
@@ -61,7 +62,7 @@ def prepare(
     flexible = replace(linear, winsoriser=winsoriser)
     rows = flexible.linear_rows(sample)._replace(sample_weight=effective_weights(sample))
     sampler = Sampler.of(inventory, encoding, method.seed)
-    (in_second_half,) = runner.map(sampler.in_second_half, [sample])
+    in_second_half = elsewhere(runner.map, sampler.in_second_half, sample)
     trees = TREES_TO_WARN if method.adjust == "linear" else MOST_TREES
     learned = learn_score(sample, rows, in_second_half, encoding, linear.periods, runner.map, trees)
     flexible = replace(flexible, score=learned.score)
@@ -71,7 +72,7 @@ def prepare(
         if learned.held_out and learned.held_out.gain > PLAIN_GAIN:
             warnings.append(notices.lines_misfit(_misfit_features(flexible, sample)))
     else:
-        (own,) = runner.map(choose_own_shapes, [flexible], [sample])
+        own = elsewhere(runner.map, choose_own_shapes, flexible, sample)
         flexible = replace(flexible, own_shapes=own.shapes)
         if flexible.nonlinear_terms or winsoriser.is_needed:
             chosen = flexible

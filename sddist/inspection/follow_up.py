@@ -18,8 +18,8 @@ from sddist.inspection.features import binned
 from sddist.notices import Notice, doubts
 from sddist.numerics.arrays import pick
 from sddist.numerics.rows import Flags, Floats
+from sddist.tables.records.tally import EVENT, NON_EVENT
 
-FOLLOWED, EVENT = 0, 1  # the outcomes besides LOST
 FEWEST_LOST = 20  # for rows of one kind to be judged by how few of them were followed
 # Lost rows that nobody stands for raise a rate by their share. A few dozen may be chance.
 LEAST_SHARE, FEWEST_STRANDED = 0.03, 75
@@ -31,7 +31,7 @@ def refuse_unfinished_periods(sample: Records, periods: Sequence[float]) -> None
         return
     count, _ = counts_and_weights(sample)
     lost, followed = (
-        add_by(sample.period, count * (sample.outcome == y)) for y in (LOST, FOLLOWED)
+        add_by(sample.period, count * (sample.outcome == y)) for y in (LOST, NON_EVENT)
     )
     unfinished = np.flatnonzero((followed < LEAST_CHANCE * lost) & (lost >= FEWEST_LOST))
     if len(unfinished):
@@ -66,9 +66,9 @@ def features_that_tell_follow_up(sample: Records, inventory: Inventory) -> Itera
 
 def _is_unfinished(rows: Floats, total: Floats) -> Flags:
     """rows: (kinds, outcomes). total: (outcomes,), of the whole table."""
-    followed, events, lost = rows[:, FOLLOWED], rows[:, EVENT], rows[:, LOST]
+    followed, events, lost = rows[:, NON_EVENT], rows[:, EVENT], rows[:, LOST]
     # So many would have been followed at the whole table's odds, or at even odds if that is fewer.
-    expected = lost * min(total[FOLLOWED] / max(total[LOST], 1), 1)
+    expected = lost * min(total[NON_EVENT] / max(total[LOST], 1), 1)
     is_bare = (followed < LEAST_CHANCE * expected) & (expected >= FEWEST_LOST)
     # At a very high risk nobody reaches the horizon either, but then little is unknown.
     return is_bare & (lost >= events / 2)

@@ -24,6 +24,15 @@ def named_interval(name: str, three: Any) -> dict[str, Any]:
     return dict(zip(interval(name), three, strict=True))
 
 
+def for_amounts(name: str) -> str:
+    """Name the twin that holds a figure in place of an odds ratio, under --amount."""
+    return name.replace("odds_ratio", "mean_ratio")
+
+
+def _with_twins(columns: Columns) -> Columns:
+    return columns | {for_amounts(name): kind for name, kind in columns.items()}
+
+
 RANKING = {
     **_of("Int64", *interval("rank")),
     **_of(TEXT, "location", "group", "reference", "status", "note"),
@@ -37,6 +46,8 @@ RANKING = {
     **{"versus_typical": TEXT, "grade": "Int64", "location_name": TEXT},
     **_of("float64", "own_share", *interval("excess"), "e_value_limit"),
     **_of("float64", *interval("trend"), "trend_p", "trend_q"),
+    **_of("float64", *interval("gap_shrunk"), *interval("excess_shrunk")),
+    **_of("float64", *interval("rate_ratio_shrunk")),
 }
 DRIVERS = {
     **_of(TEXT, "location", "group", "feature"),
@@ -49,6 +60,7 @@ SUMMARY = {
     **{"heterogeneity_p": "float64", "locations_differ": "bool"},
     **_of("float64", *interval("trend"), "trend_p", "trend_misfit_p"),
     **{"trends_differ": "boolean", "typical_odds_ratio": "float64"},
+    **_of("float64", "order_p", *interval("gap_trend")),
 }
 OVERALL = {
     **_of(TEXT, "group", "reference", "step"),
@@ -68,6 +80,20 @@ PERIODS = {
     **_of("float64", "rate_group", "rate_expected", *interval("odds_ratio")),
     **_of("int64", "events_group", "events_reference"),
 }
+ROBUSTNESS = {
+    **_of(TEXT, "group", "reference", "check", "detail"),
+    "rows": "int64",
+    **_of("float64", *interval("gap"), *interval("odds_ratio")),
+}
+SUBGROUPS = {
+    **_of(TEXT, "group", "reference", "feature", "level"),
+    **_of("int64", "n_group", "n_reference", "events_group", "events_reference"),
+    **_of("float64", "rate_group", "rate_expected", *interval("gap"), *interval("odds_ratio")),
+    **_of("float64", "differs_p", "differs_q"),
+}
+RANKING, SUMMARY, OVERALL, PERIODS, ROBUSTNESS, SUBGROUPS = map(
+    _with_twins, (RANKING, SUMMARY, OVERALL, PERIODS, ROBUSTNESS, SUBGROUPS)
+)
 # Each ranked comparison's two fitted rates, along its top driver or, for the level, along RISK.
 # A point has a `level` if the feature is categorical, and a `value` otherwise.
 CURVES = {

@@ -58,6 +58,7 @@ class Records:
     stratum: NDArray[np.int32] | None = None  # index into Inventory.stratum_units
     time: NDArray[np.float64] | None = None  # of follow-up, up to the horizon
     period: NDArray[np.uint8] | None = None  # index into Inventory.periods
+    amount: NDArray[np.float64] | None = None  # as given; `outcome` then says if it is above zero
 
     def __sizeof__(self) -> int:
         """Tell Dask what spilling these rows would free."""
@@ -95,3 +96,4 @@ class Inventory:
     usual_ranges: dict[str, tuple[float, float]] = field(default_factory=dict)
     periods: tuple[float, ...] = ()  # those with records, ascending; none without --period
     peers: tuple[Peer, ...] = ()
+    mean_amount: float | None = None  # under --amount: weighted, over the usable rows

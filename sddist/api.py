@@ -21,8 +21,8 @@ def rank(
     data: Any,
     *,
     location: str | Sequence[str] | None = None,
-    group: str | Sequence[str],
-    outcome: str,
+    group: str | Sequence[str] | None = None,
+    outcome: str | None = None,
     **options: Unpack[RankOptions],
 ) -> Result:
     """Rank locations by how differently the outcome works for the groups.
@@ -102,7 +102,7 @@ def compare(
     reference: Any,
     other: Any,
     *,
-    outcome: str,
+    outcome: str | None = None,
     bootstrap: int = 0,
     **options: Unpack[CompareOptions],
 ) -> Result:

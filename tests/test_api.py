@@ -7,7 +7,7 @@ import pytest
 
 import sddist
 from sddist import api
-from sddist.spec import NOT_FOR_PAIRS, OPTIONS, REQUIRED
+from sddist.spec import NOT_FOR_PAIRS, OPTIONS
 from sddist.spec.keywords import CompareOptions, RankOptions
 from sddist.spec.placement import COMMAND_ONLY
 from tests.synthetic import assert_same_scores, plant, ranked
@@ -27,7 +27,7 @@ def test_the_public_surface():
 
 
 def test_an_editor_knows_every_keyword():
-    keywords = OPTIONS.keys() - {"location", *REQUIRED, *COMMAND_ONLY}
+    keywords = OPTIONS.keys() - {"location", "group", "outcome", *COMMAND_ONLY}
     assert RankOptions.__optional_keys__ == keywords
     assert CompareOptions.__optional_keys__ == keywords - set(NOT_FOR_PAIRS)
 

@@ -8,11 +8,11 @@ import click
 from sddist.spec.placement import Placement
 
 PURPOSES = {
-    "The question": "location group outcome positive negative reference versus period",
+    "The question": "location group outcome amount positive negative reference versus period",
     "Rows and features": "where derive features exclude categorical missing na accept",
-    "How the data was collected": "weight unit strata count trials time horizon",
+    "How the data was collected": "weight unit strata count trials counts_of time horizon",
     "Ranking": "adjust peers rank_by direction min_rows min_events seed",
-    "What is shown": "label event_name map map_key suppress_below",
+    "What is shown": "label event_name name map map_key suppress_below",
     "File formats": "separator decimal date_order skip_rows header_rows encoding sheet",
     "The paper's score": "base tolerance penalty folds select solver",
     "Where it runs": " ".join(field.name for field in fields(Placement)),

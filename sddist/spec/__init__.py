@@ -16,6 +16,7 @@ REQUIRED = ("group", "outcome")
 PAIR = {"location": NO_LOCATION, "group": "(data set)", "reference": "reference"}
 NOT_FOR_PAIRS = (
     *PAIR,
+    "counts_of",
     "versus",
     "base",
     "rank_by",
@@ -36,9 +37,13 @@ class Spec(Placement, Presentation, Method, Reading):
         for name in given:
             if name not in OPTIONS:
                 raise InputError(f"There is no option {name!r}.{suggestion(name, OPTIONS)}")
-        for name in REQUIRED:
-            if given.get(name) is None:
-                raise InputError(f"Name the {name} column with {flag(name)}.")
+        if given.get("group") is None:
+            raise InputError("Name the group column with --group.")
+        if given.get("outcome") is None and given.get("amount") is None:
+            raise InputError(
+                "Name the outcome column with --outcome, or with --amount if it is a number such "
+                "as pay."
+            )
         values = {k: OPTIONS[k].parse(k, v) for k, v in given.items() if v is not None}
         is_directed = values.get("direction", Method.direction) != Method.direction
         if "direction" in values:

@@ -9,6 +9,7 @@ Texts = str | Sequence[str] | None
 
 
 class CompareOptions(TypedDict, total=False):
+    amount: str | None
     where: Texts
     derive: Mapping[str, str] | Texts
     positive: Label | Sequence[Label] | None
@@ -17,7 +18,7 @@ class CompareOptions(TypedDict, total=False):
     exclude: Texts
     categorical: Texts
     weight: str | None
-    unit: str | None
+    unit: Texts
     strata: str | None
     count: str | None
     trials: str | None
@@ -45,6 +46,7 @@ class CompareOptions(TypedDict, total=False):
     seed: int | None
     suppress_below: int | None
     event_name: str | None
+    name: Mapping[str, str] | Texts
     cluster: Literal["auto", "threads", "local", "slurm", "kubernetes"] | None
     workers: int | None
     memory_limit: str | None
@@ -53,6 +55,7 @@ class CompareOptions(TypedDict, total=False):
 
 
 class RankOptions(CompareOptions, total=False):
+    counts_of: Mapping[str, str | Sequence[str]] | Texts
     reference: Label | None
     versus: Label | Sequence[Label] | None
     period: str | None

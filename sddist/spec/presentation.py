@@ -19,6 +19,13 @@ class Presentation:
         "The event as a noun, such as 'loan denial', for every sentence.",
         metavar="TEXT",
     )
+    name: tuple[str, ...] = option(
+        (),
+        "A column's name for readers, as in chist='credit history'; repeatable.",
+        many=True,
+        named=True,
+        metavar="COLUMN=TEXT",
+    )
     map: str | None = option(
         None, "GeoJSON shapes of the locations, for the report's map.", metavar="FILE"
     )

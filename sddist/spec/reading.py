@@ -12,14 +12,16 @@ COLUMNS: dict[str, Any] = {"many": True, "commas": True, "metavar": "A,B"}
 VALUES: dict[str, Any] = {"many": True, "metavar": "VALUE"}
 DATE_ORDERS = ("dmy", "mdy", "ymd")
 SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t"}
-CROSSABLE = ("location", "group")
+CROSSABLE = ("location", "group", "unit")
 # These describe a column that may have another role too: a survey's strata are often its places.
 DESCRIPTIVE = ("unit", "strata", "label")
-ROLES = (*CROSSABLE, "outcome", "weight", "count", "trials", "time", "period", *DESCRIPTIVE)
+MEASURES = ("amount", "weight", "count", "trials", "time")
+ROLES = ("location", "group", "outcome", *MEASURES, "period", *DESCRIPTIVE)
 SHARED_ROLES = {
-    *product((*CROSSABLE, "period", *DESCRIPTIVE), DESCRIPTIVE),
+    *product(("location", "group", "period", *DESCRIPTIVE), DESCRIPTIVE),
     *product(("location", *DESCRIPTIVE), ["peers"]),
     ("strata", "features"),
+    ("unit", "features"),
 }
 # A table without locations is one place. This stands for its column, and that is its key.
 NO_LOCATION, ONE_PLACE = "(location)", "all"
@@ -35,6 +37,10 @@ DOUBTS = (
     "feature_tells_group",
     "feature_tells_outcome",
     "feature_tells_follow_up",
+    "blank_feature",
+    "split_group",
+    "odd_period",
+    "odd_records",
 )
 EXCLUSIVE = (
     ("trials", "count"),
@@ -42,6 +48,8 @@ EXCLUSIVE = (
     ("trials", "positive"),
     ("trials", "negative"),
     ("count", "strata"),
+    ("trials", "strata"),
+    *product(["amount"], ("outcome", "positive", "negative", "trials", "time")),
 )
 
 
@@ -56,7 +64,19 @@ class Reading:
     group: str | tuple[str, ...] = option(
         None, "Column of the groups to compare, or several: A,B.", several=True, metavar="COLUMN"
     )
-    outcome: str = option(None, "Column of the binary outcome.", metavar="COLUMN")
+    outcome: str | None = option(None, "Column of the yes-or-no outcome.", metavar="COLUMN")
+    amount: str | None = option(
+        None,
+        "In place of --outcome, a column of numbers from zero up, such as pay or months.",
+        metavar="COLUMN",
+    )
+    counts_of: tuple[str, ...] = option(
+        (),
+        "A group's own columns, in place of --group, --outcome and --trials; repeatable.",
+        many=True,
+        named=True,
+        metavar="GROUP=EVENTS,TRIALS",
+    )
     where: tuple[str, ...] = option(
         (), "Keep the rows for which this SQL is true; repeatable.", many=True, metavar="EXPR"
     )
@@ -80,14 +100,17 @@ class Reading:
         (), "Group to set against the reference; repeatable. By default all others.", **VALUES
     )
     features: tuple[str, ...] | None = option(
-        None, "Feature columns. By default every column without a role.", **COLUMNS
+        None, "Columns to hold equal, all fixed before the outcome; '' for none.", **COLUMNS
     )
-    exclude: tuple[str, ...] = option((), "Columns that are not features.", **COLUMNS)
+    exclude: tuple[str, ...] | None = option(
+        None, "Hold equal every column without a role but these; '' for all.", **COLUMNS
+    )
     categorical: tuple[str, ...] = option((), "Features whose values are codes.", **COLUMNS)
     weight: str | None = option(None, "Column of sampling weights.", metavar="COLUMN")
-    unit: str | None = option(
+    unit: str | tuple[str, ...] | None = option(
         None,
-        "Column whose rows are not independent, such as a person or officer.",
+        "Column whose rows are not independent, such as a person or officer, or several: A,B.",
+        several=True,
         metavar="COLUMN",
     )
     strata: str | None = option(None, "Column of a survey's strata.", metavar="COLUMN")
@@ -113,7 +136,7 @@ class Reading:
     )
     accept: tuple[str, ...] = option(
         (),
-        "Go on despite this doubt about the table; repeatable.",
+        "Go on despite this doubt, or keep the places with odd_records; repeatable.",
         many=True,
         choices=DOUBTS,
         metavar="CODE",
@@ -175,7 +198,7 @@ class Reading:
 
     def check(self) -> None:
         """Refuse options that contradict each other."""
-        features = [name for name in self.features or () if name not in self.exclude]
+        features = [name for name in self.features or () if name not in (self.exclude or ())]
         check_roles({**self.roles(lambda _: True), "peers": self.peers, "features": features})
         for one, other in EXCLUSIVE:
             if getattr(self, one) and getattr(self, other):

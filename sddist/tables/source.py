@@ -133,7 +133,7 @@ def wanted_names(spec: Reading) -> set[str]:
         *roles,
         spec.features or (),
         spec.peers,
-        spec.exclude,
+        spec.exclude or (),
         spec.categorical,
         names_in(spec),
     )

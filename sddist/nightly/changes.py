@@ -1,6 +1,6 @@
 """What moved between two rankings, and whether the two can be compared at all."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from functools import cached_property
 from typing import Any
 
@@ -15,9 +15,16 @@ from sddist.output.record import Run
 from sddist.output.suppression.counts import KEY, fewest
 from sddist.output.suppression.nights import FIGURES
 from sddist.output.wording import distinct_names
+from sddist.spec.presentation import Presentation
 
 # These change what is said or shown, or the path to the same answer, and no figure.
-HARMLESS_OPTIONS = ("accept", "event_name", "label", "map", "map_key", "solver", "suppress_below")
+HARMLESS_OPTIONS = (
+    *(field.name for field in fields(Presentation)),
+    "accept",
+    "label",
+    "name",
+    "solver",
+)
 
 
 @dataclass(frozen=True)

@@ -21,9 +21,11 @@ COLUMNS: dict[str, Columns] = {
     "shapes": SHAPES,
     "explained": columns.EXPLAINED,
     "periods": columns.PERIODS,
+    "robustness": columns.ROBUSTNESS,
+    "subgroups": columns.SUBGROUPS,
 }
 TABLES = tuple(COLUMNS)
-CSV_TABLES = ("ranking", "overall", "explained", "periods")
+CSV_TABLES = ("ranking", "overall", "explained", "periods", "robustness", "subgroups")
 
 
 def empty_table(name: str) -> pd.DataFrame:
@@ -43,3 +45,5 @@ class Contents:
     shapes: pd.DataFrame = field(default_factory=lambda: empty_table("shapes"))
     explained: pd.DataFrame = field(default_factory=lambda: empty_table("explained"))
     periods: pd.DataFrame = field(default_factory=lambda: empty_table("periods"))
+    robustness: pd.DataFrame = field(default_factory=lambda: empty_table("robustness"))
+    subgroups: pd.DataFrame = field(default_factory=lambda: empty_table("subgroups"))

@@ -7,7 +7,7 @@ from sddist.notices import CodedNotice
 FORMAT_VERSION = 1
 # Raise this whenever the same table and options come to give other figures. Nights that were made
 # by different methods are not compared, since every location would seem to have moved.
-METHOD_VERSION = 3
+METHOD_VERSION = 4
 
 
 class Input(TypedDict):

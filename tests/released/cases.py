@@ -36,6 +36,12 @@ CASES = {
         },
         "compare": PAIR,
     },
+    "0.3.0": {
+        "periods": PLAIN | {"period": "year", "peers": ["region"], "event_name": "readmission"},
+        "suppressed": PLAIN | {"period": "year", "suppress_below": 11},
+        "suppressed_counts": {"features": [], "count": "copies", "suppress_below": 21},
+        "no_location": PLAIN | {"location": None, "period": "year"},
+    },
 }
 EVERY_CASE = [(release, case) for release, cases in CASES.items() for case in cases]
 
@@ -44,10 +50,10 @@ def table(release):
     return pd.read_parquet(FOLDER / release / "table.parquet")
 
 
-def compute(release, case):
-    rows, options = table(release), CASES[release][case]
+def compute(release, case, **changed):
+    rows, options = table(release), CASES[release][case] | changed
     if case != "compare":
-        return sddist.rank(rows, **ROLES, **options)
+        return sddist.rank(rows, **ROLES | options)
     pair = (rows[rows["side"] == side] for side in "ab")
     return sddist.compare(*pair, outcome="event", **options)
 

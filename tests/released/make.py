@@ -2,7 +2,8 @@
 
     PYTHONPATH=<checkout of the release> python tests/released/make.py
 
-0.1.1 is commit 5c15ecf, and 0.2.0 is cf5d6f0. What is stored stays as it is for good.
+0.1.1 is commit 5c15ecf, 0.2.0 is cf5d6f0, and 0.3.0 is f764434. What is stored stays as it is for
+good.
 """
 
 import json
@@ -52,9 +53,11 @@ claim = "data"
 mount = "/data"
 """
 MAPPED_UNITS = 'unit = "clinic"\nlabel = "name"\nmap = "places.geojson"\n'
+PERIODS_AND_PEERS = 'period = "year"\npeers = ["region"]\nsuppress_below = 11\n'
 JOBS = {
     "0.1.1": JOB.format(keys="", q_below=0.0),
     "0.2.0": JOB.format(keys=MAPPED_UNITS, q_below=0.9),
+    "0.3.0": JOB.format(keys=PERIODS_AND_PEERS, q_below=0.9),
 }
 
 
@@ -95,6 +98,12 @@ def with_design(table):
         name="Synthetic place " + table["place"],
         smoker=np.where(is_blank, None, random.choice(["yes", "no"], size)),
     )
+
+
+def with_periods(table):
+    """Add what 0.3.0 could read: a period, and a column that describes a place."""
+    years = np.random.default_rng(7).integers(2020, 2024, len(table))
+    return table.assign(year=years, region=np.where(table["place"] < "05", "north", "south"))
 
 
 def store_map():
@@ -144,7 +153,10 @@ if __name__ == "__main__":
     table = synthetic_table()
     if RELEASE != "0.1.1":
         table = with_design(table)
+    if RELEASE == "0.2.0":
         store_map()
+    if RELEASE == "0.3.0":
+        table = with_periods(table)
     table.to_parquet(STORED / "table.parquet", compression="zstd")
     store_results()
     store_nights()

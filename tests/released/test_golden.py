@@ -28,7 +28,7 @@ def test_the_papers_figures_do_not_move(release, case):
     def golden(name):
         return pd.read_parquet(FOLDER / release / case / f"{name}.parquet")
 
-    result = compute(release, case)
+    result = compute(release, case, suppress_below=None)  # a threshold sets rows aside
 
     assert_same(result.ranking, golden("ranking")[[*COUNTS, "sdd"]])
     assert_same(result.models, golden("models"))

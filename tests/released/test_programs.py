@@ -7,7 +7,7 @@ from click.testing import CliRunner
 
 import sddist
 from sddist.cli.main import main
-from tests.released import program_0_1_1, program_0_2_0
+from tests.released import program_0_1_1, program_0_2_0, program_0_3_0
 from tests.released.cases import CASES, FOLDER, table
 
 
@@ -25,9 +25,14 @@ def test_the_program_of_0_2_0_runs(tmp_path, monkeypatch):
     program_0_2_0.main(FOLDER / "0.2.0/table.parquet", FOLDER / "0.2.0/places.geojson")
 
 
+def test_the_program_of_0_3_0_runs(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    program_0_3_0.main(FOLDER / "0.3.0/table.parquet")
+
+
 def test_the_programs_use_every_keyword():
-    programs = program_0_1_1, program_0_2_0
-    own_flags = [flag for name, flag in flags("0.2.0") if name in ("rank", "compare")]
+    programs = program_0_1_1, program_0_2_0, program_0_3_0
+    own_flags = [flag for name, flag in flags("0.3.0") if name in ("rank", "compare")]
     keywords = {flag[2:].replace("-", "_") for flag in own_flags}
     text = "".join(Path(program.__file__).read_text() for program in programs)
     unused = {name for name in keywords if f" {name}=" not in text and f'"{name}":' not in text}

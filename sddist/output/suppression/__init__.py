@@ -28,13 +28,15 @@ class Total(NamedTuple):
 
 @dataclass(frozen=True)
 class Shown:
-    """A result, with its hidden figures null. The first five tables mark such rows `hidden`."""
+    """A result, with its hidden figures null. The first seven tables mark such rows `hidden`."""
 
     ranking: pd.DataFrame
     summary: pd.DataFrame
     overall: pd.DataFrame
     explained: pd.DataFrame
     periods: pd.DataFrame
+    robustness: pd.DataFrame
+    subgroups: pd.DataFrame
     drivers: pd.DataFrame
     curves: pd.DataFrame
     models: pd.DataFrame
@@ -75,6 +77,8 @@ def suppress(
         overall=contents.overall.assign(hidden=False),
         explained=contents.explained.assign(hidden=False),
         periods=contents.periods.assign(hidden=False),
+        robustness=contents.robustness.assign(hidden=False),
+        subgroups=contents.subgroups.assign(hidden=False),
         drivers=contents.drivers,
         curves=contents.curves,
         models=contents.models,
@@ -108,6 +112,8 @@ def _without_small_counts(everything: Shown, exact: Contents, below: int) -> Sho
         overall=rounding.of_pool(overall),
         explained=rounding.of_pool(pooled.shown_explained(exact.explained, exposed)),
         periods=rounding.of_pool(by_period),
+        robustness=everything.robustness[:0],
+        subgroups=everything.subgroups[:0],
         drivers=rounding.of_places(places.rows_of_shown(exact.drivers, ranking)),
         curves=places.shown_curves(exact.curves, ranking, hides_total=bool(exposed)),
         # The base model and the losses are functions of every count.

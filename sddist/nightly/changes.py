@@ -26,6 +26,8 @@ HARMLESS_OPTIONS = (
     "solver",
 )
 
+FEATURE_OPTIONS = ("features", "exclude")  # judged by the features that they choose
+
 
 @dataclass(frozen=True)
 class Snapshot:
@@ -116,7 +118,7 @@ def differences(before: Snapshot, now: Snapshot) -> list[Notice]:
     reasons = [
         notices.option_changed(name, before.options[name], value)
         for name, value in now.options.items()
-        if name not in HARMLESS_OPTIONS and before.options[name] != value
+        if name not in (*HARMLESS_OPTIONS, *FEATURE_OPTIONS) and before.options[name] != value
     ]
     old, new = before.features, now.features
     reasons += [

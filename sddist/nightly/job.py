@@ -11,7 +11,7 @@ from typing import Any, Self
 
 from sddist.credentials import redact
 from sddist.errors import InputError, suggestion
-from sddist.spec import OPTIONS, REQUIRED, Spec
+from sddist.spec import OPTIONS, Spec
 from sddist.spec.option import Option
 from sddist.spec.sections import Alerts, Kubernetes, Slurm, parse_key
 
@@ -56,7 +56,7 @@ class Job:
         replaced = {"cluster", "scheduler"} if given.keys() & {"cluster", "scheduler"} else set()
         kept = {name: value for name, value in settings.items() if name not in replaced}
         merged = _validated(kept | given, Path())
-        for name in ("input", "out", *REQUIRED):
+        for name in "input", "out":
             if not merged.get(name):
                 raise InputError(f'The job has no {name}. Add the line {name} = "..." at its top.')
         return cls(merged, Spec.build({k: v for k, v in merged.items() if k in OPTIONS}))

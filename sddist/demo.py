@@ -10,7 +10,13 @@ ACROSS, DOWN = 8, 5
 COUNTIES = ACROSS * DOWN
 NAMES = np.array([f"Synthetic county {number:02d}" for number in range(1, COUNTIES + 1)])
 PLANTED = 8
-OPTIONS = {"location": "county", "group": "race", "outcome": "survived", "reference": "White"}
+OPTIONS = {
+    "location": "county",
+    "group": "race",
+    "outcome": "survived",
+    "reference": "White",
+    "features": ["age", "stage", "tumour_mm", "insurance"],
+}
 STAGES = np.array(["I", "II", "III", "IV"])
 PAYERS = np.array(["private", "public", "none"])
 

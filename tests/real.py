@@ -13,6 +13,7 @@ def _roles(location, group, outcome, reference, **options):
         "group": group,
         "outcome": outcome,
         "reference": reference,
+        "exclude": "",
         **options,
     }
 

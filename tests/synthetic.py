@@ -9,7 +9,13 @@ from scipy.stats import spearmanr
 
 import sddist
 
-ROLES = {"location": "place", "group": "side", "outcome": "event", "reference": "ref"}
+ROLES = {
+    "location": "place",
+    "group": "side",
+    "outcome": "event",
+    "reference": "ref",
+    "exclude": "",
+}
 
 
 class Planted(NamedTuple):

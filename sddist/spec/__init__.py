@@ -1,7 +1,7 @@
 """One frozen, validated description of a job. Flags, job files and keywords all build it."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from typing import Any, Self
 
 from sddist.errors import InputError, suggestion
@@ -65,7 +65,9 @@ class Spec(Placement, Presentation, Method, Reading):
     def of_pair(cls, given: Mapping[str, Any]) -> Self:
         for name in given.keys() & NOT_FOR_PAIRS:
             raise InputError(f"compare takes no {name}: it has two data sets. Use rank instead.")
-        return cls.build({**given, **PAIR})
+        pair = cls.build({**given, **PAIR})
+        # The question is how the outcome works given all else, so there is nothing to choose.
+        return pair if pair.chooses_features else replace(pair, exclude=())
 
 
 OPTIONS: dict[str, Option] = {field.name: field.metadata["option"] for field in fields(Spec)}

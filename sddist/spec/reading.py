@@ -180,6 +180,10 @@ class Reading:
     def delimiter(self) -> str | None:
         return SEPARATOR_NAMES.get(self.separator or "", self.separator)
 
+    @property
+    def chooses_features(self) -> bool:
+        return self.features is not None or self.exclude is not None
+
     def derivations(self) -> list[tuple[str, str]]:
         """Return the name and the expression of each derived column."""
         return [(name, text) for name, _, text in (given.partition("=") for given in self.derive)]

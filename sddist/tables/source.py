@@ -10,6 +10,7 @@ from typing import Any
 from dask.tokenize import tokenize
 
 from sddist.errors import InputError
+from sddist.notices.quoting import quoted
 from sddist.spec import PAIR
 from sddist.spec.reading import Reading
 from sddist.tables.batch import RowBatch
@@ -37,6 +38,12 @@ class Source:
         self.tables, self.names, self.warnings = opened.tables, opened.names, opened.warnings
         self._stamps = opened.stamps
         self.roles: Roles = assign_roles(self.tables, spec)
+        if self.roles.features and not spec.chooses_features:
+            raise InputError(
+                f"Choose the features among {quoted(self.roles.features, 40)}. Name with "
+                "--features those that were fixed before the outcome, or give --features '' to "
+                "hold nothing equal."
+            )
         check_columns(self.tables, self.roles.stored)
         self.hints_decimal_comma = any(table.hints_decimal_comma for table in self.tables)
         # As if every further column were a number.

@@ -4,7 +4,7 @@ import sys
 
 from tests.tables.samples import clean, saved
 
-ROLES = ["--location", "county", "--group", "race", "--outcome", "died"]
+ROLES = ["--location", "county", "--group", "race", "--outcome", "died", "--exclude", ""]
 
 
 def check(*arguments):

@@ -13,7 +13,7 @@ def test_a_run_leaves_no_rows_in_cycles():
     gc.collect()
     gc.set_debug(gc.DEBUG_SAVEALL)
     try:
-        result = sddist.rank(patients, location="county", **roles, cluster="threads")
+        result = sddist.rank(patients, location="county", **roles, exclude="", cluster="threads")
         gc.collect()
         held = gc.get_referents(*gc.garbage)
     finally:

@@ -8,8 +8,19 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
-PEOPLE = {"location": "place", "group": "race", "outcome": "y"}
-COUNTS = {"location": "place", "group": "race", "outcome": "events", "trials": "people"}
+PEOPLE = {
+    "location": "place",
+    "group": "race",
+    "outcome": "y",
+    "exclude": "",
+}
+COUNTS = {
+    "location": "place",
+    "group": "race",
+    "outcome": "events",
+    "trials": "people",
+    "exclude": "",
+}
 KEYS = ["place", "race", "sex", "age"]
 
 

@@ -2,7 +2,7 @@ r"""Synthetic tables whose true disparity is known, and a scorer for rankings of
 
     python -m tests.generators.planted make mixed scratch    # writes table.parquet and truth.csv
     sddist rank scratch/table.parquet --location site --group arm --outcome event \
-        --reference a --out scratch/out
+        --reference a --exclude "" --out scratch/out
     python -m tests.generators.planted score scratch/out/ranking.parquet scratch/truth.csv
 
 The truth is the root-mean-square gap in log-odds between the two groups' models, over the
@@ -17,7 +17,13 @@ import numpy as np
 import pandas as pd
 from scipy import special, stats
 
-ROLES = {"location": "site", "group": "arm", "outcome": "event", "reference": "a"}
+ROLES = {
+    "location": "site",
+    "group": "arm",
+    "outcome": "event",
+    "reference": "a",
+    "exclude": "",
+}
 STAGES = np.array(["I", "II", "III", "IV"])
 TERMS = 10
 

@@ -3,7 +3,7 @@ r"""Synthetic tables that break the assumptions of a plain logistic model, with 
     python -m tests.generators.traps make curved scratch             # no site has any disparity
     python -m tests.generators.traps make curved scratch --planted   # half of the sites have one
     sddist rank scratch/table.parquet --location site --group arm --outcome event \
-        --reference a --out scratch/out
+        --reference a --exclude "" --out scratch/out
     python -m tests.generators.planted score scratch/out/ranking.parquet scratch/truth.csv
 
 As in planted.py, the truth is the root-mean-square gap in log-odds over the pooled population.

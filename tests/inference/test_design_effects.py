@@ -76,7 +76,7 @@ def test_nhanes_matches_svy():
 
 def test_the_hiring_experiment_gives_the_published_findings():
     roles = {"location": "firm", "group": "white", "outcome": "callback", "reference": 1}
-    result = sddist.rank(real.path("callbacks.parquet"), **roles, unit="job")
+    result = sddist.rank(real.path("callbacks.parquet"), **roles, unit="job", exclude="")
     raw = result.overall.iloc[0]
     assert round(100 * raw["gap"], 2) == -2.05
     assert 0.16 < 100 * (raw["gap_high"] - raw["gap"]) / 1.96 < 0.18

@@ -47,6 +47,7 @@ def test_all_refusals_come_at_once():
 def test_a_real_export_takes_one_refusal(name, roles, group, odds_ratio):
     path = shared(f"data/messy/{name}.csv")
     options = dict(zip(("location", "group", "outcome", "reference"), roles, strict=True))
+    options["exclude"] = ""
     with pytest.raises(sddist.InputError) as refused:
         sddist.rank(path, trials="Population", **options)
     options |= offered(refused.value, "na", *(["categorical"] if "atlas" in name else []))

@@ -13,7 +13,12 @@ import pandas as pd
 import sddist
 
 SDDIST = [sys.executable, "-m", "sddist"]
-ROLES = {"location": "county", "group": "race", "outcome": "died"}
+ROLES = {
+    "location": "county",
+    "group": "race",
+    "outcome": "died",
+    "exclude": "",
+}
 ROLE_FLAGS = [f"--{role}={column}" for role, column in ROLES.items()]
 PATIENCE = 300  # only ever reached by a failing test; long enough to compile the kernels
 

@@ -288,8 +288,8 @@ def test_a_new_map_is_drawn_and_changes_no_method(nights):
 
 def test_a_job_without_a_location_speaks_of_no_place(nights):
     def run(code):
-        job = write_job(nights.folder, "[alerts]\nrisen_at_least = 1\n")
-        job.write_text(job.read_text().replace('location = "county"', 'exclude = "county"'))
+        job = write_job(nights.folder, "[alerts]\nrisen_at_least = 1\n", exclude="county")
+        job.write_text(job.read_text().replace('location = "county"', ""))
         done = CliRunner().invoke(main, ["run", str(job), "--force"])
         assert done.exit_code == code, done.output
         return done.stdout.partition("Saved as")[2]

@@ -41,7 +41,13 @@ CELLS = {
     "absent": (400, 120, 0, 0),
 }
 SMALL = ["few events", "few without", "few rows"]
-ROLES = {"location": "place", "group": "side", "outcome": "event", "reference": "A"}
+ROLES = {
+    "location": "place",
+    "group": "side",
+    "outcome": "event",
+    "reference": "A",
+    "exclude": "",
+}
 QUICK = {"penalty": 1, "folds": 2}
 
 

@@ -41,7 +41,7 @@ def shareable(result):
 
 
 def files_of(rows, below=BELOW, **options):
-    roles = {"location": "place", "group": "side", "reference": "A"}
+    roles = {"location": "place", "group": "side", "reference": "A", "exclude": ""}
     table = pd.DataFrame(rows)
     return shareable(sddist.rank(table, **roles, **OPTIONS, **options, suppress_below=below))
 

@@ -17,7 +17,12 @@ from sddist.progress import Progress
 from sddist.spec import Spec
 from sddist.tables import open_table
 
-ROLES = {"location": "county", "group": "race", "outcome": "died"}
+ROLES = {
+    "location": "county",
+    "group": "race",
+    "outcome": "died",
+    "exclude": "",
+}
 COUNTIES = ["007", "01001", "1001", "NA"]
 
 

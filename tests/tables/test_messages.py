@@ -32,7 +32,7 @@ def test_an_offered_option_survives_a_shell(value):
 def test_names_labels_and_paths_reach_the_terminal_spelled_out(tmp_path, outcome, exit_code):
     frame = clean().replace({"007": CLEAR, "Black": f"B{CLEAR}"}).rename(columns={"age": CLEAR})
     path = saved(frame, tmp_path, f"{CLEAR}.csv")
-    roles = ["--location", "county", "--group", "race", "--outcome", outcome]
+    roles = ["--location", "county", "--group", "race", "--outcome", outcome, "--exclude", ""]
     done = CliRunner().invoke(main, ["check", str(path), *roles], color=True)
     assert done.exit_code == exit_code
     assert "\x1b" not in done.output and r"\x1b[2J" in done.output

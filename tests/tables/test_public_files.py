@@ -5,7 +5,7 @@ import pytest
 
 import sddist
 from tests.shared import shared
-from tests.tables.samples import ROLES, assert_refused, inspection_of, inventory_of
+from tests.tables.samples import assert_refused, inspection_of, inventory_of
 
 
 def messy(name):
@@ -130,7 +130,7 @@ def test_cancer_sites_keep_their_codes():
     ],
 )
 def test_sound_tables_are_suspected_of_nothing(name, roles, options):
-    named = dict(zip(ROLES, roles.split(), strict=True))
+    named = dict(zip(("location", "group", "outcome"), roles.split(), strict=True))
     facts = {"spellings_merged", "labels_look_alike", "constant_features", "spare_columns"}
     facts |= {"rows_left_out_unevenly", "features_missing_unevenly"}
     inspection = inspection_of(shared(f"data/real/{name}"), **named, **options)

@@ -73,7 +73,7 @@ def test_peers_describe_each_location():
 
 def test_without_a_location_the_table_is_one_place():
     frame = clean().drop(columns="county")
-    result = sddist.rank(frame, group="race", outcome="died")
+    result = sddist.rank(frame, group="race", outcome="died", exclude="")
     assert result.ranking["location"].tolist() == ["all"]
     same = sddist.rank(frame.assign(county="all"), **ROLES)
     pd.testing.assert_frame_equal(result.ranking, same.ranking)

@@ -59,8 +59,9 @@ class Adjustment:
     def linear_rows(self, records: Records) -> Rows:
         """Encode records in the user's terms alone, without weights."""
         numeric = (self.winsoriser or self.encoding).standardise(records.numeric)
-        codes, fold = self.encoding.codes(records), np.ones_like(records.outcome)
-        return Rows(numeric, codes, records.outcome, np.zeros(0), fold, *self.encoding.dense)
+        encoding, fold = self.encoding, np.ones_like(records.outcome)
+        codes, outcome = encoding.codes(records), encoding.outcome(records)
+        return Rows(numeric, codes, outcome, np.zeros(0), fold, *encoding.dense, encoding.link)
 
     def nonlinear_columns(self, records: Records, linear: Rows) -> Floats:
         """Return the values of `nonlinear_terms`: (rows, those terms)."""

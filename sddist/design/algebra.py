@@ -1,10 +1,9 @@
 """Products with the design matrix X, (rows, terms), which `Rows` holds in a compact form."""
 
 import numpy as np
-from scipy import sparse
 
-from sddist.design.block import WHOLE_TABLE, Block
-from sddist.numerics.rows import HESSIAN, Floats, Integers, Rows, ask
+from sddist.design.block import WHOLE_TABLE, Block, add_by
+from sddist.numerics.rows import MOMENTS, Floats, Integers, Rows, ask
 
 
 def times(rows: Rows, coefficients: Floats) -> Floats:
@@ -23,14 +22,12 @@ def sums_by(rows: Rows, values: Floats, label: Integers, labels: int, terms: int
     sums = np.zeros((labels, terms))
     for codes in rows.codes.T:
         sums += np.bincount(label * terms + codes, values, sums.size).reshape(sums.shape)
-    sums[:, 0] = np.bincount(label, values, labels)
-    selector = sparse.csc_array((values, label, np.arange(len(label) + 1)), (labels, len(label)))
-    sums[:, 1 : 1 + rows.numeric.shape[1]] = selector @ rows.numeric
+    sums[:, 0] = add_by(label, values, labels)
+    sums[:, 1 : 1 + rows.numeric.shape[1]] = add_by(label, rows.numeric, labels, weight=values)
     return sums
 
 
 def gram(rows: Rows, values: Floats, terms: int) -> Floats:
-    """Return X' diag(values) X, which is four times the Hessian at zero under those weights."""
+    """Return X' diag(values) X."""
     evaluate = Block.whole(rows._replace(sample_weight=values)).select(WHOLE_TABLE)
-    hessian: Floats = evaluate(ask(np.zeros(1, np.int64), np.zeros((1, terms)), HESSIAN)).matrix[0]
-    return 4 * hessian
+    return evaluate(ask(np.zeros(1, np.int64), np.zeros((1, terms)), MOMENTS)).matrix[0]

@@ -4,12 +4,14 @@ A cell is one group's rows in one location. Ranges of cell numbers name every se
 model is fitted on: a cell, a location, a pair of cells, or all of them.
 """
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any, Protocol, Self
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy import sparse
 
 from sddist.design.units import UnitMoments, UnitSums, moments_of
 from sddist.numerics.arrays import pick
@@ -35,9 +37,26 @@ def renumber(labels: Integers) -> tuple[Integers, Integers]:
     return np.flatnonzero(present), (np.cumsum(present) - 1)[labels]
 
 
-def add_by(label: NDArray[Any], values: Floats, labels: int = 0) -> Floats:
-    """Sum the values that have each label."""
-    return np.bincount(label, values, labels).astype(float, copy=False)
+def add_by(
+    label: NDArray[Any], values: Floats, labels: int = 0, weight: Floats | None = None
+) -> Floats:
+    """Sum the values that have each label, times any weights: (rows, ...) gives (labels, ...)."""
+    if values.ndim == 1:
+        weighted = values if weight is None else weight * values
+        return np.bincount(label, weighted, labels).astype(float, copy=False)
+    rows, labels = len(label), max(labels, int(label.max()) + 1 if len(label) else 0)
+    entries = np.ones(rows) if weight is None else weight
+    membership = sparse.csc_array((entries, label, np.arange(rows + 1)), (labels, rows))
+    sums = membership @ values.reshape(rows, math.prod(values.shape[1:]))
+    return sums.reshape(labels, *values.shape[1:])
+
+
+def effective_size(total: Floats, squares: Floats) -> Floats:
+    """Return the rows of equal weight that would be as precise (Kish 1965), or 0 for no rows.
+
+    total: the sum of the weights w. squares: that of w^2, where a record of n rows adds w^2 / n.
+    """
+    return total**2 / np.where(squares > 0, squares, np.inf)
 
 
 class Rowset(Protocol):

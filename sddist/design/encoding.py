@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sddist.design.records import CategoricalFeature, Inventory, NumericFeature, Records
+from sddist.numerics.links import LOG, LOGIT, Link
 from sddist.numerics.rows import Floats
 
 INTERCEPT = "(intercept)"
@@ -30,10 +31,22 @@ class Encoding:
     numeric: tuple[NumericFeature, ...]
     categorical: tuple[CategoricalFeature, ...]
     rows: int | None = None  # a feature that is missing in all of these has no term
+    mean_amount: float | None = None  # under --amount
 
     @classmethod
     def of(cls, inventory: Inventory) -> Self:
-        return cls(inventory.numeric, inventory.categorical, int(inventory.rows.sum()))
+        rows = int(inventory.rows.sum())
+        return cls(inventory.numeric, inventory.categorical, rows, inventory.mean_amount)
+
+    @property
+    def link(self) -> Link:
+        return LOGIT if self.mean_amount is None else LOG
+
+    def outcome(self, records: Records) -> NDArray[Any]:
+        """Amounts are measured by the table's mean, so that their unit changes no fit."""
+        if records.amount is None or self.mean_amount is None:
+            return records.outcome
+        return records.amount / self.mean_amount
 
     @cached_property
     def varying(self) -> list[int]:
@@ -109,7 +122,9 @@ class Encoding:
         return codes
 
     def to_json(self) -> dict[str, Any]:
-        return {"terms": self.terms, **asdict(self)}
+        """Describe the terms. The mean amount is a finding, which is no part of them."""
+        fields = {name: value for name, value in asdict(self).items() if name != "mean_amount"}
+        return {"terms": self.terms, **fields}
 
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> Self:

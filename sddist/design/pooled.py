@@ -10,7 +10,7 @@ from sddist.design.whitening import Whitening, whiten
 from sddist.numerics.arrays import pick
 from sddist.numerics.newton import minimise
 from sddist.numerics.problems import Problems, ridge_problems
-from sddist.numerics.rows import HESSIAN, Evaluate, Floats, Rows, ask
+from sddist.numerics.rows import HESSIAN, MOMENTS, Evaluate, Floats, Queries, Rows, ask
 
 FIRST = np.zeros(1, np.int64)
 
@@ -51,9 +51,9 @@ def fit_pooled(evaluate: Evaluate, start: Floats, shared_terms: Sequence[int]) -
 
     The ridge is worth a few rows, and keeps a separated level finite. start: (1, terms).
     """
-    zero = np.zeros_like(start)
-    sums = evaluate(ask(FIRST.repeat(2), np.vstack([start, zero]), HESSIAN))
+    twice = FIRST.repeat(2)
+    sums = evaluate(Queries(twice, twice, np.array([HESSIAN, MOMENTS]), start[twice]))
     whitening = whiten(sums.matrix[1] / sums.matrix[1, 0, 0], shared_terms)
-    weak = Problems(FIRST, FIRST, np.ones(1), whitening.metric, zero)
+    weak = Problems(FIRST, FIRST, np.ones(1), whitening.metric, np.zeros_like(start))
     anchor = minimise(evaluate, weak, start, pick(sums, FIRST))
     return Pooled(whitening, anchor.coefficients[0], bool(anchor.converged[0]))

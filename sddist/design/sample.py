@@ -14,7 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import special
 
-from sddist.design.block import add_by
+from sddist.design.block import add_by, effective_size
 from sddist.design.encoding import Encoding
 from sddist.design.hashing import Hashes, hash_columns
 from sddist.design.records import Inventory, Records
@@ -27,6 +27,9 @@ MOST_NUMBERS = 2e7  # rows times features
 QUANTILE_ROWS = 20_000  # the sample's first so many are enough to find quantiles from
 COMMON_ROWS = 30  # alike in location and features, which are then too many to be copies of one
 LARGEST_KEY = 2**64 - 1
+# Amounts within 4% of each other merge into their mean. That changes no fit, since the loss is
+# linear in the amount, and it keeps the sample bounded where only the amounts tell rows apart.
+AMOUNT_CLASSES_A_DOUBLING = 16
 
 Column = NDArray[Any]  # of whole numbers, to be hashed
 
@@ -75,7 +78,11 @@ class Sampler:
         content = self._hash(records, numbers, *self._beyond_key(records))
         _, first, which = np.unique(content, return_index=True, return_inverse=True)
         count, weight = (add_by(which, values) for values in counts_and_weights(records))
-        return replace(pick(records, first), count=np.asarray(count), sample_weight=weight / count)
+        merged = replace(pick(records, first), count=count, sample_weight=weight / count)
+        if records.amount is None:
+            return merged
+        total = add_by(which, records.amount, weight=counts_and_weights(records)[1])
+        return replace(merged, amount=total / weight)
 
     def smallest(self, records: Records) -> tuple[Records, int]:
         """Return the sample, and how many keys the records have.
@@ -116,13 +123,17 @@ class Sampler:
             yield _bits((records.numeric[:, j] - low) / (high - low), np.float32)
 
     def _beyond_key(self, records: Records) -> tuple[Column, Column]:
-        """Return the outcome, and a class of weight.
+        """Return the outcome, or a class of amount, and a class of weight.
 
         Weights merge only within a factor of two, or their variance would be lost.
         """
         weight = np.ones(1) if records.sample_weight is None else records.sample_weight
         weight_class = np.log2(weight / self.mean_weight).round().astype(np.int64)
-        return records.outcome ^ self.commoner_outcome, weight_class
+        if records.amount is None:
+            return records.outcome ^ self.commoner_outcome, weight_class
+        with np.errstate(divide="ignore"):  # zero is a class of its own
+            doublings = np.log2(self.encoding.outcome(records))
+        return _bits((AMOUNT_CLASSES_A_DOUBLING * doublings).round(), np.float64), weight_class
 
     def _hash(self, records: Records, numbers: Iterable[Column], *more: Column) -> Hashes:
         place = self.place[records.location]
@@ -143,8 +154,7 @@ def counts_and_weights(records: Records) -> tuple[Floats, Floats]:
 def effective_weights(records: Records) -> Floats:
     """Return the records' weights, scaled to sum to their effective number of rows (Kish 1965)."""
     count, weight = counts_and_weights(records)
-    scaled: Floats = weight * weight.sum() / (weight**2 / count).sum()
-    return scaled
+    return weight * effective_size(weight.sum(), (weight**2 / count).sum()) / weight.sum()
 
 
 def _bits(values: Floats, precision: type) -> Column:

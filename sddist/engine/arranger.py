@@ -66,10 +66,11 @@ class Arranger:
         plain = Rows(
             self.encoding.standardise(records.numeric),
             codes.take(order, axis=0),
-            records.outcome,
+            self.encoding.outcome(records),
             np.zeros(0) if weight is None else weight[order],
             fold[by_fold],
             *self.encoding.dense,
+            self.encoding.link,
         )
         adjusted = self.adjustment.rows(records, plain) if self.adjustment else plain
         unit = records.unit

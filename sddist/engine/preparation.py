@@ -56,7 +56,7 @@ def prepare(
     sample: Records, inventory: Inventory, encoding: Encoding, method: Method, runner: Runner
 ) -> Prepared:
     linear = Adjustment(encoding, len(inventory.periods))
-    if not encoding.features:
+    if not encoding.features or encoding.mean_amount is not None:
         return Prepared(sample, linear if linear.changes_terms else None, None, [])
     winsoriser = Winsoriser.of(sample, inventory, encoding)
     flexible = replace(linear, winsoriser=winsoriser)

@@ -155,5 +155,5 @@ def _back_off(last: _Position, now: _Position) -> Flags:
 
 def _forecast(now: _Position, shrinkage: Floats) -> Floats:
     """What is left after a free step is about the next step. A bound would spoil that forecast."""
-    flat = now.descent <= 1e-24 * (1 + now.objective)
+    flat = now.descent <= 1e-24 * (1 + np.abs(now.objective))
     return np.where(flat, 0.0, now.size * np.fmin(np.maximum(4 * shrinkage, 0.01), 1))

@@ -5,12 +5,12 @@ from itertools import groupby
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import expit
 
 from sddist.numerics.rows import (
     BOUNDARY,
     EXPECTED_VARIANCE,
     HESSIAN,
+    MOMENTS,
     NO_MATRIX,
     OBSERVED_VARIANCE,
     Classified,
@@ -41,11 +41,11 @@ def plain_sums(rows: Rows, spans: Integers, queries: Queries, margins: Floats) -
             x, y = _design_matrix(rows, chosen, terms), rows.outcome[chosen]
             w = rows.sample_weight[chosen] if len(rows.sample_weight) else np.ones(len(y))
             z = queries.coefficients[same] @ x.T  # the linear predictors: (queries, rows)
-            sign = 1.0 - 2.0 * y
-            residuals, variances = sign * expit(sign * z), expit(z) * expit(-z)
+            means = rows.link.mean(z)
+            residuals, variances = means - y, rows.link.curvature(means)
 
             mass[same] += w.sum()
-            loss[same] += np.logaddexp(0, sign * z) @ w
+            loss[same] += rows.link.loss(y, z) @ w
             if len(margins):
                 length = np.sqrt(1 + (rows.numeric[chosen] ** 2).sum(1) + rows.codes.shape[1])
                 correct[same] += ((z > BOUNDARY) == y) @ w
@@ -58,6 +58,7 @@ def plain_sums(rows: Rows, spans: Integers, queries: Queries, margins: Floats) -
                         HESSIAN: w * variance,
                         EXPECTED_VARIANCE: w**2 * variance,
                         OBSERVED_VARIANCE: (w * residual) ** 2,
+                        MOMENTS: w,
                     }[queries.matrix[q]]
                     matrix[slot[q]] += x.T @ (c[:, None] * x)
     return Classified(correct, borderline, lengths, Sums(mass, loss, gradient, matrix))

@@ -6,16 +6,19 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sddist.numerics.arrays import Fields, each_array
+from sddist.numerics.links import LOGIT, Link
 
 Floats = NDArray[np.floating[Any]]  # always 64-bit, but NumPy's stubs lose track of that
 Integers = NDArray[np.int64]
 Flags = NDArray[np.bool_]
 
-# The matrix that a query asks for is the sum of c x x', with w the row's weight and c as below.
+# The matrix that a query asks for is the sum of c x x', with w the row's weight, m its fitted mean,
+# v the link's curvature there, and c as below.
 NO_MATRIX = 0
-HESSIAN = 1  # w p (1 - p)
-EXPECTED_VARIANCE = 2  # w^2 p (1 - p): the gradient's variance, if the model holds
-OBSERVED_VARIANCE = 3  # w^2 (y - p)^2: the same, from the residuals
+HESSIAN = 1  # w v
+EXPECTED_VARIANCE = 2  # w^2 v: the gradient's variance, if v is the outcome's
+OBSERVED_VARIANCE = 3  # w^2 (y - m)^2: the same, from the residuals
+MOMENTS = 4  # w, whatever the model
 
 # A linear predictor that is zero but for rounding predicts "no event", however it was rounded.
 BOUNDARY = 1e-9
@@ -26,11 +29,12 @@ class Rows(NamedTuple):
 
     numeric: Floats  # rows by numeric terms
     codes: NDArray[np.uint16]  # rows by coded columns: the term that is 1, or 0 for none
-    outcome: NDArray[np.uint8]
+    outcome: NDArray[Any]  # bytes of 0 or 1, or floats: amounts over the table's mean
     sample_weight: Floats  # empty if the rows have none
     fold: NDArray[np.uint8]  # from 1
     dense_columns: int  # this many coded columns, the first, are narrow enough to expand
     dense_terms: int  # terms up to the end of those columns
+    link: Link = LOGIT
 
 
 class Queries(NamedTuple):
@@ -45,12 +49,12 @@ class Queries(NamedTuple):
 class Sums(NamedTuple):
     """Sums over rows for each query, without any penalty.
 
-    A row has terms x, outcome y, sample weight w, and the fitted chance p = expit(x'b).
+    A row has terms x, outcome y, sample weight w, and the fitted mean m = link.mean(x'b).
     """
 
     mass: Floats  # (queries,): w
-    loss: Floats  # (queries,): -w log(the chance of y)
-    gradient: Floats  # (queries, terms): w (p - y) x
+    loss: Floats  # (queries,): w link.loss(y, x'b)
+    gradient: Floats  # (queries, terms): w (m - y) x
     matrix: Floats  # (queries that asked for one, terms, terms), in their order: c x x'
 
 
@@ -98,5 +102,4 @@ def ask(
 
 def dot(left: Floats, right: Floats) -> Floats:
     """Return the dot product of each pair of rows."""
-    products: Floats = np.einsum("ij,ij->i", left, right)
-    return products
+    return np.einsum("ij,ij->i", left, right)

@@ -18,12 +18,7 @@ class LocalRows(NamedTuple):
 
     @classmethod
     def of(cls, rows: Rows, spans: Integers) -> Self:
-        # An array that is strided, or arrives read-only, would compile the kernel a second time.
-        fields = (
-            np.require(field, None, ["C", "W"]) if isinstance(field, np.ndarray) else int(field)
-            for field in rows
-        )
-        return cls(Rows._make(fields), np.require(spans, np.int64, ["C", "W"]))
+        return cls(rows, spans)
 
     def __call__(self, queries: Queries) -> Sums:
         return self._answer(queries, np.zeros(0)).sums

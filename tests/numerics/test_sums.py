@@ -2,13 +2,17 @@ from functools import partial
 
 import numpy as np
 import pytest
+import statsmodels.api as sm
 from numpy.testing import assert_allclose
 from scipy.special import expit
 
 from sddist.numerics import plain
 from sddist.numerics.arrays import each_array
 from sddist.numerics.kernels.sums import compiled_sums
+from sddist.numerics.links import LOG
+from sddist.numerics.newton import minimise
 from sddist.numerics.plain import plain_sums
+from sddist.numerics.problems import ridge_problems
 from sddist.numerics.rows import Queries, add, ask
 from sddist.numerics.sums import LocalRows
 from tests.numerics.problems import ONE, problem
@@ -28,7 +32,7 @@ def awkward_case(seed):
     )
     if seed % 3:
         case.rows.fold.sort()
-    fold, kind = random.integers(-10, 11, 12), np.arange(12) % 4
+    fold, kind = random.integers(-10, 11, 12), np.arange(12) % 5
     coefficients = random.normal(size=(12, len(case.truth))) * random.choice([0.1, 1, 300], (12, 1))
     return case, Queries(ONE.repeat(12), fold, kind, coefficients), random.random(12) / 2
 
@@ -53,7 +57,7 @@ def test_the_plain_sums_are_the_textbooks(seed, monkeypatch):
         assert_allclose(classified.lengths[q], (w > 0) @ length**8, **close)
         assert_allclose(found.gradient[q], x.T @ (w * residual), **close)
         if kind:
-            factor = [w * variance, w**2 * variance, (w * residual) ** 2][kind - 1]
+            factor = [w * variance, w**2 * variance, (w * residual) ** 2, w][kind - 1]
             assert_allclose(next(matrices), np.einsum("i,ij,ik", factor, x, x), **close)
 
 
@@ -65,6 +69,29 @@ def test_the_kernel_agrees_with_its_twin(seed):
     queries = queries._replace(cell=np.repeat([1, 0, 2, 0], 3))
     both = (sums(case.rows, spans, queries, margins) for sums in (compiled_sums, plain_sums))
     each_array(partial(assert_allclose, rtol=1e-11, atol=1e-11), *both)
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_the_kernel_agrees_with_its_twin_on_amounts(seed):
+    case, queries, _ = awkward_case(seed)
+    amounts = case.y * np.random.default_rng(seed).lognormal(size=len(case.y))
+    rows = case.rows._replace(outcome=amounts if seed % 4 else case.rows.outcome, link=LOG)
+    queries = queries._replace(coefficients=queries.coefficients.clip(-2, 2))
+    spans = np.array([[[0, len(amounts)]]])
+    both = [sums(rows, spans, queries, np.zeros(0)).sums for sums in (compiled_sums, plain_sums)]
+    for found, expected in zip(*both, strict=True):
+        for one, other in zip(found, expected, strict=True):
+            assert_allclose(one, other, rtol=0, atol=1e-11 * (1 + np.abs(other).max()))
+
+
+def test_the_log_link_fits_poissons_model():
+    case = problem(1, weighted=True)
+    amounts = case.y * np.random.default_rng(0).gamma(2, np.exp(case.x @ case.truth))
+    rows = case.rows._replace(outcome=amounts, link=LOG)
+    free = ridge_problems(ONE, np.zeros(1), len(case.truth))
+    fit = minimise(case._replace(rows=rows).evaluate, free, 0 * case.truth[None])
+    peer = sm.GLM(amounts, case.x, sm.families.Poisson(), var_weights=rows.sample_weight).fit()
+    assert_allclose(fit.coefficients[0], peer.params, atol=1e-6)
 
 
 def test_a_model_that_is_not_finite_spoils_no_other():

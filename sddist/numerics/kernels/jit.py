@@ -9,9 +9,11 @@ from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
+import numpy as np
 from numba.core import event
+from numpy.typing import NDArray
 
-from sddist.numerics import rows
+from sddist.numerics import links, rows
 from sddist.progress import log
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -25,7 +27,7 @@ OPTIONS = {
     "_nrt": False,  # kernels allocate nothing, so they need none of Numba's runtime
 }
 # Numba watches only a kernel's own file. The digest retires its cache when these change too.
-_SHARED = *sorted(Path(__file__).parent.glob("*.py")), Path(rows.__file__)
+_SHARED = *sorted(Path(__file__).parent.glob("*.py")), Path(rows.__file__), Path(links.__file__)
 _DIGEST = zlib.crc32(b"".join(map(Path.read_bytes, _SHARED)))
 
 
@@ -64,13 +66,19 @@ def routine(function: Function) -> Function:
     return cast(Function, compiler(function))
 
 
+def exactly(array: NDArray[Any], dtype: type) -> NDArray[Any]:
+    """An array of another type, or strided, or read-only, would compile a kernel a second time."""
+    return np.require(array, dtype, ["C", "W"])
+
+
 class _CompileNotice(event.Listener):  # type: ignore[misc]
     def __init__(self) -> None:
         self._given = threading.Lock()
 
     def on_start(self, compilation: Any) -> None:
-        ours = compilation.data["dispatcher"].py_func.__module__.startswith("sddist.")
-        if ours and self._given.acquire(blocking=False):
+        # Numba tells of every compilation in the process, and a generated function has no module.
+        module = compilation.data["dispatcher"].py_func.__module__ or ""
+        if module.startswith("sddist.") and self._given.acquire(blocking=False):
             log.info("Compiling the numerical kernels. Later runs reuse them and start at once.")
 
     def on_end(self, compilation: Any) -> None:

@@ -4,10 +4,11 @@ Every model is evaluated on a `tile` of rows before the next is read.
 """
 
 import math
+from typing import Any
 
 import numpy as np
 
-from sddist.numerics.kernels.jit import kernel, routine
+from sddist.numerics.kernels.jit import exactly, kernel, routine
 from sddist.numerics.kernels.lanes import (
     WIDTH,
     add_totals,
@@ -27,15 +28,16 @@ from sddist.numerics.kernels.tile import (
     CHOSEN,
     CURVATURE,
     FOLD,
+    OUTCOME,
     PREDICTOR,
     RARER,
     RESIDUAL,
     SCALED,
-    SIGN,
     SPARE,
     TERMS,
     TILE,
     WEIGHT,
+    KernelRows,
     aligned_zeros,
     unsigned,
 )
@@ -49,11 +51,13 @@ from sddist.numerics.kernels.wide import (
     read_codes,
     wide_part,
 )
+from sddist.numerics.links import LARGEST_LOG_MEAN
 from sddist.numerics.rows import (
     BOUNDARY,
     EXPECTED_VARIANCE,
-    HESSIAN,
+    MOMENTS,
     NO_MATRIX,
+    OBSERVED_VARIANCE,
     Classified,
     Floats,
     Integers,
@@ -67,6 +71,7 @@ _EVEN, _ODD = (1.0, 1 / 9, 1 / 1008), (1 / 2, 1 / 72, 1 / 30240)
 _ATANH = tuple(2 / (2 * n + 1) for n in range(14))  # to 1e-14 within 1/3 of zero
 _LOG_2 = math.log(2)
 _ROUNDER = 1.5 * 2**52 + 1023  # adding it leaves round(x) + 1023 in a float's low bits
+_LEAST_EXPONENT = -700.0  # a little lower, and e^x is no normal float
 
 Line = np.int64  # a plain constant would compile a routine of its own
 
@@ -80,9 +85,8 @@ def compiled_sums(rows: Rows, spans: Integers, queries: Queries, margins: Floats
     padded = Queries(cell, fold, matrix, coefficients)
     slots = np.zeros(count + 1, np.int64)  # matrices asked for before each query
     np.cumsum(queries.matrix != NO_MATRIX, out=slots[1:])
-    # Given None, Numba leaves the loops over codes out, and compiles sooner.
     columns = rows.codes.shape[1] - rows.dense_columns
-    wide = wide_part(coefficients, columns) if columns else None
+    wide = wide_part(coefficients, columns)
     # NumPy is faster on a matrix in one piece. Without codes, only zeros run over its rows' ends.
     width = max(terms + SPARE, rows.dense_terms + WIDTH) if columns else terms
     matrices = np.zeros((slots[-1], terms + SPARE, width))
@@ -91,8 +95,9 @@ def compiled_sums(rows: Rows, spans: Integers, queries: Queries, margins: Floats
     classified = Classified(correct, borderline, lengths, sums)
     tile = aligned_zeros(TERMS + rows.dense_terms + WIDTH, TILE + 3 * WIDTH)
     folds, reach = int(np.abs(queries.fold).max(initial=0)), np.empty((512, 2), np.int64)
-    _add_sums(rows, spans, padded, margins, slots, tile, wide, folds, reach, classified)
-    if wide:
+    typed = KernelRows.of(rows), exactly(spans, np.int64)
+    _add_sums(*typed, padded, margins, slots, tile, wide, folds, reach, classified)
+    if columns:
         sums.gradient[:] += wide.gradients.mT.reshape(-1, terms + SPARE)[:count]
     unpadded = Sums(mass, loss, sums.gradient[:, :terms], sums.matrix[:, :terms, :terms])
     return classified._replace(sums=unpadded)
@@ -100,13 +105,13 @@ def compiled_sums(rows: Rows, spans: Integers, queries: Queries, margins: Floats
 
 @kernel
 def _add_sums(
-    rows: Rows,
+    rows: KernelRows,
     spans: Integers,
     queries: Queries,
     margins: Floats,
     slots: Integers,
     tile: Floats,
-    wide: Wide | None,
+    wide: Wide,
     folds: int,
     reach: Integers,
     classified: Classified,
@@ -114,6 +119,7 @@ def _add_sums(
     sums = classified.sums
     count, terms = len(queries.cell), queries.coefficients.shape[1] - SPARE
     first, mass, dense, weighted = 0, 0.0, rows.dense_terms, len(rows.sample_weight)
+    is_wide = wide.codes.shape[1] > 0
     while first < count:
         cell, last = queries.cell[first], first
         while last < count and queries.cell[last] == cell:
@@ -122,7 +128,7 @@ def _add_sums(
             for start in range(spans[cell, span, 0], spans[cell, span, 1], TILE):
                 size = min(TILE, spans[cell, span, 1] - start)
                 _read_tile(rows, start, size, folds, tile)
-                if wide is not None:
+                if is_wide:
                     read_codes(rows, start, size, terms, wide.codes)
                 _find_folds(tile, size, folds, reach)
                 for team in range(first // WIDTH, (last - 1) // WIDTH + 1):
@@ -135,33 +141,36 @@ def _add_sums(
                         if q == first or fold != queries.fold[q - 1]:
                             mass = _choose(tile, fold, low, high)
                         _predict(tile, queries.coefficients[q], dense, low, high)
-                        if wide is not None:
+                        if is_wide:
                             if not is_begun:
                                 begin_team(wide, team, size)
                             add_predictors(wide, q, low, high, tile)
                         is_begun = True
-                        loss, residual = _logistic(tile, weighted, low, high)
+                        if rows.is_log:
+                            loss, residual = _poisson(tile, low, high)
+                        else:
+                            loss, residual = _logistic(tile, weighted, low, high)
                         sums.mass[q] += mass
                         sums.loss[q] += loss
                         if len(margins):
                             _classify(tile, rows, margins[q], low, high, classified, q)
                         sums.gradient[q, 0] += residual
                         _add_products(tile, Line(RESIDUAL), dense, low, high, sums.gradient[q])
-                        if wide is not None:
+                        if is_wide:
                             keep_residuals(wide, q, low, high, tile)
                         if kind != NO_MATRIX:
                             out = sums.matrix[slots[q]]
                             _add_matrix(tile, kind, dense, low, high, out)
-                            if wide is not None:
+                            if is_wide:
                                 add_coded_matrix(tile, wide.codes, dense, low, high, out)
-                    if wide is not None and is_begun:
+                    if is_wide and is_begun:
                         end_team(wide, team, size)
         first = last
     _mirror(sums.matrix, dense, terms)
 
 
 @routine
-def _read_tile(rows: Rows, start: int, size: int, folds: int, tile: Floats) -> None:
+def _read_tile(rows: KernelRows, start: int, size: int, folds: int, tile: Floats) -> None:
     numeric, whole = rows.numeric, size - size % WIDTH
     for i in range(0, size, WIDTH):
         store(tile, TERMS, i, filled(1.0))
@@ -172,8 +181,10 @@ def _read_tile(rows: Rows, start: int, size: int, folds: int, tile: Floats) -> N
         for j in range(numeric.shape[1]):
             store(tile, TERMS + 1 + j, i, load_down(numeric, start + i, j))
             prefetch(numeric, start + i + TILE, WIDTH * j)  # the next tile, a cache line at a time
-    for i in range(size):
-        tile[SIGN, i] = 1.0 - 2.0 * rows.outcome[unsigned(start + i)]
+    for i in range(size if len(rows.events) else 0):
+        tile[OUTCOME, i] = rows.events[unsigned(start + i)]
+    for i in range(size if len(rows.amounts) else 0):
+        tile[OUTCOME, i] = rows.amounts[unsigned(start + i)]
     for i in range(size if folds else 0):
         tile[FOLD, i] = rows.fold[unsigned(start + i)]
     for i in range(size if len(rows.sample_weight) else 0):
@@ -234,32 +245,54 @@ def _predict(tile: Floats, coefficients: Floats, dense: int, low: int, high: int
 
 
 @routine
+def _exp_as_fraction(exponent: Any) -> tuple[Any, Any]:
+    """Return the numerator and the denominator of e^x, in lanes. The caller divides once."""
+    exponent = if_less(exponent, _LEAST_EXPONENT, _LEAST_EXPONENT, exponent)
+    rounded = exponent * (1 / _LOG_2) + _ROUNDER
+    rest = exponent - (rounded - _ROUNDER) * _LOG_2
+    even, odd = polynomial(_EVEN, rest * rest), rest * polynomial(_ODD, rest * rest)
+    return (even + odd) * low_bits_as_exponent(rounded), even - odd
+
+
+@routine
+def _poisson(tile: Floats, low: int, high: int) -> tuple[float, float]:
+    """Do as `_logistic` does, for the log link."""
+    loss, residuals = filled(0.0), filled(0.0)
+    for i in range(low, high, WIDTH):
+        z, y, weight = load(tile, PREDICTOR, i), load(tile, OUTCOME, i), load(tile, CHOSEN, i)
+        numerator, denominator = _exp_as_fraction(if_less(LARGEST_LOG_MEAN, z, LARGEST_LOG_MEAN, z))
+        mean = numerator / denominator
+        residual = weight * (mean - y)
+        store(tile, CURVATURE, i, weight * mean)
+        store(tile, RESIDUAL, i, residual)
+        residuals += residual
+        loss += weight * (mean - y * z)
+    return total(loss), total(residuals)
+
+
+@routine
 def _logistic(tile: Floats, weighted: int, low: int, high: int) -> tuple[float, float]:
-    """Turn linear predictors into residuals. Return the sums of the losses and of the residuals.
+    """Turn predictors into residuals and curvatures. Return the sums of losses and of residuals.
 
     The loops are short, so that their numbers stay in the processor's registers.
     """
     for i in range(low, high, WIDTH):
         z = load(tile, PREDICTOR, i)
-        exponent = if_less(z, 0.0 - z, z, 0.0 - z)
-        exponent = if_less(exponent, -700.0, -700.0, exponent)
-        rounded = exponent * (1 / _LOG_2) + _ROUNDER
-        rest = exponent - (rounded - _ROUNDER) * _LOG_2
-        even, odd = polynomial(_EVEN, rest * rest), rest * polynomial(_ODD, rest * rest)
-        numerator = (even + odd) * low_bits_as_exponent(rounded)
+        numerator, denominator = _exp_as_fraction(if_less(z, 0.0 - z, z, 0.0 - z))
         store(tile, RARER, i, numerator)
-        store(tile, SCALED, i, numerator + (even - odd))
+        store(tile, SCALED, i, numerator + denominator)
 
     loss, residuals, likelihood = filled(0.0), filled(0.0), filled(1.0)
     for i in range(low, high, WIDTH):
         rarer = load(tile, RARER, i) / load(tile, SCALED, i)  # the less likely outcome's chance
-        sign, weight = load(tile, SIGN, i), load(tile, CHOSEN, i)
-        miss = sign * load(tile, PREDICTOR, i)
-        residual = sign * weight * if_less(0.0, miss, 1.0 - rarer, rarer)
+        z, weight = load(tile, PREDICTOR, i), load(tile, CHOSEN, i)
+        miss = if_less(0.0, z, 1.0, 0.0) - load(tile, OUTCOME, i)  # of the likelier outcome
+        residual = weight * (miss + if_less(0.0, z, 0.0 - rarer, rarer))
         store(tile, RARER, i, rarer)
+        store(tile, CURVATURE, i, weight * rarer * (1.0 - rarer))
         store(tile, RESIDUAL, i, residual)
         residuals += residual
-        loss += weight * if_less(0.0, miss, miss, 0.0)
+        loss += weight * miss * z
         likelihood *= 1.0 - weight * rarer
     if not weighted:  # one logarithm then serves the whole tile
         return total(loss) - math.log(product(likelihood)), total(residuals)
@@ -272,11 +305,12 @@ def _logistic(tile: Floats, weighted: int, low: int, high: int) -> tuple[float, 
 
 @routine
 def _classify(
-    tile: Floats, rows: Rows, margin: float, low: int, high: int, out: Classified, q: int
+    tile: Floats, rows: KernelRows, margin: float, low: int, high: int, out: Classified, q: int
 ) -> None:
     correct = borderline = lengths = filled(0.0)
     for i in range(low, high, WIDTH):
-        z, sign, weight = load(tile, PREDICTOR, i), load(tile, SIGN, i), load(tile, CHOSEN, i)
+        z, weight = load(tile, PREDICTOR, i), load(tile, CHOSEN, i)
+        sign = 1.0 - 2.0 * load(tile, OUTCOME, i)
         square = filled(1.0 + rows.codes.shape[1])
         for j in range(TERMS + 1, TERMS + 1 + rows.numeric.shape[1]):
             square += load(tile, j, i) * load(tile, j, i)
@@ -306,13 +340,13 @@ def _add_products(tile: Floats, line: Line, terms: int, low: int, high: int, out
 def _add_matrix(tile: Floats, kind: int, dense: int, low: int, high: int, out: Floats) -> None:
     """Add to the lower triangle. What lands above the diagonal is never read."""
     for i in range(low, high, WIDTH):
-        rarer, weight = load(tile, RARER, i), load(tile, CHOSEN, i)
-        curvature = weight * rarer * (1.0 - rarer)
+        curvature, weight = load(tile, CURVATURE, i), load(tile, CHOSEN, i)
         if kind == EXPECTED_VARIANCE:
             curvature *= weight
-        elif kind != HESSIAN:
-            residual = load(tile, RESIDUAL, i)
-            curvature = residual * residual
+        elif kind == OBSERVED_VARIANCE:
+            curvature = load(tile, RESIDUAL, i) * load(tile, RESIDUAL, i)
+        elif kind == MOMENTS:
+            curvature = weight
         store(tile, CURVATURE, i, curvature)
     for j in range(dense):
         with_intercept = filled(0.0)

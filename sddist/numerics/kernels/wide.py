@@ -17,10 +17,11 @@ from sddist.numerics.kernels.tile import (
     RESIDUAL,
     TERMS,
     TILE,
+    KernelRows,
     aligned_zeros,
     unsigned,
 )
-from sddist.numerics.rows import Floats, Rows
+from sddist.numerics.rows import Floats
 
 Codes = NDArray[np.uint16]
 
@@ -34,6 +35,8 @@ class Wide(NamedTuple):
 
 
 def wide_part(coefficients: Floats, columns: int) -> Wide:
+    """Without such columns the arrays are all but empty, and the kernel never reads them."""
+    coefficients = coefficients if columns else coefficients[:0]
     count, terms = coefficients.shape
     predictors, residuals = aligned_zeros(2, TILE + WIDTH, WIDTH)
     across, gradients = aligned_zeros(2, -(-count // WIDTH), terms, WIDTH)
@@ -42,7 +45,7 @@ def wide_part(coefficients: Floats, columns: int) -> Wide:
 
 
 @routine
-def read_codes(rows: Rows, start: int, size: int, spare: int, codes: Codes) -> None:
+def read_codes(rows: KernelRows, start: int, size: int, spare: int, codes: Codes) -> None:
     for i in range(size):
         for j in range(codes.shape[1]):
             code = rows.codes[unsigned(start + i), unsigned(rows.dense_columns + j)]

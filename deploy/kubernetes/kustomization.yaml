@@ -16,7 +16,7 @@ configMapGenerator:
 images:
   - name: sddist
     newName: registry.example/sddist
-    newTag: 0.2.0
+    newTag: 0.4.0
 
 configurations:
   - image-fields.yaml

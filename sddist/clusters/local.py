@@ -3,7 +3,7 @@
 import multiprocessing
 import os
 import sys
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from tempfile import TemporaryDirectory
 
@@ -40,7 +40,6 @@ def start(spec: Placement, driver_bytes: int) -> Iterator[Cluster]:
     # A fork server imports before it is told the driver's path.
     environment = ENVIRONMENT | {"PYTHONPATH": os.pathsep.join(sys.path), "PYTHONSAFEPATH": "1"}
     settings = {
-        "distributed.nanny.pre-spawn-environ": environment,
         # Dask's timers share the cores with the work. These three feed a dashboard, not served.
         "distributed.worker.profile.enabled": False,
         "distributed.admin.tick.interval": "1s",
@@ -51,7 +50,7 @@ def start(spec: Placement, driver_bytes: int) -> Iterator[Cluster]:
         "distributed.scheduler.work-stealing-interval": "250ms",
     }
     with ExitStack() as stack:
-        stack.enter_context(_restored(environment))
+        stack.enter_context(_exported(environment))
         stack.enter_context(dask.config.set(settings))
         if multiprocessing.get_start_method(allow_none=True) == "forkserver":
             stack.enter_context(_imports_shared())
@@ -92,12 +91,13 @@ def _imports_shared() -> Iterator[None]:
 
 
 @contextmanager
-def _restored(variables: Collection[str]) -> Iterator[None]:
-    """Dask passes variables to workers by setting them in this process."""
-    before = {name: os.environ[name] for name in variables if name in os.environ}
+def _exported(variables: Mapping[str, str]) -> Iterator[None]:
+    """Let workers inherit these. Dask's own setting for that yields to what a user has exported."""
+    before = dict(os.environ)
+    os.environ.update(variables)
     try:
         yield
     finally:
-        for name in variables:
-            os.environ.pop(name, None)
+        for name in os.environ.keys() - before.keys():  # Dask adds some of its own
+            del os.environ[name]
         os.environ.update(before)

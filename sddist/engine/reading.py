@@ -28,6 +28,7 @@ from sddist.tables.profile.table import Profile, add_profiles, profile
 from sddist.tables.records.coding import CodedPiece, code_piece
 from sddist.tables.records.excerpt import excerpt_shares
 from sddist.tables.records.inventory import Census, Numbering, take_census
+from sddist.tables.records.peers import check_peer_levels
 from sddist.tables.records.tally import Counts, add_tallies
 from sddist.tables.records.units import UnitSets
 from sddist.tables.study.selection import Study
@@ -96,6 +97,7 @@ def _survey(
         study = Study(roles, decide_types(found, roles, spec, hint))
     found, pieces = _profile_all(bundles, partial(_profile_study, study), runner, progress)
     book = decide(found, roles, spec, source.name, hint)
+    check_peer_levels(book)
     return Survey(replace(study, roles=book.roles), book, pieces)
 
 

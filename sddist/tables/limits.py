@@ -2,6 +2,7 @@
 
 TERMS = 500
 LEVELS = 500
+PEER_LEVELS = 1_500  # of all --peers columns together; their regression grows with the cube
 GROUPS = 200
 LOCATIONS = 250_000
 CELLS = 2_000_000  # locations times groups

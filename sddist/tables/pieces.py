@@ -52,6 +52,8 @@ class Part:
     def _plain(self, name: str, stored: pa.Array) -> pa.Array:
         try:
             column = plain(stored)
+        except InputError as error:
+            raise InputError(f"{self.file}: column {name!r}: {error}") from None
         except pa.ArrowException:
             raise InputError(
                 f"{self.file}: column {name!r} holds {stored.type}, which is neither numbers, "

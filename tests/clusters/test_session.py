@@ -13,7 +13,7 @@ from distributed import Client, LocalCluster, as_completed
 
 from sddist.clusters import connect, manifests, session
 from sddist.clusters.stalls import Trimmer
-from sddist.clusters.workers import ENVIRONMENT, Cluster
+from sddist.clusters.workers import Cluster
 from sddist.errors import InputError, RunError
 from sddist.spec.placement import Placement
 from sddist.spec.sections import Kubernetes
@@ -33,25 +33,27 @@ def at(cluster, **options):
     return Placement(scheduler=cluster.scheduler_address, **options)
 
 
-def test_local_workers_are_private_single_threaded_and_cleaned_up(tmp_path):
+def test_local_workers_are_private_single_threaded_and_cleaned_up(tmp_path, monkeypatch):
     def worker_state():
         import pyarrow
 
         pool = pyarrow.default_memory_pool().backend_name
-        return os.getpid(), os.environ["OPENBLAS_NUM_THREADS"], pool
+        return os.getpid(), os.environ["OPENBLAS_NUM_THREADS"], pool, os.environ["PYTHONPATH"]
 
-    before = dict(os.environ)
+    monkeypatch.setenv("OPENBLAS_NUM_THREADS", "8")
+    monkeypatch.setenv("PYTHONPATH", "elsewhere")
+    before, path = dict(os.environ), os.pathsep.join(sys.path)
     spec = Placement(cluster="local", workers=1, memory_limit="1GB")
     with dask.config.set({"temporary-directory": str(tmp_path)}), connect(spec, 0) as client:
         pid, *limits = client.submit(worker_state).result()
-        assert limits == ["1", "system"]
+        assert limits == ["1", "system", path]
         sockets = psutil.Process().net_connections() + psutil.Process(pid).net_connections()
         assert {each.laddr.ip for each in sockets if each.status == "LISTEN"} == {"127.0.0.1"}
         assert list(tmp_path.iterdir())
 
     assert not psutil.pid_exists(pid)
     assert not list(tmp_path.iterdir())
-    assert all(os.environ.get(name) == before.get(name) for name in ENVIRONMENT)
+    assert os.environ == before
 
 
 def test_a_task_that_keeps_killing_workers_gets_a_remedy():

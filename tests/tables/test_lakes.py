@@ -2,13 +2,18 @@
 
 import json
 import os
+import struct
 import sys
+import zlib
+from uuid import UUID, uuid4
 
+import fsspec
 import pyarrow as pa
 import pytest
 
 from sddist.spec import Spec
 from sddist.tables import open_table
+from sddist.tables.formats import delta
 from tests.tables.samples import ROLES, assert_ranks_as, assert_refused, clean
 
 deltalake = pytest.importorskip("deltalake")
@@ -81,6 +86,13 @@ def requiring(feature):
     return {"protocol": versions | {"readerFeatures": [feature], "writerFeatures": [feature]}}
 
 
+def mark_deleted(table, vector):
+    added = first_commit(table)["add"]
+    removed = {"path": added["path"], "dataChange": True, "deletionTimestamp": 0}
+    marked = added | {"deletionVector": vector}
+    commit(table, requiring("deletionVectors"), {"remove": removed}, {"add": marked})
+
+
 def test_rows_in_a_deletion_vector_are_left_out(tmp_path, monkeypatch):
     # deltalake writes none, so this is a bitmap of six rows, in the protocol's encoding.
     rows = [3, 4, 7, 11, 18, 29]
@@ -88,13 +100,37 @@ def test_rows_in_a_deletion_vector_are_left_out(tmp_path, monkeypatch):
     vector = {"storageType": "i", "pathOrInlineDv": bitmap, "sizeInBytes": 44, "cardinality": 6}
     small_groups = deltalake.WriterProperties(max_row_group_size=8)
     table = write(tmp_path / "t 1", clean(), writer_properties=small_groups)
-    added = first_commit(table)["add"]
-    removed = {"path": added["path"], "dataChange": True, "deletionTimestamp": 0}
-    marked = added | {"deletionVector": vector}
-    commit(table, requiring("deletionVectors"), {"remove": removed}, {"add": marked})
+    mark_deleted(table, vector)
     assert_ranks_as(table, clean().drop(rows))
     monkeypatch.setattr("sddist.tables.source.PIECE_ROWS", 20)
     assert_ranks_as(table, clean().drop(rows))
+
+
+def uploaded(table):
+    """Copy a table to storage that only fsspec knows, as it alone may know a bucket's settings."""
+    fsspec.filesystem("memory").put(str(table), url := f"memory://{uuid4()}/t", recursive=True)
+    return url
+
+
+def test_a_remote_log_is_fetched_by_fsspec_from_its_last_checkpoint(table):
+    deltalake.DeltaTable(table).create_checkpoint()
+    deltalake.DeltaTable(table).delete("age > 80")
+    url = uploaded(table)
+    assert_ranks_as(url, clean().query("not age > 80"))
+    fetched = delta._current_log(*fsspec.url_to_fs(url))
+    assert [path[-7:] for path in fetched if path.endswith(".json")] == ["02.json", "03.json"]
+
+
+def test_a_remote_file_of_deletion_vectors(tmp_path):
+    table, rows = write(tmp_path / "t", clean()), [3, 4, 7]
+    # The protocol's number, one 32-bit bitmap under the key 0, and its one container of rows.
+    bitmap = struct.pack("<IQIIIHHI3H", 1681511377, 1, 0, 12346, 1, 0, 2, 16, *rows)
+    stored = struct.pack(">BI", 1, len(bitmap)) + bitmap + struct.pack(">I", zlib.crc32(bitmap))
+    (table / "ab").mkdir()
+    (table / f"ab/deletion_vector_{UUID(int=0)}.bin").write_bytes(stored)
+    vector = {"storageType": "u", "pathOrInlineDv": "ab" + "0" * 20, "offset": 1}
+    mark_deleted(table, vector | {"sizeInBytes": len(bitmap), "cardinality": 3})
+    assert_ranks_as(uploaded(table), clean().drop(rows))
 
 
 def test_renamed_and_dropped_columns(tmp_path):

@@ -5,13 +5,14 @@ import subprocess
 import sys
 import zipfile
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
 from sddist.tables import limits
 from sddist.tables.study import sql
-from tests.tables.samples import assert_refused, clean, inventory_of, saved, with_column
+from tests.tables.samples import assert_refused, clean, inventory_of, read_all, saved, with_column
 
 TEXT = clean().to_csv(index=False, lineterminator="\n").encode()
 MEGABYTE = 1_000_000
@@ -145,3 +146,11 @@ def test_a_long_line_is_named(tmp_path):
 def test_long_expressions_of_real_use(text, expected):
     assert sql.columns_in(text) == ("a",)
     assert sql.evaluate(text, {"a": pa.array([2])}, 1).to_pylist() == [expected]
+
+
+def test_the_levels_of_all_peers_together():
+    frame = clean(4000).assign(county=np.arange(4000) % 500)
+    kinds = {name: name + frame["county"].astype(str) for name in "abc"}
+    frame = frame.assign(**kinds, size=frame["county"] % 7)
+    assert len(read_all(frame, features="age", peers="a,b,c")[0].peers) == 3
+    assert_refused(frame, "1,501 levels", "limit of 1,500", features="age", peers="a,b,c,size")

@@ -6,7 +6,6 @@ from fsspec.implementations.memory import MemoryFileSystem
 
 import sddist
 from sddist.output.storage import Folder
-from sddist.tables.formats.delta import read_log
 from tests.tables.samples import assert_refused, clean, inventory_of
 
 
@@ -74,17 +73,3 @@ def test_a_move_does_not_rely_on_a_copy_that_ends_later(monkeypatch, tmp_path):
     folder.write("old", b"figures")
     folder.move("old", folder, "new")
     assert (folder.read("old"), folder.read("new")) == (None, b"figures")
-
-
-def test_a_delta_table_on_azure_keeps_its_account(monkeypatch):
-    deltalake = pytest.importorskip("deltalake")
-
-    class Azure(MemoryFileSystem):
-        protocol, account_name = "abfs", "county"
-
-    def stand_in(url, storage_options):
-        raise deltalake.exceptions.DeltaError(f"{url} of {storage_options['account_name']}")
-
-    monkeypatch.setattr(deltalake, "DeltaTable", stand_in)
-    with pytest.raises(sddist.InputError, match="abfs://lake/stops of county"):
-        read_log(Azure(), "lake/stops")

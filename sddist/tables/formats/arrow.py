@@ -2,9 +2,9 @@
 
 from base64 import b64decode
 from collections.abc import Iterator
-from functools import partial
-from importlib import import_module
+from functools import cache, partial
 
+import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 
@@ -52,9 +52,13 @@ def _coded_in_parquet(parquet: pq.ParquetFile) -> list[str]:
     return [name for name in schema.names if name in coded]
 
 
+@cache
 def _learn_pandas_types() -> None:
-    """Let Arrow know periods and intervals, which it would otherwise read as bare numbers."""
-    import_module("pandas.core.arrays.arrow.extension_types")
+    """Let Arrow know periods and intervals, which it would otherwise read as bare numbers.
+
+    pandas registers both types when it first hands one to Arrow.
+    """
+    pa.array(pd.array([], dtype="period[D]"))
 
 
 def _read_parquet(

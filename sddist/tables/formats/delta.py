@@ -1,11 +1,14 @@
 """Delta tables. `deltalake` reads the log, and the files that it lists are read as Parquet."""
 
+import json
 import posixpath
+import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
 from itertools import accumulate
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 from urllib.parse import unquote
 
@@ -26,6 +29,7 @@ READER_FEATURES = {
     *("columnMapping", "deletionVectors", "timestampNtz", "typeWidening", "typeWidening-preview"),
     *("v2Checkpoint", "vacuumProtocolCheck", "variantType", "variantType-preview"),
 }
+DELETION_VECTORS = re.compile(r"/deletion_vector_[^/]+\.bin$")
 NO_ROWS = np.zeros(0, np.int64)
 
 
@@ -41,28 +45,49 @@ class Entry:
 
 
 def read_log(system: Any, root: str) -> dict[str, Entry]:
-    """Return the files of a table's current version, by their paths."""
+    """Return the files of a table's current version, by their paths.
+
+    deltalake has a storage library of its own, which knows none of fsspec's settings. So fsspec
+    fetches what is needed of a remote table's log, and deltalake reads the copy.
+    """
     name = f"the Delta table {name_of(system, root)}"
-    is_local = isinstance(system, LocalFileSystem)
-    with reaching(name):
+    is_remote = not isinstance(system, LocalFileSystem)
+    with reaching(name), TemporaryDirectory(prefix="sddist-") as copy:
         deltalake = from_extra("deltalake", "delta")
         try:
-            table = deltalake.DeltaTable(
-                Path(root).as_uri() if is_local else system.unstrip_protocol(root),
-                storage_options=_storage_options(system),
-            )
+            if is_remote:
+                _fetch(system, root, _current_log(system, root), copy)
+            table = deltalake.DeltaTable(Path(copy if is_remote else root).as_uri())
             _refuse_unknown_features(table, name)
+            if is_remote and _has_deletion_vectors(table):
+                vectors = [path for path in system.find(root) if DELETION_VECTORS.search(path)]
+                _fetch(system, root, vectors, copy)
             return _entries(table, system, root)
         except deltalake.exceptions.DeltaError as error:
             raise InputError(f"Cannot read {name}: {error}. Export it to Parquet.") from None
 
 
-def _storage_options(system: Any) -> dict[str, str]:
-    options = {"allow_http": "true"}  # used only where AWS_ENDPOINT_URL asks for it
-    # fsspec moves Azure's account out of abfs://container@account.dfs.core.windows.net/path.
-    if account := getattr(system, "account_name", None):
-        options["account_name"] = account
-    return options
+def _current_log(system: Any, root: str) -> list[str]:
+    """List the log from its last checkpoint on. A commit's name begins with its version."""
+    log = f"{root}/_delta_log"
+    try:
+        first = json.loads(system.cat_file(f"{log}/_last_checkpoint"))["version"]
+    except FileNotFoundError:
+        first = 0
+    versions = {path: re.match(r"\d{20}", path[len(log) + 1 :]) for path in system.find(log)}
+    return [path for path, found in versions.items() if not found or int(found[0]) >= first]
+
+
+def _fetch(system: Any, root: str, paths: list[str], folder: str) -> None:
+    copies = [Path(folder, posixpath.relpath(path, root)) for path in paths]
+    for copy in copies:
+        copy.parent.mkdir(parents=True, exist_ok=True)
+    if paths:
+        system.get(paths, [copy.as_posix() for copy in copies])
+
+
+def _has_deletion_vectors(table: Any) -> bool:
+    return "deletionVectors" in (table.protocol().reader_features or ())
 
 
 def _refuse_unknown_features(table: Any, name: str) -> None:
@@ -87,7 +112,7 @@ def _entries(table: Any, system: Any, root: str) -> dict[str, Entry]:
         return str(system._strip_protocol(path)) if ":/" in path else posixpath.join(root, path)
 
     deleted = {}
-    if "deletionVectors" in (table.protocol().reader_features or ()):
+    if _has_deletion_vectors(table):
         for batch in pa.RecordBatchReader.from_stream(table.deletion_vectors()):
             for uri, kept in zip(batch["filepath"], batch["selection_vector"], strict=True):
                 deleted[located(uri.as_py())] = np.flatnonzero(~np.asarray(kept.values))

@@ -1,10 +1,12 @@
 """Stata, through pandas. A file yields its codes, and says what label each has."""
 
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from functools import partial
 from typing import Any
 
+import pandas as pd
 import pyarrow as pa
 
 from sddist.tables.files import File
@@ -13,6 +15,7 @@ from sddist.tables.formats.table import Columns, Stretch, Table, labels_by_code
 from sddist.tables.parsing.cells import Distinct, is_text, spell_all
 
 FIRST_UNICODE_RELEASE = 118
+LONG_STRING = "Q"  # pandas' name for the type strL
 
 
 class Stata(Table):
@@ -35,8 +38,6 @@ class Stata(Table):
 
 @contextmanager
 def _reader(file: File) -> Iterator[Any]:
-    import pandas as pd
-
     with (
         file.open() as raw,
         pd.read_stata(raw, iterator=True, convert_categoricals=False) as reader,
@@ -49,7 +50,13 @@ def _read(file: File, encoding: str | None, positions: list[int], rows: int) -> 
         header = list(reader.variable_labels())
         names = [header[position] for position in positions]
         step = max(rows * len(names) // len(header), 1)  # pandas loads the unused columns too
+        # pandas converts no date that is aligned left, as by %-td, or has leap seconds, as by %tC.
+        reader._fmtlist = [re.sub("^%-?tC", "%tc", f).replace("%-", "%") for f in reader._fmtlist]
+        # Until it is asked for the labels, pandas loads all the file's long strings for each chunk.
+        if LONG_STRING not in (reader._typlist[position] for position in positions):
+            reader.value_labels()
         while len(frame := reader.read(step, columns=names)):
+            reader.value_labels()
             yield [_recoded_column(from_values(frame[name]), encoding) for name in names]
 
 

@@ -3,12 +3,14 @@
 import re
 from collections.abc import Iterable
 from contextlib import suppress
-from datetime import datetime
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
+
+from sddist.errors import InputError
 
 SHORT_YEAR = r"^(?:\d\d?[-/. ]+\w+[-/. ]+|\d\d?[A-Za-z]{3})\d\d(?: |$)"
 
@@ -32,6 +34,8 @@ _BY_ORDER = {
 _TIMES = ("%H:%M", "%H:%M:%S", "%H:%M:%S.%f", "%I:%M %p", "%I:%M:%S %p")
 _TICKS_A_DAY = {"s": 86_400, "ms": 86_400e3, "us": 86_400e6, "ns": 86_400e9}
 FIRST_DAY, LAST_DAY = -719_162, 2_932_896  # of the years 1 and 9999
+# No zone's clock leaves the calendar between these, which Python could not follow.
+_WELL_INSIDE = np.datetime64(FIRST_DAY + 1, "D"), np.datetime64(LAST_DAY - 1, "D")
 _ENDLESS_TICKS = 2**63 - 1
 
 
@@ -49,12 +53,19 @@ def as_written(column: pa.Array) -> pa.Array:
 
 
 def _on_the_clock(column: pa.Array) -> pa.Array:
+    """Ask pandas: Arrow needs the system's zones, where Python falls back on the tzdata package."""
     zone = column.type.tz
-    if not zone.startswith(("+", "-")):
-        return pc.local_timestamp(column)
-    offset = datetime.strptime(zone, "%z").utcoffset()  # older Arrows know zones only by name
-    in_utc = column.cast(pa.timestamp(column.type.unit))
-    return pc.add(in_utc, pa.scalar(offset, pa.duration(column.type.unit)))
+    in_utc = column.cast(pa.timestamp(column.type.unit)).to_numpy(zero_copy_only=False)
+    inside = in_utc.astype("M8[s]").clip(*_WELL_INSIDE)
+    try:
+        in_zone = pd.DatetimeIndex(inside, tz="UTC").tz_convert(zone)
+    except (KeyError, ValueError):
+        raise InputError(
+            f"The time zone {zone!r} is not known. If it is a new one, run: pip install "
+            "--upgrade tzdata. Otherwise save the column in another zone, or leave it out."
+        ) from None
+    offset = in_zone.tz_localize(None).to_numpy() - inside
+    return pa.array(in_utc + offset, from_pandas=True)
 
 
 def _is_outside_calendar(column: pa.Array) -> NDArray[np.bool_]:
@@ -123,8 +134,6 @@ def _parse(text: pa.Array, formats: tuple[str, ...]) -> NDArray[np.float64]:
         unread = np.isnan(parsed) & text.is_valid().to_numpy(zero_copy_only=False)
         if not unread.any():
             break
-        import pandas as pd
-
         values = text.filter(unread).to_pandas()
         moments = pd.to_datetime(values, format=pattern, errors="coerce", utc=True)
         parsed[unread] = days(pa.array(moments))

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from sddist.design.records import Peer
 from sddist.errors import InputError
 from sddist.notices.quoting import option, quoted
+from sddist.tables import limits
 from sddist.tables.parsing.labels import MISSING, Labels
 from sddist.tables.profile.codebook import Codebook
 from sddist.tables.records.decoding import Decoded
@@ -38,6 +39,19 @@ class PeerTally:
     def __add__(self, other: "PeerTally") -> "PeerTally":
         low, high = np.minimum(self.low, other.low), np.maximum(self.high, other.high)
         return PeerTally(self.rows + other.rows, self.total + other.total, low, high)
+
+
+def check_peer_levels(book: Codebook) -> None:
+    """Refuse more kinds of place than the regression on them can take. A number counts as one."""
+    levels = {
+        name: len(how.names) if isinstance(how, Labels) else 1 for name, how in book.peers.items()
+    }
+    if (total := sum(levels.values())) > limits.PEER_LEVELS:
+        finest = max(levels, key=levels.__getitem__)
+        raise InputError(
+            f"The --peers columns have {total:,} levels in all, past the limit of "
+            f"{limits.PEER_LEVELS:,}. Name fewer or coarser ones: {finest!r} has {levels[finest]}."
+        )
 
 
 def describe_peer(name: str, tally: PeerTally, book: Codebook) -> Peer:

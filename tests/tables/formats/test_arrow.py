@@ -1,10 +1,15 @@
+import os
+import subprocess
+import sys
 from datetime import date, datetime
 
+import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from tests.tables.samples import assert_ranks_as, clean, values_of
+from sddist.tables.parsing.dates import as_written
+from tests.tables.samples import assert_ranks_as, assert_refused, clean, values_of
 
 
 @pytest.mark.parametrize("day", [date(9999, 12, 31), date(1, 1, 1)])
@@ -27,3 +32,35 @@ def test_categoricals_from_polars(tmp_path, writer):
     if writer:
         getattr(data, writer)(data := tmp_path / "table")
     assert_ranks_as(data, frame)
+
+
+def zoned(folder, zone):
+    noons = pa.array([datetime(2024, 1, 1, 12), datetime(2024, 7, 1, 12)] * 400)
+    table = pa.table(clean()).append_column("x", noons.cast(pa.timestamp("us", zone)))
+    pq.write_table(table, folder / "t.parquet")
+    return folder / "t.parquet"
+
+
+def test_a_clock_may_leave_the_calendar():
+    moments = pa.array([datetime(9999, 12, 31, 23, 30), datetime(9999, 12, 31), None])
+    in_berlin = as_written(moments.cast(pa.timestamp("us", "Europe/Berlin")))
+    assert in_berlin.to_pylist() == [None, datetime(9999, 12, 31, 1), None]
+
+
+def test_a_zone_that_is_not_known_is_named(tmp_path):
+    assert_refused(zoned(tmp_path, "Mars/Olympus"), "t.parquet", "'x'", "zone 'Mars/Olympus'")
+
+
+def test_zones_and_pandas_types_in_a_new_process_on_a_system_without_zones(tmp_path):
+    pytest.importorskip("tzdata")
+    clean().assign(x=pd.period_range("2020-01", periods=2, freq="M").repeat(400)).to_parquet(
+        tmp_path / "periods.parquet"
+    )
+    script = (
+        "from tests.tables.samples import *\n"
+        f"print(inventory_of({str(tmp_path / 'periods.parquet')!r}).categorical[-1].levels)\n"
+        f"print((values_of({str(zoned(tmp_path, 'US/Eastern'))!r}, 'x')[:2] % 1 * 24).round())"
+    )
+    without_zones = os.environ | {"PYTHONTZPATH": "", "TZDIR": str(tmp_path)}
+    printed = subprocess.check_output([sys.executable, "-c", script], env=without_zones, text=True)
+    assert printed.splitlines() == ["('2020-01', '2020-02')", "[7. 8.]"]

@@ -1,10 +1,13 @@
 """Stata, SPSS and SAS: codes and their labels."""
 
 import numpy as np
+import pandas as pd
 import pytest
+from pandas.io.stata import StataReader
 
 import sddist
-from sddist.tables import source
+from sddist.spec import Spec
+from sddist.tables import open_table, source
 from sddist.tables.formats import readstat
 from tests.tables.samples import (
     COUNTIES,
@@ -75,7 +78,8 @@ def test_expressions_take_codes_as_well_as_labels(save):
     assert inventory_of(path, positive=2, where="stage < 9", na="stage=3").rows.sum() == sum(
         stage < 3
     )
-    assert_refused(path, "codes and labels at once", positive=2, where="stage IN ('1', 'II')")
+    for mixed in "stage IN ('1', 'II')", "CASE stage WHEN 1 THEN true WHEN 'II' THEN true END":
+        assert_refused(path, "codes and labels at once", positive=2, where=mixed)
 
 
 def test_a_label_that_is_a_number_means_itself_and_shared_labels_keep_their_codes(save):
@@ -165,3 +169,75 @@ def test_a_file_is_gone_through_a_bounded_number_of_times(tmp_path, monkeypatch,
     monkeypatch.setattr(readstat.Reader, "call", counting)
     np.testing.assert_array_equal(values_of(tmp_path / name, "age"), clean()["age"])
     assert sum(offsets) <= 2 * readstat.READS * 800
+
+
+DAYS = pd.to_datetime(np.resize(["2019-11-01", "2020-04-01", "1959-07-01", None], 800))
+SINCE_1970 = (DAYS - pd.Timestamp("1970-01-01")).days.to_numpy(float)
+
+
+@pytest.mark.parametrize(
+    ("name", "origin", "ticks_a_day", "formats"),
+    [
+        ("t.xpt", "1960-01-01", 1, "DATE9 MONYY7 YYQ6 YEAR4 WORDDATE18 MONTH2 YYMMN6 NLDATE20"),
+        ("t.xpt", "1960-01-01", 86_400, "DATETIME20 DTMONYY7 DTYEAR4 E8601DN10 E8601DZ26"),
+        ("t.sav", "1582-10-14", 86_400, "ADATE10 MOYR8 QYR8 WKYR10 DATETIME20 YMDHMS19"),
+    ],
+)
+def test_a_date_is_one_in_any_format(tmp_path, name, origin, ticks_a_day, formats):
+    library, formats = (
+        pytest.importorskip("pyreadstat"),
+        dict(zip("abcdefgh", formats.split(), strict=False)),
+    )
+    ticks = (SINCE_1970 - np.datetime64(origin, "D").astype(int)) * ticks_a_day
+    write = library.write_sav if name == "t.sav" else library.write_xport
+    write(clean().assign(**dict.fromkeys(formats, ticks)), tmp_path / name, variable_format=formats)
+    for column in formats:
+        found = values_of(tmp_path / name, column, features=[column])
+        np.testing.assert_array_equal(found, SINCE_1970, formats[column])
+    assert inventory_of(tmp_path / name, features="age", where="year(b) = 2020").rows.sum() == 200
+
+
+def test_formats_that_hold_no_date(tmp_path):
+    library = pytest.importorskip("pyreadstat")
+    frame = clean().assign(x=np.resize([1.0, 12.0], 800))
+    library.write_sav(frame, tmp_path / "t.sav", variable_format={"x": "MONTH3"})
+    assert values_of(tmp_path / "t.sav", "x")[:2].tolist() == [1, 12]
+    library.write_xport(frame.assign(x=1.9e9), tmp_path / "t.xpt", variable_format={"x": "DATE9"})
+    assert_refused(tmp_path / "t.xpt", "'x'", "1900000000", "format")
+
+
+@pytest.mark.parametrize(("written", "shown"), [("td", b"%-td"), ("tc", b"%tC\0")])
+def test_stata_dates_that_pandas_leaves_as_numbers(tmp_path, written, shown):
+    path = tmp_path / "t.dta"
+    clean().assign(x=DAYS).to_stata(path, write_index=False, convert_dates={"x": written})
+    path.write_bytes(path.read_bytes().replace(f"%{written}\0".encode(), shown, 1))
+    np.testing.assert_array_equal(values_of(path, "x"), SINCE_1970)
+
+
+def test_a_library_that_returns_deleted_rows_is_refused(tmp_path, monkeypatch):
+    monkeypatch.setattr(pytest.importorskip("pyreadstat"), "__version__", "1.3.5")
+    (tmp_path / "t.sas7bdat").write_bytes(bytes(200))
+    assert_refused(tmp_path / "t.sas7bdat", "deleted", "--upgrade pyreadstat")
+
+
+@pytest.mark.parametrize(("positions", "loads"), [([3, 4], 0), ([3, 5], 1)])
+def test_long_strings_are_loaded_once_if_at_all(tmp_path, monkeypatch, positions, loads):
+    clean().to_stata(tmp_path / "t.dta", write_index=False, version=118, convert_strl=["stage"])
+    calls, load = [], StataReader._read_strls
+    monkeypatch.setattr(StataReader, "_read_strls", lambda reader: calls.append(load(reader)))
+    (table,) = open_table(tmp_path / "t.dta", Spec.build(ROLES)).tables
+    calls.clear()
+    (stretch,) = table.stretches(positions, None)
+    last = [value for columns in stretch.read(100) for value in columns[1].to_pylist()]
+    assert last == clean().iloc[:, positions[1]].tolist() and len(calls) == loads
+
+
+def test_a_long_sum_of_labelled_columns(tmp_path):
+    items = pd.DataFrame(np.random.default_rng(0).integers(1, 3, (800, 150))).add_prefix("é")
+    path, frame = tmp_path / "t.dta", coded().join(items)
+    labels = LABELS | {name: {1: "No", 2: "Yes"} for name in frame.columns[6:]}
+    frame.to_stata(path, write_index=False, value_labels=labels, version=118)
+    terms = [f'"{name}"' if number % 2 else name for number, name in enumerate(frame.columns[6:])]
+    derive = {"score": " + ".join(terms)}
+    found = values_of(path, "score", positive=2, features="score", derive=derive)
+    np.testing.assert_array_equal(found, items.sum(axis=1))

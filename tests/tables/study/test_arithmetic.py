@@ -58,6 +58,8 @@ def test_an_undefined_result_is_missing_and_passes_no_comparison(numbers):
         ("replace(regexp_replace('a-b-c', '-', '_', 'g'), '_', '')", "abc"),
         ("3 IN range(1, 5) AND NOT list_contains(generate_series(2, 9, 2), 3)", True),
         ("round_even(2.5, 0)", 2),
+        *[("INTERVAL 6 MONTH", 365.25 / 2), ("INTERVAL '-4 years 12 hours'", -1460.5)],
+        ("age(DATE '2021-11-03', DATE '2020-01-01')", 22 * 365.25 / 12 + 2),
     ],
 )
 def test_constants(text, expected):

@@ -18,8 +18,9 @@ from sddist.tables.study.sql.syntax import (
     is_numeral,
     operands,
     parse,
+    place,
     quoted_text,
-    unparse,
+    renamed,
     walk,
 )
 from sddist.tables.study.value_labels import Pairs, code_column
@@ -37,14 +38,18 @@ def with_codes(expression: str, labelled: frozenset[tuple[str, Pairs]]) -> str:
         return expression
     pairs = {name.lower(): column_pairs for name, column_pairs in labelled}
     tree = parse(expression)
-    coded = []
-    for node in walk(tree):
-        for operand in _compared(node):
-            name = column_name(operand)
-            if name.lower() in pairs and _means_codes(node, name, pairs[name.lower()]):
-                operand["column_names"] = [code_column(name)]
-                coded.append(name)
-    return unparse(tree) if coded else expression
+    coded = {
+        id(operand): operand
+        for node in walk(tree)
+        for operand in _compared(node)
+        if (name := column_name(operand)).lower() in pairs
+        and _means_codes(node, name, pairs[name.lower()])
+    }
+    codes_at = {place(node): code_column(column_name(node)) for node in coded.values()}
+    for node in filter(column_name, walk(tree)):
+        if place(node) in codes_at and id(node) not in coded:
+            raise _mixed(column_name(node))
+    return renamed(expression, codes_at)
 
 
 def _compared(node: Node) -> Iterator[Node]:
@@ -68,11 +73,15 @@ def _means_codes(node: Node, name: str, pairs: Pairs) -> bool:
     texts = {key(text) for text in map(quoted_text, _compared(node)) if text is not None}
     has_code = bool(texts & codes) or any(map(is_numeral, _compared(node)))
     if has_code and texts & labels:
-        raise InputError(
-            f"It compares {name!r} with codes and labels at once. Use one or the "
-            "other in each comparison, and join the two with OR."
-        )
+        raise _mixed(name)
     return has_code
+
+
+def _mixed(name: str) -> InputError:
+    return InputError(
+        f"It compares {name!r} with codes and labels at once. Use one or the "
+        "other in each comparison, and join the two with OR."
+    )
 
 
 def _is_comparing(node: Node) -> bool:

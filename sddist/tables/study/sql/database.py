@@ -18,6 +18,8 @@ from sddist.tables.study.sql.macros import redefined
 if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection, DuckDBPyRelation
 
+DAYS_A_MONTH = 365.25 / 12
+
 
 class Overload(NamedTuple):
     kind: str  # such as scalar, aggregate or macro
@@ -97,7 +99,11 @@ def _one_short_value(result: "DuckDBPyRelation") -> "DuckDBPyRelation":
     if kind.id in ("list", "array", "struct", "map", "union", "variant"):
         raise InputError(f"It gives {kind}, which is neither a number, a date nor text.")
     if kind.id == "interval":
-        return result.project("epoch(#1) / 86400")
+        # An interval keeps its months apart, and DuckDB would count each as 30 days.
+        months = "(12 * year(#1) + month(#1))::INTEGER"
+        return result.project(
+            f"{months}::DOUBLE * {DAYS_A_MONTH} + epoch(#1 - to_months({months})) / 86400"
+        )
     if kind.id in ("varchar", "blob", "bit"):
         most = limits.DERIVED_CHARACTERS
         refusal = f"error('It gives text past the limit of {most:,} characters. Cut it with left')"

@@ -1,8 +1,9 @@
 """An expression as DuckDB's syntax tree, whose details differ from one version to the next."""
 
 import json
+import re
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 from sddist.errors import InputError
@@ -13,6 +14,7 @@ from sddist.tables.study.sql.database import fetch, select
 Node = dict[str, Any]
 
 FRAMES_A_LEVEL = 10  # of Python's stack, to decode or walk one level of the tree
+_NAME = re.compile(rb'"(?:[^"]|"")*"|[\w$\x80-\xff]+')
 
 
 def parse(expression: str) -> Node:
@@ -25,11 +27,22 @@ def parse(expression: str) -> Node:
     return dict(statement["node"]["select_list"][0])
 
 
-def unparse(tree: Node) -> str:
-    document = _statements("1")
-    document["statements"][0]["node"]["select_list"] = [tree]
-    ((query,),) = fetch("SELECT json_deserialize_sql(?::JSON)", json.dumps(document))
-    return str(query).removeprefix("SELECT ").removesuffix(" FROM batch")
+def renamed(expression: str, names: Mapping[int, str]) -> str:
+    """Put other columns for those at these places, which `place` gives.
+
+    DuckDB could write a changed tree out again, but not one as deep as it parses.
+    """
+    query = select(expression).encode()
+    for start in sorted(names, reverse=True):
+        name = names[start].replace('"', '""')
+        query = query[:start] + f'"{name}"'.encode() + _NAME.sub(b"", query[start:], count=1)
+    before, after = select("\0").split("\0")
+    return query.decode().removeprefix(before).removesuffix(after)
+
+
+def place(node: Node) -> int:
+    """Return where a node is written. The parser may make several of one, as of x in CASE x."""
+    return int(node["query_location"])
 
 
 def too_deep() -> InputError:

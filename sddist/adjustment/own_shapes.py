@@ -1,33 +1,42 @@
-"""Choosing the shapes in which the locations' risks differ from one another.
+"""Choosing shapes that become terms, whose coefficients every location fits for itself.
 
 One lender has a cut-off where another has none. No pooled risk score can follow both, and where the
-groups' case mixes differ, the misfit reads as a gap. Each shape that is chosen here becomes a term
-whose coefficient every location fits for itself.
+groups' case mixes differ, the misfit reads as a gap. A small table has no risk score, so it is
+first searched as one location, for the shapes that its locations have in common.
 
 The search is forward selection among hinges, steps and products, as in Friedman's (1991) adaptive
 splines. In each round the cells fit their lines and the shapes so far, and the candidates are
 tested by their scores. What is taken in one round can be a factor of a product in the next.
+
+A candidate's score in a location is U, with variance V. Where no location needs the term,
+
+    Q = sum over locations of U^2 / (V + ridge)
+
+is about a scaled chi-square (Satterthwaite 1946). Q finds a shape that many locations have a little
+of, and its largest part finds one that a single location has.
 """
 
-from collections.abc import Iterator
+from dataclasses import replace
+from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
+from scipy import special
 
 from sddist.adjustment.cell_fits import (
     CellFits,
+    Scores,
     SortedCells,
     efficient_scores,
     fit_cells,
     screen_products,
     sort_cells,
 )
-from sddist.adjustment.selection import select
-from sddist.adjustment.shapes import Factor, Shape
-from sddist.adjustment.terms import Adjustment
+from sddist.adjustment.score import RiskScore
+from sddist.adjustment.shapes import Factor, Shape, best_first, curves, products
+from sddist.adjustment.training import Training
 from sddist.design.block import add_by, cell_number, renumber
-from sddist.design.records import Records
-from sddist.design.sample import QUANTILE_ROWS, counts_and_weights
+from sddist.design.sample import QUANTILE_ROWS, counts_and_weights, scarcer_rows
 from sddist.numerics.arrays import pick
 from sddist.numerics.rows import Floats, Integers, Rows
 
@@ -44,50 +53,88 @@ ALL_KNOTS = (0.03, 0.1, 0.2, 0.35, 0.5, 0.65, 0.8, 0.9, 0.97)
 # The chance of taking a shape where there is none. Once one is sure, others are likely, and a
 # needless one costs less than one that is missed.
 FIRST_ALPHA, LATER_ALPHA = 0.005, 0.5
+# Quiets a location with little information, where one surprising event would look like a shape.
+SCORE_RIDGE = 2.0
 
 
-class OwnShapes(NamedTuple):
+class Chosen(NamedTuple):
     shapes: tuple[Shape, ...] = ()
     converged: bool = True
 
 
-def choose_own_shapes(adjustment: Adjustment, sample: Records) -> OwnShapes:
-    """adjustment: with any risk score, whose coefficient is each location's own already."""
-    records = pick(sample, _in_largest_locations(sample))
-    if not len(records.outcome):
-        return OwnShapes()
-    typical = adjustment.linear_rows(pick(records, slice(QUANTILE_ROWS)))
-    cells = sort_cells(adjustment, records)
-    lines, converged = _leading_lines(cells, typical), cells.converged
-    chosen: list[Shape] = []
-    for _ in range(ROUNDS):
+def choose_common_shapes(training: Training, terms: int) -> Chosen:
+    """Search the table as one location. The pooled lines still hold the locations' intercepts."""
+    as_one = replace(training.records, location=np.zeros_like(training.records.location))
+    return choose_own_shapes(training._replace(records=as_one), terms)
+
+
+def choose_own_shapes(
+    training: Training, terms: int, score: RiskScore | None = None, common: tuple[Shape, ...] = ()
+) -> Chosen:
+    """Add to any common shapes. Their coefficients, and the score's, are each location's own."""
+    training = pick(training, _in_largest_locations(training))
+    if not len(training.lines):
+        return Chosen(common)
+    pooled = [training.lines, *([score.of(training.records, training.rows)] if score else [])]
+    cells = sort_cells(training, np.column_stack(pooled))
+    typical = pick(training.rows, slice(QUANTILE_ROWS))
+    lines, chosen, converged = _leading_lines(cells, typical), list(common), True
+    for turn in range(ROUNDS):
         fits = fit_cells(cells, lines + chosen)
         converged &= fits.converged
         candidates = _candidates(cells, fits, typical, lines, chosen)
         if not candidates:
             break
         # The candidates are the pick of all products, so the first must stand out among those.
-        shortlisted = min(len(candidates) / (len(adjustment.encoding.terms) ** 2 / 2), 1)
-        alpha = LATER_ALPHA if chosen else FIRST_ALPHA * shortlisted
-        taken = select(
-            efficient_scores(cells, fits, candidates), alpha, LATER_ALPHA, SHAPES_A_ROUND
-        )
+        shortlisted = min(len(candidates) / (terms**2 / 2), 1)
+        alpha = LATER_ALPHA if turn else FIRST_ALPHA * shortlisted
+        scores = efficient_scores(cells, fits, candidates)
+        taken = select(scores, alpha, LATER_ALPHA, SHAPES_A_ROUND)
         if not taken:
             break
         chosen += [candidates[index] for index in taken]
-    return OwnShapes(tuple(chosen), converged)
+    return Chosen(tuple(chosen), converged)
 
 
-def _in_largest_locations(sample: Records) -> Integers:
+def select(scores: Scores, first_alpha: float, later_alpha: float, most: int) -> list[int]:
+    """Take the strongest significant candidate, until none is left or `most` are taken.
+
+    The alphas are the chances of taking one by mistake, at the first step and at each later one.
+    """
+    taken: list[int] = []
+    while len(taken) < most:
+        excess, p_value = _test(scores)
+        is_significant = p_value * len(p_value) < (later_alpha if taken else first_alpha)
+        if not is_significant.any():
+            break
+        best = int(best_first(np.where(is_significant, excess, -np.inf))[0])
+        taken.append(best)
+        scores = scores.given(best)
+    return taken
+
+
+def _test(scores: Scores) -> tuple[Floats, Floats]:
+    """Return each candidate's Q less its mean, and the two tests' p-value by Bonferroni."""
+    parts = scores.score**2 / (scores.variance + SCORE_RIDGE)
+    means = scores.variance / (scores.variance + SCORE_RIDGE)
+    # A scale under 1 would undo the ridge.
+    degrees_of_freedom = np.maximum(means.sum(0), 1)
+    of_sum = special.chdtrc(degrees_of_freedom, parts.sum(0))
+    of_largest = len(parts) * special.chdtrc(1, parts.max(0))
+    return (parts - means).sum(0), 2 * np.minimum(of_sum, of_largest)
+
+
+def _in_largest_locations(training: Training) -> Integers:
     """Return the records of those locations' cells that are large enough to show a shape."""
+    sample = training.records
     groups, (count, _) = int(sample.group.max()) + 1, counts_and_weights(sample)
     cells, cell = renumber(cell_number(sample.location, sample.group, groups))
     rows, events = add_by(cell, count), add_by(cell, count * sample.outcome)
-    rarer = np.minimum(events, rows - events)
-    useful = np.flatnonzero((rows >= FEWEST_CELL_ROWS) & (rarer > 0))
+    scarcer = scarcer_rows(rows, events, training.rows.link)
+    useful = np.flatnonzero((rows >= FEWEST_CELL_ROWS) & (scarcer > 0))
     location = cells[useful] // groups
-    size = add_by(location, rarer[useful])[location]
-    largest = useful[np.argsort(-size, kind="stable")[:MOST_CELLS]]
+    size = add_by(location, scarcer[useful])[location]
+    largest = useful[best_first(size)[:MOST_CELLS]]
     return np.flatnonzero(np.isin(cell, largest))[:MOST_RECORDS]
 
 
@@ -100,7 +147,7 @@ def _leading_lines(cells: SortedCells, typical: Rows) -> list[Shape]:
     if len(lines) <= MOST_LINES:
         return lines
     promise = screen_products(cells, fit_cells(cells, []), lines).max(1)
-    return [lines[j] for j in np.argsort(-promise, kind="stable")[:MOST_LINES]]
+    return [lines[j] for j in best_first(promise)[:MOST_LINES]]
 
 
 def _candidates(
@@ -108,36 +155,22 @@ def _candidates(
 ) -> list[Shape]:
     """Return curves in the numbers whose squares promise most, and the most promising products."""
     promise = screen_products(cells, fits, lines + chosen)
-    by_square = np.argsort(-promise.diagonal()[: len(lines)], kind="stable")
-    terms = [lines[j][0].term for j in by_square]
+    terms = [lines[j][0].term for j in best_first(promise.diagonal()[: len(lines)])]
     numbers = [term for term in terms if term <= typical.numeric.shape[1]]
     with_curve = {shape[0].term for shape in chosen if len(shape) == 1}
-    curves = [
-        curve
-        for term in numbers[:MOST_CURVES]
-        for curve in _curves(term, typical.numeric[:, term - 1], in_detail=term in with_curve)
-        if curve not in chosen
-    ]
-    products = dict.fromkeys(p for p in _products(lines + chosen, promise) if p not in chosen)
-    return [*curves, *list(products)[:MOST_PRODUCTS]]
-
-
-def _curves(term: int, values: Floats, in_detail: bool) -> Iterator[Shape]:
-    """A quantile at either end, as in a feature that is mostly zero, moves to the next value."""
-    inner = np.unique(values)[1:-1]
-    if not len(inner):
-        return
-    quantiles = np.quantile(values, ALL_KNOTS if in_detail else FIRST_KNOTS, method="lower")
-    for knot in np.unique(quantiles.clip(inner[0], inner[-1])).tolist():
-        yield (Factor(term, "hinge", knot),)
-        if in_detail:
-            yield (Factor(term, "step", knot),)
-
-
-def _products(shapes: list[Shape], promise: Floats) -> Iterator[Shape]:
-    """Yield the products of two shapes in different terms, the most promising first."""
-    for pair in np.argsort(-promise, axis=None, kind="stable").tolist():
-        left, right = divmod(pair, len(shapes))
-        product = tuple(sorted(shapes[left] + shapes[right]))
-        if len({factor.term for factor in product}) > 1 and len(product) <= MOST_FACTORS:
-            yield product
+    candidates: list[Shape] = []
+    for term in numbers[:MOST_CURVES]:
+        values = typical.numeric[:, term - 1]
+        if term in with_curve:
+            candidates += curves(term, values, ALL_KNOTS, "hinge", "step")
+        else:
+            candidates += curves(term, values, FIRST_KNOTS, "hinge")
+    new_products = dict.fromkeys(
+        product
+        for product in products(lines + chosen, promise)
+        if len({factor.term for factor in product}) > 1
+        and len(product) <= MOST_FACTORS
+        and product not in chosen
+    )
+    new_curves = [curve for curve in candidates if curve not in chosen]
+    return [*new_curves, *islice(new_products, MOST_PRODUCTS)]

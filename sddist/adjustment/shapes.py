@@ -1,22 +1,23 @@
 """Shapes: the curves, jumps and interactions that straight lines lack, as further terms."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import cache, partial
 from typing import Literal, NamedTuple
 
 import numpy as np
 
 from sddist.numerics.arrays import pick
-from sddist.numerics.rows import Floats, Rows
+from sddist.numerics.chunks import row_chunks
+from sddist.numerics.rows import Floats, Integers, Rows
 
-CACHED_ROWS = 8192  # rows that are worked on together, so that they stay in the processor's cache
+Kind = Literal["line", "hinge", "step"]
 
 
 class Factor(NamedTuple):
     """A term x as it is, its hinge max(x - knot, 0), or its step [x > knot]."""
 
     term: int
-    kind: Literal["line", "hinge", "step"] = "line"
+    kind: Kind = "line"
     knot: float = 0.0
 
 
@@ -33,8 +34,7 @@ def shape_columns(shapes: Sequence[Shape], rows: Rows) -> Floats:
         if factor.kind == "line":
             return line
         if factor.kind == "hinge":
-            hinge: Floats = np.maximum(line - factor.knot, 0)
-            return hinge
+            return np.maximum(line - factor.knot, 0)
         return np.where(line > factor.knot, 1.0, 0.0)
 
     columns = np.empty((len(shapes), len(rows.outcome)))
@@ -48,7 +48,7 @@ def shape_columns(shapes: Sequence[Shape], rows: Rows) -> Floats:
 def beside_shapes(columns: Floats, shapes: Sequence[Shape], rows: Rows) -> Floats:
     """Return the rows' shapes after some other columns, without a second copy of them all."""
     both = np.empty((len(columns), columns.shape[1] + len(shapes)))
-    for chunk in chunks(len(columns)):
+    for chunk in row_chunks(len(columns)):
         added = shape_columns(shapes, pick(rows, chunk))
         np.concatenate([columns[chunk], added], axis=1, out=both[chunk])
     return both
@@ -65,8 +65,31 @@ def with_numeric(rows: Rows, numeric: Floats) -> Rows:
     return rows._replace(numeric=numeric, codes=codes, dense_terms=rows.dense_terms + added)
 
 
-def chunks(end: int, start: int = 0) -> list[slice]:
-    return [slice(first, min(first + CACHED_ROWS, end)) for first in range(start, end, CACHED_ROWS)]
+def curves(term: int, values: Floats, shares: Sequence[float], *kinds: Kind) -> list[Shape]:
+    """Return a number's candidates of some kinds, with knots at these quantiles of its values.
+
+    A quantile at either end, as in a feature that is mostly zero, moves to the next value.
+    """
+    inner = np.unique(values)[1:-1]
+    if not len(inner):
+        return []
+    knots = np.unique(np.quantile(values, shares, method="lower").clip(inner[0], inner[-1]))
+    return [(Factor(term, kind, knot),) for knot in knots.tolist() for kind in kinds]
+
+
+def products(factors: Sequence[Shape], promise: Floats, least: float = -np.inf) -> Iterator[Shape]:
+    """Yield the candidates that are products of two factors, the most promising first.
+
+    promise: (factors, factors), symmetric. Those that promise no more than `least` are left out.
+    """
+    left, right = np.nonzero(np.triu(promise > least))
+    for pair in best_first(promise[left, right]):
+        yield tuple(sorted(factors[left[pair]] + factors[right[pair]]))
+
+
+def best_first(promise: Floats) -> Integers:
+    """The last digits of a sum vary with the cluster, and must break no tie."""
+    return np.argsort(-promise.round(4), kind="stable")
 
 
 def _term_column(rows: Rows, term: int) -> Floats:

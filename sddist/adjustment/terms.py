@@ -1,6 +1,6 @@
 """The terms that the gaps are fitted in: the user's, and those that the adjustment adds.
 
-    intercept | numbers | risk score | own shapes | levels | bands of periods
+    intercept | numbers | risk score | shapes | levels | bands of periods
 
 The added terms are shared: each location fits their coefficients for itself, but for both of its
 groups at once, so they are no part of a gap.
@@ -12,12 +12,13 @@ import numpy as np
 
 from sddist.adjustment.periods import band_of_rows, count_bands, with_bands
 from sddist.adjustment.score import RiskScore
-from sddist.adjustment.shapes import Shape, chunks, shape_columns, with_numeric
+from sddist.adjustment.shapes import Shape, shape_columns, with_numeric
 from sddist.adjustment.winsorising import Winsoriser
 from sddist.design.encoding import Encoding
 from sddist.design.records import Records
 from sddist.design.sample import effective_weights
 from sddist.numerics.arrays import pick
+from sddist.numerics.chunks import row_chunks
 from sddist.numerics.rows import Flags, Floats, Rows
 
 SHUFFLED_ROWS = 2000  # that show how much each feature matters
@@ -56,6 +57,10 @@ class Adjustment:
     def changes_terms(self) -> bool:
         return bool(self.shared_terms) or self.winsoriser is not None
 
+    def averaged(self) -> "Adjustment":
+        """Return terms that rest on the features alone, for rows that are made up by `mix`."""
+        return replace(self, score=self.score and self.score._replace(sampler=None))
+
     def linear_rows(self, records: Records) -> Rows:
         """Encode records in the user's terms alone, without weights."""
         numeric = (self.winsoriser or self.encoding).standardise(records.numeric)
@@ -67,10 +72,10 @@ class Adjustment:
         """Return the values of `nonlinear_terms`: (rows, those terms)."""
         columns = np.empty((len(records.outcome), len(self.nonlinear_terms)))
         first_shape = columns.shape[1] - len(self.own_shapes)
-        for chunk in chunks(len(columns)):
+        for chunk in row_chunks(len(columns)):
             rows = pick(linear, chunk)
             if self.score:
-                columns[chunk, 0] = self.score.of(records.numeric[chunk], rows)
+                columns[chunk, 0] = self.score.of(pick(records, chunk), rows)
             columns[chunk, first_shape:] = shape_columns(self.own_shapes, rows)
         return columns
 
@@ -102,7 +107,8 @@ class Adjustment:
         """
 
         def total(records: Records) -> Floats:
-            return self.nonlinear_columns(records, self.linear_rows(records)) @ coefficients
+            columns = self.averaged().nonlinear_columns(records, self.linear_rows(records))
+            return columns @ coefficients
 
         records = pick(sample, slice(SHUFFLED_ROWS))
         others = pick(records, np.roll(np.arange(len(records.outcome)), len(records.outcome) // 2))

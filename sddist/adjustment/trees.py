@@ -1,7 +1,7 @@
 """Regression trees on binned features, for gradient boosting (Friedman 2001).
 
-With G and H the sums of the rows' residuals w (y - p) and curvatures w p (1 - p), a leaf predicts
-Newton's step G / (H + ridge), and a split is chosen for the largest
+With G and H the sums of the rows' weighted residuals and curvatures, a leaf predicts Newton's
+step G / (H + ridge), and a split is chosen for the largest
 
     gain = G_left^2 / (H_left + ridge) + G_right^2 / (H_right + ridge) - G^2 / (H + ridge)
 
@@ -15,18 +15,62 @@ from typing import NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from sddist.numerics.kernels.bins import BINS, add_histograms
-from sddist.numerics.rows import Floats, Integers
+from sddist.design.encoding import Encoding
+from sddist.design.sample import QUANTILE_ROWS
+from sddist.numerics.kernels.bins import BINS, add_histograms, find_bins
+from sddist.numerics.kernels.jit import exactly
+from sddist.numerics.rows import Floats, Integers, Rows
 
 DEPTH = 5  # so that a tree's leaves are the bits of one 32-bit word
 LEAVES = 2**DEPTH
-RIDGE = 4.0  # in units of H, of which a row has at most a quarter
+LEAF_RIDGE = 4.0  # in units of H, so that a leaf of a few rows predicts little
 LEAST_GAIN = 1.0  # what a split gains on noise
 # Added to the gain of an even split: about what the best of many gains on noise. An interaction may
 # show in no single split. A cut through the middle then uncovers it, and one at an edge does not.
 EVEN = 8.0
 
-Bins = NDArray[np.uint8]  # (features, rows)
+Bins = NDArray[np.uint8]  # features as small whole numbers: (features, rows), or one of them
+
+
+class NumberBins(NamedTuple):
+    """A number falls between quantiles, and a missing one falls last."""
+
+    column: int  # in Records.numeric
+    edges: Floats  # (BINS - 1,), padded with infinity
+
+    def of(self, numeric: Floats, rows: Rows) -> Bins:
+        bins = np.empty(len(numeric), np.uint8)
+        find_bins(exactly(self.edges, np.float64), exactly(numeric, np.float64), self.column, bins)
+        return bins
+
+
+class LevelBins(NamedTuple):
+    """Levels go from common to rare."""
+
+    column: int  # in Rows.codes
+    first_term: int
+
+    def of(self, numeric: Floats, rows: Rows) -> Bins:
+        levels = rows.codes[:, self.column].astype(np.int64) - self.first_term + 1
+        return levels.clip(0, BINS - 1).astype(np.uint8)
+
+
+Binning = list[NumberBins | LevelBins]
+
+
+def learn_binning(numeric: Floats, encoding: Encoding) -> Binning:
+    binning: Binning = [NumberBins(j, _edges(numeric[:QUANTILE_ROWS, j])) for j in encoding.varying]
+    first_term = 1 + len(encoding.varying)
+    for j, column in enumerate(encoding.coded):
+        binning.append(LevelBins(j, first_term))
+        first_term += len(column.levels)
+    return binning
+
+
+def _edges(values: Floats) -> Floats:
+    known = np.sort(values[~np.isnan(values)])
+    edges = np.unique(known[:: 1 + len(known) // (BINS - 2)])
+    return np.pad(edges, (0, BINS - 1 - len(edges)), constant_values=np.inf)
 
 
 class Tree(NamedTuple):
@@ -41,13 +85,14 @@ def grow(bins: Bins, residual: Floats, curvature: Floats) -> tuple[Tree, Floats]
     """Grow a tree level by level. Return it, and its prediction for these rows."""
     feature, threshold = np.zeros(LEAVES, np.int64), np.full(LEAVES, BINS)
     node, rows = np.zeros(len(residual), np.int64), np.arange(len(residual))
+    bins = exactly(bins, np.uint8)
     for depth in range(DEPTH):
         nodes = 2**depth
         histograms = np.zeros((nodes, len(bins), BINS, 2))
         add_histograms(bins, node, residual, curvature, histograms)
         left = histograms.cumsum(2)
         whole = left[:, :, -1:]
-        share = left[..., 1] / (whole[..., 1] + RIDGE)
+        share = left[..., 1] / (whole[..., 1] + LEAF_RIDGE)
         gain = _fall(left) + _fall(whole - left) - _fall(whole) + EVEN * 4 * share * (1 - share)
         # Rounded, so that splits that are equal but for rounding fall to the first.
         gain = gain.reshape(nodes, -1).round(4)
@@ -60,13 +105,13 @@ def grow(bins: Bins, residual: Floats, curvature: Floats) -> tuple[Tree, Floats]
         node = 2 * node + (
             bins.take((feature[own] * len(rows))[node] + rows) > threshold[own][node]
         )
-    leaf = np.bincount(node, residual, LEAVES) / (np.bincount(node, curvature, LEAVES) + RIDGE)
+    leaf = np.bincount(node, residual, LEAVES) / (np.bincount(node, curvature, LEAVES) + LEAF_RIDGE)
     return Tree(feature, threshold, leaf), leaf[node]
 
 
 def _fall(sums: Floats) -> Floats:
     """Twice the fall in loss that Newton's step promises. sums: (..., 2), G and H."""
-    return sums[..., 0] ** 2 / (sums[..., 1] + RIDGE)
+    return sums[..., 0] ** 2 / (sums[..., 1] + LEAF_RIDGE)
 
 
 class Forest(NamedTuple):
@@ -97,6 +142,5 @@ class Forest(NamedTuple):
         for possible, feature in zip(self.possible, self.features, strict=True):
             alive &= possible.take(bins(feature), axis=0)
         leftmost = np.bitwise_count(~alive & (alive - np.uint32(1)))
-        each = self.leaves.take(leftmost + LEAVES * np.arange(len(self.leaves)))
-        total: Floats = each @ np.ones(len(self.leaves))
-        return total
+        by_tree = self.leaves.take(leftmost + LEAVES * np.arange(len(self.leaves)))
+        return by_tree @ np.ones(len(self.leaves))

@@ -1,4 +1,4 @@
-"""Numeric terms that no extreme value can steer.
+"""Numeric terms, and amounts, with which no extreme value can steer a fit.
 
 A value far from the rest is most often a code or a slip, so its term takes the centre, as a missing
 value's does. A long tail is real, and is pulled in to a fence. The risk score still sees both.
@@ -20,6 +20,10 @@ FENCE_IQRS = 4.0
 # alone only one this far out calls for that.
 STEERING_IQRS = 8.0
 UNBOUNDED = (-np.inf, np.inf)
+# A long tail of amounts holds much of their mean, so their fence is far out: beyond a high quantile
+# of those above zero, by so many times its distance from their median.
+HIGH_SHARE, FENCE_DISTANCES = 0.99, 3.0
+FEWEST_ABOVE_HIGH = 2  # rows, so that in a small table the quantile is not the wild amount itself
 
 
 class WinsorisedTerm(NamedTuple):
@@ -72,3 +76,11 @@ class Winsoriser(NamedTuple):
         for j, term in enumerate(self.terms):
             standardised[:, j] = term.standardise(np.ascontiguousarray(numeric[:, term.column]))
         return standardised
+
+
+def winsorised_amounts(amounts: Floats, count: Floats) -> Floats:
+    """Pull amounts in to their fence, for learning the adjustment. The gaps use them whole."""
+    positive, count = amounts[amounts > 0], count[amounts > 0]
+    share = np.clip(1 - FEWEST_ABOVE_HIGH / count.sum(), 0.5, HIGH_SHARE)
+    median, high = np.quantile(positive, [0.5, share], method="inverted_cdf", weights=count)
+    return np.minimum(amounts, high + FENCE_DISTANCES * (high - median))

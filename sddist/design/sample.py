@@ -19,13 +19,15 @@ from sddist.design.encoding import Encoding
 from sddist.design.hashing import Hashes, hash_columns
 from sddist.design.records import Inventory, Records
 from sddist.numerics.arrays import concatenate, pick
-from sddist.numerics.rows import Floats, Integers
+from sddist.numerics.links import LOG, Link
+from sddist.numerics.rows import Flags, Floats, Integers
 
 SHARE = 0.1  # of a table's rows, so that the error of what is learned falls with the noise
 FEWEST, MOST = 200_000, 1_000_000  # distinct rows
 MOST_NUMBERS = 2e7  # rows times features
 QUANTILE_ROWS = 20_000  # the sample's first so many are enough to find quantiles from
-COMMON_ROWS = 30  # alike in location and features, which are then too many to be copies of one
+COMMON_ROWS = 30  # alike in their features, which are then too many to be copies of one
+FEW = 0.1  # a half with a smaller share of some rows all but lacks them
 LARGEST_KEY = 2**64 - 1
 # Amounts within 4% of each other merge into their mean. That changes no fit, since the loss is
 # linear in the amount, and it keeps the sample bounded where only the amounts tell rows apart.
@@ -36,7 +38,7 @@ Column = NDArray[Any]  # of whole numbers, to be hashed
 
 @dataclass(frozen=True)
 class Sampler:
-    """The sample is the rows that have the `size` smallest keys (Cohen and Kaplan 2007)."""
+    """The sample is the `size` records with the smallest keys (Cohen and Kaplan 2007), and ties."""
 
     encoding: Encoding
     place: Integers  # of each location among those with rows, so that empty ones change nothing
@@ -61,9 +63,9 @@ class Sampler:
         rank = np.lexsort((rows - events if commoner else events, rows)).argsort()
         return cls(encoding, place, rank, commoner, ranges, inventory.mean_weight, int(size), seed)
 
-    def widened(self, threshold: int, keys: int) -> int:
-        """Return a threshold with a few over `size` keys under it, from one that has `keys`."""
-        return min(int(1.05 * self.size) * threshold // max(keys, 1), LARGEST_KEY)
+    def widened(self, threshold: int, records: int) -> int:
+        """Return a threshold with a few over `size` records under it, from one with `records`."""
+        return min(int(1.05 * self.size) * threshold // max(records, 1), LARGEST_KEY)
 
     def choose(self, records: Records, threshold: int) -> Records:
         chosen = np.flatnonzero(self._key(records) <= np.uint64(threshold))
@@ -85,32 +87,51 @@ class Sampler:
         return replace(merged, amount=total / weight)
 
     def smallest(self, records: Records) -> tuple[Records, int]:
-        """Return the sample, and how many keys the records have.
+        """Return the sample, and how many records there were to choose from.
 
         It comes in the keys' order, which is as good as random, so its first rows are a sample too.
         """
-        keys, rank = np.unique(self._key(records), return_inverse=True)
-        order = np.argsort(rank, kind="stable")
-        return pick(records, order[rank[order] < self.size]), len(keys)
+        keys = self._key(records)
+        order = np.argsort(keys, kind="stable")
+        largest_key = keys[order[: self.size]].max(initial=0)
+        return pick(records, order[keys[order] <= largest_key]), len(keys)
 
-    def in_second_half(self, sample: Records) -> Floats:
-        """Split the rows in two at random. Return how many of each record's fall in the second.
+    def is_in_second_half(self, records: Records) -> Flags:
+        """Split any rows in two at random, by their unit, or else their location and features.
 
-        A unit stays whole. So does a rare combination of location and features, whose rows may be
-        copies, which a model would learn by heart. The rows of a common one fall one by one, so
-        that where features are discrete, both halves see every combination of them.
+        So copies of a row, which a model would learn by heart, stay together, and a row's half
+        tells nothing of its outcome or its group.
+        """
+        if records.unit is not None:
+            columns: list[Column] = [records.unit]
+        else:
+            columns = [self.place[records.location], *self._features(records)]
+        return hash_columns(columns, len(records.outcome), self.seed) > LARGEST_KEY // 2
+
+    def rows_in_second_half(self, sample: Records) -> Floats:
+        """Return how many of each record's rows the second half's model learns from.
+
+        Those are the rows of that half, with one exception. With few locations and discrete
+        features, a half may all but lack a common combination of features, and its model could not
+        score it. The rows of such a combination teach one model or the other, one by one.
         """
         count, _ = counts_and_weights(sample)
+        in_second = count * self.is_in_second_half(sample)
         if sample.unit is not None:
-            return count * (hash_columns([sample.unit], len(count), self.seed) > LARGEST_KEY // 2)
+            return in_second
+        features = hash_columns(self._features(sample), len(count), self.seed)
+        _, combination = np.unique(features, return_inverse=True)
+        rows, second = add_by(combination, count), add_by(combination, in_second)
+        is_lacking = (rows >= COMMON_ROWS) & (np.minimum(second, rows - second) < rows * FEW)
+        if not is_lacking.any():
+            return in_second
         content = self._key(sample), *self._beyond_key(sample)
         normal = special.ndtri(hash_columns(content, len(count), self.seed) / LARGEST_KEY)
         binomial = np.floor((count + np.sqrt(count) * normal + 1) / 2).clip(0, count)
-        features = chain(self._scaled(sample), self.encoding.codes(sample).T)
-        hashes = hash_columns([self.place[sample.location], *features], len(count), self.seed)
-        _, combination = np.unique(hashes, return_inverse=True)
-        is_common = add_by(combination, count)[combination] >= COMMON_ROWS
-        return np.where(is_common, binomial, count * (hashes > LARGEST_KEY // 2))
+        return np.where(is_lacking[combination], binomial, in_second)
+
+    def _features(self, records: Records) -> Iterator[Column]:
+        return chain(self._scaled(records), self.encoding.codes(records).T)
 
     def _key(self, records: Records) -> Hashes:
         time = [] if records.time is None else [_bits(records.time, np.float32)]
@@ -155,6 +176,11 @@ def effective_weights(records: Records) -> Floats:
     """Return the records' weights, scaled to sum to their effective number of rows (Kish 1965)."""
     count, weight = counts_and_weights(records)
     return weight * effective_size(weight.sum(), (weight**2 / count).sum()) / weight.sum()
+
+
+def scarcer_rows(rows: NDArray[Any], events: NDArray[Any], link: Link) -> NDArray[Any]:
+    """Count the rows that limit a fit: those of the rarer outcome, or with an amount above zero."""
+    return events if link == LOG else np.minimum(events, rows - events)
 
 
 def _bits(values: Floats, precision: type) -> Column:

@@ -20,7 +20,7 @@ def draw_sample(
     while True:
         chosen = [task(Sampler.choose, shared, piece, threshold=threshold) for piece in pieces]
         smallest = task(Sampler.smallest, shared, tree(sampler.merge, chosen))
-        sample, keys = cast(tuple[Records, int], runner.compute(smallest))
-        if keys >= sampler.size or threshold == LARGEST_KEY:
+        sample, found = cast(tuple[Records, int], runner.compute(smallest))
+        if found >= sampler.size or threshold == LARGEST_KEY:
             return sample
-        threshold = sampler.widened(threshold, keys)
+        threshold = sampler.widened(threshold, found)

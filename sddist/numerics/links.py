@@ -35,6 +35,10 @@ class Link(ABC):
     @abstractmethod
     def loss(self, outcome: NDArray[Any], eta: Floats) -> Floats: ...
 
+    @abstractmethod
+    def least_loss(self, outcome: NDArray[Any]) -> Floats:
+        """Return the loss of a mean that is the outcome itself."""
+
     def curvature(self, mean: Floats) -> Floats:
         return mean * self.complement(mean)
 
@@ -57,6 +61,9 @@ class Logit(Link):
         # This is np.logaddexp(0, eta) - outcome * eta, in a third of the time.
         return np.maximum(eta, 0) + np.log1p(np.exp(-np.abs(eta))) - outcome * eta
 
+    def least_loss(self, outcome: NDArray[Any]) -> Floats:
+        return np.zeros(np.shape(outcome))
+
 
 @dataclass(frozen=True)
 class Log(Link):
@@ -71,6 +78,9 @@ class Log(Link):
 
     def loss(self, outcome: NDArray[Any], eta: Floats) -> Floats:
         return self.mean(eta) - outcome * eta
+
+    def least_loss(self, outcome: NDArray[Any]) -> Floats:
+        return outcome - special.xlogy(outcome, outcome)
 
 
 LOGIT, LOG = Logit(), Log()

@@ -41,6 +41,7 @@ def plain_sums(rows: Rows, spans: Integers, queries: Queries, margins: Floats) -
             x, y = _design_matrix(rows, chosen, terms), rows.outcome[chosen]
             w = rows.sample_weight[chosen] if len(rows.sample_weight) else np.ones(len(y))
             z = queries.coefficients[same] @ x.T  # the linear predictors: (queries, rows)
+            z += rows.offset[chosen] if len(rows.offset) else 0.0
             means = rows.link.mean(z)
             residuals, variances = means - y, rows.link.curvature(means)
 

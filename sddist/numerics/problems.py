@@ -1,4 +1,4 @@
-"""What the solver is asked: many penalised logistic fits at once.
+"""What the solver is asked: many penalised fits at once.
 
 Each fit minimises  loss(b) + penalty / 2 (b - centre)' metric (b - centre),  within a box if one
 is given.
@@ -30,6 +30,12 @@ class Box(NamedTuple):
     lower: Floats  # (fits, terms)
     upper: Floats
     solver: str  # "projected" or "reflective"
+
+
+def one_problem(metric: Floats) -> Problems:
+    """Fit the first set of rows, with a ridge toward zero. metric: as in Problems."""
+    first = np.zeros(1, np.int64)
+    return Problems(first, first, np.ones(1), metric, np.zeros((1, len(metric))))
 
 
 def ridge_problems(

@@ -35,6 +35,7 @@ class Rows(NamedTuple):
     dense_columns: int  # this many coded columns, the first, are narrow enough to expand
     dense_terms: int  # terms up to the end of those columns
     link: Link = LOGIT
+    offset: Floats = np.zeros(0)  # added to each row's predictor; empty if the rows have none
 
 
 class Queries(NamedTuple):
@@ -49,11 +50,11 @@ class Queries(NamedTuple):
 class Sums(NamedTuple):
     """Sums over rows for each query, without any penalty.
 
-    A row has terms x, outcome y, sample weight w, and the fitted mean m = link.mean(x'b).
+    A row has terms x, outcome y, sample weight w, and the fitted mean m = link.mean(offset + x'b).
     """
 
     mass: Floats  # (queries,): w
-    loss: Floats  # (queries,): w link.loss(y, x'b)
+    loss: Floats  # (queries,): w times the link's loss
     gradient: Floats  # (queries, terms): w (m - y) x
     matrix: Floats  # (queries that asked for one, terms, terms), in their order: c x x'
 

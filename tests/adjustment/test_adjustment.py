@@ -99,7 +99,7 @@ def test_trees_learn_about_as_well_as_lightgbms():
 
 
 def test_swapping_the_groups_and_the_outcomes_learns_the_same_risk():
-    table, _ = traps.confounded("corner", 4)
+    table, _ = traps.confounded("corner", 8)
     swapped = ranked(table.assign(event=1 - table["event"]), reference="other", **QUICK)
     result = ranked(table, **QUICK)
     assert result.run["adjustment"]["risk_score"]

@@ -6,9 +6,9 @@ import pytest
 from scipy.special import expit
 
 import sddist
-from sddist.adjustment.own_shapes import OwnShapes
+from sddist.adjustment.cell_fits import Scores
+from sddist.adjustment.own_shapes import Chosen, select
 from sddist.adjustment.periods import period_bands
-from sddist.adjustment.selection import Scores, select
 from sddist.engine import preparation
 from tests.generators import traps
 from tests.synthetic import QUICK, plant, ranked
@@ -25,7 +25,7 @@ def test_a_places_own_rules_make_no_disparity(shape, monkeypatch):
     assert result.summary["discoveries"][0] == 0 and not result.summary["locations_differ"][0]
     assert set(result.drivers["feature"]) == {"(level)", *table.columns[3:]}
 
-    monkeypatch.setattr(preparation, "choose_own_shapes", lambda *_: OwnShapes())
+    monkeypatch.setattr(preparation, "choose_own_shapes", lambda *_: Chosen())
     without = ranked(table, **QUICK)
     assert without.ranking["sdd_calibrated"].max() > 1.5 * result.ranking["sdd_calibrated"].max()
 

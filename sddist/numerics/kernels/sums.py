@@ -28,6 +28,7 @@ from sddist.numerics.kernels.tile import (
     CHOSEN,
     CURVATURE,
     FOLD,
+    OFFSET,
     OUTCOME,
     PREDICTOR,
     RARER,
@@ -185,6 +186,8 @@ def _read_tile(rows: KernelRows, start: int, size: int, folds: int, tile: Floats
         tile[OUTCOME, i] = rows.events[unsigned(start + i)]
     for i in range(size if len(rows.amounts) else 0):
         tile[OUTCOME, i] = rows.amounts[unsigned(start + i)]
+    for i in range(size if len(rows.offset) else 0):
+        tile[OFFSET, i] = rows.offset[unsigned(start + i)]
     for i in range(size if folds else 0):
         tile[FOLD, i] = rows.fold[unsigned(start + i)]
     for i in range(size if len(rows.sample_weight) else 0):
@@ -232,7 +235,10 @@ def _choose(tile: Floats, fold: int, low: int, high: int) -> float:
 @routine
 def _predict(tile: Floats, coefficients: Floats, dense: int, low: int, high: int) -> None:
     for i in range(low, high, 4 * WIDTH):  # four independent sums keep the processor busy
-        a = b = c = d = filled(coefficients[0])
+        a = coefficients[0] + load(tile, OFFSET, i)
+        b = coefficients[0] + load(tile, OFFSET, i + WIDTH)
+        c = coefficients[0] + load(tile, OFFSET, i + 2 * WIDTH)
+        d = coefficients[0] + load(tile, OFFSET, i + 3 * WIDTH)
         for j in range(1, dense):
             a += coefficients[j] * load(tile, TERMS + j, i)
             b += coefficients[j] * load(tile, TERMS + j, i + WIDTH)

@@ -15,7 +15,8 @@ TILE = 128
 SPARE = 3  # terms are handled four at a time. Omitted levels point to the first spare one.
 
 # The tile's first lines describe its rows. The terms follow, and lines of zeros after them.
-OUTCOME, WEIGHT, FOLD, CHOSEN, PREDICTOR, RARER, RESIDUAL, CURVATURE, SCALED, TERMS = range(10)
+OUTCOME, OFFSET, WEIGHT, FOLD = range(4)
+CHOSEN, PREDICTOR, RARER, RESIDUAL, CURVATURE, SCALED, TERMS = range(4, 11)
 
 unsigned = np.uint64  # an index that cannot be negative needs no test
 
@@ -27,6 +28,7 @@ class KernelRows(NamedTuple):
     codes: NDArray[np.uint16]
     events: NDArray[np.uint8]  # the outcome is in this or in the next, and the other is empty
     amounts: Floats
+    offset: Floats
     sample_weight: Floats
     fold: NDArray[np.uint8]
     dense_columns: int
@@ -42,6 +44,7 @@ class KernelRows(NamedTuple):
             exactly(rows.codes, np.uint16),
             exactly(events, np.uint8),
             exactly(amounts, np.float64),
+            exactly(rows.offset, np.float64),
             exactly(rows.sample_weight, np.float64),
             exactly(rows.fold, np.uint8),
             int(rows.dense_columns),

@@ -68,6 +68,9 @@ class Rowset(Protocol):
     def each(self, function: Callable[["Block"], Any]) -> list[Any]:
         """Return a small summary of each block."""
 
+    def view(self, change: Callable[["Block"], "Block"]) -> "Rowset":
+        """Return the same rows, as a function changes each block."""
+
     def by_unit(self, function: Callable[["Block"], UnitSums], factors: Floats) -> UnitMoments:
         """Sum a function's values within units, and return `moments_of` those sums."""
 
@@ -139,6 +142,9 @@ class Block:
 
     def each(self, function: Callable[["Block"], Any]) -> list[Any]:
         return [function(self)]
+
+    def view(self, change: Callable[["Block"], "Block"]) -> "Block":
+        return change(self)
 
     def by_unit(self, function: Callable[["Block"], UnitSums], factors: Floats) -> UnitMoments:
         return moments_of(function(self), factors=factors)

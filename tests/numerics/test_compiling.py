@@ -79,6 +79,17 @@ def test_a_cache_that_cannot_be_written_to_does_not_stop_a_kernel(tmp_path):
     assert not list(tmp_path.rglob("*.nb?"))
 
 
+def test_a_users_own_jitclass_compiles_beside_the_kernels():
+    compile_all()
+
+    @numba.experimental.jitclass([("value", numba.float64)])
+    class Holder:
+        def __init__(self, value):
+            self.value = value
+
+    assert Holder(2.5).value == 2.5
+
+
 def compiled():
     """Count the compiled versions of each kernel."""
     return {
@@ -104,4 +115,4 @@ def compare_before_and_after_runs():
         ranked(table.assign(w=1.0 + table["event"]), weight="w")
         ranked(table, solver="reflective")
     assert min(before.values()) > 0
-    assert compiled() == before
+    assert compiled() == before and max(before.values()) == 1

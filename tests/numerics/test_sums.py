@@ -76,6 +76,7 @@ def test_the_kernel_agrees_with_its_twin_on_amounts(seed):
     case, queries, _ = awkward_case(seed)
     amounts = case.y * np.random.default_rng(seed).lognormal(size=len(case.y))
     rows = case.rows._replace(outcome=amounts if seed % 4 else case.rows.outcome, link=LOG)
+    rows = rows._replace(offset=np.sin(np.arange(len(amounts) * (seed % 3 > 0))))
     queries = queries._replace(coefficients=queries.coefficients.clip(-2, 2))
     spans = np.array([[[0, len(amounts)]]])
     both = [sums(rows, spans, queries, np.zeros(0)).sums for sums in (compiled_sums, plain_sums)]
@@ -87,10 +88,11 @@ def test_the_kernel_agrees_with_its_twin_on_amounts(seed):
 def test_the_log_link_fits_poissons_model():
     case = problem(1, weighted=True)
     amounts = case.y * np.random.default_rng(0).gamma(2, np.exp(case.x @ case.truth))
-    rows = case.rows._replace(outcome=amounts, link=LOG)
+    rows = case.rows._replace(outcome=amounts, link=LOG, offset=np.sin(np.arange(len(amounts))))
     free = ridge_problems(ONE, np.zeros(1), len(case.truth))
     fit = minimise(case._replace(rows=rows).evaluate, free, 0 * case.truth[None])
-    peer = sm.GLM(amounts, case.x, sm.families.Poisson(), var_weights=rows.sample_weight).fit()
+    given = {"var_weights": rows.sample_weight, "offset": rows.offset}
+    peer = sm.GLM(amounts, case.x, sm.families.Poisson(), **given).fit()
     assert_allclose(fit.coefficients[0], peer.params, atol=1e-6)
 
 

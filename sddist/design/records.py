@@ -1,10 +1,13 @@
 """What reading a table yields: its usable rows as arrays, and an inventory of them."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
+
+from sddist.notices import Notice
 
 LOST = 2  # the outcome of a record whose follow-up ended before the horizon, without an event
 FEWEST_UNITS = 10  # a variance across fewer is too rough to rank by
@@ -72,6 +75,29 @@ class PieceRanges(NamedTuple):
     last: NDArray[np.int64]
 
 
+class SetAside(NamedTuple):
+    """Cells whose rows could be used, but are kept out of every estimate."""
+
+    reason: str  # for leaving their rows out, and the status of their comparisons
+    cells: NDArray[np.bool_]  # locations by groups
+    notes: Mapping[int, Notice]  # of those comparisons, by location
+
+
+class UnknownGroup(NamedTuple):
+    """Sums over the rows that would be usable if their group were not blank or "unknown".
+
+    There is an entry for each location and period that has any. A label that means unknown counts
+    here whether or not it is also a compared group.
+    """
+
+    location: NDArray[np.int64]
+    period: NDArray[np.int64]  # index into Inventory.periods, or 0
+    rows: NDArray[np.float64]
+    events: NDArray[np.float64]
+    weight: NDArray[np.float64]  # as given
+    outcome: NDArray[np.float64]  # the weight times the event, or times the amount
+
+
 @dataclass(frozen=True)
 class Inventory:
     """What the records hold: the labels behind their codes, and their counts."""
@@ -97,3 +123,6 @@ class Inventory:
     periods: tuple[float, ...] = ()  # those with records, ascending; none without --period
     peers: tuple[Peer, ...] = ()
     mean_amount: float | None = None  # under --amount: weighted, over the usable rows
+    unknown_group: UnknownGroup | None = None
+    set_aside: tuple[SetAside, ...] = ()  # their rows are in `left_out`, and nowhere else
+    events_aside: NDArray[np.int64] | None = None  # among those rows, locations by groups

@@ -17,7 +17,7 @@ OWN_MODEL_ROWS = 30  # of each side; a higher --min-rows does not take a locatio
 def statuses(inventory: Inventory, method: Method) -> NDArray[np.str_]:
     """Return "ok", or why a comparison is not ranked unless its test waives `too_few_events`."""
     rows, expected = _of_scarcer_side(inventory.rows), _expected_events(inventory)
-    faults = {
+    faults = {aside.reason: has_side_in(aside.cells) for aside in inventory.set_aside} | {
         "group_absent": rows == 0,
         "too_few_rows": rows < method.min_rows,
         "too_few_units": ~_has_units(inventory),
@@ -30,14 +30,27 @@ def has_both_groups(inventory: Inventory) -> Flags:
     return _of_scarcer_side(inventory.rows) > 0
 
 
+def has_side_in(cells: Flags) -> Flags:
+    return cells[:, :1] | cells[:, 1:]
+
+
+def leaves_a_comparison(inventory: Inventory, cells: Flags) -> bool:
+    """Tell whether two groups, and outcomes that differ, would remain without these cells."""
+    rows, events = ((counts * ~cells).sum(0) for counts in (inventory.rows, inventory.events))
+    has_groups = rows[0] > 0 and rows[1:].any()
+    return bool(has_groups and _of_rarer_outcome(rows.sum(), events.sum(), inventory) > 0)
+
+
 def has_own_model(inventory: Inventory, method: Method) -> Flags:
     has_rows = _of_scarcer_side(inventory.rows) >= min(method.min_rows, OWN_MODEL_ROWS)
     return has_rows & _has_units(inventory) & (_expected_events(inventory) > 0)
 
 
 def has_papers_fits(inventory: Inventory, method: Method) -> Flags:
-    """The paper fits each cell by itself, so each must have both outcomes."""
-    of_rarer_outcome = np.minimum(inventory.events, inventory.rows - inventory.events)
+    """The paper fits each cell by itself, so each must have both outcomes. It has no amounts."""
+    if inventory.mean_amount is not None:
+        return np.zeros(inventory.rows[:, 1:].shape, bool)
+    of_rarer_outcome = _of_rarer_outcome(inventory.rows, inventory.events, inventory)
     has_events = _of_scarcer_side(of_rarer_outcome) >= max(method.min_events, 1)
     has_rows = _of_scarcer_side(inventory.rows) >= method.min_rows
     return has_rows & has_events & _has_units(inventory)
@@ -46,9 +59,13 @@ def has_papers_fits(inventory: Inventory, method: Method) -> Flags:
 def _expected_events(inventory: Inventory) -> Floats:
     """Return the smallest of the four counts that the two sides would have at their common rate."""
     rows, events = (n[:, :1] + n[:, 1:] for n in (inventory.rows, inventory.events))
-    rarer = np.minimum(events, rows - events).astype(float)
-    expected: Floats = rarer * _of_scarcer_side(inventory.rows) / np.maximum(rows, 1)
-    return expected
+    rarer = _of_rarer_outcome(rows, events, inventory).astype(float)
+    return rarer * _of_scarcer_side(inventory.rows) / np.maximum(rows, 1)
+
+
+def _of_rarer_outcome(rows: Integers, events: Integers, inventory: Inventory) -> Integers:
+    """Amounts above zero differ among themselves, so they need no zeros beside them."""
+    return np.minimum(events, rows - events) if inventory.mean_amount is None else events
 
 
 def _has_units(inventory: Inventory) -> Flags:

@@ -9,7 +9,7 @@ import pandas as pd
 from sddist import columns
 from sddist.columns import labelled
 from sddist.design.records import FEWEST_UNITS, Inventory
-from sddist.design.status import has_papers_fits
+from sddist.design.status import has_papers_fits, has_side_in
 from sddist.inference.estimates import Estimates
 from sddist.inference.estimates.inputs import comparison_number
 from sddist.inference.estimates.ranking import reranked_by_sdd
@@ -37,15 +37,16 @@ def every_comparison(
     group += 1
     distances = paper.distances
     with_sdd = comparison_number(distances.location, distances.group, inventory)
+    counts, events = _counts_as_read(inventory)
     rows = estimates.comparisons.assign(
         location=labelled(inventory.locations, location),
         location_name=labelled(inventory.location_names or inventory.locations, location),
         group=labelled(inventory.groups, group),
         reference=inventory.groups[0],
-        n_group=inventory.rows[location, group],
-        n_reference=inventory.rows[location, 0],
-        events_group=inventory.events[location, group],
-        events_reference=inventory.events[location, 0],
+        n_group=counts[location, group],
+        n_reference=counts[location, 0],
+        events_group=events[location, group],
+        events_reference=events[location, 0],
         sdd=pd.Series(distances.sdd, with_sdd),
         has_papers_fits=has_papers_fits(inventory, method).T.ravel(),
         has_widest_box=estimates.comparisons.index.isin(with_sdd[distances.widest]),
@@ -61,7 +62,12 @@ def every_comparison(
         left_out=_why_absent(inventory, location, group),
     )
     notes = [" ".join(map(str, _notes(row, method))) for row in causes.itertuples()]
-    return rows.assign(note=notes)
+    rows = rows.assign(note=notes)
+    for aside in reversed(inventory.set_aside):  # so that the first reason stands
+        is_aside = has_side_in(aside.cells).T.ravel()
+        rows.loc[is_aside, "status"] = aside.reason
+        rows.loc[is_aside, "note"] = [str(aside.notes[place]) for place in location[is_aside]]
+    return rows
 
 
 def warnings_of(
@@ -85,6 +91,14 @@ def warnings_of(
             yield notices.groups_hardly_overlap(feature)
     if spec.rank_by == "sdd" and (early := first_band_share(paper.models)) >= MOST_CELLS:
         yield notices.first_band(round(100 * early))
+
+
+def _counts_as_read(inventory: Inventory) -> tuple[Integers, Integers]:
+    """Return each cell's rows and events, with those that were set aside."""
+    if inventory.events_aside is None:
+        return inventory.rows, inventory.events
+    aside = sum(inventory.left_out[aside.reason] for aside in inventory.set_aside)
+    return inventory.rows + aside, inventory.events + inventory.events_aside
 
 
 def _why_absent(inventory: Inventory, location: Integers, group: Integers) -> Any:

@@ -7,7 +7,7 @@ locations that the second kept, and on the sample that the adjustment learns fro
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from sddist.design.records import Records
+from sddist.design.records import Inventory, Records
 from sddist.errors import InputError
 from sddist.inspection.cautions import cautions
 from sddist.inspection.features import telling_features
@@ -32,8 +32,9 @@ class Findings(NamedTuple):
     doubts: tuple[Notice, ...]
 
 
-def inspect_rows(census: Census, sample: Records, spec: Reading) -> Findings:
-    refuse_unfinished_periods(sample, census.inventory.periods)
+def inspect_rows(census: Census, kept: Inventory, sample: Records, spec: Reading) -> Findings:
+    """The census is of the table as it was read. The sample is of the rows that are `kept`."""
+    refuse_unfinished_periods(sample, kept.periods)
     book = census.book
     notices = [
         *book.warnings,
@@ -45,7 +46,7 @@ def inspect_rows(census: Census, sample: Records, spec: Reading) -> Findings:
         *suppressed_counts(census),
         *far_period(census),
         *telling_features(census, sample),
-        *features_that_tell_follow_up(sample, census.inventory),
+        *features_that_tell_follow_up(sample, kept),
     ]
     accepted = {*spec.accept, *(ONLY_WARNINGS_OF_PAIRS if spec.group == PAIR["group"] else ())}
     stopping = set(DOUBTS) - accepted

@@ -1,6 +1,6 @@
 """The first stages of a run, which are all that `check` runs.
 
-source -> survey -> records -> sample -> inspection
+source -> survey -> records -> setting aside -> sample -> inspection
 """
 
 from contextlib import ExitStack, closing
@@ -17,7 +17,9 @@ from sddist.engine.graph import Lazy
 from sddist.engine.reading import read_records, survey_table
 from sddist.engine.runner import Runner
 from sddist.engine.sampling import draw_sample
+from sddist.engine.setting_aside import set_aside
 from sddist.inspection import inspect_rows, stop_on
+from sddist.inspection.places import odd_places
 from sddist.notices import Notice
 from sddist.output.maps import match_shapes, read_atlas
 from sddist.progress import Progress
@@ -60,11 +62,13 @@ def examine_table(
         runner = _start(source, spec, resources, fit_bytes)
 
     census, pieces = read_records(source, survey, spec, runner, progress)
-    inventory, ledger = census.inventory, write_ledger(census.tally, survey.study, census.book)
+    odd, of_odd = odd_places(census, spec)
+    pieces, inventory = set_aside(pieces, census.inventory, odd, census, runner)
+    ledger = write_ledger(census.tally, inventory, survey.study, census.book)
     sampler = Sampler.of(inventory, Encoding.of(inventory), spec.seed)
     sample = draw_sample(pieces, sampler, inventory, runner)
-    warnings, doubts = inspect_rows(census, sample, spec)
-    warnings = (*source.warnings, *warnings)
+    warnings, doubts = inspect_rows(census, inventory, sample, spec)
+    warnings = (*source.warnings, *of_odd, *warnings)
     return Inspection(inventory, ledger, sample, shapes, warnings, doubts), pieces, runner
 
 

@@ -1,7 +1,7 @@
 """From the tally of a whole table to its inventory."""
 
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,7 +12,10 @@ from sddist.design.records import (
     NumericFeature,
     PieceRanges,
     Records,
+    SetAside,
+    UnknownGroup,
 )
+from sddist.numerics.arrays import pick
 from sddist.spec.reading import Reading
 from sddist.tables.parsing.quantities import Quantity
 from sddist.tables.profile.codebook import Codebook
@@ -26,8 +29,10 @@ from sddist.tables.records.tally import (
     FATES,
     FIRST_REASON,
     REASONS,
+    Contents,
     Counts,
     Distribution,
+    PeriodSums,
     Tally,
 )
 from sddist.tables.records.units import comparison_units
@@ -90,33 +95,80 @@ def _settle_reference(tally: Tally, book: Codebook, spec: Reading) -> tuple[int,
 def _count(tally: Tally, book: Codebook) -> Inventory:
     fate = _fate(tally)
     rows = _by_cell(tally, book, fate < FIRST_REASON)
-    used = int(rows.sum())
     reasons = {reason: code for reason, code in REASONS.items() if code in fate}
     left_out = {reason: _by_cell(tally, book, fate == code) for reason, code in reasons.items()}
-    ranges = {name: usual_range(found.histogram) for name, found in tally.numeric.items()}
-    units = tally.cell_units
+    periods = tuple(tally.periods.values.tolist()) if tally.periods else ()
     return Inventory(
         locations=book.locations.names,
         location_names=book.location_names,
         groups=tuple(book.groups.names[code] for code in book.compared),
-        numeric=tuple(
-            _numeric(name, quantity, tally.numeric[name], used)
-            for name, quantity in book.numeric.items()
-        ),
-        categorical=tuple(
-            CategoricalFeature(name, book.categorical[name].names, tuple(n[1:].tolist()), int(n[0]))
-            for name, n in tally.levels.items()
-        ),
         rows=rows,
-        records=tally.records,
         events=_by_cell(tally, book, fate == EVENT),
         left_out={reason: counts for reason, counts in left_out.items() if counts.any()},
-        mean_weight=float(tally.weights.total.sum() / max(used, 1)) if tally.weights else 1.0,
         pieces=_piece_ranges(tally, book),
-        units=comparison_units(units.sets, *rows.shape) if units else None,
-        usual_ranges={name: bounds for name, bounds in ranges.items() if bounds},
-        periods=tuple(tally.periods.values.tolist()) if tally.periods else (),
+        periods=periods,
+        unknown_group=_unknown_group(tally.unknown, periods, rows),
+        **_described(tally, rows, book),
     )
+
+
+def without(
+    census: Census, inventory: Inventory, aside: SetAside, kept: Contents, periods: Counts
+) -> Inventory:
+    """Return the inventory once some more cells are set aside.
+
+    `kept` is what the other cells hold, and `periods` are the indexes of those that they are in.
+    """
+    rows, events = (counts * ~aside.cells for counts in (inventory.rows, inventory.events))
+    earlier = 0 if inventory.events_aside is None else inventory.events_aside
+    has_rows, (first, last) = rows.any(1), inventory.pieces
+    values = tuple(inventory.periods[index] for index in periods)
+    return replace(
+        inventory,
+        rows=rows,
+        events=events,
+        left_out=inventory.left_out | {aside.reason: inventory.rows - rows},
+        pieces=PieceRanges(np.where(has_rows, first, 0), np.where(has_rows, last, -1)),
+        periods=values,
+        unknown_group=_unknown_group(census.tally.unknown, values, rows),
+        set_aside=(*inventory.set_aside, aside),
+        events_aside=earlier + inventory.events - events,
+        **_described(kept, rows, census.book),
+    )
+
+
+def _described(contents: Contents, rows: Counts, book: Codebook) -> dict[str, Any]:
+    """Return the fields of an inventory that rest on what its usable rows hold."""
+    used, units = int(rows.sum()), contents.cell_units
+    weight = float(contents.weights.total.sum()) if contents.weights else used
+    ranges = {name: usual_range(found.histogram) for name, found in contents.numeric.items()}
+    return {
+        "numeric": tuple(
+            _numeric(name, quantity, contents.numeric[name], used)
+            for name, quantity in book.numeric.items()
+        ),
+        "categorical": tuple(
+            CategoricalFeature(name, book.categorical[name].names, tuple(n[1:].tolist()), int(n[0]))
+            for name, n in contents.levels.items()
+        ),
+        "records": contents.records,
+        "mean_weight": weight / used if used else 1.0,
+        "mean_amount": None if contents.amount is None else contents.amount / (weight or 1),
+        "units": comparison_units(units.sets, *rows.shape) if units else None,
+        "usual_ranges": {name: bounds for name, bounds in ranges.items() if bounds},
+    }
+
+
+def _unknown_group(
+    sums: PeriodSums | None, periods: tuple[float, ...], rows: Counts
+) -> UnknownGroup | None:
+    """Keep the sums of the locations and periods in which there is something to compare."""
+    if sums is None:
+        return None
+    values = periods or (0.0,)
+    is_kept = np.isin(sums.period, values) & rows.any(1)[sums.key]
+    unknown = UnknownGroup(sums.key, np.searchsorted(values, sums.period), *sums.sums)
+    return pick(unknown, is_kept) if is_kept.any() else None
 
 
 def _fate(tally: Tally) -> Counts:
@@ -125,15 +177,15 @@ def _fate(tally: Tally) -> Counts:
 
 def _by_cell(tally: Tally, book: Codebook, chosen: NDArray[np.bool_]) -> Counts:
     """Add up some of the tally's fates: locations by compared groups."""
-    locations, groups = len(book.locations.names), len(book.compared)
-    counts = np.zeros((locations + 1) * (groups + 1), np.int64)
-    np.add.at(counts, tally.fates.places[chosen] // FATES, tally.fates.rows[chosen])
-    return counts.reshape(locations + 1, groups + 1)[:-1, :-1].copy()
+    location, label = np.divmod(tally.fates.places[chosen] // FATES, len(book.groups.names) + 1)
+    counts = np.zeros((len(book.locations.names) + 1, len(book.compared) + 1), np.int64)
+    np.add.at(counts, (location, book.comparison_places()[label]), tally.fates.rows[chosen])
+    return counts[:-1, :-1].copy()
 
 
 def _piece_ranges(tally: Tally, book: Codebook) -> PieceRanges:
     fates, usable, locations = tally.fates, _fate(tally) < FIRST_REASON, len(book.locations.names)
-    location = fates.places[usable] // FATES // (len(book.compared) + 1)
+    location = fates.places[usable] // FATES // (len(book.groups.names) + 1)
     first, last = np.full(locations, np.iinfo(np.int64).max), np.full(locations, -1)
     np.minimum.at(first, location, fates.first_piece[usable])
     np.maximum.at(last, location, fates.last_piece[usable])

@@ -2,19 +2,21 @@
 
 from typing import Any
 
+from sddist.design.records import Inventory
 from sddist.notices.table import SPARE_REASONS
 from sddist.tables.parsing.quantities import Quantity
 from sddist.tables.profile.codebook import Codebook
 from sddist.tables.profile.outcome import NEGATIVE, POSITIVE
-from sddist.tables.records.tally import FATES, FIRST_REASON, REASONS, Tally
+from sddist.tables.records.tally import FATES, REASONS, Tally
 from sddist.tables.study.selection import Study
 
 Ledger = dict[str, Any]  # some keys of the run's record
 
 
-def write_ledger(tally: Tally, study: Study, book: Codebook) -> Ledger:
-    used = int(tally.fates.rows[tally.fates.places % FATES < FIRST_REASON].sum())
-    left_out = rows_left_out(tally, book)
+def write_ledger(tally: Tally, inventory: Inventory, study: Study, book: Codebook) -> Ledger:
+    used, left_out = int(inventory.rows.sum()), rows_left_out(tally, book)
+    for aside in inventory.set_aside:
+        left_out[aside.reason] = int(inventory.left_out[aside.reason].sum())
     return {
         "rows": {"read": used + sum(left_out.values()), "used": used, "left_out": left_out},
         "columns": _columns(tally, book),

@@ -1,13 +1,16 @@
 """What the second pass counts, in rows of the table written out in full. Tallies add."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import reduce
 from operator import add
-from typing import Any, Self
+from typing import Any, Self, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
+from sddist.design.records import LOST, Records
+from sddist.design.sample import counts_and_weights
 from sddist.numerics.arrays import pick
 from sddist.tables.parsing.labels import MISSING
 from sddist.tables.profile.codebook import Codebook
@@ -46,6 +49,7 @@ MOST_PERIODS = 200
 SMALL_COUNTS = 128
 
 Counts = NDArray[np.int64]
+Floats = NDArray[np.float64]
 
 
 @dataclass(frozen=True)
@@ -83,9 +87,10 @@ class Distribution:
 
 @dataclass(frozen=True)
 class Fates:
-    """Rows by (location, group, fate), flattened and sparse: a piece meets few of many locations.
+    """Rows by (location, label, fate), flattened and sparse: a piece meets few of many locations.
 
-    The last location and the last group stand for rows that have none.
+    The labels are all those of the group's column, compared or not. The last location and the last
+    label stand for rows that have none.
     """
 
     places: Counts
@@ -95,13 +100,8 @@ class Fates:
 
     @classmethod
     def of(cls, rows: Decoded, places: Counts, piece: int) -> Self:
-        if places.max(initial=0) < 4 * len(places):
-            counts = rows.tabulate(places, 0)
-            places, counts = np.flatnonzero(counts), counts[counts > 0]
-        else:
-            places, index = np.unique(places, return_inverse=True)
-            counts = rows.tabulate(index, 0)
-        return cls(places, counts, *np.full((2, len(places)), piece))
+        places, (counts,) = _sums_by_key(places, [rows.count])
+        return cls(places, counts.astype(np.int64), *np.full((2, len(places)), piece))
 
     def __add__(self, other: "Fates") -> "Fates":
         places = np.concatenate([self.places, other.places])
@@ -117,6 +117,39 @@ class Fates:
             merged(np.minimum, self.first_piece, other.first_piece),
             merged(np.maximum, self.last_piece, other.last_piece),
         )
+
+
+@dataclass(frozen=True)
+class PeriodSums:
+    """Sums by period and by a whole-number key, for the pairs of them that have rows."""
+
+    period: Floats  # its value; 0 in a table without periods
+    key: Counts
+    sums: Floats  # (columns, pairs); the first column counts the rows
+
+    @classmethod
+    def of(cls, period: Floats | None, key: NDArray[Any], columns: Sequence[Floats | None]) -> Self:
+        """A column that is None holds ones."""
+        periods = np.zeros(1) if period is None or not len(period) else np.unique(period)
+        index = 0 if period is None else np.searchsorted(periods, period)
+        pairs, sums = _sums_by_key(key.astype(np.int64) * len(periods) + index, columns)
+        return cls(periods[pairs % len(periods)], pairs // len(periods), sums)
+
+    def __add__(self, other: "PeriodSums") -> "PeriodSums":
+        period, key, sums = map(
+            np.hstack, zip(vars(self).values(), vars(other).values(), strict=True)
+        )
+        return PeriodSums.of(period, key, list(sums))
+
+
+def _sums_by_key(key: Counts, columns: Sequence[Floats | None]) -> tuple[Counts, Floats]:
+    """Return the keys whose first sum is not zero, ascending, and their sums: (columns, keys)."""
+    if key.max(initial=0) < 4 * len(key):  # a count of every possible key is faster than a sort
+        keys, index = np.arange(key.max() + 1), key
+    else:
+        keys, index = np.unique(key, return_inverse=True)
+    sums = np.array([np.bincount(index, column, len(keys)) for column in columns], float)
+    return keys[sums[0] > 0], sums[:, sums[0] > 0]
 
 
 @dataclass(frozen=True)
@@ -169,17 +202,54 @@ class SmallCounts:
 
 
 @dataclass(frozen=True)
-class Tally:
-    fates: Fates
-    records: Counts  # usable, of each location
+class Contents:
+    """What the usable rows hold. It is counted again if some of them are set aside."""
+
+    records: Counts  # of each location
     weights: Weights | None
+    amount: float | None  # in all, weighted
     numeric: dict[str, Distribution]
-    levels: dict[str, Counts]  # usable rows without a level, then at each
+    levels: dict[str, Counts]  # rows without a level, then at each
+    cell_units: CellUnits | None
+
+    @staticmethod
+    def of_usable(usable: Decoded, book: Codebook) -> "Contents":
+        """The role "group" is among the compared groups."""
+        role, groups = usable.role, len(book.compared)
+        amount = cell_units = None
+        if "amount" in role:
+            amount = float(np.sum(role["amount"] * role.get("weight", 1) * role.get("count", 1)))
+        if "unit" in role:
+            cell = role["location"] * groups + role["group"]
+            cell_units = CellUnits(UnitSets.of(cell, role["unit"]).first_few())
+        return Contents(
+            records=np.bincount(role["location"], minlength=len(book.locations.names)),
+            weights=Weights.of(usable, role["group"], groups) if "weight" in role else None,
+            amount=amount,
+            numeric={
+                name: Distribution.of(usable.feature[name], usable.count) for name in book.numeric
+            },
+            levels={
+                name: usable.tabulate(usable.feature[name] - MISSING, len(labels.names) + 1)
+                for name, labels in book.categorical.items()
+            },
+            cell_units=cell_units,
+        )
+
+
+@dataclass(frozen=True)
+class Tally(Contents):
+    """The contents, what became of the other rows, and what the inspection will ask."""
+
+    fates: Fates
     blank_roles: dict[str, int]  # missing cells, over all the rows that the filters keep
     blank_features: dict[str, int]
     gaps: dict[str, Counts]  # of each feature, by group: missing cells in otherwise usable rows
-    cell_units: CellUnits | None
+    blanks: dict[str, PeriodSums]  # of each feature, by location alone: those in usable rows
     periods: Periods | None  # of the rows that become records
+    period_fates: PeriodSums | None  # rows by label * FATES + fate
+    # Of the weight and the amount, by location: rows above zero, their logs, and the logs' squares.
+    scales: dict[str, PeriodSums]
     peers: dict[str, PeerTally]
     excerpt: Excerpt
     small_counts: SmallCounts | None
@@ -188,6 +258,7 @@ class Tally:
     stored_rows: int = 0  # of the files, which may be counts
     filtered: Counts = field(default_factory=lambda: np.zeros(0, np.int64))  # by each filter
     stratum_rows: Counts | None = None
+    unknown: PeriodSums | None = None  # see `unknown_sums`
 
     @classmethod
     def of(
@@ -200,43 +271,50 @@ class Tally:
         piece: int,
     ) -> Self:
         """Count one piece. `shares` are those of the excerpt."""
-        roles, locations, groups = book.roles, len(book.locations.names), len(book.compared)
+        roles, locations, labels = book.roles, len(book.locations.names), len(book.groups.names)
         location = np.where(rows.role["location"] == MISSING, locations, rows.role["location"])
-        places: Counts = (location.astype(np.int64) * (groups + 1) + group) * FATES
-        places += fate
+        label = np.where(rows.role["group"] == MISSING, labels, rows.role["group"])
+        kind = label.astype(np.int64) * FATES + fate
+        places = location.astype(np.int64) * ((labels + 1) * FATES) + kind
         is_usable = fate < FIRST_REASON
         compared: Arrays = {"group": group, "outcome": fate}
         usable = Decoded(rows.role | compared, rows.feature, rows.peer).take(is_usable)
         eligible = is_usable | (fate == REASONS["missing feature"])
         blank = rows.blank_feature
 
+        def counts(chosen: NDArray[Any]) -> Floats | None:
+            return None if rows.count is None else rows.count[chosen]
+
         def by_group(chosen: NDArray[np.bool_]) -> Counts:
             some = np.flatnonzero(chosen)
-            return Decoded(rows.role, {}).take(some).tabulate(group[some], groups)
+            return np.bincount(group[some], counts(some), len(book.compared)).astype(np.int64)
 
-        cell_units = periods = None
-        if roles.unit:
-            cell = (location * groups + group)[is_usable]
-            cell_units = CellUnits(UnitSets.of(cell, usable.role["unit"]).first_few())
+        def by_location(chosen: NDArray[np.bool_]) -> PeriodSums:
+            some = np.flatnonzero(chosen)
+            return PeriodSums.of(None, location[some], [counts(some)])
+
+        periods = period_fates = usable_period = None
         if roles.period:
-            is_record = is_usable | (fate == REASONS[LOST_REASON])
-            periods = Periods.of(as_periods(rows.role["period"][is_record], book))
+            has_period = ~rows.blank_role["period"]
+            period = as_periods(rows.role["period"][has_period], book)
+            period_fates = PeriodSums.of(period, kind[has_period], [counts(has_period)])
+            is_record = np.isin(period_fates.key % FATES, [NON_EVENT, EVENT, REASONS[LOST_REASON]])
+            periods = Periods.of(period_fates.period[is_record])
+            usable_period = period[is_usable[has_period]]
         return cls(
+            **vars(Contents.of_usable(usable, book)),
             fates=Fates.of(rows, places, piece),
-            records=np.bincount(usable.role["location"], minlength=locations),
-            weights=Weights.of(usable, usable.role["group"], groups) if roles.weight else None,
-            numeric={
-                name: Distribution.of(usable.feature[name], usable.count) for name in book.numeric
-            },
-            levels={
-                name: usable.tabulate(usable.feature[name] - MISSING, len(labels.names) + 1)
-                for name, labels in book.categorical.items()
-            },
             blank_roles={role: rows.total(cells) for role, cells in rows.blank_role.items()},
             blank_features={name: rows.total(blank[name]) for name in blank},
             gaps={name: by_group(blank[name] & eligible) for name in blank},
-            cell_units=cell_units,
+            blanks={name: by_location(blank[name] & is_usable) for name in blank},
             periods=periods,
+            period_fates=period_fates,
+            scales={
+                role: _log_moments(usable, role, usable_period)
+                for role in ("weight", "amount")
+                if role in usable.role
+            },
             peers={name: PeerTally.of(usable, name, book) for name in book.peers},
             excerpt=Excerpt.of(usable, shares),
             small_counts=SmallCounts.of(rows, fate, book) if roles.size else None,
@@ -246,11 +324,7 @@ class Tally:
 
     def with_groups_in(self, order: Counts) -> Self:
         """Return the tally in which group i is the one that was `order[i]`."""
-        groups = len(order)
-        place = np.append(np.argsort(order), groups)  # rows of no group stay last
-        cell, fate = np.divmod(self.fates.places, FATES)
-        location, group = np.divmod(cell, groups + 1)
-        places = (location * (groups + 1) + place[group]) * FATES + fate
+        groups, place = len(order), np.argsort(order)
         cell_units, excerpt = self.cell_units, self.excerpt.rows
         if cell_units:
             location, group = np.divmod(cell_units.sets.owner, groups)
@@ -263,12 +337,31 @@ class Tally:
             )
         return replace(
             self,
-            fates=replace(self.fates, places=places),
             weights=self.weights and pick(self.weights, order),
             gaps={name: counts[order] for name, counts in self.gaps.items()},
             cell_units=cell_units,
             excerpt=Excerpt(excerpt),
         )
+
+
+def unknown_sums(records: Records) -> PeriodSums:
+    """Sum records of unknown group by location, as `UnknownGroup` lists the sums.
+
+    Their periods are still values, and not yet indexes.
+    """
+    records = pick(records, records.outcome != LOST)
+    count, weight = counts_and_weights(records)
+    outcome = records.outcome if records.amount is None else records.amount
+    columns = [count, count * records.outcome, weight, weight * outcome]
+    period = None if records.period is None else records.period.astype(float)
+    return PeriodSums.of(period, records.location, columns)
+
+
+def _log_moments(usable: Decoded, role: str, period: Floats | None) -> PeriodSums:
+    is_positive = usable.role[role] > 0
+    count = is_positive * (1.0 if usable.count is None else usable.count)
+    log = np.log(np.where(is_positive, usable.role[role], 1))
+    return PeriodSums.of(period, usable.role["location"], [count, count * log, count * log**2])
 
 
 def _timed_non_events(rows: Decoded, book: Codebook) -> Counts:
@@ -277,10 +370,13 @@ def _timed_non_events(rows: Decoded, book: Codebook) -> Counts:
     return np.array([rows.total(is_non_event & ~has_time), rows.total(is_non_event & has_time)])
 
 
-def add_tallies(*tallies: Tally) -> Tally:
+Counted = TypeVar("Counted", bound=Contents)
+
+
+def add_tallies(*tallies: Counted) -> Counted:
     def total(parts: list[Any]) -> Any:
         if isinstance(parts[0], dict):
             return {name: total([part[name] for part in parts]) for name in parts[0]}
         return None if parts[0] is None else reduce(add, parts)
 
-    return Tally(**total([vars(tally) for tally in tallies]))
+    return type(tallies[0])(**total([vars(tally) for tally in tallies]))

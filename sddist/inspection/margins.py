@@ -1,0 +1,156 @@
+"""What each location, or each period, recorded: the counts by which one is set against the rest.
+
+None of them depends on how the events fell between the groups, so none can be the gap itself.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import NamedTuple, Self
+
+import numpy as np
+from scipy import special
+
+from sddist.numerics.rows import Floats, Integers
+from sddist.spec.unknown import is_unknown
+from sddist.tables.records.inventory import Census
+from sddist.tables.records.tally import (
+    EVENT,
+    FATES,
+    FIRST_REASON,
+    LOST_REASON,
+    REASONS,
+    PeriodSums,
+)
+
+MOST_LABELS = 30  # of the group's column, the commonest, that are looked at
+SURE_Z = 3.0  # standard errors that are taken off a difference before it is judged
+SLIGHT_SHARE = 0.01  # of blanks: any smaller share is as good as this one
+COMMON_SHARE = 0.05  # of the rows, for a group's absence to matter
+ALL_BUT_ABSENT = 0.1  # of a group's usual share
+
+
+class Measure(NamedTuple):
+    """One figure for each location or period. It is a share on the scale of log-odds, or a log."""
+
+    sign: str  # what is measured, as `notices.records` knows it
+    value: Floats
+    variance: Floats
+    rows: Floats  # that it rests on
+    count: Floats | None = None  # of those rows, if it is a share
+    label: str = ""  # of the group, if it is a group's share
+
+    @classmethod
+    def share(cls, sign: str, count: Floats, rows: Floats, label: str = "") -> Self:
+        """Half a row on each side keeps the log-odds of none finite (Haldane 1956)."""
+        some, rest = count + 0.5, rows - count + 0.5
+        return cls(sign, np.log(some / rest), 1 / some + 1 / rest, rows, count, label)
+
+    @classmethod
+    def mean_log(cls, sign: str, moments: Floats) -> Self:
+        """moments: (3, places), the sums of 1, of the logs and of their squares."""
+        rows, mean, square = moments[0], *moments[1:] / np.maximum(moments[0], 1)
+        spread = rows @ (square - mean**2).clip(0) / max(rows.sum(), 1)
+        return cls(sign, mean, spread / np.maximum(rows, 1), rows)
+
+    def plain(self, value: float) -> float:
+        """Return a value as people would say it: a share, or a geometric mean."""
+        return float(np.exp(value) if self.count is None else special.expit(value))
+
+    def observed(self, place: int) -> float:
+        if self.count is None:
+            return self.plain(self.value[place])
+        return float(self.count[place] / self.rows[place])
+
+
+@dataclass(frozen=True)
+class Margins:
+    """Every array's first axis is of the locations, or of the periods."""
+
+    labels: tuple[str, ...]  # the commonest that name a real group, compared or not
+    of_label: Floats  # (places, labels): rows, usable or not
+    fates: Floats  # (places, FATES): rows that have a real group
+    unknown: Floats  # (places, 2): non-events and events of rows whose group is not known
+    scales: dict[str, Floats]  # as in the tally: (3, places)
+
+    @classmethod
+    def of_locations(cls, census: Census) -> Self:
+        fates, kinds = census.tally.fates, (len(census.book.groups.names) + 1) * FATES
+        location, kind = np.divmod(fates.places, kinds)
+        size = len(census.inventory.locations)
+        return cls._of(census, location, kind, fates.rows.astype(float), size, by_period=False)
+
+    @classmethod
+    def of_periods(cls, census: Census) -> Self | None:
+        sums, size = census.tally.period_fates, len(census.inventory.periods)
+        if sums is None or size < 2:
+            return None
+        return cls._of(census, _period(sums, census), sums.key, sums.sums[0], size, by_period=True)
+
+    @classmethod
+    def _of(
+        cls,
+        census: Census,
+        place: Integers,
+        kind: Integers,
+        rows: Floats,
+        size: int,
+        by_period: bool,
+    ) -> Self:
+        """The place `size` stands for none."""
+
+        def table(column: Integers, columns: int) -> Floats:
+            counts = np.bincount(place * columns + column, rows, (size + 1) * columns)
+            return counts.reshape(-1, columns)[:size].astype(float)
+
+        def by_place(sums: PeriodSums) -> Floats:
+            own = _period(sums, census) if by_period else sums.key
+            return np.array([np.bincount(own, column, size + 1)[:size] for column in sums.sums])
+
+        names, (label, fate) = census.book.groups.names, np.divmod(kind, FATES)
+        rows = rows * np.array([*(not is_unknown(name) for name in names), False])[label]
+        sizes = np.bincount(label, rows, len(names) + 1)
+        commonest = np.argsort(-sizes, kind="stable")[: min(MOST_LABELS, np.count_nonzero(sizes))]
+        column = np.full(len(sizes), len(commonest))
+        column[commonest] = range(len(commonest))
+        unknown = np.zeros((2, size))
+        if census.tally.unknown is not None:
+            unknown = by_place(census.tally.unknown)
+        return cls(
+            labels=tuple(names[code] for code in commonest),
+            of_label=table(column[label], len(commonest) + 1)[:, :-1],
+            fates=table(fate, FATES),
+            unknown=np.column_stack([unknown[0] - unknown[1], unknown[1]]),
+            scales={role: by_place(sums) for role, sums in census.tally.scales.items()},
+        )
+
+    @property
+    def usable(self) -> Floats:
+        return self.fates[:, :FIRST_REASON].sum(1)
+
+    def rate(self) -> Measure:
+        rows = self.usable + self.fates[:, REASONS[LOST_REASON]]
+        return Measure.share("events", self.fates[:, EVENT], rows)
+
+    def blanks(self) -> Iterator[Measure]:
+        """The group is looked at within each outcome: a few blanks may be many of the events."""
+        lacking = self.fates[:, REASONS["missing outcome"]]
+        yield Measure.share("no_outcome", lacking, self.usable + lacking)
+        # The groups that are not compared are taken to have the rate of those that are.
+        scale = 1 + self.fates[:, REASONS["group not compared"]] / np.maximum(self.usable, 1)
+        for outcome, sign in enumerate(["no_group", "no_group_of_events"]):
+            unknown = self.unknown[:, outcome]
+            yield Measure.share(sign, unknown, unknown + scale * self.fates[:, outcome])
+
+    def groups(self) -> Iterator[Measure]:
+        for label, rows in zip(self.labels, self.of_label.T, strict=True):
+            yield Measure.share("group", rows, self.fates.sum(1), label)
+
+    def scale(self, role: str) -> Measure | None:
+        return Measure.mean_log(role, self.scales[role]) if role in self.scales else None
+
+
+def _period(sums: PeriodSums, census: Census) -> Integers:
+    """Return each entry's index among the periods with records, or their number if it has none."""
+    periods = census.inventory.periods
+    is_known = np.isin(sums.period, periods)
+    return np.where(is_known, np.searchsorted(periods, sums.period), len(periods))

@@ -1,0 +1,155 @@
+"""Locations whose records stand apart, and which would be named for how they keep them.
+
+Each of a location's margins is set against the median of all the locations', in units of their
+robust spread. Where real places differ widely that spread is wide, and nothing stands apart.
+"""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+from scipy import special
+
+from sddist.design.records import FEWEST_UNITS, Inventory, SetAside
+from sddist.design.status import has_both_groups, leaves_a_comparison
+from sddist.inspection.margins import (
+    ALL_BUT_ABSENT,
+    COMMON_SHARE,
+    SLIGHT_SHARE,
+    SURE_Z,
+    Margins,
+    Measure,
+)
+from sddist.notices import Notice, records
+from sddist.notices.table import NAMED
+from sddist.numerics.rows import Flags, Floats
+from sddist.spec.reading import Reading
+from sddist.tables.records.inventory import Census
+
+ODD_RECORDS = "odd_records"
+FAR_SPREADS = 6
+# A share of exactly none or all is the very mark of a habit, so less will do: it must be this
+# unlikely even in a location that is so many spreads out.
+NONE_OR_ALL_SPREADS, NONE_OR_ALL_CHANCE = 4, 1e-4
+LEAST_SPREAD = 0.25  # of log-odds, or of logs
+# A few locations say little of the spread, so a wide one is averaged in, as half a location.
+WIDE_SPREAD, WIDE_SPREAD_PLACES = 1.0, 0.5
+FEWEST_PLACES = 3
+FEWEST_EXPECTED = 5  # rows of the rarer kind, for a location's log-odds to be about unbiased
+LEAST_UNIT_RATIO = 10  # amounts differ severalfold by case mix, but by more in another unit
+MEDIAN_DEVIATION = 0.6745  # of the standard normal
+
+
+class Yardstick(NamedTuple):
+    typical: float
+    spread: float
+
+
+class Oddity(NamedTuple):
+    measure: Measure
+    typical: float
+    is_odd: Flags  # of each location
+
+
+def odd_places(census: Census, spec: Reading) -> tuple[SetAside, list[Notice]]:
+    """Return the cells of such locations, unless they were accepted, and a warning of them."""
+    inventory = census.inventory
+    is_judged = inventory.rows.any(1)
+    if inventory.units is not None:  # the rows of a few units may well be all alike
+        is_judged &= inventory.units.max(1) >= FEWEST_UNITS
+    evidence: dict[int, records.Evidence] = {}
+    for measure, typical, is_odd in _oddities(Margins.of_locations(census), inventory):
+        for place in np.flatnonzero(is_odd & is_judged).tolist():
+            figures = measure.plain(typical), measure.observed(place)
+            evidence.setdefault(place, records.Evidence(measure.sign, measure.label, *figures))
+
+    cells = np.zeros(inventory.rows.shape, bool)
+    cells[list(evidence)] = True
+    is_kept = ODD_RECORDS in spec.accept or not leaves_a_comparison(inventory, cells)
+    notes = {place: records.note_of(found) for place, found in evidence.items()}
+    aside = SetAside(ODD_RECORDS, cells & (not is_kept), notes)
+    if not evidence:
+        return aside, []
+    names = inventory.location_names or inventory.locations
+    largest = sorted(evidence, key=lambda place: (-inventory.rows[place].sum(), place))[:NAMED]
+    named = [(names[place], evidence[place]) for place in largest]
+    return aside, [records.warning_of(named, len(evidence), is_kept)]
+
+
+def _oddities(margins: Margins, inventory: Inventory) -> Iterator[Oddity]:
+    """Yield them in the order in which they best explain a location that has several."""
+    for blanks in margins.blanks():
+        if usual := _yardstick(blanks, SLIGHT_SHARE):
+            floored = usual._replace(typical=max(usual.typical, special.logit(SLIGHT_SHARE)))
+            yield Oddity(blanks, usual.typical, _side(blanks, floored) > 0)
+
+    rate = margins.rate()
+    if usual := _yardstick(rate):
+        side = _side(rate, usual)
+        yield Oddity(rate, usual.typical, (side != 0) & _both_sides_lean(side, usual, inventory))
+
+    amount = margins.scale("amount")
+    if amount and (usual := _yardstick(amount)):
+        is_far = np.abs(amount.value - usual.typical) > np.log(LEAST_UNIT_RATIO)
+        yield Oddity(amount, usual.typical, is_far & (_side(amount, usual) != 0))
+
+    for group in margins.groups():
+        usual = _yardstick(group)
+        if usual and group.plain(usual.typical) >= COMMON_SHARE:
+            is_absent = special.expit(group.value) < ALL_BUT_ABSENT * group.plain(usual.typical)
+            is_odd = is_absent & (_side(group, usual) < 0)
+            yield Oddity(group, usual.typical, is_odd & _compares_others(group.label, inventory))
+
+
+def _yardstick(measure: Measure, least_share: float = 0) -> Yardstick | None:
+    """Return the locations' median, and their spread net of sampling noise.
+
+    The spread s makes the median of |value - median| / sqrt(s^2 + variance) that of a normal law.
+    Each location's term is at that median for one s^2, and the answer is the median of those.
+    """
+    is_measured = measure.rows >= FEWEST_EXPECTED
+    if measure.count is not None:
+        share = measure.count.sum() / max(measure.rows.sum(), 1)
+        is_measured = measure.rows * min(share, 1 - share) >= FEWEST_EXPECTED
+        is_measured |= measure.rows * least_share >= 1
+    values, places = measure.value[is_measured], int(is_measured.sum())
+    if places < FEWEST_PLACES:
+        return None
+    typical = float(np.median(values))
+    squares = ((values - typical) / MEDIAN_DEVIATION) ** 2 - measure.variance[is_measured]
+    variances = [max(np.median(squares), 0), WIDE_SPREAD**2]
+    variance = np.average(variances, weights=[places, WIDE_SPREAD_PLACES])
+    return Yardstick(typical, max(float(np.sqrt(variance)), LEAST_SPREAD))
+
+
+def _side(measure: Measure, usual: Yardstick) -> Floats:
+    """Return 1 where a location is surely far above the others, -1 where far below, and else 0."""
+    distance = measure.value - usual.typical
+    is_far = np.abs(distance) - SURE_Z * np.sqrt(measure.variance) > FAR_SPREADS * usual.spread
+    side = np.sign(distance) * (is_far & (measure.rows > 0))
+    if measure.count is not None:
+        for end, count in ((-1, 0), (1, measure.rows)):
+            log_chance = special.log_expit(end * usual.typical + NONE_OR_ALL_SPREADS * usual.spread)
+            is_unlikely = measure.rows * log_chance < np.log(NONE_OR_ALL_CHANCE)
+            side[(measure.count == count) & is_unlikely] = end
+    return side
+
+
+def _both_sides_lean(side: Floats, usual: Yardstick, inventory: Inventory) -> Flags:
+    """A habit moves every group's rate. If it is one side's alone that is far, that is a gap."""
+    leans = np.ones(len(side), bool)
+    for groups in (slice(1), slice(1, None)):
+        events, rows = (n[:, groups].sum(1) for n in (inventory.events, inventory.rows))
+        rate = Measure.share("events", events.astype(float), rows.astype(float))
+        if own := _yardstick(rate):
+            is_far = side * (rate.value - own.typical) > FAR_SPREADS / 2 * usual.spread
+            leans &= is_far | (events == np.where(side > 0, rows, 0))
+    return leans
+
+
+def _compares_others(label: str, inventory: Inventory) -> Flags:
+    """A group's absence does harm if its people may be among those of another comparison."""
+    if label == inventory.groups[0]:
+        return np.zeros(len(inventory.locations), bool)
+    is_other = np.array([name != label for name in inventory.groups[1:]])
+    return has_both_groups(inventory)[:, is_other].any(1)

@@ -1,0 +1,92 @@
+"""Locations and periods whose records stand apart from the others', and the evidence for it."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from sddist.notices import Notice, notice
+
+# By the sign: what was measured, where {} is a group's label.
+MEASURED = {
+    "events": "rate of events",
+    "no_outcome": "share of rows without an outcome",
+    "no_group": "share of non-events without a known group",
+    "no_group_of_events": "share of events without a known group",
+    "group": "share of {!r}",
+    "amount": "usual amount",
+    "weight": "usual weight",
+}
+_NO_SHARES = ("amount", "weight")
+
+
+class Evidence(NamedTuple):
+    sign: str
+    label: str
+    typical: float
+    own: float
+
+
+def figure(sign: str, value: float) -> str:
+    if sign in _NO_SHARES:
+        return f"{float(f'{value:.3g}'):,.10g}"
+    return f"{float(f'{100 * value:.2g}'):.10g}%"
+
+
+def _against_typical(
+    sign: str, label: str, typical: float, is_high: bool, own: float | None
+) -> str:
+    stated = "" if own is None else f"{figure(sign, own)}, "
+    # Where most locations have no blanks, their median is half a row's share, which means nothing.
+    usual = "under 1%" if sign.startswith("no_") and typical < 0.01 else figure(sign, typical)
+    direction = "above" if is_high else "below"
+    return (
+        f"{MEASURED[sign].format(label)} is {stated}far {direction} the typical location's {usual}"
+    )
+
+
+@notice
+def records_stand_apart(sign: str, label: str, typical: float, is_high: bool) -> str:
+    """A note is shown under any --suppress-below, so it has no figure of the location's own."""
+    return f"Its {_against_typical(sign, label, typical, is_high, None)}."
+
+
+@notice
+def odd_records(
+    locations: Sequence[str],
+    count: int,
+    signs: Sequence[tuple[str, str, float, bool]],
+    own_share: Sequence[float] | None,
+    is_kept: bool,
+) -> str:
+    """`locations` are the largest of `count`. Each has the fields of its note, and its own figure."""
+    own = own_share or [None] * len(locations)
+    found = "; ".join(
+        f"in {name!r} the {_against_typical(*sign, figure)}"
+        for name, sign, figure in zip(locations, signs, own, strict=True)
+    )
+    more = f"; and {count - len(locations):,} more" if count > len(locations) else ""
+    which, they = ("one location", "It is") if count == 1 else (f"{count:,} locations", "They are")
+    fate = (
+        "kept in the estimates, and may be named for that alone."
+        if is_kept
+        else "left out of every estimate. If the records are right, add --accept odd_records."
+    )
+    return f"The records of {which} stand apart: {found}{more}. {they} {fate}"
+
+
+def note_of(found: Evidence) -> Notice:
+    return records_stand_apart(*_without_own(found))
+
+
+def warning_of(named: Sequence[tuple[str, Evidence]], count: int, is_kept: bool) -> Notice:
+    return odd_records(
+        locations=[name for name, _ in named],
+        count=count,
+        signs=[_without_own(found) for _, found in named],
+        own_share=[found.own for _, found in named],
+        is_kept=is_kept,
+    )
+
+
+def _without_own(found: Evidence) -> tuple[str, str, float, bool]:
+    typical = float(f"{found.typical:.3g}")  # a median is one location's own figure
+    return found.sign, found.label, typical, found.own > found.typical

@@ -78,9 +78,9 @@ class PieceRanges(NamedTuple):
 class SetAside(NamedTuple):
     """Cells whose rows could be used, but are kept out of every estimate."""
 
-    reason: str  # for leaving their rows out, and the status of their comparisons
-    cells: NDArray[np.bool_]  # locations by groups
-    notes: Mapping[int, Notice]  # of those comparisons, by location
+    reason: str  # for leaving their rows out, and the status of a comparison that loses a side
+    cells: NDArray[np.bool_]  # (locations, groups, periods); a last axis of 1 means every period
+    notes: Mapping[int, Notice]  # of the comparisons that lose any rows, by location
 
 
 class UnknownGroup(NamedTuple):

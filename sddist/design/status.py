@@ -7,7 +7,7 @@ would keep a small group only where it was unlucky, and then test it as if it ha
 import numpy as np
 from numpy.typing import NDArray
 
-from sddist.design.records import FEWEST_UNITS, Inventory
+from sddist.design.records import FEWEST_UNITS, Inventory, SetAside
 from sddist.numerics.rows import Flags, Floats, Integers
 from sddist.spec.method import Method
 
@@ -17,7 +17,8 @@ OWN_MODEL_ROWS = 30  # of each side; a higher --min-rows does not take a locatio
 def statuses(inventory: Inventory, method: Method) -> NDArray[np.str_]:
     """Return "ok", or why a comparison is not ranked unless its test waives `too_few_events`."""
     rows, expected = _of_scarcer_side(inventory.rows), _expected_events(inventory)
-    faults = {aside.reason: has_side_in(aside.cells) for aside in inventory.set_aside} | {
+    faults = {aside.reason: loses_a_side(aside, inventory) for aside in inventory.set_aside}
+    faults |= {
         "group_absent": rows == 0,
         "too_few_rows": rows < method.min_rows,
         "too_few_units": ~_has_units(inventory),
@@ -30,8 +31,12 @@ def has_both_groups(inventory: Inventory) -> Flags:
     return _of_scarcer_side(inventory.rows) > 0
 
 
-def has_side_in(cells: Flags) -> Flags:
-    return cells[:, :1] | cells[:, 1:]
+def loses_rows(aside: SetAside) -> Flags:
+    return _on_either_side(aside.cells.any(2))
+
+
+def loses_a_side(aside: SetAside, inventory: Inventory) -> Flags:
+    return _on_either_side(aside.cells.any(2) & (inventory.rows == 0))
 
 
 def leaves_a_comparison(inventory: Inventory, cells: Flags) -> bool:
@@ -72,6 +77,10 @@ def _has_units(inventory: Inventory) -> Flags:
     if inventory.units is None:
         return np.ones(inventory.rows[:, 1:].shape, bool)
     return inventory.units >= FEWEST_UNITS
+
+
+def _on_either_side(cells: Flags) -> Flags:
+    return cells[:, :1] | cells[:, 1:]
 
 
 def _of_scarcer_side(counts: Integers) -> Integers:

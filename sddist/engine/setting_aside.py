@@ -1,4 +1,4 @@
-"""Taking whole cells out of the records, before anything is learned from them.
+"""Taking cells, or some of their periods, out of the records, before anything is learned from them.
 
 What is left is counted again, so the run goes on as if the table had never had those rows. Only
 the records that the workers hold are read, and only if there is something to set aside.
@@ -24,23 +24,25 @@ def set_aside(
     pieces: Sequence[Lazy], inventory: Inventory, aside: SetAside, census: Census, runner: Runner
 ) -> tuple[list[Lazy], Inventory]:
     """`inventory` is that of the pieces, and `census` that of the table as it was read."""
-    if not inventory.rows[aside.cells].any():
+    if not inventory.rows[aside.cells.any(2)].any():
         return list(pieces), inventory
     cells, book = constant(aside.cells), constant(census.book)
     kept = runner.persist([task(_outside, cells, piece) for piece in pieces])
     sums = [
         tree(add_tallies, [task(_contents, book, piece) for piece in kept]),
+        tree(_add, [task(_outcomes, piece, shape=inventory.rows.shape) for piece in kept]),
         tree(_union, [task(_periods, piece) for piece in kept]),
     ]
-    contents, periods = runner.compute(together(sums))
+    contents, outcomes, periods = runner.compute(together(sums))
     if len(periods) < len(inventory.periods):
         numbering = constant(Numbering(None, tuple(periods)))
         kept = runner.persist([task(Numbering.apply, numbering, piece) for piece in kept])
-    return kept, without(census, inventory, aside, contents, periods)
+    return kept, without(census, inventory, aside, contents, outcomes, periods)
 
 
 def _outside(cells: Flags, records: Records) -> Records:
-    return where(records, ~cells[records.location, records.group])
+    period = records.period if cells.shape[2] > 1 else 0
+    return where(records, ~cells[records.location, records.group, period])
 
 
 def _contents(book: Codebook, records: Records) -> Contents:
@@ -58,6 +60,18 @@ def _contents(book: Codebook, records: Records) -> Contents:
         feature[name] = np.where(levels == len(labels.names), MISSING, levels.astype(np.int32))
     given = {name: values for name, values in role.items() if values is not None}
     return Contents.of_usable(Decoded(given, feature), book)
+
+
+def _outcomes(records: Records, shape: tuple[int, int]) -> Integers:
+    """Count each cell's non-events and events."""
+    shape_with_lost = (*shape, LOST + 1)
+    kind = np.ravel_multi_index((records.location, records.group, records.outcome), shape_with_lost)
+    counts = np.bincount(kind, records.count, np.prod(shape_with_lost))
+    return counts.reshape(shape_with_lost)[..., :LOST].astype(np.int64)
+
+
+def _add(*counts: Integers) -> Integers:
+    return np.sum(counts, 0)
 
 
 def _periods(records: Records) -> Integers:

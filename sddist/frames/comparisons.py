@@ -9,7 +9,7 @@ import pandas as pd
 from sddist import columns
 from sddist.columns import labelled
 from sddist.design.records import FEWEST_UNITS, Inventory
-from sddist.design.status import has_papers_fits, has_side_in
+from sddist.design.status import has_papers_fits, loses_a_side, loses_rows
 from sddist.inference.estimates import Estimates
 from sddist.inference.estimates.inputs import comparison_number
 from sddist.inference.estimates.ranking import reranked_by_sdd
@@ -37,7 +37,7 @@ def every_comparison(
     group += 1
     distances = paper.distances
     with_sdd = comparison_number(distances.location, distances.group, inventory)
-    counts, events = _counts_as_read(inventory)
+    counts, events = _counts_to_show(inventory)
     rows = estimates.comparisons.assign(
         location=labelled(inventory.locations, location),
         location_name=labelled(inventory.location_names or inventory.locations, location),
@@ -64,9 +64,10 @@ def every_comparison(
     notes = [" ".join(map(str, _notes(row, method))) for row in causes.itertuples()]
     rows = rows.assign(note=notes)
     for aside in reversed(inventory.set_aside):  # so that the first reason stands
-        is_aside = has_side_in(aside.cells).T.ravel()
-        rows.loc[is_aside, "status"] = aside.reason
-        rows.loc[is_aside, "note"] = [str(aside.notes[place]) for place in location[is_aside]]
+        is_lost, is_noted = loses_a_side(aside, inventory).T.ravel(), loses_rows(aside).T.ravel()
+        rows.loc[is_lost, ["status", "note"]] = aside.reason, ""
+        noted = zip(rows["note"][is_noted], location[is_noted], strict=True)
+        rows.loc[is_noted, "note"] = [f"{note} {aside.notes[i]}".strip() for note, i in noted]
     return rows
 
 
@@ -93,12 +94,14 @@ def warnings_of(
         yield notices.first_band(round(100 * early))
 
 
-def _counts_as_read(inventory: Inventory) -> tuple[Integers, Integers]:
-    """Return each cell's rows and events, with those that were set aside."""
+def _counts_to_show(inventory: Inventory) -> tuple[Integers, Integers]:
+    """Return each cell's rows and events. One that was set aside whole shows what it had."""
     if inventory.events_aside is None:
         return inventory.rows, inventory.events
-    aside = sum(inventory.left_out[aside.reason] for aside in inventory.set_aside)
-    return inventory.rows + aside, inventory.events + inventory.events_aside
+    is_empty = inventory.rows == 0
+    rows_aside = sum(inventory.left_out[aside.reason] for aside in inventory.set_aside)
+    rows = np.where(is_empty, rows_aside, inventory.rows)
+    return rows, np.where(is_empty, inventory.events_aside, inventory.events)
 
 
 def _why_absent(inventory: Inventory, location: Integers, group: Integers) -> Any:

@@ -3,13 +3,14 @@
 None of them depends on how the events fell between the groups, so none can be the gap itself.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import NamedTuple, Self
 
 import numpy as np
 from scipy import special
 
+from sddist.design.records import Inventory
 from sddist.numerics.rows import Floats, Integers
 from sddist.spec.unknown import is_unknown
 from sddist.tables.records.inventory import Census
@@ -74,40 +75,47 @@ class Margins:
 
     @classmethod
     def of_locations(cls, census: Census) -> Self:
-        fates, kinds = census.tally.fates, (len(census.book.groups.names) + 1) * FATES
-        location, kind = np.divmod(fates.places, kinds)
-        size = len(census.inventory.locations)
-        return cls._of(census, location, kind, fates.rows.astype(float), size, by_period=False)
+        fates, size = census.tally.fates, len(census.inventory.locations)
+        sums = PeriodSums(np.zeros(len(fates.rows)), fates.places, fates.rows[None].astype(float))
+        return cls._of(census, sums, size, lambda location, _: location)
 
     @classmethod
-    def of_periods(cls, census: Census) -> Self | None:
-        sums, size = census.tally.period_fates, len(census.inventory.periods)
+    def of_periods(cls, census: Census, kept: Inventory) -> Self | None:
+        """Count the locations that are kept, in their periods."""
+        sums, size = census.tally.period_fates, len(kept.periods)
         if sums is None or size < 2:
             return None
-        return cls._of(census, _period(sums, census), sums.key, sums.sums[0], size, by_period=True)
+        has_rows = np.append(kept.rows.any(1), False)
+
+        def index(location: Integers, period: Floats) -> Integers:
+            is_kept = has_rows[location] & np.isin(period, kept.periods)
+            return np.where(is_kept, np.searchsorted(kept.periods, period), size)
+
+        return cls._of(census, sums, size, index)
 
     @classmethod
     def _of(
         cls,
         census: Census,
-        place: Integers,
-        kind: Integers,
-        rows: Floats,
+        fates: PeriodSums,
         size: int,
-        by_period: bool,
+        place_of: Callable[[Integers, Floats], Integers],
     ) -> Self:
-        """The place `size` stands for none."""
+        """`place_of` takes locations and periods. It gives `size` for rows that do not count."""
 
         def table(column: Integers, columns: int) -> Floats:
             counts = np.bincount(place * columns + column, rows, (size + 1) * columns)
             return counts.reshape(-1, columns)[:size].astype(float)
 
         def by_place(sums: PeriodSums) -> Floats:
-            own = _period(sums, census) if by_period else sums.key
+            own = place_of(sums.key, sums.period)
             return np.array([np.bincount(own, column, size + 1)[:size] for column in sums.sums])
 
-        names, (label, fate) = census.book.groups.names, np.divmod(kind, FATES)
-        rows = rows * np.array([*(not is_unknown(name) for name in names), False])[label]
+        names = census.book.groups.names
+        shape = len(census.inventory.locations) + 1, len(names) + 1, FATES
+        location, label, fate = np.unravel_index(fates.key, shape)
+        place = place_of(location, fates.period)
+        rows = fates.sums[0] * np.array([*(not is_unknown(name) for name in names), False])[label]
         sizes = np.bincount(label, rows, len(names) + 1)
         commonest = np.argsort(-sizes, kind="stable")[: min(MOST_LABELS, np.count_nonzero(sizes))]
         column = np.full(len(sizes), len(commonest))
@@ -147,10 +155,3 @@ class Margins:
 
     def scale(self, role: str) -> Measure | None:
         return Measure.mean_log(role, self.scales[role]) if role in self.scales else None
-
-
-def _period(sums: PeriodSums, census: Census) -> Integers:
-    """Return each entry's index among the periods with records, or their number if it has none."""
-    periods = census.inventory.periods
-    is_known = np.isin(sums.period, periods)
-    return np.where(is_known, np.searchsorted(periods, sums.period), len(periods))

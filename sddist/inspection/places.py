@@ -67,7 +67,7 @@ def odd_places(census: Census, spec: Reading) -> tuple[SetAside, list[Notice]]:
     cells[list(evidence)] = True
     is_kept = ODD_RECORDS in spec.accept or not leaves_a_comparison(inventory, cells)
     notes = {place: records.note_of(found) for place, found in evidence.items()}
-    aside = SetAside(ODD_RECORDS, cells & (not is_kept), notes)
+    aside = SetAside(ODD_RECORDS, cells[..., None] & (not is_kept), notes)
     if not evidence:
         return aside, []
     names = inventory.location_names or inventory.locations

@@ -57,7 +57,7 @@ def odd_records(
     own_share: Sequence[float] | None,
     is_kept: bool,
 ) -> str:
-    """`locations` are the largest of `count`. Each has the fields of its note, and its own figure."""
+    """`locations` are the largest of `count`. Each has its note's fields, and its own figure."""
     own = own_share or [None] * len(locations)
     found = "; ".join(
         f"in {name!r} the {_against_typical(*sign, figure)}"

@@ -16,6 +16,7 @@ from sddist.engine.setting_aside import set_aside
 from sddist.progress import Progress
 from sddist.spec import Spec
 from sddist.tables import open_table
+from sddist.tables.records.inventory import cells_by_period
 from tests.generators.habits import PEOPLE, followed, noise, people
 
 
@@ -31,18 +32,20 @@ def read(table, spec, runner):
 def test_the_rest_is_counted_as_if_it_were_alone(roles):
     table = followed(1, 3_000)
     is_aside = (table["place"] == "P03") | (table["place"] + table["race"] == "P07Black")
+    year = np.where(is_aside, 2015, 2016 + table.index % 3)
+    is_aside |= (table["place"] == "P09") & (year == 2017)
     table = table.assign(
         w=1 + noise(table) + 9 * is_aside,
         u=1 + table.index % 40,
-        year=np.where(is_aside, 2015, 2016 + table.index % 3),
+        year=year,
         age=(table["age"] + 30 * is_aside).mask(noise(table, 1) < 0.1),
         sex=table["sex"].mask(noise(table, 2) < 0.1),
     )
     spec = Spec.build(PEOPLE | roles | {"features": "age,sex", "period": "year"})
     with closing(Runner(None, 1)) as runner:
         census, pieces = read(table, spec, runner)
-        cells = np.zeros((30, 2), bool)
-        cells[3], cells[7, 1] = True, True
+        cells = np.zeros((30, 2, 4), bool)
+        cells[3] = cells[7, 1] = cells[9, :, 2] = True
         aside = SetAside("why", cells, {})
         pieces, kept = set_aside(pieces, census.inventory, aside, census, runner)
         # Without an outcome, those rows keep their labels in the table and nothing else.
@@ -53,6 +56,9 @@ def test_the_rest_is_counted_as_if_it_were_alone(roles):
     apart = {"left_out": {}, "set_aside": (), "events_aside": None, "pieces": None}
     np.testing.assert_equal(vars(replace(kept, **apart)), vars(replace(alone.inventory, **apart)))
     np.testing.assert_equal(kept.left_out["why"] + kept.rows, census.inventory.rows)
+    rows, events = cells_by_period(alone, alone.inventory)
+    np.testing.assert_equal([rows.sum(2), events.sum(2)], [kept.rows, kept.events])
+    assert (rows[9].sum(0) > 0).tolist() == [True, False, True]
     assert kept.periods == (2016, 2017, 2018)
     assert np.flatnonzero(statuses(kept, spec) == "why").tolist() == [3, 7]
 

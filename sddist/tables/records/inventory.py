@@ -112,14 +112,36 @@ def _count(tally: Tally, book: Codebook) -> Inventory:
     )
 
 
-def without(
-    census: Census, inventory: Inventory, aside: SetAside, kept: Contents, periods: Counts
-) -> Inventory:
-    """Return the inventory once some more cells are set aside.
+def cells_by_period(census: Census, kept: Inventory) -> tuple[Counts, Counts]:
+    """Return the rows and the events of the cells that are kept: (locations, groups, periods).
 
-    `kept` is what the other cells hold, and `periods` are the indexes of those that they are in.
+    A table without periods has one.
     """
-    rows, events = (counts * ~aside.cells for counts in (inventory.rows, inventory.events))
+    book, sums = census.book, census.tally.period_fates
+    if sums is None:
+        return kept.rows[..., None], kept.events[..., None]
+    entries = np.flatnonzero(sums.key % FATES < FIRST_REASON)
+    entries = entries[kept.rows[_cell(sums.key[entries], book)] > 0]
+    places, period = sums.key[entries], np.searchsorted(kept.periods, sums.period[entries])
+    counts = np.zeros((2, *kept.rows.shape, len(kept.periods)), np.int64)
+    counts[(places % FATES, *_cell(places, book), period)] = sums.sums[0, entries]
+    return counts.sum(0), counts[EVENT]
+
+
+def without(
+    census: Census,
+    inventory: Inventory,
+    aside: SetAside,
+    kept: Contents,
+    outcomes: Counts,
+    periods: Counts,
+) -> Inventory:
+    """Return the inventory once some more rows are set aside.
+
+    The others hold `kept`, are counted in `outcomes` as (locations, groups, non-event or event),
+    and lie in the `periods` that have these indexes.
+    """
+    rows, events = outcomes.sum(2), outcomes[..., EVENT].copy()
     earlier = 0 if inventory.events_aside is None else inventory.events_aside
     has_rows, (first, last) = rows.any(1), inventory.pieces
     values = tuple(inventory.periods[index] for index in periods)
@@ -175,17 +197,22 @@ def _fate(tally: Tally) -> Counts:
     return tally.fates.places % FATES
 
 
+def _cell(places: Counts, book: Codebook) -> tuple[Counts, NDArray[np.int16]]:
+    """Return the location and the compared group of each of the fates' places."""
+    location, label = np.divmod(places // FATES, len(book.groups.names) + 1)
+    return location, book.comparison_places()[label]
+
+
 def _by_cell(tally: Tally, book: Codebook, chosen: NDArray[np.bool_]) -> Counts:
     """Add up some of the tally's fates: locations by compared groups."""
-    location, label = np.divmod(tally.fates.places[chosen] // FATES, len(book.groups.names) + 1)
     counts = np.zeros((len(book.locations.names) + 1, len(book.compared) + 1), np.int64)
-    np.add.at(counts, (location, book.comparison_places()[label]), tally.fates.rows[chosen])
+    np.add.at(counts, _cell(tally.fates.places[chosen], book), tally.fates.rows[chosen])
     return counts[:-1, :-1].copy()
 
 
 def _piece_ranges(tally: Tally, book: Codebook) -> PieceRanges:
     fates, usable, locations = tally.fates, _fate(tally) < FIRST_REASON, len(book.locations.names)
-    location = fates.places[usable] // FATES // (len(book.groups.names) + 1)
+    location, _ = _cell(fates.places[usable], book)
     first, last = np.full(locations, np.iinfo(np.int64).max), np.full(locations, -1)
     np.minimum.at(first, location, fates.first_piece[usable])
     np.maximum.at(last, location, fates.last_piece[usable])

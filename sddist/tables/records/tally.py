@@ -247,7 +247,7 @@ class Tally(Contents):
     gaps: dict[str, Counts]  # of each feature, by group: missing cells in otherwise usable rows
     blanks: dict[str, PeriodSums]  # of each feature, by location alone: those in usable rows
     periods: Periods | None  # of the rows that become records
-    period_fates: PeriodSums | None  # rows by label * FATES + fate
+    period_fates: PeriodSums | None  # by the same places as `fates`
     # Of the weight and the amount, by location: rows above zero, their logs, and the logs' squares.
     scales: dict[str, PeriodSums]
     peers: dict[str, PeerTally]
@@ -274,8 +274,8 @@ class Tally(Contents):
         roles, locations, labels = book.roles, len(book.locations.names), len(book.groups.names)
         location = np.where(rows.role["location"] == MISSING, locations, rows.role["location"])
         label = np.where(rows.role["group"] == MISSING, labels, rows.role["group"])
-        kind = label.astype(np.int64) * FATES + fate
-        places = location.astype(np.int64) * ((labels + 1) * FATES) + kind
+        places: Counts = (location.astype(np.int64) * (labels + 1) + label) * FATES
+        places += fate
         is_usable = fate < FIRST_REASON
         compared: Arrays = {"group": group, "outcome": fate}
         usable = Decoded(rows.role | compared, rows.feature, rows.peer).take(is_usable)
@@ -297,7 +297,7 @@ class Tally(Contents):
         if roles.period:
             has_period = ~rows.blank_role["period"]
             period = as_periods(rows.role["period"][has_period], book)
-            period_fates = PeriodSums.of(period, kind[has_period], [counts(has_period)])
+            period_fates = PeriodSums.of(period, places[has_period], [counts(has_period)])
             is_record = np.isin(period_fates.key % FATES, [NON_EVENT, EVENT, REASONS[LOST_REASON]])
             periods = Periods.of(period_fates.period[is_record])
             usable_period = period[is_usable[has_period]]

@@ -32,7 +32,7 @@ def has_both_groups(inventory: Inventory) -> Flags:
 
 
 def loses_rows(aside: SetAside) -> Flags:
-    return _on_either_side(aside.cells.any(2))
+    return _on_either_side(aside.cells.sum(2) > 0)
 
 
 def loses_a_side(aside: SetAside, inventory: Inventory) -> Flags:

@@ -5,6 +5,7 @@ the records that the workers hold are read, and only if there is something to se
 """
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
@@ -47,7 +48,7 @@ def _outside(cells: Flags, records: Records) -> Records:
 
 def _contents(book: Codebook, records: Records) -> Contents:
     records = where(records, records.outcome != LOST)
-    role = {
+    role: dict[str, Any] = {
         "location": records.location,
         "group": records.group,
         "weight": records.sample_weight,

@@ -37,7 +37,7 @@ class Measure(NamedTuple):
     value: Floats
     variance: Floats
     rows: Floats  # that it rests on
-    count: Floats | None = None  # of those rows, if it is a share
+    part: Floats | None = None  # of those rows, if it is a share
     label: str = ""  # of the group, if it is a group's share
 
     @classmethod
@@ -49,18 +49,19 @@ class Measure(NamedTuple):
     @classmethod
     def mean_log(cls, sign: str, moments: Floats) -> Self:
         """moments: (3, places), the sums of 1, of the logs and of their squares."""
-        rows, mean, square = moments[0], *moments[1:] / np.maximum(moments[0], 1)
+        rows = moments[0]
+        mean, square = moments[1:] / np.maximum(rows, 1)
         spread = rows @ (square - mean**2).clip(0) / max(rows.sum(), 1)
         return cls(sign, mean, spread / np.maximum(rows, 1), rows)
 
     def plain(self, value: float) -> float:
         """Return a value as people would say it: a share, or a geometric mean."""
-        return float(np.exp(value) if self.count is None else special.expit(value))
+        return float(np.exp(value) if self.part is None else special.expit(value))
 
     def observed(self, place: int) -> float:
-        if self.count is None:
+        if self.part is None:
             return self.plain(self.value[place])
-        return float(self.count[place] / self.rows[place])
+        return float(self.part[place] / self.rows[place])
 
 
 @dataclass(frozen=True)
@@ -120,9 +121,8 @@ class Margins:
         commonest = np.argsort(-sizes, kind="stable")[: min(MOST_LABELS, np.count_nonzero(sizes))]
         column = np.full(len(sizes), len(commonest))
         column[commonest] = range(len(commonest))
-        unknown = np.zeros((2, size))
-        if census.tally.unknown is not None:
-            unknown = by_place(census.tally.unknown)
+        sums = census.tally.unknown
+        unknown = np.zeros((2, size)) if sums is None else by_place(sums)
         return cls(
             labels=tuple(names[code] for code in commonest),
             of_label=table(column[label], len(commonest) + 1)[:, :-1],
@@ -137,7 +137,8 @@ class Margins:
 
     def rate(self) -> Measure:
         rows = self.usable + self.fates[:, REASONS[LOST_REASON]]
-        return Measure.share("events", self.fates[:, EVENT], rows)
+        sign = "above_zero" if "amount" in self.scales else "events"
+        return Measure.share(sign, self.fates[:, EVENT], rows)
 
     def blanks(self) -> Iterator[Measure]:
         """The group is looked at within each outcome: a few blanks may be many of the events."""

@@ -83,12 +83,14 @@ def _oddities(margins: Margins, inventory: Inventory) -> Iterator[Oddity]:
             floored = usual._replace(typical=max(usual.typical, special.logit(SLIGHT_SHARE)))
             yield Oddity(blanks, usual.typical, _side(blanks, floored) > 0)
 
-    rate = margins.rate()
+    rate, amount = margins.rate(), margins.scale("amount")
     if usual := _yardstick(rate):
         side = _side(rate, usual)
+        if amount:  # zeros are then like blanks: a few are no habit, nor is having none
+            floored = usual._replace(typical=min(usual.typical, -special.logit(SLIGHT_SHARE)))
+            side = np.minimum(_side(rate, floored), 0)
         yield Oddity(rate, usual.typical, (side != 0) & _both_sides_lean(side, usual, inventory))
 
-    amount = margins.scale("amount")
     if amount and (usual := _yardstick(amount)):
         is_far = np.abs(amount.value - usual.typical) > np.log(LEAST_UNIT_RATIO)
         yield Oddity(amount, usual.typical, is_far & (_side(amount, usual) != 0))
@@ -108,8 +110,8 @@ def _yardstick(measure: Measure, least_share: float = 0) -> Yardstick | None:
     Each location's term is at that median for one s^2, and the answer is the median of those.
     """
     is_measured = measure.rows >= FEWEST_EXPECTED
-    if measure.count is not None:
-        share = measure.count.sum() / max(measure.rows.sum(), 1)
+    if measure.part is not None:
+        share = measure.part.sum() / max(measure.rows.sum(), 1)
         is_measured = measure.rows * min(share, 1 - share) >= FEWEST_EXPECTED
         is_measured |= measure.rows * least_share >= 1
     values, places = measure.value[is_measured], int(is_measured.sum())
@@ -127,11 +129,11 @@ def _side(measure: Measure, usual: Yardstick) -> Floats:
     distance = measure.value - usual.typical
     is_far = np.abs(distance) - SURE_Z * np.sqrt(measure.variance) > FAR_SPREADS * usual.spread
     side = np.sign(distance) * (is_far & (measure.rows > 0))
-    if measure.count is not None:
+    if measure.part is not None:
         for end, count in ((-1, 0), (1, measure.rows)):
             log_chance = special.log_expit(end * usual.typical + NONE_OR_ALL_SPREADS * usual.spread)
             is_unlikely = measure.rows * log_chance < np.log(NONE_OR_ALL_CHANCE)
-            side[(measure.count == count) & is_unlikely] = end
+            side[(measure.part == count) & is_unlikely] = end
     return side
 
 
@@ -152,4 +154,4 @@ def _compares_others(label: str, inventory: Inventory) -> Flags:
     if label == inventory.groups[0]:
         return np.zeros(len(inventory.locations), bool)
     is_other = np.array([name != label for name in inventory.groups[1:]])
-    return has_both_groups(inventory)[:, is_other].any(1)
+    return has_both_groups(inventory)[:, is_other].sum(1) > 0

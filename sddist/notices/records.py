@@ -8,6 +8,7 @@ from sddist.notices import Notice, notice
 # By the sign: what was measured, where {} is a group's label.
 MEASURED = {
     "events": "rate of events",
+    "above_zero": "share of amounts above zero",
     "no_outcome": "share of rows without an outcome",
     "no_group": "share of non-events without a known group",
     "no_group_of_events": "share of events without a known group",
@@ -58,10 +59,10 @@ def odd_records(
     is_kept: bool,
 ) -> str:
     """`locations` are the largest of `count`. Each has its note's fields, and its own figure."""
-    own = own_share or [None] * len(locations)
+    own: Sequence[float | None] = own_share or [None] * len(locations)
     found = "; ".join(
-        f"in {name!r} the {_against_typical(*sign, figure)}"
-        for name, sign, figure in zip(locations, signs, own, strict=True)
+        f"in {name!r} the {_against_typical(*sign, share)}"
+        for name, sign, share in zip(locations, signs, own, strict=True)
     )
     more = f"; and {count - len(locations):,} more" if count > len(locations) else ""
     which, they = ("one location", "It is") if count == 1 else (f"{count:,} locations", "They are")

@@ -188,7 +188,7 @@ def _unknown_group(
     if sums is None:
         return None
     values = periods or (0.0,)
-    is_kept = np.isin(sums.period, values) & rows.any(1)[sums.key]
+    is_kept = np.isin(sums.period, values) & rows[sums.key].any(1)
     unknown = UnknownGroup(sums.key, np.searchsorted(values, sums.period), *sums.sums)
     return pick(unknown, is_kept) if is_kept.any() else None
 

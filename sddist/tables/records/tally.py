@@ -50,6 +50,7 @@ SMALL_COUNTS = 128
 
 Counts = NDArray[np.int64]
 Floats = NDArray[np.float64]
+Column = NDArray[Any] | None  # to be summed; None stands for ones
 
 
 @dataclass(frozen=True)
@@ -128,8 +129,7 @@ class PeriodSums:
     sums: Floats  # (columns, pairs); the first column counts the rows
 
     @classmethod
-    def of(cls, period: Floats | None, key: NDArray[Any], columns: Sequence[Floats | None]) -> Self:
-        """A column that is None holds ones."""
+    def of(cls, period: Floats | None, key: NDArray[Any], columns: Sequence[Column]) -> Self:
         periods = np.zeros(1) if period is None or not len(period) else np.unique(period)
         index = 0 if period is None else np.searchsorted(periods, period)
         pairs, sums = _sums_by_key(key.astype(np.int64) * len(periods) + index, columns)
@@ -142,7 +142,7 @@ class PeriodSums:
         return PeriodSums.of(period, key, list(sums))
 
 
-def _sums_by_key(key: Counts, columns: Sequence[Floats | None]) -> tuple[Counts, Floats]:
+def _sums_by_key(key: Counts, columns: Sequence[Column]) -> tuple[Counts, Floats]:
     """Return the keys whose first sum is not zero, ascending, and their sums: (columns, keys)."""
     if key.max(initial=0) < 4 * len(key):  # a count of every possible key is faster than a sort
         keys, index = np.arange(key.max() + 1), key

@@ -13,15 +13,18 @@ from sddist.tables.parsing.cells import spell
 from sddist.tables.parsing.dates import spell_day
 from sddist.tables.parsing.labels import says_unknown
 from sddist.tables.profile.remedies import leaving_out, sql_name, sql_text
-from sddist.tables.records.extremes import far_values
+from sddist.tables.records.extremes import CODE_ROWS, CODES, LargestAmounts, far_values, usual_range
 from sddist.tables.records.inventory import Census
 from sddist.tables.records.tally import LOST_REASON, Counts
 from sddist.tables.study.crossing import split
 
 # One row's share of its group's weight, and its weight over the mean of the other rows'.
 HEAVY_SHARE, HEAVY_RATIO = 0.05, 30
-# Events that a location without any would have at the others' rate: to warn, and to be named then.
-MANY_EXPECTED, SOME_EXPECTED = 100, 20
+DECIDING_Z = 3.0  # standard errors by which one row's amount moves its cell's mean
+FEWEST_ROWS = 10  # in a smaller cell, any row of a long tail decides
+NEARBY = 1.25  # amounts within this factor of a code
+MANY_BLANKS = 0.01
+NO_OUTCOME = "missing outcome"
 MARKED_GAP = 0.05  # between two groups' shares of missing values
 MARKED_Z = 4.0
 FEW_FOLLOWED = 0.2  # below this, each row that is followed stands in for over five
@@ -29,13 +32,9 @@ FEW_FOLLOWED = 0.2  # below this, each row that is followed stands in for over f
 
 def cautions(census: Census, spec: Reading) -> Iterator[Notice]:
     book, _, inventory = census
-    if spec.reference is None and says_unknown(inventory.groups[0]):
-        sizes = zip(inventory.rows.sum(0).tolist(), inventory.groups, strict=True)
-        if real := [(rows, name) for rows, name in sizes if not says_unknown(name)]:
-            yield table.reference_says_unknown(inventory.groups[0], max(real)[1])
     if book.roles.period and len(inventory.periods) == 1:
         yield table.one_period(book.roles.period)
-    for find in (_far_values, _odd_weights, _silent_places, _thin_designs, _uneven_losses):
+    for find in (_far_values, _odd_amounts, _odd_weights, _thin_designs, _uneven_losses):
         yield from find(census)
     if constant := Encoding.of(inventory).constant:
         yield table.constant_features(constant)
@@ -60,24 +59,6 @@ def _odd_weights(census: Census) -> Iterator[Notice]:
             location=inventory.locations[weights.location[group]],
             share=float(share[group]),
         )
-
-
-def _silent_places(census: Census) -> Iterator[Notice]:
-    book, _, inventory = census
-    is_silent = ~inventory.events.any(1)
-    rates = inventory.events.sum(0) / np.maximum(inventory.rows[~is_silent].sum(0), 1)
-    expected = (inventory.rows @ rates) * is_silent
-    if expected.max() < MANY_EXPECTED:
-        return
-    named = [inventory.locations[code] for code in np.flatnonzero(expected >= SOME_EXPECTED)]
-    parts = book.roles.parts(book.roles.location)
-    if parts[1:]:
-        columns = ", ".join(map(sql_name, parts))
-        keys = (", ".join(map(sql_text, split(name, len(parts)))) for name in named)
-        remedy = option("--where", f"({columns}) not in (({'), ('.join(keys)}))")
-    else:
-        remedy = leaving_out(parts[0], named)
-    yield table.no_event_recorded(named[: table.NAMED], len(named), remedy)
 
 
 def _thin_designs(census: Census) -> Iterator[Notice]:
@@ -111,13 +92,63 @@ def _uneven_losses(census: Census) -> Iterator[Notice]:
 
 def _far_values(census: Census) -> Iterator[Notice]:
     book, tally, inventory = census
-    values, ranges = {}, {}
-    for name, usual in inventory.usual_ranges.items():
-        show = spell_day if book.numeric[name].date_order else spell
-        far = far_values(tally.numeric[name].histogram, usual)
-        values[name], ranges[name] = list(map(show, far[: table.NAMED])), list(map(show, usual))
+    histograms = {name: tally.numeric[name].histogram for name in inventory.usual_ranges}
+    if book.roles.amount and tally.largest_amounts:
+        histograms[book.roles.amount] = tally.largest_amounts.histogram
+    values, ranges, rows = {}, {}, 0
+    for name, histogram in histograms.items():
+        if usual := inventory.usual_ranges.get(name) or usual_range(histogram):
+            show = spell_day if book.quantities[name].date_order else spell
+            far = far_values(histogram, usual)[: table.NAMED]
+            values[name], ranges[name] = list(map(show, far)), list(map(show, usual))
+            rows += int(histogram.rows @ ((histogram.high < usual[0]) | (histogram.low > usual[1])))
     if values:
-        yield table.far_values(values, ranges)
+        yield table.far_values(values, ranges, rows)
+
+
+def _odd_amounts(census: Census) -> Iterator[Notice]:
+    """A mean is not capped as a feature is, and a long tail can hide a wild value or a code."""
+    book, tally, inventory = census
+    column, amounts = book.roles.amount, tally.largest_amounts
+    if column is None or amounts is None:
+        return
+    if codes := _heaped_codes(amounts):
+        yield table.amounts_like_codes(column, list(map(spell, codes)))
+    if deciding := _deciding_rows(amounts, census):
+        places = list(dict.fromkeys(inventory.locations[place] for _, place in deciding))
+        values = list(dict.fromkeys(spell(amount) for amount, _ in deciding))
+        yield table.one_amount_decides(column, places[: table.NAMED], len(places), values[:3])
+    blank = sum(counts.sum() for why, counts in inventory.left_out.items() if why == NO_OUTCOME)
+    used = inventory.rows.sum()
+    if blank > MANY_BLANKS * used and inventory.events.sum() == used:
+        remedy = option("--derive", f"{column}=coalesce({sql_name(column)}, 0)")
+        yield table.blank_amounts(column, float(blank / (blank + used)), remedy)
+
+
+def _heaped_codes(amounts: LargestAmounts) -> list[float]:
+    """Return the codes, well above the mean, that have more rows than all the values near them."""
+    low, high, rows = amounts.histogram
+    near = (high >= CODES[:, None] / NEARBY) & (low <= CODES[:, None] * NEARBY)
+    code_rows = amounts.code_rows
+    others = near @ rows - np.isclose(CODES[:, None], CODES, rtol=0, atol=3) @ code_rows
+    is_high = CODES > NEARBY**2 * amounts.moments[1] / amounts.moments[0]
+    return list(CODES[is_high & (code_rows >= CODE_ROWS) & (code_rows > others)].tolist())
+
+
+def _deciding_rows(amounts: LargestAmounts, census: Census) -> list[tuple[float, int]]:
+    """Return the amount and location of each row that alone moves its cell's mean clearly.
+
+    A row y moves the mean of n by (y - mean) / n, and that mean's standard error is sd / sqrt(n).
+    """
+    book, _, inventory = census
+    amount, location, code = amounts.largest[::-1].T
+    location = location.astype(int)
+    in_cell = inventory.rows[location, book.comparison_places()[code.astype(int)]]
+    rows, total, squares = amounts.moments
+    mean = (total - amount) / max(rows - 1, 1)  # of the other rows
+    variance = np.maximum((squares - amount**2) / max(rows - 1, 1) - mean**2, 0)
+    decides = (amount - mean > DECIDING_Z * np.sqrt(variance * in_cell)) & (in_cell >= FEWEST_ROWS)
+    return list(zip(amount[decides].tolist(), location[decides].tolist(), strict=True))
 
 
 def _uneven(missing: Counts, rows: Counts) -> tuple[int, list[float]] | None:

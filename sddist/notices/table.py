@@ -90,9 +90,8 @@ def reference_says_unknown(reference: str, largest_other: str) -> str:
 
 @notice
 def numbers_mixed_with_text(found: Values) -> str:
-    examples = "; ".join(map(quoted, found.values()))
     return (
-        f"{features_that(found, 'mixes', 'mix')} numbers and text, such as {examples}, so each "
+        f"{features_that(found, 'mixes', 'mix')} numbers and text, so each "
         "value is a level. To use numbers, recode the text with --derive; to keep the levels, add "
         f"{option('--categorical', ','.join(found))}."
     )
@@ -120,7 +119,9 @@ def leading_zeros(columns: Values) -> str:
 
 
 @notice
-def far_values(found: Values, usual: Values) -> str:
+def far_values(found: Values, usual: Values, rows: int | None = 0) -> str:
+    if rows is None:  # the values are those of single rows
+        return f"Some values are far from the rest, in {quoted(found, NAMED)}."
     columns = "; ".join(
         f"{name!r} has {', '.join(far[:3])}{' and more' if far[3:] else ''} beside "
         + " to ".join(usual[name])
@@ -131,6 +132,38 @@ def far_values(found: Values, usual: Values) -> str:
     return (
         f"Some values are far from the rest: {columns}. If they mark missing values or are "
         f"mistakes, add {_na_options(markers)}."
+    )
+
+
+@notice
+def amounts_like_codes(column: str, codes: Sequence[str]) -> str:
+    return (
+        f"The amount {column!r} is {' or '.join(codes)} more often than all the values nearby, as "
+        "a code would be. It counts in full in the means. If it marks a missing value, add "
+        f"{_na_options({column: codes})}."
+    )
+
+
+@notice
+def one_amount_decides(
+    column: str, locations: Sequence[str], count: int, of_rows: Sequence[str] | None
+) -> str:
+    """`of_rows` are the largest of those rows' amounts."""
+    if of_rows is None:
+        return f"In some locations, one row's {column!r} is enough to make or hide a gap."
+    return (
+        f"In {_some(locations, count)}, one row's {column!r}, such as {of_rows[0]}, is enough to "
+        "make or hide a gap. Look at those rows before naming a place. If they are mistakes, add "
+        f"{_na_options({column: of_rows})}; or cap the amount with --derive."
+    )
+
+
+@notice
+def blank_amounts(column: str, share: float | None, remedy: str) -> str:
+    how_many = "some" if share is None else f"{share:.0%}"
+    return (
+        f"The amount {column!r} is never 0, but is blank in {how_many} of the rows, which are left "
+        f"out. If a blank means none, add {remedy}."
     )
 
 
@@ -159,10 +192,11 @@ def weights_like_counts(column: str) -> str:
 
 @notice
 def one_heavy_weight(column: str, weight: float, group: str, location: str, share: Any) -> str:
-    how_much = "much" if share is None else f"{share:.0%}"
+    if share is None:
+        return f"One row of {group!r} has much of that group's whole {column!r}."
     return (
         f"One row of {group!r}, in {location!r}, has a {column!r} of {weight:,.10g}, which is "
-        f"{how_much} of that group's whole weight. If that marks a missing value or is a mistake, "
+        f"{share:.0%} of that group's whole weight. If that marks a missing value or is a mistake, "
         f"add {na_option(column, repr(weight).removesuffix('.0'))}."
     )
 

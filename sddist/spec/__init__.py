@@ -9,9 +9,8 @@ from sddist.spec.method import Method
 from sddist.spec.option import Option, flag
 from sddist.spec.placement import Placement
 from sddist.spec.presentation import Presentation
-from sddist.spec.reading import NO_LOCATION, Reading
+from sddist.spec.reading import LONG_FORM, NO_LOCATION, Reading
 
-REQUIRED = ("group", "outcome")
 # Two data sets are compared as two groups in one location.
 PAIR = {"location": NO_LOCATION, "group": "(data set)", "reference": "reference"}
 NOT_FOR_PAIRS = (
@@ -37,14 +36,19 @@ class Spec(Placement, Presentation, Method, Reading):
         for name in given:
             if name not in OPTIONS:
                 raise InputError(f"There is no option {name!r}.{suggestion(name, OPTIONS)}")
-        if given.get("group") is None:
-            raise InputError("Name the group column with --group.")
-        if given.get("outcome") is None and given.get("amount") is None:
+        values = {k: OPTIONS[k].parse(k, v) for k, v in given.items() if v is not None}
+        if values.get("counts_of"):
+            values = LONG_FORM | values
+        if "group" not in values:
+            raise InputError(
+                "Name the group column with --group. If each group has columns of its own, name "
+                "them with --counts-of."
+            )
+        if "outcome" not in values and "amount" not in values:
             raise InputError(
                 "Name the outcome column with --outcome, or with --amount if it is a number such "
                 "as pay."
             )
-        values = {k: OPTIONS[k].parse(k, v) for k, v in given.items() if v is not None}
         is_directed = values.get("direction", Method.direction) != Method.direction
         if "direction" in values:
             values.setdefault("rank_by", "odds_ratio")

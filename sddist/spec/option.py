@@ -30,7 +30,8 @@ class Option:
         if not self.many:
             return self._parse_one(name, value)
         if self.named and isinstance(value, Mapping):
-            value = [f"{key}={Option(self.help).parse(name, text)}" for key, text in value.items()]
+            texts = Option(self.help, many=True)
+            value = [f"{key}={','.join(texts.parse(name, text))}" for key, text in value.items()]
         if isinstance(value, str) and self.commas:
             value = [part.strip() for part in value.split(",") if part.strip()]
         elif isinstance(value, str | Mapping) or not isinstance(value, Iterable):

@@ -16,12 +16,13 @@ class Presentation:
     )
     event_name: str | None = option(
         None,
-        "The event as a noun, such as 'loan denial', for every sentence.",
+        "The event as a noun, such as 'loan denial', or the amount, for every sentence.",
         metavar="TEXT",
     )
     name: tuple[str, ...] = option(
         (),
-        "A column's name for readers, as in chist='credit history'; repeatable.",
+        "A column's name for readers, as in chist='credit history'; repeatable. End an amount's "
+        "with its unit: 'the sentence (months)'.",
         many=True,
         named=True,
         metavar="COLUMN=TEXT",

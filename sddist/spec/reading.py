@@ -6,7 +6,7 @@ from itertools import product
 from typing import Any
 
 from sddist.errors import InputError
-from sddist.spec.option import option
+from sddist.spec.option import flag, option
 
 COLUMNS: dict[str, Any] = {"many": True, "commas": True, "metavar": "A,B"}
 VALUES: dict[str, Any] = {"many": True, "metavar": "VALUE"}
@@ -25,6 +25,9 @@ SHARED_ROLES = {
 }
 # A table without locations is one place. This stands for its column, and that is its key.
 NO_LOCATION, ONE_PLACE = "(location)", "all"
+# With --counts-of, the options are those of the table as it would be with a row for each group.
+LONG_FORM = {"group": "group", "outcome": "events", "trials": "trials"}
+GROUP_OF_COLUMNS = "(group)"  # stands for the column that such a table lacks
 DOUBTS = (
     "repeated_rows",
     "total_rows",
@@ -49,8 +52,16 @@ EXCLUSIVE = (
     ("trials", "negative"),
     ("count", "strata"),
     ("trials", "strata"),
-    *product(["amount"], ("outcome", "positive", "negative", "trials", "time")),
 )
+STRATA_ADVICE = "A survey's design needs a row for each person. Write them out, or drop --strata."
+NOT_WITH_AMOUNTS = {
+    "counts_of": "It reads events out of trials.",
+    "outcome": "Give the one or the other.",
+    "positive": "An amount has no events to name. For yes or no, use --outcome.",
+    "negative": "An amount has no events to name. For yes or no, use --outcome.",
+    "trials": "Give each row's own amount, and --count if a row stands for several like ones.",
+    "time": "For a time that may be cut short, use --outcome with --time and --horizon.",
+}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -188,6 +199,18 @@ class Reading:
         """Return the name and the expression of each derived column."""
         return [(name, text) for name, _, text in (given.partition("=") for given in self.derive)]
 
+    def group_columns(self) -> dict[str, tuple[str, str]]:
+        """Return the columns of events and trials that --counts-of gives each group."""
+        columns = {}
+        for given in self.counts_of:
+            group, _, names = given.partition("=")
+            match [name.strip() for name in names.split(",")]:
+                case [events, trials]:
+                    columns[group] = events, trials
+                case _:
+                    raise InputError(f"--counts-of takes GROUP=EVENTS,TRIALS, not {given!r}.")
+        return columns
+
     def roles(self, is_column: Callable[[str], bool]) -> dict[str, tuple[str, ...]]:
         """Return the columns named for each role. "A,B" is two, unless one has that whole name."""
         named = {}
@@ -198,15 +221,25 @@ class Reading:
                 given = tuple(map(str.strip, given.split(","))) if splits else (given,)
             if given:
                 named[role] = given
+        if self.counts_of:
+            events, trials = zip(*self.group_columns().values(), strict=True)
+            named |= {"group": (GROUP_OF_COLUMNS,), "outcome": events, "trials": trials}
         return named
 
     def check(self) -> None:
         """Refuse options that contradict each other."""
+        for other, advice in NOT_WITH_AMOUNTS.items():
+            if self.amount and getattr(self, other):
+                raise InputError(f"--amount cannot be combined with {flag(other)}. {advice}")
+        if self.counts_of:
+            self._check_group_columns()
         features = [name for name in self.features or () if name not in (self.exclude or ())]
         check_roles({**self.roles(lambda _: True), "peers": self.peers, "features": features})
         for one, other in EXCLUSIVE:
             if getattr(self, one) and getattr(self, other):
-                raise InputError(f"--{one} cannot be combined with --{other}. Leave one out.")
+                given = "counts_of" if one == "trials" and self.counts_of else one
+                advice = STRATA_ADVICE if other == "strata" else "Leave one out."
+                raise InputError(f"{flag(given)} cannot be combined with --{other}. {advice}")
         if (self.time is None) != (self.horizon is None):
             raise InputError("--time and --horizon go together: the outcome is the event by then.")
         if self.horizon == 0:
@@ -221,6 +254,14 @@ class Reading:
                 f"--encoding {self.encoding!r} is not known. Usual ones are utf-8, cp1252, "
                 "latin-1 and utf-16."
             ) from None
+
+    def _check_group_columns(self) -> None:
+        for name, stand_in in LONG_FORM.items():
+            if getattr(self, name) != stand_in:
+                raise InputError(f"--counts-of takes the place of --{name}. Leave that out.")
+        groups = {group.casefold() for group in self.group_columns()}
+        if len(groups) < max(2, len(self.counts_of)):
+            raise InputError("Give --counts-of once for each group, and for two or more.")
 
 
 def check_roles(named: Mapping[str, Iterable[str]]) -> None:

@@ -12,7 +12,7 @@ from dask.tokenize import tokenize
 from sddist.errors import InputError
 from sddist.notices.quoting import quoted
 from sddist.spec import PAIR
-from sddist.spec.reading import Reading
+from sddist.spec.reading import CROSSABLE, Reading
 from sddist.tables.batch import RowBatch
 from sddist.tables.formats.delimited import SplitError
 from sddist.tables.formats.frames import Slice
@@ -48,6 +48,7 @@ class Source:
         self.hints_decimal_comma = any(table.hints_decimal_comma for table in self.tables)
         # As if every further column were a number.
         row_bytes = LABEL_BYTES + 8 * (len(self.roles.named) + len(self.roles.features) - LABELS)
+        row_bytes *= len(self.roles.column_groups) or 1
         self.piece_rows = min(
             PIECE_ROWS, PIECE_BYTES // (row_bytes + 8 * len(self.roles.expressions.inputs()))
         )
@@ -65,7 +66,8 @@ class Source:
     def crossed(self) -> dict[str, list[str]]:
         """The options that turned out to name several columns, as lists."""
         roles = self.roles
-        return {r: list(roles.crossed[n]) for r, n in roles.named.items() if n in roles.crossed}
+        parts = {role: roles.parts(roles.named.get(role)) for role in CROSSABLE}
+        return {role: list(names) for role, names in parts.items() if names[1:]}
 
     @cached_property
     def fingerprint(self) -> str:

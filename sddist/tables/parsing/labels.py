@@ -12,16 +12,13 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
+from sddist.spec.unknown import is_unknown
+
 MISSING, UNKNOWN = -1, -2
 USUAL_MARKERS = frozenset(
     {"", "na", "n/a", "#n/a", "<na>", ".", "?", "-", "null", "nan", "nat", "none", "\\n"}
 )
 
-_SAYS_UNKNOWN = re.compile(
-    r"\b(?:unknown|unk|missing|refused|declined|undetermined|unspecified|unreported|undisclosed"
-    r"|unavailable|no (?:answer|response|data|information)|prefer not|don.?t know|not (?:available"
-    r"|applicable|reported|provided|stated|specified|known|recorded|given|evaluated|asked))\b"
-)
 _WHOLE = re.compile(r"-?(?:0|[1-9]\d*)[.,]0")
 _INVISIBLE = dict.fromkeys(map(ord, "\ufeff\u200b"))
 
@@ -43,7 +40,7 @@ def key(spelling: str) -> str:
 
 
 def says_unknown(label: str) -> bool:
-    return key(label) in USUAL_MARKERS - {"none"} or bool(_SAYS_UNKNOWN.search(key(label)))
+    return is_unknown(label)
 
 
 @dataclass(frozen=True)

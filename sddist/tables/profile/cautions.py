@@ -6,7 +6,8 @@ from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
 
 from sddist.notices import Notice, table
-from sddist.tables.parsing.labels import USUAL_MARKERS, Labels, key, says_unknown
+from sddist.spec.unknown import is_unknown
+from sddist.tables.parsing.labels import USUAL_MARKERS, Labels, key
 from sddist.tables.profile.codebook import Codebook
 from sddist.tables.profile.namesakes import namesakes
 from sddist.tables.profile.table import Profile
@@ -33,7 +34,7 @@ def cautions(book: Codebook, profile: Profile) -> Iterator[Notice]:
             removed[part] = [
                 n
                 for n in meant
-                if not says_unknown(n) or (name == roles.location and key(n) == "na")
+                if not is_unknown(n) or (name == roles.location and key(n) == "na")
             ]
     for warn, found_in in (
         (table.spellings_merged, merges),

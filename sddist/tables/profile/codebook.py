@@ -51,7 +51,7 @@ class Codebook:
     def labelled(self) -> dict[str, Labels]:
         """Return the columns that are read as labels."""
         roles = self.roles
-        outcome = {} if roles.trials else {roles.outcome: self.outcome.labels}
+        outcome = {roles.outcome: self.outcome.labels} if roles.has_labelled_outcome else {}
         return (
             {roles.location: self.locations, roles.group: self.groups} | outcome | self.categorical
         )

@@ -39,6 +39,8 @@ class ColumnProfile:
     files: dict[str, str] = field(default_factory=dict)  # where each of a few spellings is found
     examples: dict[str, Example] = field(default_factory=dict)
     strays: set[str] = field(default_factory=set)  # all the "text" values, if they are few
+    negatives: set[float] = field(default_factory=set)  # all of them, if they are few
+    negative_rows: int = 0
     numbers: int = 0
     dates: int = 0
     texts: int = 0
@@ -62,6 +64,8 @@ class ColumnProfile:
         self.files = _least(self.files, other.files) if self.spellings else {}
         self.examples = _least(self.examples, other.examples)
         self.strays = set(sorted(self.strays | other.strays)[: STRAYS + 1])
+        self.negatives = set(sorted(self.negatives | other.negatives)[: STRAYS + 1])
+        self.negative_rows += other.negative_rows
         self.numbers += other.numbers
         self.dates += other.dates
         self.texts += other.texts

@@ -48,8 +48,9 @@ class Crosstabs:
     @classmethod
     def of(cls, batch: RowBatch, roles: Roles) -> Self:
         columns = batch.columns
-        counts = np.nan_to_num(whole_numbers(batch, roles.size), nan=1) if roles.size else None
-        cell_roles = (roles.group,) if roles.trials else (roles.group, roles.outcome)
+        sizes = [whole_numbers(batch, name) for name in roles.parts(roles.size)]
+        counts = np.nan_to_num(sizes, nan=1).clip(0).sum(0) if sizes else None
+        cell_roles = (roles.group, roles.outcome) if roles.has_labelled_outcome else (roles.group,)
         cells, cell = combinations([columns[name] for name in cell_roles])
         groups: Counter[str] = Counter()
         for (group, *_), rows in zip(cells, np.bincount(cell, counts).tolist(), strict=True):
@@ -148,10 +149,9 @@ class _Places:
 
 
 def _fullest(batch: RowBatch, roles: Roles) -> list[FullRow]:
-    assert roles.trials
-    sizes = [np.nan_to_num(whole_numbers(batch, name)) for name in (roles.outcome, roles.trials)]
+    sizes = [np.nan_to_num(whole_numbers(batch, name)) for name in roles.events_and_trials[0]]
     rows = np.lexsort(sizes[::-1])[-FULLEST_ROWS:]
-    names = (roles.outcome, roles.trials, *roles.features)
+    names = (*roles.parts(roles.outcome), *roles.parts(roles.trials), *roles.features)
     spellings = zip(*(spell_all(batch.columns[name].take(rows)) for name in names), strict=True)
     return [
         FullRow((float(sizes[0][row]), float(sizes[1][row])), dict(zip(names, own, strict=True)))

@@ -19,9 +19,9 @@ from sddist.tables.profile.identities import (
     choose_groups,
     labels_of,
     location_names,
-    rows_of_groups,
+    groups_and_rows,
 )
-from sddist.tables.profile.measures import check_measure
+from sddist.tables.profile.measures import check_amount, check_measure, refuse_negatives
 from sddist.tables.profile.notation import Notation
 from sddist.tables.profile.outcome import Outcome, decide_outcome
 from sddist.tables.profile.period import decide_period
@@ -35,10 +35,10 @@ def refuse_early(sample: Profile, roles: Roles, spec: Reading) -> None:
     """Refuse what some of the rows prove, whatever the others hold."""
     columns, refusals = sample.columns, Refusals()
     with refusals.noted():
-        decide_outcome(roles, columns[roles.outcome], spec, complete=False)
+        decide_outcome(roles, columns, spec, complete=False)
     with refusals.noted():
         labels_of(columns[roles.group], roles, "group", limits.GROUPS)
-    for role, name in roles.measured.items():
+    for name, role in roles.measured.items():
         with refusals.noted():
             check_measure(role, name, columns[name])
     for name, by_location in sample.crosstabs.by_location.items():
@@ -53,7 +53,7 @@ def decide(
 ) -> Codebook:
     _refuse_empty(profile, roles, source)
     columns = {name: column.settled() for name, column in profile.columns.items()}
-    measured = {*roles.measured.values(), *roles.features, *roles.peers} - roles.categorical
+    measured = {*roles.measured, *roles.features, *roles.peers} - roles.categorical
     notation = Notation.of([columns[name] for name in measured], spec, hints_decimal_comma)
     refusals = Refusals()
 
@@ -70,18 +70,21 @@ def decide(
         refuse_blank("location", locations)
         names = location_names(profile, locations, roles)
     with refusals.noted():
-        groups = labels_of(columns[roles.group], roles, "group", limits.GROUPS)
+        groups, rows = groups_and_rows(profile, roles)
         refuse_blank("group", groups)
-        compared = choose_groups(groups, rows_of_groups(profile, groups), roles, spec, source)
+        compared = choose_groups(groups, rows, roles, spec, source)
         _check_cells(len(locations.names) if locations else 0, len(compared), roles, source)
     if roles.strata:
         with refusals.noted():
             strata = labels_of(profile.strata, roles, "strata", limits.LOCATIONS)
     outcome: Outcome | None = None
     with refusals.noted():
-        outcome = decide_outcome(roles, columns[roles.outcome], spec, complete=True)
+        outcome = decide_outcome(roles, columns, spec, complete=True)
         refuse_blank("outcome", outcome.labels)
     quantities = _quantities(columns, roles, notation, refusals)
+    for pair, excess in profile.excess.items():
+        with refusals.noted():
+            excess.refuse(*pair, quantities, roles)
 
     repeating = find_spare(profile.crosstabs, columns, roles, outcome, notation, spec)
     spare = _left_out(repeating, spec)
@@ -92,6 +95,9 @@ def decide(
     refusals.raise_all(doubt for doubt in doubts if doubt.code not in spec.accept)
 
     assert locations and outcome
+    if roles.column_groups:  # each stored row holds one for every group
+        counts = tuple(rows * len(roles.column_groups) for rows in locations.counts)
+        locations = replace(locations, counts=counts)
     book = Codebook(
         roles=roles,
         locations=locations,
@@ -119,9 +125,13 @@ def _quantities(
 ) -> dict[str, Quantity]:
     """Decide how to read the roles that numbers play."""
     quantities = {}
-    for role, name in roles.measured.items():
+    for name, role in roles.measured.items():
         with refusals.noted():
+            if role == "amount":
+                check_amount(name, columns[name])
             quantities[name] = notation.quantity(name, columns[name], roles, role)
+        with refusals.noted():
+            refuse_negatives(role, name, columns[name])
         with refusals.noted():
             check_measure(role, name, columns[name])
     if name := roles.period or "":

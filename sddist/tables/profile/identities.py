@@ -2,11 +2,13 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
+from dataclasses import replace
 
 from sddist.errors import InputError, suggestion
 from sddist.notices.quoting import quoted
 from sddist.spec import PAIR
 from sddist.spec.reading import Reading
+from sddist.spec.unknown import is_unknown
 from sddist.tables import limits
 from sddist.tables.parsing.labels import Labels, key, tidy
 from sddist.tables.profile.columns import ColumnProfile
@@ -47,18 +49,24 @@ def location_names(profile: Profile, locations: Labels, roles: Roles) -> tuple[s
     )
 
 
-def rows_of_groups(profile: Profile, groups: Labels) -> list[int]:
-    """Count each group's rows in the table written out in full."""
+def groups_and_rows(profile: Profile, roles: Roles) -> tuple[Labels, list[int]]:
+    """Return the groups, and each one's rows in the table written out in full."""
+    column, sizes = profile.columns[roles.group], profile.crosstabs.groups
+    if roles.column_groups:
+        trials = (int(profile.columns[name].total) for name in roles.parts(roles.trials))
+        sizes = Counter(dict(zip(roles.column_groups, trials, strict=True)))
+        column = replace(column, spellings=sizes)
+    groups = labels_of(column, roles, "group", limits.GROUPS)
     rows: Counter[int] = Counter()
-    for spelling, count in profile.crosstabs.groups.items():
+    for spelling, count in sizes.items():
         rows[groups.code(spelling)] += count
-    return [rows[code] for code in range(len(groups.names))]
+    return groups, [rows[code] for code in range(len(groups.names))]
 
 
 def choose_groups(
     groups: Labels, rows: Sequence[int], roles: Roles, spec: Reading, source: str
 ) -> tuple[int, ...]:
-    """Return the codes of the reference, by default the group with most rows, and the others."""
+    """Return the codes of the reference and the others. By default it is the largest known one."""
     name = roles.group
 
     def find(option: str, given: str) -> int:
@@ -69,6 +77,9 @@ def choose_groups(
                 f"{suggestion(label, groups.names)} It has {quoted(groups.names, 12)}."
             )
         return groups.code(label)
+
+    def fitness(code: int) -> tuple[bool, bool, int]:
+        return code not in versus, not is_unknown(groups.names[code]), rows[code]
 
     everyone = range(len(groups.names))
     if len(everyone) < 2 and name == PAIR["group"]:
@@ -82,7 +93,7 @@ def choose_groups(
     if spec.reference is not None:
         reference = find("--reference", spec.reference)
     else:
-        reference = max(everyone, key=lambda code: (code not in versus, rows[code]))
+        reference = max(everyone, key=fitness)
     if reference in versus:
         raise InputError(
             f"--versus names {groups.names[reference]!r}, which is the reference group. Leave it "

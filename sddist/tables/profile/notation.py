@@ -7,6 +7,7 @@ from typing import Self
 from sddist.errors import InputError
 from sddist.notices.quoting import na_option, option, quoted
 from sddist.spec.reading import DATE_ORDERS, Reading
+from sddist.tables import limits
 from sddist.tables.parsing.measures import TIME_OF_DAY
 from sddist.tables.parsing.numbers import MARKS
 from sddist.tables.parsing.quantities import Quantity
@@ -107,21 +108,26 @@ def _is_numbers(column: ColumnProfile) -> bool:
     return len(column.strays) <= STRAYS and all(map(_SAYS_NOTHING.fullmatch, column.strays))
 
 
-def _way_out(name: str, role: str) -> str:
+def _way_out(name: str, column: ColumnProfile, role: str) -> str:
     """Say what else can be done with a column that cannot be read as numbers."""
-    levels = f"take its values as levels with {option('--categorical', name)}"
-    ways = {
-        "feature": f"{levels}, or leave it out with {option('--exclude', name)}",
-        "peer": levels,
-    }
-    return ways.get(role, f"name another column as the {role}")
+    ways = []
+    if role in ("feature", "peer") and _fits_as_levels(column):
+        ways.append(f"take its values as levels with {option('--categorical', name)}")
+    if role == "feature":
+        ways.append(f"leave it out with {option('--exclude', name)}")
+    return ", or ".join(ways) or f"name another column as the {role}"
+
+
+def _fits_as_levels(column: ColumnProfile) -> bool:
+    """Tell whether a model could take a term for each value, and leave room for other features."""
+    return column.spellings is not None and len(column.spellings) <= limits.TERMS // 2
 
 
 def _refuse_mixed_units(name: str, column: ColumnProfile, role: str) -> None:
     if len(units := _units(column)) > 1:
         raise InputError(
             f"{units[0].cite(name)} and also {quoted([units[1].value])}, in another unit. "
-            f"Convert them to one unit with --derive, or {_way_out(name, role)}."
+            f"Convert them to one unit with --derive, or {_way_out(name, column, role)}."
         )
 
 
@@ -140,7 +146,7 @@ def _unrefuted(name: str, column: ColumnProfile, ways: tuple[str, ...], flag: st
     one, other = (column.examples[f"not {way}"] for way in ways[:2])
     raise InputError(
         f"{one.cite(name)} and also {quoted([other.value])}, and no one {flag} reads both. "
-        f"Spell them alike, or {_way_out(name, 'feature')}."
+        "Spell them alike, in the file or with --derive."
     )
 
 
@@ -171,4 +177,4 @@ def _refuse_strays(name: str, column: ColumnProfile, role: str) -> None:
         markers = " ".join(na_option(name, text) for text in wordy)
         message += f" If a value is missing where it says {quoted(wordy)}, add {markers}."
     recode = f" Recode {quoted(telling)}" if telling else " Otherwise recode it"
-    raise InputError(f"{message}{recode} with --derive, or {_way_out(name, role)}.")
+    raise InputError(f"{message}{recode} with --derive, or {_way_out(name, column, role)}.")

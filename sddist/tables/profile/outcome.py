@@ -1,10 +1,11 @@
 """Which values of the outcome are events."""
 
 import re
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from sddist.errors import InputError, suggestion
-from sddist.notices.quoting import quoted
+from sddist.notices.quoting import option, quoted
 from sddist.spec.reading import Reading
 from sddist.tables.parsing.labels import USUAL_MARKERS, Labels, key
 from sddist.tables.profile.columns import ColumnProfile, Example
@@ -13,7 +14,8 @@ from sddist.tables.study.roles import Roles
 NEGATIVE, POSITIVE, OTHER = 0, 1, 2
 _MARKERS = USUAL_MARKERS - {"none", "-"}  # these two can be answers
 BLANK_ADVICE = " If a blank means no event, add --negative ''."
-_TRIALS_ADVICE = " If it counts events, name the column of their trials with --trials."
+MOST_CODES = 9  # an outcome with more numbers than this is more likely an amount
+_NUMBER = re.compile(r"\W*\d[\d.,' ]*(?:e[-+]?\d+)?\D{0,10}")
 _YES, _NO = ("1", "true", "yes", "y"), ("0", "false", "no", "n")
 
 
@@ -27,17 +29,22 @@ class Outcome:
 
 
 OF_TRIALS = Outcome(Labels.named(("0", "1"), ()), (NEGATIVE, POSITIVE))
+OF_AMOUNTS = Outcome(Labels.named(("0", "above 0"), ()), (NEGATIVE, POSITIVE))
 
 
-def decide_outcome(roles: Roles, column: ColumnProfile, spec: Reading, complete: bool) -> Outcome:
+def decide_outcome(
+    roles: Roles, columns: Mapping[str, ColumnProfile], spec: Reading, complete: bool
+) -> Outcome:
     """Code the outcome. If the profile is not complete, refuse only what no later row can mend."""
+    if not roles.has_labelled_outcome:
+        return OF_TRIALS if roles.trials else OF_AMOUNTS
     name = roles.outcome
-    if roles.trials:
-        return OF_TRIALS
+    column = columns[name]
     if column.spellings is None:
+        example = column.examples["any"]
         raise InputError(
-            f"{column.examples['any'].cite(name)} and thousands of other values, so it is not a "
-            f"binary outcome. Name another column with --outcome.{_TRIALS_ADVICE}"
+            f"{example.cite(name)} and thousands of other values, so it is not a binary outcome."
+            + (_for_numbers(name, [example.value]) or " Name another column with --outcome.")
         )
 
     def meant(given: tuple[str, ...]) -> set[str]:
@@ -55,6 +62,17 @@ def decide_outcome(roles: Roles, column: ColumnProfile, spec: Reading, complete:
     def cite(label: str) -> str:
         return Example(label, files[key(label)]).cite(name)
 
+    def third_value(label: str) -> InputError:
+        found = f"{cite(label)}, but an outcome is binary, and this one has {quoted(by_count)}."
+        numbers = _for_numbers(name, by_count)
+        naming = (
+            "Name the events with --positive and the non-events with --negative; rows with other "
+            "values are then left out and counted."
+        )
+        if numbers and len(by_count) > MOST_CODES:
+            return InputError(f"{found}{numbers} If they are codes: {naming}")
+        return InputError(f"{found} {naming}{numbers}")
+
     if complete and values:
         for option, given in (("--positive", spec.positive), ("--negative", spec.negative)):
             if given and not meant(given) & set(values):
@@ -65,7 +83,7 @@ def decide_outcome(roles: Roles, column: ColumnProfile, spec: Reading, complete:
     if not positive and not negative:
         strangers = [label for label in by_count if _value(label) not in _YES + _NO]
         if strangers and len(set(values)) > 2:
-            raise _third_value(cite(strangers[-1]), by_count)
+            raise third_value(strangers[-1])
         if strangers and (complete or len(values) == 2):
             raise InputError(
                 f"{cite(strangers[0])}, and it is not plain which of {quoted(by_count)} is the "
@@ -79,11 +97,11 @@ def decide_outcome(roles: Roles, column: ColumnProfile, spec: Reading, complete:
         is_one_answer = others <= set(_YES) or others <= set(_NO)
         # A misspelt option is better reported once every value is known.
         if len(others) > 1 and not is_one_answer and (complete or len(set(values)) > 2):
-            raise _third_value(cite(rest[-1]), by_count)
+            raise third_value(rest[-1])
         positive, negative = positive or others, negative or others
         for answers in (set(_YES), set(_NO)):
             if complete and positive & answers and negative & answers:
-                raise _third_value(cite(rest[-1]), by_count)
+                raise third_value(rest[-1])
     kinds = (POSITIVE if v in positive else NEGATIVE if v in negative else OTHER for v in values)
     return Outcome(labels, tuple(kinds))
 
@@ -92,10 +110,13 @@ def _value(label: str) -> str:
     return re.sub(r"^(-?\d+)[.,]0+$", r"\1", key(label))
 
 
-def _third_value(citation: str, labels: list[str]) -> InputError:
-    return InputError(
-        f"{citation}, but an outcome is binary, and this one's values include {quoted(labels)}. "
-        "Name the events with --positive and the non-events with --negative; rows with other "
-        "values are then left out and counted."
-        + (_TRIALS_ADVICE if all(_value(label).isdigit() for label in labels) else "")
-    )
+def _for_numbers(name: str, labels: Sequence[str]) -> str:
+    """Say how else a column can be the outcome, if most of its labels are numbers."""
+    numbers = list(filter(_NUMBER.fullmatch, labels))
+    if 2 * len(numbers) <= len(labels):
+        return ""
+    amount = option("--amount", name)
+    advice = f" If it is an amount, such as pay or days, give {amount} in place of --outcome."
+    if all(re.fullmatch(r"[\d,]+", _value(number)) for number in numbers):
+        advice += " If it counts events, name the column of their trials with --trials."
+    return advice

@@ -1,7 +1,7 @@
 """How the period is read: as a number, or as a date that counts as its calendar year.
 
 A trend is a change for each unit of the period, so codes such as 202312 will not do: the step from
-December to January would be 89.
+December to January would be 89. Nor will dates that are stored as days or seconds.
 """
 
 import re
@@ -28,21 +28,31 @@ _MONTHS = f"{_DIGITS} // 100 * 12 + {_DIGITS} % 100"
 _CODES = (
     (rf"{_YEAR}[-/_Mm]?{_MONTH}", "months", _MONTHS),
     (rf"{_YEAR}(?:[-/_ ]?[Qq])?[1-4]", "quarters", f"{_DIGITS} // 10 * 4 + {_DIGITS} % 10"),
-    (rf"{_YEAR}(?:\d\d|{_YEAR}|{_MONTH}[0-3]\d)", "years", _YEAR_IN_TEXT),
+    (rf"{_YEAR}(?:\d\d|{_YEAR}|{_MONTH}[0-3]\d(?:\d\d){{0,3}})", "years", _YEAR_IN_TEXT),
+    # As a number, October's 2021.10 is 2021.1.
+    (rf"{_YEAR}[.,](?:{_MONTH}|1)", "months", "(floor({0}) * 12 + {0} % 1 * 100)::int"),
+    (rf"{_YEAR}[.,][1-4]", "quarters", "(floor({0}) * 4 + {0} % 1 * 10)::int"),
 )
+# Dates that are stored as a count: the range of those since about 1970, and the SQL of their year.
+_SERIALS = (
+    (25_569, 60_000, "year(date '1899-12-30' + floor({0})::int)"),  # a spreadsheet's days
+    (1e8, 4e9, "year(date '1970-01-01' + floor({0} / 86400)::int)"),  # seconds
+    (1e11, 4e12, "year(date '1970-01-01' + floor({0} / 86400000)::int)"),  # milliseconds
+)
+LONGEST_STEP = 10  # between the years of a study
 
 
 def decide_period(name: str, column: ColumnProfile, roles: Roles, notation: Notation) -> Quantity:
     absent = {*USUAL_MARKERS, *roles.markers.of(name)}
     spellings = column.spellings or [column.examples["any"].value]
     values = sorted(set(map(key, spellings)) - absent)
-    if not column.dates and (recoding := _recoding(values, is_text=bool(column.texts))):
+    if not column.dates and (recoding := _recoding(values, column)):
         unit, sql = recoding
         example = column.examples.get("text") or Example(values[0], column.examples["any"].file)
         derive = option("--derive", f"{name}={sql.format(sql_name(name))}")
         raise InputError(
-            f"{example.cite(name)}, but a --period is a date, or a number whose steps are equal "
-            f"lengths of time. To count in {unit}, add {derive}."
+            f"{example.cite(name)}, but a --period is a date, or a number that goes up by one "
+            f"for each year, quarter or other period. To count in {unit}, add {derive}."
         )
     return notation.quantity(name, column, roles, "period")
 
@@ -55,7 +65,7 @@ def periods_of(values: NDArray[np.float64], quantity: Quantity) -> NDArray[np.fl
     return 1970 + dates.astype("datetime64[Y]").astype(np.int64).astype(np.float64)
 
 
-def _recoding(values: Collection[str], is_text: bool) -> tuple[str, str] | None:
+def _recoding(values: Collection[str], column: ColumnProfile) -> tuple[str, str] | None:
     """Return the unit of these codes and the SQL that counts it, or None if they are no codes."""
     if not values:
         return None
@@ -64,10 +74,30 @@ def _recoding(values: Collection[str], is_text: bool) -> tuple[str, str] | None:
     for pattern, unit, sql in _CODES:
         if all(re.fullmatch(pattern, value) for value in values):
             return unit, sql
+    for least, most, sql in _SERIALS:
+        if least <= column.low <= column.high <= most:
+            return "years", sql
+    if turn := _turn_of_the_century(values):
+        year = "try_cast({0} as int)"
+        return "years", f"{year} + case when {year} >= {turn} then 1900 else 2000 end"
     worded = (value for value in values if not re.fullmatch(r"[\d.,]+", value))
-    if is_text and any(re.search(_YEAR, value) for value in worded):
+    if column.texts and any(re.search(_YEAR, value) for value in worded):
         return "years", _YEAR_IN_TEXT
     return None
+
+
+def _turn_of_the_century(values: Collection[str]) -> int | None:
+    """Return a number between the two ends of years such as 98, 99, 00, 01, if these are such."""
+    if not all(re.fullmatch(r"\d\d?", value) for value in values):
+        return None
+    years = np.unique(list(map(int, values)))
+    steps = np.diff(years, append=years[0] + 100)  # around the century
+    last = int(steps.argmax())  # the latest year comes before the longest step
+    later = years[last + 1 :].tolist()
+    is_code = later == [99] and years[0] > 0  # for an unknown wave, beside 1, 2 and 3
+    if not later or is_code or np.delete(steps, last).max() > LONGEST_STEP:
+        return None
+    return int(years[last] + later[0]) // 2 if steps[last] > 2 * LONGEST_STEP else None
 
 
 def _spans_two_years(value: str) -> bool:

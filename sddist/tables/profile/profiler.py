@@ -100,6 +100,8 @@ class _Profiler:
         self.note("no unit", spell(source[0].as_py()))
         if found.low < 0:
             self.note("negative", spell(source[values.argmin()].as_py()))
+            found.negative_rows = int(counts.sum(where=values < 0))
+            found.negatives = _few_negatives(values)
         for some in (values[:64], values):
             if self.note_first("fraction", source, some != np.rint(some)):
                 return
@@ -213,6 +215,15 @@ class _Profiler:
         if found := bool(where.any()):
             self.note(what, spell(values[where.argmax()].as_py()))
         return found
+
+
+def _few_negatives(values: NDArray[np.float64]) -> set[float]:
+    """Return the negative values, or enough of them to show that they are many."""
+    for some in (values[:1000], values):  # the first rows spare most columns a sort
+        negatives = np.unique(some[some < 0])
+        if len(negatives) > STRAYS:
+            break
+    return set(negatives[: STRAYS + 1].tolist())
 
 
 def _mask(flags: pa.Array) -> NDArray[np.bool_]:

@@ -54,7 +54,7 @@ def find_spare(
         text = pa.array([row.spellings[name] for row in crosstabs.fullest], pa.string())
         return quantity.read(text, roles.markers.of(name))[0]
 
-    counts = [fullest(roles.outcome), fullest(roles.trials)] if roles.trials else []
+    pairs = [(fullest(events), fullest(trials)) for events, trials in roles.events_and_trials]
     spare: dict[str, Original] = {}
     for name in roles.features:
         by_location, by_cell = crosstabs.by_location[name], crosstabs.by_cell[name]
@@ -62,9 +62,12 @@ def find_spare(
             spare[name] = "location"
         elif by_cell and (recoded := _recoded_role(by_cell, name, roles, outcome, spec)):
             spare[name] = recoded
-        elif counts and columns[name].numbers:
+        elif pairs and columns[name].numbers:
             values = fullest(name)
-            if _comes_from_counts(values, *counts) or _is_another_count(values, counts[1]):
+            if any(
+                _comes_from_counts(values, events, trials) or _is_another_count(values, trials)
+                for events, trials in pairs
+            ):
                 spare[name] = "counts"
     return spare
 
@@ -126,7 +129,7 @@ def _originals(
         named = (spec.reference, *spec.versus)
         compared = {key(roles.value_labels.meaning(roles.group, label)) for label in named}
         yield "group", group * np.array([label in compared for label in groups])[group]
-    if roles.trials:
+    if not roles.has_labelled_outcome:
         return
     yield "outcome", numbered(cells[1], _absent(roles.outcome, roles))[1]
     if outcome:

@@ -12,6 +12,7 @@ from sddist.tables.batch import RowBatch
 from sddist.tables.parsing.cells import is_varied
 from sddist.tables.profile.columns import ColumnProfile
 from sddist.tables.profile.crosstabs import Crosstabs
+from sddist.tables.profile.measures import Excess
 from sddist.tables.profile.profiler import profile_labels, profile_values
 from sddist.tables.profile.rounded import RoundedCodes
 from sddist.tables.study.crossing import combinations
@@ -27,6 +28,7 @@ class Profile:
     names: Counter[tuple[str, ...]] = field(default_factory=Counter)  # by (location, --label)
     crosstabs: Crosstabs = field(default_factory=Crosstabs)
     rounded: dict[str, RoundedCodes] = field(default_factory=dict)  # of locations and units
+    excess: dict[tuple[str, str], Excess] = field(default_factory=dict)  # by events and trials
     stored_rows: int = 0
     rows: int = 0
     filtered: Counter[int] = field(default_factory=Counter)  # rows that each filter drops
@@ -41,6 +43,8 @@ class Profile:
         self.crosstabs.add(other.crosstabs)
         for name, codes in other.rounded.items():
             self.rounded[name] = self.rounded.get(name, RoundedCodes()) + codes
+        for pair, excess in other.excess.items():
+            self.excess[pair] = self.excess.get(pair, Excess()) + excess
         for name, column in other.columns.items():
             most = self.most.get(name, limits.SPELLINGS)
             self.columns.setdefault(name, ColumnProfile()).add(column, most)
@@ -55,10 +59,11 @@ def add_profiles(*profiles: Profile) -> Profile:
 
 def profile(selections: Iterable[Selection], roles: Roles) -> Profile:
     places = (roles.location, *roles.parts(roles.location))
-    labelled = {*places, roles.group, *roles.parts(roles.group), roles.outcome}
-    labelled -= set(roles.measured.values())
+    labelled = {*places, roles.group, *roles.parts(roles.group)}
+    if roles.has_labelled_outcome:
+        labelled.add(roles.outcome)
     period = [roles.period] if roles.period else []
-    names = (*labelled, *roles.measured.values(), *period, *roles.features, *roles.peers)
+    names = (*labelled, *roles.measured, *period, *roles.features, *roles.peers)
     columns = {name: ColumnProfile() for name in names}
     total = Profile(columns, dict.fromkeys(places, limits.LOCATION_SPELLINGS))
     for selection in selections:
@@ -81,8 +86,10 @@ def _profile_batch(
             found.columns[name] = profile_labels(batch, name, most)
         else:
             found.columns[name] = profile_values(batch, name, roles, name in varied)
-    outcome = found.columns[roles.outcome]
-    outcome.files = dict.fromkeys(outcome.spellings or (), batch.file)
+    if roles.has_labelled_outcome:
+        outcome = found.columns[roles.outcome]
+        outcome.files = dict.fromkeys(outcome.spellings or (), batch.file)
+    found.excess = {pair: Excess.of(batch, *pair, roles) for pair in roles.events_and_trials}
     if roles.strata:
         for some in (batch, *selection.dropped):
             strata = profile_labels(some, roles.strata, limits.LOCATION_SPELLINGS)
@@ -92,7 +99,7 @@ def _profile_batch(
         found.names.update(dict(zip(pairs, np.bincount(index).tolist(), strict=True)))
     if len(batch):
         found.crosstabs = Crosstabs.of(batch, roles)
-    identifiers = (*roles.parts(roles.location), *([roles.unit] if roles.unit else []))
+    identifiers = (*roles.parts(roles.location), *roles.parts(roles.unit))
     found.rounded = {name: RoundedCodes.of(batch.columns[name]) for name in identifiers}
     return found
 

@@ -61,7 +61,9 @@ def code_piece(
 def _fates(rows: Decoded, group: NDArray[np.int16], book: Codebook) -> NDArray[np.uint8]:
     """Return each row's outcome, or the first reason to leave it out."""
     role, outcome = rows.role, book.outcome
-    blank, lacking = rows.blank_role, list(rows.blank_feature.values())
+    # A blank amount is a blank outcome.
+    blank = {name: cells for name, cells in rows.blank_role.items() if name != "amount"}
+    lacking = list(rows.blank_feature.values())
     fate = np.array([*outcome.kinds, OTHER], np.uint8)[role["outcome"]]
     # A blank outcome may have a meaning, and units without strata are given one.
     stored = blank.keys() - {"strata", *(["outcome"] if "" in outcome.labels.names else [])}
@@ -111,6 +113,7 @@ def _records(
         stratum=role.get("strata"),
         time=None if book.horizon is None else np.minimum(role["time"], book.horizon),
         period=period,
+        amount=role.get("amount"),
     )
 
 

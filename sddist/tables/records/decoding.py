@@ -2,14 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, reduce
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from sddist.errors import InputError
 from sddist.tables.batch import RowBatch
 from sddist.tables.files import changed
 from sddist.tables.parsing.cells import Distinct, spell, spell_all
@@ -19,7 +18,8 @@ from sddist.tables.profile.codebook import Codebook
 from sddist.tables.profile.columns import Example
 from sddist.tables.profile.measures import WHOLE_ROLES, not_whole
 from sddist.tables.profile.period import periods_of
-from sddist.tables.records.units import NO_UNIT, hash_labels, within_strata
+from sddist.tables.records.units import NO_UNIT, Hashes, hash_labels, nested
+from sddist.tables.study.roles import Roles
 
 Arrays = dict[str, NDArray[Any]]
 
@@ -98,31 +98,35 @@ def decode(batch: RowBatch, book: Codebook) -> Decoded:
 
     feature = {name: read(name, how) for name, how in (book.numeric | book.categorical).items()}
     peer = {name: read(name, how) for name, how in book.peers.items()}
-    role = {role: read(name, book.quantities[name]) for role, name in roles.measured.items()}
+    numbers = {name: read(name, book.quantities[name]) for name in roles.measured}
+    role = {"location": _codes(batch, roles.location, book.locations)} | _sampling(batch, book)
+    for name, played in roles.measured.items():
+        values = numbers[name]
+        if played in WHOLE_ROLES and (fractional := np.floor(values) < values).any():
+            raise not_whole(played, name, Example(spell(values[fractional][0]), batch.file))
+        if played not in ("outcome", "trials"):
+            role[played] = values
     if roles.period:
         role["period"] = read(roles.period, book.quantities[roles.period])
-    for name in role.keys() & WHOLE_ROLES:
-        if (fractional := np.floor(role[name]) < role[name]).any():
-            example = Example(spell(role[name][fractional][0]), batch.file)
-            raise not_whole(name, roles.named[name], example)
-    role["location"] = _codes(batch, roles.location, book.locations)
-    role["group"] = _codes(batch, roles.group, book.groups)
-    role |= _sampling(batch, book)
-    if not roles.trials:
-        role["outcome"] = _codes(batch, roles.outcome, book.outcome.labels)
-        return Decoded(role, feature, peer)
+    groups = [np.full(len(batch), book.groups.code(name), np.int32) for name in roles.column_groups]
+    groups = groups or [_codes(batch, roles.group, book.groups)]
+    by_group = [Decoded(role | {"group": group}, feature, peer) for group in groups]
+    if roles.trials:
+        pairs = zip(by_group, roles.events_and_trials, strict=True)
+        return Decoded.joined([_split(rows, numbers[e], numbers[t]) for rows, (e, t) in pairs])
+    if roles.amount:
+        outcome = np.where(np.isnan(role["amount"]), MISSING, role["amount"] > 0).astype(np.int32)
+    else:
+        outcome = _codes(batch, roles.outcome, book.outcome.labels)
+    return Decoded(by_group[0].role | {"outcome": outcome}, feature, peer)
 
-    events, trials = role.pop("outcome"), role.pop("trials")
-    if (excess := events > trials).any():
-        raise InputError(
-            f"{batch.file}: column {roles.outcome!r} has {spell(events[excess][0])} events where "
-            f"{roles.trials!r} has {spell(trials[excess][0])} trials. Check --outcome and --trials."
-        )
-    # Each row gives its non-events, then its events; or itself, if it lacks either figure.
+
+def _split(rows: Decoded, events: NDArray[np.float64], trials: NDArray[np.float64]) -> Decoded:
+    """Make of each row its non-events, then its events; or keep it, if it lacks either figure."""
     is_known = ~np.isnan(events + trials)
     counts = np.where(is_known, [trials - events, events], [trials, np.zeros_like(trials)]).T
     row, kind = np.nonzero(counts != 0)
-    split = Decoded(role, feature, peer).take(row)
+    split = rows.take(row)
     outcome = np.where(np.isnan(events[row]), MISSING, kind).astype(np.int32)
     role = split.role | {"outcome": outcome, "count": counts[row, kind]}
     return Decoded(role, split.feature, split.peer)
@@ -134,11 +138,14 @@ def as_periods(values: NDArray[np.float64], book: Codebook) -> NDArray[np.float6
 
 def decode_dropped(batch: RowBatch, book: Codebook) -> Decoded:
     """Read the little that matters of rows that a filter drops, which nothing has vetted."""
-    role = _sampling(batch, book)
-    if size := book.roles.size:
-        count, _ = book.quantities[size].read(batch.columns[size], book.roles.markers.of(size))
-        role["count"] = np.where(np.isfinite(count) & (count >= 0), count, np.nan)
-        return Decoded(role, {}).take(count != 0)
+    roles, role = book.roles, _sampling(batch, book)
+    counts = []
+    for name in roles.parts(roles.size):
+        count, _ = book.quantities[name].read(batch.columns[name], roles.markers.of(name))
+        counts.append(np.where(np.isfinite(count) & (count >= 0), count, 1))
+    if counts:
+        role["count"] = np.sum(counts, 0)
+        return Decoded(role, {}).take(role["count"] != 0)
     return Decoded(role or {"strata": np.zeros(len(batch), np.int32)}, {})
 
 
@@ -147,13 +154,23 @@ def _sampling(batch: RowBatch, book: Codebook) -> Arrays:
     roles = book.roles
     role: Arrays = {}
     if roles.unit:
-        role["unit"] = hash_labels(batch.columns[roles.unit], roles.absent(roles.unit))
+        role["unit"] = reduce(nested, (_unit_part(batch, name, roles) for name in roles.parts(roles.unit)))
         role["strata"] = np.zeros(len(batch), np.int32)
     if roles.strata and book.strata:
         role["strata"] = _codes(batch, roles.strata, book.strata)
         if roles.unit:
-            role["unit"] = within_strata(role["unit"], hash_labels(batch.columns[roles.strata], ()))
+            role["unit"] = nested(role["unit"], _or_blank(hash_labels(batch.columns[roles.strata], ())))
     return role
+
+
+def _unit_part(batch: RowBatch, name: str, roles: Roles) -> Hashes:
+    """Hash one column of the unit. Where it is a feature too, to lack it is a value as well."""
+    hashes = hash_labels(batch.columns[name], roles.absent(name))
+    return _or_blank(hashes) if name in roles.features and roles.unit != name else hashes
+
+
+def _or_blank(hashes: Hashes) -> Hashes:
+    return np.maximum(hashes, np.uint64(NO_UNIT + 1))
 
 
 def _codes(batch: RowBatch, name: str, labels: Labels) -> NDArray[np.int32]:

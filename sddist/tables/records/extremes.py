@@ -5,6 +5,7 @@ stretches by chance, so the heavier the rest's tail, the wider the stretch must 
 """
 
 import re
+from dataclasses import dataclass
 from itertools import product
 from typing import NamedTuple, Self
 
@@ -19,6 +20,8 @@ FAR = 3.0  # widths of the rest
 MOST_FAR = 0.1  # a larger share of varied values, or of zeros, is a mode of its own
 CODE = re.compile(r"-?9+(?:[678]|\.9+)?")  # what data sets write for "unknown" or "refused"
 CODE_ROWS = 5  # a code that so many rows have is far at one width
+CODES = np.array([10.0**digits - less for digits in range(2, 10) for less in (4, 3, 2, 1)])
+KEPT_LARGEST = 200
 
 
 class Histogram(NamedTuple):
@@ -91,6 +94,45 @@ def far_values(histogram: Histogram, usual: tuple[float, float]) -> list[float]:
     low, high, rows = histogram
     bins = sorted(np.flatnonzero((high < usual[0]) | (low > usual[1])), key=lambda i: -rows[i])
     return list(dict.fromkeys(float(value) for i in bins for value in (low[i], high[i])))
+
+
+@dataclass(frozen=True)
+class LargestAmounts:
+    """What shows a wild amount: all of them in bins, those that are codes, and the largest rows."""
+
+    histogram: Histogram
+    code_rows: Floats  # (CODES,)
+    moments: Floats  # (3,): the rows, and the sums of the amounts and of their squares
+    largest: Floats  # (KEPT_LARGEST, 3): amount, location and code of the group; ascending
+
+    @classmethod
+    def of(
+        cls,
+        amount: Floats,
+        location: NDArray[np.integer],
+        group: NDArray[np.integer],
+        count: Floats | None,
+    ) -> Self:
+        count = np.ones(len(amount)) if count is None else count
+        nearest = np.searchsorted(CODES, amount).clip(max=len(CODES) - 1)
+        code_rows = np.bincount(nearest, count * (CODES[nearest] == amount), len(CODES))
+        moments = np.array([count.sum(), count @ amount, count @ amount**2])
+        least = np.partition(amount, -KEPT_LARGEST)[-KEPT_LARGEST] if amount[KEPT_LARGEST:].size else 0
+        is_large = amount >= least
+        largest = np.column_stack([amount[is_large], location[is_large], group[is_large]])
+        return cls(Histogram.of(amount, count), code_rows.astype(float), moments, _last(largest))
+
+    def __add__(self, other: "LargestAmounts") -> "LargestAmounts":
+        return LargestAmounts(
+            self.histogram + other.histogram,
+            self.code_rows + other.code_rows,
+            self.moments + other.moments,
+            _last(np.concatenate([self.largest, other.largest])),
+        )
+
+
+def _last(rows: Floats) -> Floats:
+    return rows[np.lexsort(rows.T[::-1])[-KEPT_LARGEST:]]
 
 
 def _is_code(value: float) -> bool:

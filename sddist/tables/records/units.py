@@ -42,11 +42,11 @@ def _keys(values: pa.Array) -> pa.Array:
     return pc.replace_substring_regex(text, r"^(-?(?:0|[1-9]\d*))[.,]0$", r"\1")
 
 
-def within_strata(unit: Hashes, stratum: Hashes) -> Hashes:
-    """Tell unit 1 of one stratum from unit 1 of another."""
+def nested(unit: Hashes, within: Hashes) -> Hashes:
+    """Tell unit 1 of one stratum, or of one household, from unit 1 of another."""
     from pandas.util import hash_array
 
-    return np.where(unit == NO_UNIT, unit, hash_array(unit) ^ stratum)
+    return np.where((unit == NO_UNIT) | (within == NO_UNIT), NO_UNIT, hash_array(unit) ^ within)
 
 
 class UnitSets(NamedTuple):

@@ -101,7 +101,13 @@ def _check_rows(
             f"{source}: only one group of column {book.roles.group!r}, {quoted(present)}, has "
             f"usable rows.{why} Check --group and --versus."
         )
-    if events in (0, rows.sum()):
+    if book.roles.amount:
+        if not events:
+            raise InputError(
+                f"{source}: column {book.roles.amount!r} is 0 in all the usable rows.{why} Check "
+                "--amount."
+            )
+    elif events in (0, rows.sum()):
         advice = BLANK_ADVICE if events and "missing outcome" in left_out else ""
         raise InputError(
             f"{source}: column {book.roles.outcome!r} has only one outcome in the usable rows, "

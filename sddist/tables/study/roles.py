@@ -1,14 +1,14 @@
 """Which column plays which part, as far as the headers can tell."""
 
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
 from sddist.errors import InputError, suggestion
-from sddist.notices.quoting import quoted
-from sddist.spec.reading import NO_LOCATION, Reading, check_roles
+from sddist.notices.quoting import option, quoted
+from sddist.spec.reading import GROUP_OF_COLUMNS, LONG_FORM, MEASURES, NO_LOCATION, Reading, check_roles
 from sddist.tables import limits
 from sddist.tables.formats.table import Table
 from sddist.tables.parsing.labels import USUAL_MARKERS, key, tidy
@@ -20,6 +20,9 @@ _UNNAMED = re.compile(r"|Unnamed: \d+|__index_level_\d+__|__null_dask_index__")
 _NAMES_REPLICATES = re.compile(
     r"rep(?:l|licate)?[\W_]*(?:w|wt|wgt|weight)[a-z]?$|(?:^w|wt|wgt|weight)\w*rep(?:l|licate)?$"
     r"|wgt|brr|jk|fay|fstr|bsw|^rw$|wt$"
+)
+_NAMES_TRIALS = re.compile(
+    r"n|pop\w*|tot\w*|all|denom\w*|enrol\w*|trials|stops|app\w*s|people|persons|students|patients"
 )
 FEWEST_REPLICATES = 10
 MOST_UNKNOWN = 6
@@ -33,6 +36,7 @@ class Roles:
     location: str
     group: str
     outcome: str
+    amount: str | None = None  # it is then the outcome too
     weight: str | None = None
     count: str | None = None
     trials: str | None = None
@@ -42,7 +46,8 @@ class Roles:
     strata: str | None = None
     label: str | None = None
     named: dict[str, str]  # those of the above that have a column
-    crossed: dict[str, tuple[str, ...]]  # the parts of a location or group of several columns
+    crossed: dict[str, tuple[str, ...]]  # the parts of each role that has several columns
+    column_groups: tuple[str, ...] = ()  # with --counts-of: one for each part of the trials
     features: tuple[str, ...]  # sorted, so that the order of columns changes nothing
     peers: tuple[str, ...] = ()
     markers: Markers
@@ -56,10 +61,11 @@ class Roles:
     def of(cls, playing: Mapping[str, tuple[str, ...]], **others: Any) -> Self:
         named: dict[str, Any] = {role: ",".join(names) for role, names in playing.items()}
         crossed = {named[role]: names for role, names in playing.items() if names[1:]}
-        return cls(**named | others, named=named, crossed=crossed)
+        outcome = named.get("outcome") or named["amount"]
+        return cls(**named | others | {"outcome": outcome}, named=named, crossed=crossed)
 
     def with_value_labels(self, tables: Sequence[Table]) -> Self:
-        identities = (*self.parts(self.location), self.unit or "", self.strata or "")
+        identities = (*self.parts(self.location), *self.parts(self.unit), *self.parts(self.strata))
         labels = ValueLabels.of(tables, self.stored, identities)
         return replace(
             self, value_labels=labels, markers=replace(self.markers, value_labels=labels)
@@ -70,26 +76,38 @@ class Roles:
         others = {*self.unused, *features} - set(self.named.values())
         return replace(self, features=kept, unused=tuple(sorted(others, key=key)))
 
-    def parts(self, name: str) -> tuple[str, ...]:
-        return self.crossed.get(name, (name,))
+    def parts(self, name: str | None) -> tuple[str, ...]:
+        return self.crossed.get(name, (name,)) if name else ()
 
     @property
     def used(self) -> tuple[str, ...]:
-        parts = (part for parts in self.crossed.values() for part in parts)
-        return tuple(dict.fromkeys((*self.named.values(), *parts, *self.peers, *self.features)))
+        """The columns of a selected batch. Only a location's or group's parts are joined in one."""
+        parts = (part for name in self.named.values() for part in self.parts(name))
+        return tuple(
+            dict.fromkeys((self.location, self.group, *parts, *self.peers, *self.features))
+        )
 
     @property
     def stored(self) -> tuple[str, ...]:
         """The columns to read from the input."""
-        made = {NO_LOCATION, *self.crossed, *self.expressions.derived}
+        made = {NO_LOCATION, GROUP_OF_COLUMNS, *self.crossed, *self.expressions.derived}
         kept = (name for name in self.used if name not in made)
         return tuple(dict.fromkeys((*kept, *self.expressions.inputs())))
 
     @property
     def measured(self) -> dict[str, str]:
-        """The roles that numbers play. With trials, the outcome is a number of events."""
-        roles = ("weight", "count", "time", *(("trials", "outcome") if self.trials else ()))
-        return {role: self.named[role] for role in roles if role in self.named}
+        """The role of each column that numbers play. With trials, the outcome counts events."""
+        roles = (*MEASURES, *(["outcome"] if self.trials else []))
+        return {name: role for role in roles for name in self.parts(self.named.get(role))}
+
+    @property
+    def has_labelled_outcome(self) -> bool:
+        return not self.trials and not self.amount
+
+    @property
+    def events_and_trials(self) -> list[tuple[str, str]]:
+        """The pair of columns under --trials, or each group's under --counts-of."""
+        return list(zip(self.parts(self.outcome), self.parts(self.trials), strict=False))
 
     @property
     def size(self) -> str | None:
@@ -99,7 +117,7 @@ class Roles:
     @property
     def sampling(self) -> tuple[str, ...]:
         """The columns that still matter in a row that a filter drops."""
-        return tuple(name for name in (self.unit, self.strata, self.size) if name)
+        return (*self.parts(self.unit), *self.parts(self.strata), *self.parts(self.size))
 
     def absent(self, name: str) -> frozenset[str]:
         """Return what marks a missing unit, stratum or name. NA can be the code of a place."""
@@ -118,7 +136,10 @@ def assign_roles(tables: Sequence[Table], spec: Reading) -> Roles:
     if given.get("location") == (NO_LOCATION,):
         del given["location"]
     lists = {name: _rejoined(getattr(spec, name) or (), spelled) for name in COLUMN_LISTS}
-    playing = {"location": (NO_LOCATION,)} | _find_all(given | lists, spelled, first)
+    absent = {"location": (NO_LOCATION,)}
+    if spec.counts_of:
+        absent["group"] = given.pop("group")
+    playing = absent | _find_all(given | lists, spelled, first, spec)
     peers, named, excluded, categorical = (set(playing.pop(name)) for name in COLUMN_LISTS)
     check_roles(playing | {"peers": peers, "features": named - excluded})
     taken = {name for names in (*playing.values(), peers) for name in names}
@@ -127,7 +148,7 @@ def assign_roles(tables: Sequence[Table], spec: Reading) -> Roles:
         # A column without a name is a row index, or the trace of a trailing separator.
         features = {name for name in spelled.values() if not _UNNAMED.fullmatch(name)}
         features -= taken | excluded
-        for role in ("outcome", "group", "period"):
+        for role in ("outcome", "amount", "group", "period"):
             features -= expressions.behind(playing.get(role, ()))
         replicates = _replicate_weights(features, spec.weight)
         features -= set(replicates)
@@ -143,6 +164,7 @@ def assign_roles(tables: Sequence[Table], spec: Reading) -> Roles:
     coded |= categorical
     return Roles.of(
         playing,
+        column_groups=tuple(map(tidy, spec.group_columns())),
         features=tuple(sorted(features, key=key)),
         peers=tuple(sorted(peers, key=key)),
         markers=Markers.parse(spec.na, spelled),
@@ -166,11 +188,17 @@ def _rejoined(parts: Sequence[str], spelled: Mapping[str, str]) -> tuple[str, ..
 
 
 def _find_all(
-    given: Mapping[str, Sequence[str]], spelled: Mapping[str, str], first: Table
+    given: Mapping[str, Sequence[str]], spelled: Mapping[str, str], first: Table, spec: Reading
 ) -> dict[str, tuple[str, ...]]:
     """Return the columns that each option names, or refuse all the names that are none."""
+
+    def refusal(option: str, name: str) -> str:
+        wanted_by = "counts-of" if spec.counts_of and option in LONG_FORM else option
+        advice = _columns_by_group(first.names) if option == "group" else ""
+        return f"{unknown_column(first, name, f'--{wanted_by}')}{advice}"
+
     unknown = [
-        str(unknown_column(first, name, f"--{option}"))
+        refusal(option, name)
         for option, names in given.items()
         for name in names
         if not key(name) or key(name) not in spelled
@@ -178,6 +206,25 @@ def _find_all(
     if unknown:
         raise InputError("\n".join(unknown[:MOST_UNKNOWN]))
     return {option: tuple(spelled[key(name)] for name in names) for option, names in given.items()}
+
+
+def _columns_by_group(names: Sequence[str]) -> str:
+    """Point to --counts-of if the names come in pairs, as black_d and black_pop, white_d and..."""
+    stems: defaultdict[str, dict[str, str]] = defaultdict(dict)  # by the affix that they share
+    for name in map(tidy, names):
+        if len(words := re.split(r"[\W_]+", name)) > 1:
+            stems[words[-1].casefold()][" ".join(words[:-1])] = name
+            stems[words[0].casefold()][" ".join(words[1:])] = name
+    for trials in filter(_NAMES_TRIALS.fullmatch, stems):
+        for events in stems:
+            groups = [group for group in stems[events] if group in stems[trials]]
+            if events != trials and groups[1:]:
+                example = f"{groups[0]}={stems[events][groups[0]]},{stems[trials][groups[0]]}"
+                return (
+                    " If each group has columns of its own, name its events and trials in place of "
+                    f"--group and --outcome, as in {option('--counts-of', example)}."
+                )
+    return ""
 
 
 def _replicate_weights(names: Collection[str], weight: str | None) -> list[str]:

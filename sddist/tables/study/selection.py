@@ -10,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from sddist.spec.reading import NO_LOCATION, ONE_PLACE
+from sddist.spec.reading import GROUP_OF_COLUMNS, NO_LOCATION, ONE_PLACE
 from sddist.tables.batch import RowBatch
 from sddist.tables.parsing.cells import plain
 from sddist.tables.parsing.numbers import MARKS
@@ -36,16 +36,18 @@ class Study:
     def select(self, stored: RowBatch) -> Selection:
         roles = self.roles
         batch, dropped = self.derive_and_filter(stored, roles.used)
-        if roles.location == NO_LOCATION:
+        for name in {roles.location, roles.group} & {NO_LOCATION, GROUP_OF_COLUMNS}:
             everywhere = pa.DictionaryArray.from_arrays(np.zeros(len(batch), np.int32), [ONE_PLACE])
-            batch = batch.assign({NO_LOCATION: everywhere})
-        for name, parts in roles.crossed.items():
+            batch = batch.assign({name: everywhere})
+        for name in {roles.location, roles.group} & roles.crossed.keys():
+            parts = roles.crossed[name]
             columns = [batch.columns[part] for part in parts]
             batch = batch.assign({name: crossed(columns, list(map(roles.markers.of, parts)))})
         if roles.size:  # a count of zero stands for no row, so its labels do not occur
-            size = whole_numbers(batch, roles.size)
-            events = whole_numbers(batch, roles.outcome) if roles.trials else size
-            batch = batch.filter((size != 0) | (events > 0))  # events in no trials are refused
+            has_rows = [whole_numbers(batch, name) != 0 for name in roles.parts(roles.size)]
+            # Events in no trials are kept, to be refused.
+            has_rows += [whole_numbers(batch, events) > 0 for events, _ in roles.events_and_trials]
+            batch = batch.filter(np.logical_or.reduce(has_rows))
         return Selection(len(stored), batch.select(roles.used), dropped)
 
     def derive_and_filter(

@@ -9,9 +9,10 @@ from typing import Self
 import pyarrow as pa
 
 from sddist.errors import InputError
+from sddist.spec.unknown import is_unknown
 from sddist.tables.formats.table import Table
 from sddist.tables.parsing.cells import Distinct, spell_all
-from sddist.tables.parsing.labels import key, says_unknown, tidy
+from sddist.tables.parsing.labels import key, tidy
 
 Scheme = dict[str, str]  # the label of each code
 Pairs = frozenset[tuple[str, str]]  # of a code and a label, from any of the files
@@ -56,7 +57,7 @@ class ValueLabels:
     def codes(self, name: str) -> dict[str, str]:
         """Return how to read each label as a number: its code, or a blank for "Refused"."""
         return {
-            label: "" if says_unknown(label) else code
+            label: "" if is_unknown(label) else code
             for code, label in sorted(self.pairs(name))
             if _NUMBER.fullmatch(code) and not _NUMBER.fullmatch(label)
         }

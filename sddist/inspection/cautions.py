@@ -11,12 +11,10 @@ from sddist.notices.quoting import option
 from sddist.spec.reading import Reading
 from sddist.tables.parsing.cells import spell
 from sddist.tables.parsing.dates import spell_day
-from sddist.tables.parsing.labels import says_unknown
-from sddist.tables.profile.remedies import leaving_out, sql_name, sql_text
+from sddist.tables.profile.remedies import sql_name
 from sddist.tables.records.extremes import CODE_ROWS, CODES, LargestAmounts, far_values, usual_range
 from sddist.tables.records.inventory import Census
 from sddist.tables.records.tally import LOST_REASON, Counts
-from sddist.tables.study.crossing import split
 
 # One row's share of its group's weight, and its weight over the mean of the other rows'.
 HEAVY_SHARE, HEAVY_RATIO = 0.05, 30
@@ -109,8 +107,8 @@ def _far_values(census: Census) -> Iterator[Notice]:
 def _odd_amounts(census: Census) -> Iterator[Notice]:
     """A mean is not capped as a feature is, and a long tail can hide a wild value or a code."""
     book, tally, inventory = census
-    column, amounts = book.roles.amount, tally.largest_amounts
-    if column is None or amounts is None:
+    column = book.roles.amount
+    if column is None or (amounts := tally.largest_amounts) is None:
         return
     if codes := _heaped_codes(amounts):
         yield table.amounts_like_codes(column, list(map(spell, codes)))
@@ -131,7 +129,7 @@ def _heaped_codes(amounts: LargestAmounts) -> list[float]:
     near = (high >= CODES[:, None] / NEARBY) & (low <= CODES[:, None] * NEARBY)
     code_rows = amounts.code_rows
     others = near @ rows - np.isclose(CODES[:, None], CODES, rtol=0, atol=3) @ code_rows
-    is_high = CODES > NEARBY**2 * amounts.moments[1] / amounts.moments[0]
+    is_high = NEARBY**2 * amounts.moments[1] / amounts.moments[0] < CODES
     return list(CODES[is_high & (code_rows >= CODE_ROWS) & (code_rows > others)].tolist())
 
 

@@ -90,8 +90,9 @@ def reference_says_unknown(reference: str, largest_other: str) -> str:
 
 @notice
 def numbers_mixed_with_text(found: Values) -> str:
+    texts = quoted(examples[-1] for examples in found.values())
     return (
-        f"{features_that(found, 'mixes', 'mix')} numbers and text, so each "
+        f"{features_that(found, 'mixes', 'mix')} numbers and text, such as {texts}, so each "
         "value is a level. To use numbers, recode the text with --derive; to keep the levels, add "
         f"{option('--categorical', ','.join(found))}."
     )

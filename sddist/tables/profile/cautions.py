@@ -32,9 +32,7 @@ def cautions(book: Codebook, profile: Profile) -> Iterator[Notice]:
             meant = _marked(profile.columns[part].spellings or {}, roles.markers.shared_in(part))
             # NA may be the code of a place, but not the name of a group.
             removed[part] = [
-                n
-                for n in meant
-                if not is_unknown(n) or (name == roles.location and key(n) == "na")
+                n for n in meant if not is_unknown(n) or (name == roles.location and key(n) == "na")
             ]
     for warn, found_in in (
         (table.spellings_merged, merges),

@@ -17,9 +17,9 @@ from sddist.tables.profile.doubts import doubts_of_names
 from sddist.tables.profile.features import FeatureJudge, refuse_feature_early
 from sddist.tables.profile.identities import (
     choose_groups,
+    groups_and_rows,
     labels_of,
     location_names,
-    groups_and_rows,
 )
 from sddist.tables.profile.measures import check_amount, check_measure, refuse_negatives
 from sddist.tables.profile.notation import Notation

@@ -154,12 +154,16 @@ def _sampling(batch: RowBatch, book: Codebook) -> Arrays:
     roles = book.roles
     role: Arrays = {}
     if roles.unit:
-        role["unit"] = reduce(nested, (_unit_part(batch, name, roles) for name in roles.parts(roles.unit)))
+        role["unit"] = reduce(
+            nested, (_unit_part(batch, name, roles) for name in roles.parts(roles.unit))
+        )
         role["strata"] = np.zeros(len(batch), np.int32)
     if roles.strata and book.strata:
         role["strata"] = _codes(batch, roles.strata, book.strata)
         if roles.unit:
-            role["unit"] = nested(role["unit"], _or_blank(hash_labels(batch.columns[roles.strata], ())))
+            role["unit"] = nested(
+                role["unit"], _or_blank(hash_labels(batch.columns[roles.strata], ()))
+            )
     return role
 
 

@@ -117,7 +117,9 @@ class LargestAmounts:
         nearest = np.searchsorted(CODES, amount).clip(max=len(CODES) - 1)
         code_rows = np.bincount(nearest, count * (CODES[nearest] == amount), len(CODES))
         moments = np.array([count.sum(), count @ amount, count @ amount**2])
-        least = np.partition(amount, -KEPT_LARGEST)[-KEPT_LARGEST] if amount[KEPT_LARGEST:].size else 0
+        least = (
+            np.partition(amount, -KEPT_LARGEST)[-KEPT_LARGEST] if amount[KEPT_LARGEST:].size else 0
+        )
         is_large = amount >= least
         largest = np.column_stack([amount[is_large], location[is_large], group[is_large]])
         return cls(Histogram.of(amount, count), code_rows.astype(float), moments, _last(largest))

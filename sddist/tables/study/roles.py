@@ -8,7 +8,14 @@ from typing import Any, Self
 
 from sddist.errors import InputError, suggestion
 from sddist.notices.quoting import option, quoted
-from sddist.spec.reading import GROUP_OF_COLUMNS, LONG_FORM, MEASURES, NO_LOCATION, Reading, check_roles
+from sddist.spec.reading import (
+    GROUP_OF_COLUMNS,
+    LONG_FORM,
+    MEASURES,
+    NO_LOCATION,
+    Reading,
+    check_roles,
+)
 from sddist.tables import limits
 from sddist.tables.formats.table import Table
 from sddist.tables.parsing.labels import USUAL_MARKERS, key, tidy

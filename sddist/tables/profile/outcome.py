@@ -74,11 +74,11 @@ def decide_outcome(
         return InputError(f"{found} {naming}{numbers}")
 
     if complete and values:
-        for option, given in (("--positive", spec.positive), ("--negative", spec.negative)):
+        for flag, given in (("--positive", spec.positive), ("--negative", spec.negative)):
             if given and not meant(given) & set(values):
                 raise InputError(
                     f"{files[key(by_count[0])]}: column {name!r} has no value {quoted(given)} for "
-                    f"{option}.{suggestion(given[0], labels.names)} It has {quoted(by_count)}."
+                    f"{flag}.{suggestion(given[0], labels.names)} It has {quoted(by_count)}."
                 )
     if not positive and not negative:
         strangers = [label for label in by_count if _value(label) not in _YES + _NO]

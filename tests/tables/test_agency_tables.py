@@ -71,7 +71,7 @@ def test_impossible_counts_are_all_refused_at_once_and_the_remedies_work():
     table.loc[7, "Asian_pop"] = -9
     for data, roles, remedy in (table, WIDE, "derive"), (long(table), LONG, "where"):
         message = assert_refused(
-            data, "in 2 rows, such as 9000 events", "3 rows", "1 row.", **roles
+            data, "2 rows", "9000 events", "3 rows", "1 row.", **roles
         )
         inventory = inventory_of(data, **roles, **offered(message, "na", remedy))
         sound = long(table).query("0 <= d <= pop")

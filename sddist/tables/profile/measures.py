@@ -107,9 +107,9 @@ class Excess:
         if roles.column_groups:  # a filter would drop the other groups' counts too
             remedy = option("--derive", f"{events}=case when {fits} then {sql_name(events)} end")
         raise InputError(
-            f"{file}: column {events!r} has more events than {trials!r} has trials in "
-            f"{_rows(rows)}, such as {spell(some)} events in {spell(of)} trials. Each trial has "
-            f"one event at most, so check the two columns, or leave those out with {remedy}."
+            f"{file}: column {events!r} has {spell(some)} events where {trials!r} has "
+            f"{spell(of)} trials. A trial has one event at most, and there are more in "
+            f"{_rows(rows)}. Check the two columns, or leave those out with {remedy}."
         )
 
 

@@ -91,7 +91,7 @@ def _uneven_losses(census: Census) -> Iterator[Notice]:
 def _far_values(census: Census) -> Iterator[Notice]:
     book, tally, inventory = census
     histograms = {name: tally.numeric[name].histogram for name in inventory.usual_ranges}
-    if book.roles.amount and tally.largest_amounts:
+    if book.roles.amount and getattr(tally, "largest_amounts", None):
         histograms[book.roles.amount] = tally.largest_amounts.histogram
     values, ranges, rows = {}, {}, 0
     for name, histogram in histograms.items():
@@ -108,7 +108,7 @@ def _odd_amounts(census: Census) -> Iterator[Notice]:
     """A mean is not capped as a feature is, and a long tail can hide a wild value or a code."""
     book, tally, inventory = census
     column = book.roles.amount
-    if column is None or (amounts := tally.largest_amounts) is None:
+    if column is None or (amounts := getattr(tally, "largest_amounts", None)) is None:
         return
     if codes := _heaped_codes(amounts):
         yield table.amounts_like_codes(column, list(map(spell, codes)))

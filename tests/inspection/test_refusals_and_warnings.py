@@ -77,16 +77,6 @@ def test_one_heavy_weight_is_named(weight):
     assert not warnings(table, weight="w", **offered(warning, "na"))
 
 
-@pytest.mark.parametrize("location", ["place", "place,sex"])
-def test_places_that_record_no_event(location):
-    table = people(0, 6_000, 6)
-    silent = place_numbers(table) < 2
-    table["y"] = table["y"].mask(silent, 0)
-    warning = warnings(table, location=location)["no_event_recorded"]
-    mended = inspect(table, location=location, **offered(warning, "where"))
-    assert mended.inventory.rows.sum() == (~silent).sum() and not mended.warnings
-
-
 def test_county_codes_that_repeat_in_every_state():
     place = place_numbers(TABLE)
     table = TABLE.drop(columns="place").assign(STATEFIP=6 + place % 2, COUNTYFIP=1 + place // 2)

@@ -81,7 +81,8 @@ class RiskModel(NamedTuple):
     def centred(self, training: Training) -> Self:
         first = pick(training, slice(CENTRING_ROWS))
         scores = self.of(first.records.numeric, first.rows)
-        return self._replace(mean=np.average(scores, weights=counts_and_weights(first.records)[1]))
+        _, weight = counts_and_weights(first.records)
+        return self._replace(mean=float(np.average(scores, weights=weight)))
 
 
 class RiskScore(NamedTuple):

@@ -35,11 +35,12 @@ class Training(NamedTuple):
     @classmethod
     def of(cls, sample: Records, rows: Rows, terms: int, periods: int) -> Self:
         """rows: the sample's, in the user's terms."""
-        weight, precision = effective_weights(sample), np.ones(len(sample.outcome))
+        weight = effective_weights(sample)
+        precision = np.ones_like(weight)
         if rows.link == LOG:
             amounts = winsorised_amounts(rows.outcome, counts_and_weights(sample)[0])
             rows = rows._replace(outcome=amounts / np.average(amounts, weights=weight))
-            precision = _precision(rows.outcome, np.ones(len(weight)), weight)
+            precision = _precision(rows.outcome, np.ones_like(weight), weight)
 
         weighted = rows._replace(sample_weight=weight * precision)
         intercepts, cell = Intercepts.of(sample, periods)
@@ -56,4 +57,4 @@ def _precision(amounts: Floats, means: Floats, weight: Floats) -> Floats:
     """Return m / variance. The dispersion is the sum of precision (y - m)^2 over that of m."""
     relative = 2 / (1 + means)
     dispersion = (weight * relative) @ (amounts - means) ** 2 / (weight @ means)
-    return relative / max(dispersion, LEAST_DISPERSION)
+    return relative / max(float(dispersion), LEAST_DISPERSION)

@@ -11,7 +11,7 @@ import numpy as np
 
 from sddist.adjustment.shapes import Shape, beside_shapes, shape_columns
 from sddist.adjustment.training import Training
-from sddist.design.block import add_by, cell_number, effective_size, renumber
+from sddist.design.block import add_by, cell_number, effective_size, renumber, stable_order
 from sddist.design.hashing import hash_columns
 from sddist.design.sample import counts_and_weights
 from sddist.numerics.arrays import pick
@@ -72,7 +72,7 @@ def sort_cells(training: Training, pooled: Floats) -> SortedCells:
     """pooled: as in SortedCells, in the order of the training records."""
     groups = int(training.records.group.max()) + 1
     cells, cell = renumber(cell_number(training.records.location, training.records.group, groups))
-    order = np.argsort(cell, kind="stable")
+    order = stable_order(cell)
     training, cell = pick(training, order), cell[order]
     count, weight = counts_and_weights(training.records)
     total = add_by(cell, weight)

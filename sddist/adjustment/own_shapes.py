@@ -16,6 +16,7 @@ is about a scaled chi-square (Satterthwaite 1946). Q finds a shape that many loc
 of, and its largest part finds one that a single location has.
 """
 
+import math
 from dataclasses import replace
 from itertools import islice
 from typing import NamedTuple
@@ -154,7 +155,11 @@ def _candidates(
     cells: SortedCells, fits: CellFits, typical: Rows, lines: list[Shape], chosen: list[Shape]
 ) -> list[Shape]:
     """Return curves in the numbers whose squares promise most, and the most promising products."""
-    promise = screen_products(cells, fits, lines + chosen)
+    factors = lines + chosen
+    if math.comb(len(factors), 2) <= MOST_PRODUCTS:  # all can be tested, so none need be screened
+        promise = np.zeros((len(factors), len(factors)))
+    else:
+        promise = screen_products(cells, fits, factors)
     terms = [lines[j][0].term for j in best_first(promise.diagonal()[: len(lines)])]
     numbers = [term for term in terms if term <= typical.numeric.shape[1]]
     with_curve = {shape[0].term for shape in chosen if len(shape) == 1}
@@ -167,7 +172,7 @@ def _candidates(
             candidates += curves(term, values, FIRST_KNOTS, "hinge")
     new_products = dict.fromkeys(
         product
-        for product in products(lines + chosen, promise)
+        for product in products(factors, promise)
         if len({factor.term for factor in product}) > 1
         and len(product) <= MOST_FACTORS
         and product not in chosen

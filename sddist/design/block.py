@@ -37,6 +37,11 @@ def renumber(labels: Integers) -> tuple[Integers, Integers]:
     return np.flatnonzero(present), (np.cumsum(present) - 1)[labels]
 
 
+def stable_order(labels: NDArray[Any]) -> Integers:
+    """Return the order that sorts labels from 0. NumPy sorts narrow integers in linear time."""
+    return np.argsort(labels.astype(np.min_scalar_type(labels.max(initial=0))), kind="stable")
+
+
 def add_by(
     label: NDArray[Any], values: Floats, labels: int = 0, weight: Floats | None = None
 ) -> Floats:

@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 
 from sddist.adjustment.terms import Adjustment
-from sddist.design.block import Block, cell_number, renumber
+from sddist.design.block import Block, cell_number, renumber, stable_order
 from sddist.design.encoding import Encoding
 from sddist.design.folds import content_hash, deal
 from sddist.design.records import Inventory, Records
@@ -60,7 +60,7 @@ class Arranger:
         order, fold = deal(deck, records.outcome, hashes, weight, self.folds)
 
         # A fold's rows lie together, so that a sum over one fold skips the rest.
-        by_fold = np.sort((cell[order] * 256 + fold) << 32 | np.arange(len(order))) & 0xFFFFFFFF
+        by_fold = stable_order(cell[order] * (self.folds + 1) + fold)
         order = order[by_fold]
         records = pick(records, order)
         plain = Rows(

@@ -4,29 +4,29 @@ import numpy as np
 
 from sddist.numerics.rows import Floats
 
+NULL_RIDGE = 1e-10  # of a matrix's trace: far above its rounding, and far below what matters
+LEAST_DIVISOR = 1e-100  # for a matrix of zeros, as a cell without rows has
+
 
 def divide(matrix: Floats, divisor: Floats) -> Floats:
     """Return A B^-1 for a symmetric B, with just enough ridge to survive its null directions."""
-    transposed: Floats = np.linalg.solve(with_ridge(divisor), matrix.mT)
-    return transposed.mT
+    return np.linalg.solve(with_ridge(divisor), matrix.mT).mT
 
 
 def solve(matrix: Floats, vector: Floats) -> Floats:
-    solution: Floats = np.linalg.solve(matrix, vector[..., None])[..., 0]
-    return solution
+    return np.linalg.solve(matrix, vector[..., None])[..., 0]
 
 
 def with_ridge(matrix: Floats, ridge: Floats | float | None = None) -> Floats:
     """Add to the diagonal. ridge: (...), by default the least that `divide` needs."""
-    ridge = 1e-10 * trace(matrix) + 1e-100 if ridge is None else ridge
+    ridge = NULL_RIDGE * trace(matrix) + LEAST_DIVISOR if ridge is None else ridge
     raised = matrix.copy()
     np.einsum("...ii->...i", raised)[:] += np.expand_dims(ridge, -1)
     return raised
 
 
 def trace(matrix: Floats) -> Floats:
-    traces: Floats = np.trace(matrix, axis1=-2, axis2=-1)
-    return traces
+    return np.trace(matrix, axis1=-2, axis2=-1)
 
 
 def dot(matrix: Floats, vector: Floats) -> Floats:
@@ -35,10 +35,9 @@ def dot(matrix: Floats, vector: Floats) -> Floats:
 
 def quadratic(vector: Floats, matrix: Floats) -> Floats:
     """Return v' A v."""
-    value: Floats = (vector * dot(matrix, vector)).sum(-1)
-    return value
+    return (vector * dot(matrix, vector)).sum(-1)
 
 
 def regression_on_level(matrix: Floats) -> Floats:
     """Return A[0, :] / A[0, 0]: how each coordinate of a score follows its first."""
-    return matrix[..., 0, :] / (matrix[..., :1, 0] + 1e-100)
+    return matrix[..., 0, :] / (matrix[..., :1, 0] + LEAST_DIVISOR)

@@ -60,20 +60,10 @@ class Sums(NamedTuple):
 
 
 class Classified(NamedTuple):
-    """How well each query's model tells events from other rows. These are sums too, (queries,).
+    """How well each query's model tells events from other rows. This is a sum too."""
 
-    In a row's length |x|, each coded column counts as 1.
-    """
-
-    correct: Floats  # w, where y is the likelier outcome
-    borderline: Floats  # w, where |x'b| < margin |x|: moving b by the margin could change that
-    lengths: Floats  # |x|^8, where w > 0
+    correct: Floats  # (queries,): w, where y is the likelier outcome
     sums: Sums
-
-    @property
-    def longest(self) -> Floats:
-        """Return a bound on every row's |x|."""
-        return self.lengths ** (1 / 8)
 
 
 class Evaluate(Protocol):
@@ -85,7 +75,7 @@ class Evaluate(Protocol):
 class ChosenRows(Evaluate, Protocol):
     """Sets of rows, which can also be classified."""
 
-    def classify(self, queries: Queries, margin: Floats | float = 0.0) -> Classified: ...
+    def classify(self, queries: Queries, /) -> Classified: ...
 
 
 def add(*parts: Fields) -> Fields:

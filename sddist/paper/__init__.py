@@ -5,8 +5,7 @@ Anand and Reddy, "Constrained Logistic Regression for Discriminative Pattern Min
 
 | In the paper | Here |
 |---|---|
-| Eq. 8 | `free` |
-| Choosing its C (section 4) | `cross_validation` |
+| Eq. 8, and choosing its C (section 4) | `free` |
 | Eq. 12 and Algorithm 1 | `constrained` |
 | The base model R, and each data set's two models (Fig. 2) | `fits`, which returns `models` |
 | Eq. 11 | `distance` |
@@ -14,5 +13,5 @@ Anand and Reddy, "Constrained Logistic Regression for Discriminative Pattern Min
 | The bootstrap of section 5.2 | `bootstrap` |
 
 The solvers know nothing of the paper: Eq. 5-10 are `numerics.newton`, and Eq. 13-17
-`numerics.reflective`.
+`numerics.boxes`.
 """

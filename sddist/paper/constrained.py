@@ -15,8 +15,7 @@ from sddist.numerics.arrays import pick
 from sddist.numerics.newton import minimise
 from sddist.numerics.problems import Box, grid, ridge_problems
 from sddist.numerics.rows import ChosenRows, Flags, Floats, Integers, Sums, ask
-from sddist.paper.cross_validation import TIE, first_least
-from sddist.paper.free import FreeFits
+from sddist.paper.free import TIE, FreeFits, first_least
 
 BAND = 5  # widths to a band, in percent
 BANDS = 100  # the paper's loop has no end

@@ -7,8 +7,7 @@ import numpy as np
 from sddist.numerics.arrays import concatenate
 from sddist.numerics.rows import HESSIAN, ChosenRows, Flags, Floats, Integers, Sums, ask
 from sddist.paper.constrained import fit_constrained
-from sddist.paper.cross_validation import has_own_hessians
-from sddist.paper.free import PENALTIES, FreeFits, fit_free
+from sddist.paper.free import PENALTIES, FreeFits, fit_free, has_own_hessians
 from sddist.paper.models import BASE, CONSTRAINED, FREE, Models
 from sddist.spec.method import Method
 
@@ -70,7 +69,7 @@ def _free_fits(
     together = max(int(WORKING_BYTES / cell_bytes), 1)
     for first in range(0, count, together):
         cells = np.arange(first, min(first + together, count))
-        at_start = rows.classify(ask(cells, start[cells], HESSIAN))
+        at_start = rows(ask(cells, start[cells], HESSIAN))
         free = fit_free(
             rows,
             cells,
@@ -81,7 +80,7 @@ def _free_fits(
             method.folds,
             method.select,
         )
-        yield cells, at_start.sums, free
+        yield cells, at_start, free
 
 
 def _models(kind: int, location: Integers, group: Integers, fits: FreeFits) -> Models:

@@ -41,8 +41,7 @@ def predict(
     for j in encoding.varying:
         if not encoding.numeric[j].missing:
             log_odds[np.isnan(records.numeric[:, j])] = np.nan
-    probability: NDArray[np.float64] = special.expit(log_odds)
-    return probability
+    return special.expit(log_odds)
 
 
 def differences(models: pd.DataFrame, ranking: pd.DataFrame) -> pd.DataFrame:

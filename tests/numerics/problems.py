@@ -24,7 +24,7 @@ class Problem(NamedTuple):
         return LocalRows.of(self.rows, np.array([[[0, len(self.y)]]]))
 
     def at(self, coefficients):
-        return self.evaluate.classify(ask(ONE, coefficients[None], HESSIAN))
+        return self.evaluate(ask(ONE, coefficients[None], HESSIAN))
 
     def free(self, select="accuracy", penalties=PENALTIES):
         start, folds = np.zeros_like(self.truth), int(self.rows.fold.max())

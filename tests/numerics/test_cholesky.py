@@ -2,8 +2,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
-from sddist.numerics.cholesky import LAPACK_ENTRIES, factorise
-from sddist.numerics.kernels.systems import solve
+from sddist.numerics.kernels.systems import LAPACK_ENTRIES, factorise, solve
 
 SIZES = 1, 7, 60, LAPACK_ENTRIES + 10
 

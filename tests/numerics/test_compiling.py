@@ -11,6 +11,7 @@ import numpy as np
 import pytest
 
 import sddist
+from sddist.demo import registry
 from sddist.numerics import compile_all
 from tests.synthetic import ROLES, assert_same_scores, plant, ranked
 
@@ -101,14 +102,16 @@ def compiled():
     }
 
 
-def test_no_run_needs_more_than_compile_all_compiles():
+def test_the_demo_compiles_each_kernel_once_and_no_other_table_needs_more():
     script = "from tests.numerics.test_compiling import *; compare_before_and_after_runs()"
     python("-c", script)
 
 
 def compare_before_and_after_runs():
-    compile_all()
+    roles = {"location": "county", "group": "race", "outcome": "survived", "exclude": ""}
+    sddist.rank(registry().patients, **roles)
     before = compiled()
+    compile_all()
     for levels in (3,), (3, 50):
         table = plant([3000] * 4, levels=levels).table
         table["event"] |= (np.abs(table["x0"] - 3) > 1.2).astype("int8")  # a curve, for the trees

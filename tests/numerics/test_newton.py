@@ -3,9 +3,8 @@ import pytest
 from numpy.testing import assert_allclose
 
 from sddist.numerics import newton
-from sddist.numerics.newton import minimise
+from sddist.numerics.newton import SOLVERS, minimise
 from sddist.numerics.problems import Box, ridge_problems
-from sddist.numerics.steps import SOLVERS
 from tests import oracles
 from tests.numerics.problems import ONE, TROUBLES, problem
 

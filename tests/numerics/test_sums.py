@@ -6,15 +6,14 @@ import statsmodels.api as sm
 from numpy.testing import assert_allclose
 from scipy.special import expit
 
-from sddist.numerics import plain
+from sddist.numerics import sums as twin
 from sddist.numerics.arrays import each_array
 from sddist.numerics.kernels.sums import compiled_sums
 from sddist.numerics.links import LOG
 from sddist.numerics.newton import minimise
-from sddist.numerics.plain import plain_sums
 from sddist.numerics.problems import ridge_problems
 from sddist.numerics.rows import Queries, add, ask
-from sddist.numerics.sums import LocalRows
+from sddist.numerics.sums import LocalRows, plain_sums
 from tests.numerics.problems import ONE, problem
 
 
@@ -34,27 +33,24 @@ def awkward_case(seed):
         case.rows.fold.sort()
     fold, kind = random.integers(-10, 11, 12), np.arange(12) % 5
     coefficients = random.normal(size=(12, len(case.truth))) * random.choice([0.1, 1, 300], (12, 1))
-    return case, Queries(ONE.repeat(12), fold, kind, coefficients), random.random(12) / 2
+    return case, Queries(ONE.repeat(12), fold, kind, coefficients)
 
 
 @pytest.mark.parametrize("seed", range(8))
 def test_the_plain_sums_are_the_textbooks(seed, monkeypatch):
-    monkeypatch.setattr(plain, "CHUNK", 100)
-    (x, y, _, rows), queries, margins = awkward_case(seed)
-    classified = plain_sums(rows, np.array([[[0, len(y)]]]), queries, margins)
+    monkeypatch.setattr(twin, "CHUNK", 100)
+    (x, y, _, rows), queries = awkward_case(seed)
+    classified = plain_sums(rows, np.array([[[0, len(y)]]]), queries, True)
     found = classified.sums
 
     matrices, close = iter(found.matrix), {"rtol": 1e-11, "atol": 1e-11}
-    for q, (_, fold, kind, coefficients, margin) in enumerate(zip(*queries, margins, strict=True)):
+    for q, (_, fold, kind, coefficients) in enumerate(zip(*queries, strict=True)):
         w = ((rows.fold == abs(fold)) == (fold > 0)) * (rows.sample_weight if seed % 2 else 1.0)
         z = x @ coefficients
         residual, variance = expit(z) - y, expit(z) * expit(-z)
         assert_allclose(found.mass[q], w.sum(), **close)
         assert_allclose(found.loss[q], w @ (np.logaddexp(0, z) - y * z), **close)
         assert_allclose(classified.correct[q], w @ ((z > 0) == y), **close)
-        length = np.linalg.norm(np.c_[x[:, 0], rows.numeric, np.ones(rows.codes.shape)], axis=1)
-        assert_allclose(classified.borderline[q], w @ (abs(z) < margin * length), **close)
-        assert_allclose(classified.lengths[q], (w > 0) @ length**8, **close)
         assert_allclose(found.gradient[q], x.T @ (w * residual), **close)
         if kind:
             factor = [w * variance, w**2 * variance, (w * residual) ** 2, w][kind - 1]
@@ -63,23 +59,23 @@ def test_the_plain_sums_are_the_textbooks(seed, monkeypatch):
 
 @pytest.mark.parametrize("seed", range(60))
 def test_the_kernel_agrees_with_its_twin(seed):
-    case, queries, margins = awkward_case(seed)
+    case, queries = awkward_case(seed)
     size = len(case.y)
     spans = np.array([[[0, size], [0, 0]], [[size // 2, size], [1, size // 3]], [[2, 2], [3, 3]]])
     queries = queries._replace(cell=np.repeat([1, 0, 2, 0], 3))
-    both = (sums(case.rows, spans, queries, margins) for sums in (compiled_sums, plain_sums))
+    both = (sums(case.rows, spans, queries, True) for sums in (compiled_sums, plain_sums))
     each_array(partial(assert_allclose, rtol=1e-11, atol=1e-11), *both)
 
 
 @pytest.mark.parametrize("seed", range(20))
 def test_the_kernel_agrees_with_its_twin_on_amounts(seed):
-    case, queries, _ = awkward_case(seed)
+    case, queries = awkward_case(seed)
     amounts = case.y * np.random.default_rng(seed).lognormal(size=len(case.y))
     rows = case.rows._replace(outcome=amounts if seed % 4 else case.rows.outcome, link=LOG)
     rows = rows._replace(offset=np.sin(np.arange(len(amounts) * (seed % 3 > 0))))
     queries = queries._replace(coefficients=queries.coefficients.clip(-2, 2))
     spans = np.array([[[0, len(amounts)]]])
-    both = [sums(rows, spans, queries, np.zeros(0)).sums for sums in (compiled_sums, plain_sums)]
+    both = [sums(rows, spans, queries, False).sums for sums in (compiled_sums, plain_sums)]
     for found, expected in zip(*both, strict=True):
         for one, other in zip(found, expected, strict=True):
             assert_allclose(one, other, rtol=0, atol=1e-11 * (1 + np.abs(other).max()))

@@ -2,14 +2,14 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
-from sddist.numerics.steps import SOLVERS
+from sddist.numerics.newton import SOLVERS
 from sddist.paper.constrained import fit_constrained
 from tests import oracles
 from tests.numerics.problems import ONE, problem
 
 
 def constrain(case, base, free, tolerance, solver):
-    at_base = case.at(base).sums
+    at_base = case.at(base)
     return fit_constrained(case.evaluate, ONE, base[None], at_base, free, tolerance, solver)
 
 

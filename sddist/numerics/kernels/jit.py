@@ -10,8 +10,8 @@ from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
-from numba.core import event
-from numpy.typing import NDArray
+from numba.core import caching, event
+from numpy.typing import DTypeLike, NDArray
 
 from sddist.numerics import links, rows
 from sddist.progress import log
@@ -31,6 +31,16 @@ _SHARED = *sorted(Path(__file__).parent.glob("*.py")), Path(rows.__file__), Path
 _DIGEST = zlib.crc32(b"".join(map(Path.read_bytes, _SHARED)))
 
 
+class _Cache(caching.FunctionCache):  # type: ignore[misc]
+    """Loads a kernel without first setting up Numba's compiler, which outlasts a small job.
+
+    Kernels can do without it, since they use none of Numba's runtime.
+    """
+
+    def load_overload(self, signature: Any, target: Any) -> Any:
+        return self._load_overload(signature, target)
+
+
 def kernel(function: Function) -> Function:
     """Compile a function that Python calls. Under NUMBA_DISABLE_JIT=1 it runs as it is written.
 
@@ -39,9 +49,9 @@ def kernel(function: Function) -> Function:
     if numba.config.DISABLE_JIT:
         return function
     function.__qualname__ += f"_{_DIGEST:08x}"
-    uncached = numba.njit(**OPTIONS)(function)
+    cached, uncached = numba.njit(**OPTIONS)(function), numba.njit(**OPTIONS)(function)
     try:
-        cached = numba.njit(cache=True, **OPTIONS)(function)
+        cached._cache = _Cache(function)  # as `cache=True` does, with Numba's own class
     except RuntimeError:  # no folder for the cache: a read-only install, and no home
         return cast(Function, uncached)
 
@@ -66,9 +76,11 @@ def routine(function: Function) -> Function:
     return cast(Function, compiler(function))
 
 
-def exactly(array: NDArray[Any], dtype: type) -> NDArray[Any]:
+def exactly(array: NDArray[Any], dtype: DTypeLike) -> NDArray[Any]:
     """An array of another type, or strided, or read-only, would compile a kernel a second time."""
-    return np.require(array, dtype, ["C", "W"])
+    if array.dtype == dtype and array.flags.carray:
+        return array
+    return np.array(array, dtype, order="C")
 
 
 class _CompileNotice(event.Listener):  # type: ignore[misc]

@@ -5,7 +5,7 @@ cannot vectorise `exp`. These vectors are plain LLVM, which maps them onto any p
 registers. Loads and stores check no bounds: arrays are padded to a multiple of WIDTH.
 
 This file alone holds LLVM. Only the sums use it, and they are tested against their twin in NumPy,
-`numerics/plain.py`.
+`numerics/sums.py`.
 """
 
 import operator

@@ -1,4 +1,4 @@
-"""The hot loop: `numerics/plain.py`'s sums, for many models in one pass over the rows.
+"""The hot loop: `numerics/sums.py`'s plain sums, for many models in one pass over the rows.
 
 Every model is evaluated on a `tile` of rows before the next is read.
 """
@@ -73,11 +73,12 @@ _ATANH = tuple(2 / (2 * n + 1) for n in range(14))  # to 1e-14 within 1/3 of zer
 _LOG_2 = math.log(2)
 _ROUNDER = 1.5 * 2**52 + 1023  # adding it leaves round(x) + 1023 in a float's low bits
 _LEAST_EXPONENT = -700.0  # a little lower, and e^x is no normal float
+MOST_FOLDS = 255  # a fold is a byte
 
 Line = np.int64  # a plain constant would compile a routine of its own
 
 
-def compiled_sums(rows: Rows, spans: Integers, queries: Queries, margins: Floats) -> Classified:
+def compiled_sums(rows: Rows, spans: Integers, queries: Queries, classifies: bool) -> Classified:
     """Lay out the kernel's padded arrays, run it, and return views of its sums."""
     count, terms = queries.coefficients.shape
     coefficients = np.zeros((count, terms + SPARE))
@@ -91,13 +92,14 @@ def compiled_sums(rows: Rows, spans: Integers, queries: Queries, margins: Floats
     # NumPy is faster on a matrix in one piece. Without codes, only zeros run over its rows' ends.
     width = max(terms + SPARE, rows.dense_terms + WIDTH) if columns else terms
     matrices = np.zeros((slots[-1], terms + SPARE, width))
-    mass, loss, correct, borderline, lengths = np.zeros((5, count))
+    mass, loss, correct = np.zeros((3, count))
     sums = Sums(mass, loss, np.zeros((count, terms + SPARE)), matrices)
-    classified = Classified(correct, borderline, lengths, sums)
+    classified = Classified(correct, sums)
     tile = aligned_zeros(TERMS + rows.dense_terms + WIDTH, TILE + 3 * WIDTH)
-    folds, reach = int(np.abs(queries.fold).max(initial=0)), np.empty((512, 2), np.int64)
+    folds = int(np.abs(queries.fold).max(initial=0))
+    reach = np.empty((2 * MOST_FOLDS + 1, 2), np.int64)
     typed = KernelRows.of(rows), exactly(spans, np.int64)
-    _add_sums(*typed, padded, margins, slots, tile, wide, folds, reach, classified)
+    _add_sums(*typed, padded, classifies, slots, tile, wide, folds, reach, classified)
     if columns:
         sums.gradient[:] += wide.gradients.mT.reshape(-1, terms + SPARE)[:count]
     unpadded = Sums(mass, loss, sums.gradient[:, :terms], sums.matrix[:, :terms, :terms])
@@ -109,7 +111,7 @@ def _add_sums(
     rows: KernelRows,
     spans: Integers,
     queries: Queries,
-    margins: Floats,
+    classifies: bool,
     slots: Integers,
     tile: Floats,
     wide: Wide,
@@ -153,8 +155,8 @@ def _add_sums(
                             loss, residual = _logistic(tile, weighted, low, high)
                         sums.mass[q] += mass
                         sums.loss[q] += loss
-                        if len(margins):
-                            _classify(tile, rows, margins[q], low, high, classified, q)
+                        if classifies:
+                            classified.correct[q] += _correct(tile, low, high)
                         sums.gradient[q, 0] += residual
                         _add_products(tile, Line(RESIDUAL), dense, low, high, sums.gradient[q])
                         if is_wide:
@@ -310,22 +312,13 @@ def _logistic(tile: Floats, weighted: int, low: int, high: int) -> tuple[float, 
 
 
 @routine
-def _classify(
-    tile: Floats, rows: KernelRows, margin: float, low: int, high: int, out: Classified, q: int
-) -> None:
-    correct = borderline = lengths = filled(0.0)
+def _correct(tile: Floats, low: int, high: int) -> float:
+    """Return the weight of the rows whose outcome is the likelier one."""
+    correct = filled(0.0)
     for i in range(low, high, WIDTH):
-        z, weight = load(tile, PREDICTOR, i), load(tile, CHOSEN, i)
-        sign = 1.0 - 2.0 * load(tile, OUTCOME, i)
-        square = filled(1.0 + rows.codes.shape[1])
-        for j in range(TERMS + 1, TERMS + 1 + rows.numeric.shape[1]):
-            square += load(tile, j, i) * load(tile, j, i)
-        correct += if_less(sign * z, sign * BOUNDARY, weight, 0.0)
-        borderline += if_less(z * z, margin * margin * square, weight, 0.0)
-        lengths += if_less(0.0, weight, (square * square) * (square * square), 0.0)
-    out.correct[q] += total(correct)
-    out.borderline[q] += total(borderline)
-    out.lengths[q] += total(lengths)
+        z, sign = load(tile, PREDICTOR, i), 1.0 - 2.0 * load(tile, OUTCOME, i)
+        correct += if_less(sign * z, sign * BOUNDARY, load(tile, CHOSEN, i), 0.0)
+    return float(total(correct))
 
 
 @routine

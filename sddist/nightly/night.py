@@ -18,6 +18,7 @@ from sddist.nightly.resume import StoredCheckpoints
 from sddist.nightly.review import review
 from sddist.nightly.runs import Runs
 from sddist.output.files import render
+from sddist.output.folder import SHARE
 from sddist.output.lock import Lock
 from sddist.output.record import Nightly
 from sddist.output.storage import Folder
@@ -66,7 +67,10 @@ def run_job(job: Job, progress: Progress | None = None, force: bool = False) -> 
             nightly: Nightly = {**reviewed.record, "key": key}
             result = replace(result, run={**result.run, "nightly": nightly})
             runs.add(now.id, dict(render(result, reviewed.changes, reviewed.history)), lock)
-            said = f"Saved as {runs.folder(now.id).label}."
+            folder = runs.folder(now.id)
+            said = f"Saved as {folder.label}."
+            if job.spec.suppress_below:
+                said += f" Pass on only its folder {SHARE}: the rest has exact counts."
             night = Night(result, [said, *reviewed.summary], nightly["alerts"])
         with _tidying():
             checkpoints.clear()

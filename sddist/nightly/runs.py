@@ -11,7 +11,17 @@ from datetime import UTC, datetime, timedelta
 from sddist.errors import InputError, RunError
 from sddist.nightly.changes import Snapshot
 from sddist.output.files import parse_run, parse_table
-from sddist.output.folder import LATEST, RUN, USUAL_FILES, latest_id, listed_files, write_result
+from sddist.output.folder import (
+    LATEST,
+    RUN,
+    SHARE,
+    USUAL_FILES,
+    latest_id,
+    listed_files,
+    present_files,
+    remove_files,
+    write_result,
+)
 from sddist.output.lock import Lock
 from sddist.output.storage import PARTIAL, Folder
 
@@ -76,7 +86,7 @@ class Runs:
         record = folder.read(RUN)
         files = listed_files(record)
         with suppress(InputError, KeyError, OSError):
-            if record and files and set(files) <= set(folder.names()):
+            if record and files and set(files) <= set(present_files(folder)):
                 run = parse_run(record)
                 ranking = parse_table("ranking", {RANKING: folder.read(RANKING) or b""})
                 if "nightly" in run:
@@ -108,9 +118,9 @@ class Runs:
         folder = self.folder(run_id)
         own = {*USUAL_FILES, "changes.csv", *(listed_files(folder.read(RUN)) or ())}
         folder.remove(RUN)  # first, so that what remains is never taken for a whole result
-        for name in folder.names():
-            if name in own or name.startswith(PARTIAL):
-                folder.remove(name)
+        names = {name: name.removeprefix(f"{SHARE}/") for name in present_files(folder)}
+        ours = [name for name, last in names.items() if last in own or last.startswith(PARTIAL)]
+        remove_files(folder, ours)
         folder.remove_if_empty()
 
 

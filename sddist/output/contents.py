@@ -10,6 +10,11 @@ from sddist.output.record import Run
 
 # The report's map: an SVG path for each shape, and the location that its property `key` named.
 SHAPES = {"location": TEXT, "key": TEXT, "outline": TEXT}
+# The counts against which suppression is judged, whenever the result is drawn.
+CELLS = {
+    **{"location": TEXT, "group": TEXT, "period": "float64"},
+    **{"rows": "int64", "events": "int64", "set_aside": "bool"},
+}
 COLUMNS: dict[str, Columns] = {
     "ranking": columns.RANKING,
     "models": {},  # this and the exclusions have never gained a column
@@ -23,6 +28,7 @@ COLUMNS: dict[str, Columns] = {
     "periods": columns.PERIODS,
     "robustness": columns.ROBUSTNESS,
     "subgroups": columns.SUBGROUPS,
+    "cells": CELLS,
 }
 TABLES = tuple(COLUMNS)
 CSV_TABLES = ("ranking", "overall", "explained", "periods", "robustness", "subgroups")
@@ -47,3 +53,4 @@ class Contents:
     periods: pd.DataFrame = field(default_factory=lambda: empty_table("periods"))
     robustness: pd.DataFrame = field(default_factory=lambda: empty_table("robustness"))
     subgroups: pd.DataFrame = field(default_factory=lambda: empty_table("subgroups"))
+    cells: pd.DataFrame = field(default_factory=lambda: empty_table("cells"))

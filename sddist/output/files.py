@@ -1,11 +1,8 @@
 """A result's contents as the files of its folder, and back."""
 
-import io
 import json
-import re
 from collections.abc import Callable, Iterator, Mapping
-from functools import partial
-from typing import Any
+from functools import cache, partial
 
 import pandas as pd
 import pyarrow as pa
@@ -14,14 +11,11 @@ import pyarrow.parquet as pq
 from sddist.errors import InputError
 from sddist.output import report
 from sddist.output.contents import CSV_TABLES, TABLES, Contents, empty_table
-from sddist.output.folder import RUN
+from sddist.output.folder import RUN, SHARE
 from sddist.output.record import FORMAT_VERSION, Run
+from sddist.output.spreadsheet import csv_bytes
 from sddist.output.suppression import suppress
 from sddist.output.upgrade import upgraded_run, upgraded_table
-
-# What a spreadsheet would run. A plain signed number, such as the code -1, is harmless.
-FORMULA = re.compile(r"\s*(?![+-][0-9]+(\.[0-9]+)?\Z)[=+@\uff1d\uff0b\uff0d\uff20-]|[\t\r\n]")
-CSV_ROWS_AT_ONCE = 20_000  # as text, a row takes eight times the memory
 
 
 class Files(Mapping[str, bytes]):
@@ -44,15 +38,18 @@ def render(
     contents: Contents, changes: pd.DataFrame | None = None, history: pd.DataFrame | None = None
 ) -> Files:
     shown = suppress(contents, changes, history)
-    makers: dict[str, Callable[[], bytes]] = {
-        **{f"{name}.parquet": partial(_parquet, getattr(contents, name)) for name in TABLES},
+    shareable: dict[str, Callable[[], bytes]] = {
         **{f"{name}.csv": partial(_shown_csv, getattr(shown, name)) for name in CSV_TABLES},
         "report.html": lambda: report.page(contents, shown).encode(),
     }
     if shown.changes is not None:
-        makers["changes.csv"] = partial(_csv, shown.changes)
-    record = json.dumps({**contents.run, "files": sorted(makers)}, indent=2, allow_nan=False)
-    return Files(makers | {RUN: record.encode})
+        shareable["changes.csv"] = partial(csv_bytes, shown.changes)
+    exact = {f"{name}.parquet": partial(_parquet, getattr(contents, name)) for name in TABLES}
+    shared = {name: cache(make) for name, make in shareable.items()} if shown.below else {}
+    listing = {"files": sorted(exact | shareable), "share": sorted(shared)}
+    record = json.dumps({**contents.run, **listing}, indent=2, allow_nan=False)
+    copies = {f"{SHARE}/{name}": make for name, make in shared.items()}
+    return Files(exact | shareable | shared | copies | {RUN: record.encode})
 
 
 def parse(files: Mapping[str, bytes]) -> Contents:
@@ -85,29 +82,7 @@ def parse_table(name: str, files: Mapping[str, bytes]) -> pd.DataFrame:
 
 
 def _shown_csv(frame: pd.DataFrame) -> bytes:
-    return _csv(frame.drop(columns="hidden"))
-
-
-def _csv(frame: pd.DataFrame) -> bytes:
-    sink = io.BytesIO()
-    for first in range(0, max(len(frame), 1), CSV_ROWS_AT_ONCE):
-        rows = frame.iloc[first : first + CSV_ROWS_AT_ONCE]
-        cells = pd.DataFrame({name: _cells(column) for name, column in rows.items()})
-        # With any other line ending, a carriage return within a name would go unquoted.
-        cells.to_csv(sink, header=not first, index=False, lineterminator="\r\n")
-    return sink.getvalue()
-
-
-def _cells(column: "pd.Series[Any]") -> "pd.Series[Any]":
-    if column.dtype.kind == "f":  # Arrow spells floats as exactly as pandas, and far faster
-        spelled = pa.array(column).cast(pa.string())
-        return pd.Series(spelled.to_numpy(zero_copy_only=False), column.index, object)
-    return _inert(column) if column.dtype.kind == "O" else column
-
-
-def _inert(texts: "pd.Series[str]") -> "pd.Series[str]":
-    formulas = list(filter(FORMULA.match, texts.dropna().unique().tolist()))
-    return texts.mask(texts.isin(formulas), "'" + texts) if formulas else texts
+    return csv_bytes(frame.drop(columns="hidden"))
 
 
 def _parquet(frame: pd.DataFrame) -> bytes:

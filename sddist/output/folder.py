@@ -18,13 +18,11 @@ from sddist.output.storage import Folder
 
 RUN = "run.json"
 LATEST = "latest.json"
+SHARE = "share"  # under a threshold, it has a copy of each file that may be passed on
 STAGING = ".sddist-staging"
 REPLACED = "replaced-run.json"
-USUAL_FILES = (
-    "report.html",
-    *(f"{table}.csv" for table in CSV_TABLES),
-    *(f"{table}.parquet" for table in TABLES),
-)
+SHAREABLE = ("report.html", *(f"{table}.csv" for table in CSV_TABLES))
+USUAL_FILES = (*SHAREABLE, *(f"{table}.parquet" for table in TABLES))
 PLAIN_NAME = re.compile(r"\w[\w.-]*")
 READ_ATTEMPTS = 5
 
@@ -72,7 +70,8 @@ def fetch(out: str | os.PathLike[str]) -> dict[str, bytes]:
 def write_result(files: Mapping[str, bytes], folder: Folder) -> None:
     """Fill an empty folder. It is a result from the moment that it has `run.json`."""
     for name in sorted(files, key=lambda name: name == RUN):
-        folder.write(name, files[name])
+        inner, _, last = name.rpartition("/")
+        (folder / inner if inner else folder).write(last, files[name])
 
 
 def latest_id(folder: Folder) -> str | None:
@@ -88,9 +87,26 @@ def listed_files(record: bytes | None) -> list[str] | None:
     """Return the other files that a `run.json` names, or None if sddist did not write it."""
     with suppress(ValueError, TypeError, KeyError):
         run = json.loads(record or b"")
-        if "format_version" in run and all(map(PLAIN_NAME.fullmatch, run["files"])):
-            return [name for name in run["files"] if name != RUN]
+        if "format_version" not in run:
+            return None
+        files, shared = run["files"], run.get("share", [])
+        if all(map(PLAIN_NAME.fullmatch, [*files, *shared])):
+            return [*(name for name in files if name != RUN), *(f"{SHARE}/{n}" for n in shared)]
     return None
+
+
+def present_files(folder: Folder) -> list[str]:
+    """List what a folder holds, with the contents of its `share` in place of that folder."""
+    names = folder.names()
+    shared = (folder / SHARE).names() if SHARE in names else []
+    return [*(name for name in names if name != SHARE), *(f"{SHARE}/{name}" for name in shared)]
+
+
+def remove_files(folder: Folder, names: Iterable[str]) -> None:
+    """Remove these files, and `share` too if that leaves it empty."""
+    for name in names:
+        folder.remove(name)
+    (folder / SHARE).remove_if_empty()
 
 
 def _current(folder: Folder) -> tuple[list[Folder], bytes | None]:
@@ -108,7 +124,7 @@ def _refuse_foreign_files(folder: Folder, names: Iterable[str]) -> None:
         raise InputError(
             f"{folder.label} holds the runs of a scheduled job. Choose another folder with --out."
         )
-    present = folder.names()
+    present = present_files(folder)
     owned = listed_files(_current(folder)[1])
     foreign = {RUN, *names}.intersection(present) - (set() if owned is None else {RUN, *owned})
     if foreign:
@@ -124,9 +140,8 @@ def _complete_staged(folder: Folder) -> None:
     if (new := listed_files(staging.read(RUN))) is not None:
         if listed_files(folder.read(RUN)) is not None:
             folder.move(RUN, staging, REPLACED)
-        for name in set(listed_files(staging.read(REPLACED)) or ()) - set(new):
-            folder.remove(name)
-        for name in set(new).intersection(staging.names()):
+        remove_files(folder, set(listed_files(staging.read(REPLACED)) or ()) - set(new))
+        for name in set(new).intersection(present_files(staging)):
             staging.move(name, folder, name)
         staging.move(RUN, folder, RUN)
     _discard_staged(staging)
@@ -134,6 +149,5 @@ def _complete_staged(folder: Folder) -> None:
 
 def _discard_staged(staging: Folder) -> None:
     staging.remove(RUN)  # first, so that what remains is never taken for a whole result
-    for name in staging.names():
-        staging.remove(name)
+    remove_files(staging, present_files(staging))
     staging.remove_if_empty()

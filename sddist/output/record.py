@@ -72,5 +72,6 @@ class Run(TypedDict):
     seconds: dict[str, float]
     bootstrap: NotRequired[list[float]]
     nightly: NotRequired[Nightly]
-    files: NotRequired[list[str]]  # this and the checksums are added when it is written
+    files: NotRequired[list[str]]  # this and the next two are added when it is written
+    share: NotRequired[list[str]]
     checksums: NotRequired[dict[str, str]]

@@ -102,6 +102,8 @@ class Folder:
     def move(self, name: str, to: Self, new_name: str) -> None:
         source, target = f"{self.path}/{name}", f"{to.path}/{new_name}"
         with self._explaining("write to"):
+            if not self._is_object_store:
+                self.fs.makedirs(target.rpartition("/")[0], exist_ok=True)
             if self._is_disk:
                 Path(source).replace(target)
             elif self._is_object_store:

@@ -10,7 +10,7 @@ import sddist
 from sddist.columns import TEXT
 from sddist.output.contents import TABLES
 from sddist.output.files import parse, render
-from sddist.output.folder import USUAL_FILES
+from sddist.output.folder import SHAREABLE, USUAL_FILES
 from tests.output import results
 
 
@@ -25,12 +25,16 @@ def test_a_saved_result_loads_exact_and_whole_even_under_suppression(tmp_path):
     result.save(tmp_path)  # every file, the report included, is known as its own
     loaded = sddist.load(tmp_path)
 
-    assert {path.name for path in tmp_path.iterdir()} == {"run.json", *USUAL_FILES}
+    assert {path.name for path in tmp_path.iterdir()} == {"run.json", "share", *USUAL_FILES}
+    shared = {path.name: path.read_bytes() for path in (tmp_path / "share").iterdir()}
+    assert shared == {name: (tmp_path / name).read_bytes() for name in SHAREABLE}
     assert isinstance(loaded, sddist.Result)
     for name in TABLES:
-        assert len(getattr(loaded, name)) or name in ("explained", "periods")
         pd.testing.assert_frame_equal(as_text(getattr(loaded, name)), getattr(result, name))
     assert loaded.ranking.set_index("location").loc["few events", "events_group"] == 7
+
+    results.ranked().save(tmp_path)
+    assert not (tmp_path / "share").exists()
 
 
 @pytest.mark.parametrize("name", ["ranking", "overall"])

@@ -12,14 +12,15 @@ import pytest
 from sddist.credentials import redact
 from sddist.errors import InputError, RunError
 from sddist.output import lock
-from sddist.output.folder import check_writable, fetch, publish
+from sddist.output.folder import check_writable, fetch, present_files, publish
 from sddist.output.lock import Lock
 from sddist.output.storage import Folder
 
 
-def result(mark, *extra):
+def result(mark, *extra, share=()):
     names = ["ranking.csv", "report.html", *extra]
-    record = {"format_version": 1, "files": names, "mark": mark}
+    record = {"format_version": 1, "files": names, "share": share, "mark": mark}
+    names = [*names, *(f"share/{name}" for name in share)]
     return {"run.json": json.dumps(record).encode()} | {n: f"{mark} {n}".encode() for n in names}
 
 
@@ -46,6 +47,13 @@ def test_someone_elses_file_is_not_overwritten(out, name):
         publish(result("new"), out)
     assert Folder.at(out).names() == [name]
     assert Folder.at(out).read(name) == b"mine"
+
+
+def test_nor_is_someone_elses_file_in_share(out):
+    (Folder.at(out) / "share").write("report.html", b"mine")
+    with pytest.raises(InputError, match=r"share/report\.html"):
+        publish(result("new", share=["report.html"]), out)
+    assert Folder.at(out).read("share/report.html") == b"mine"
 
 
 def test_a_record_cannot_claim_files_outside_its_folder(tmp_path):
@@ -78,13 +86,14 @@ def kill_at(patch, step):
 
 
 def test_death_at_any_step_leaves_one_whole_result(out, monkeypatch):
-    old, new = result("old", "changes.csv"), result("new", "models.parquet")
+    old = result("old", "changes.csv", share=["changes.csv", "report.html"])
+    new = result("new", "models.parquet", share=["report.html"])
     monkeypatch.setattr(lock, "_is_running", lambda pid: False)
     survivors = []
     for step in itertools.count():
         publish(old, out)
         assert fetch(out) == old
-        assert {name for name in Folder.at(out).names() if name[0] != "."} == set(old)
+        assert {name for name in present_files(Folder.at(out)) if name[0] != "."} == set(old)
         with monkeypatch.context() as patch:
             kill_at(patch, step)
             try:

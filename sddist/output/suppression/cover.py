@@ -1,0 +1,238 @@
+"""Which small cells must be set aside, since the other hidden counts do not cover them.
+
+Every pooled or borrowed figure is a function of the hidden counts, and a reader has all the other
+counts. So a small cell is pooled only where it is lost among others like it. Any other is set aside
+before anything is fitted, and then no figure depends on it. A cell is lost if both of these hold.
+
+1. Its group has FEWEST_SMALL small counts, so that nobody can rerun sddist with each choice.
+2. The pooled rates tell little of it. Less what is shown, they are sums A x of the hidden counts x.
+   If each count varies by 1, and the sums are known up to RESOLUTION, they give count i the
+   precision a_i' (sum_{j != i} a_j a_j' + RESOLUTION I)^-1 a_i, where a_i is its column of A. That
+   is 1 / (k - 1) in a plain sum of k counts, and is huge if any difference of sums isolates it. It
+   takes the place of the rules of thumb on the number of cells in a sum, and on their dominance.
+
+Here a cell is one group's rows in one location and period, and a series is its cells in all
+periods. Arrays are (locations, groups, periods), with the reference first.
+"""
+
+from collections.abc import Iterator
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+import pandas as pd
+
+from sddist.columns import labelled, typed
+from sddist.design.records import Inventory, SetAside
+from sddist.notices import Notice
+from sddist.notices import sharing as notices
+from sddist.numerics.rows import Flags, Floats, Integers
+from sddist.output.contents import CELLS
+from sddist.output.suppression.counts import Threshold
+from sddist.spec import Spec
+
+REASON = "small_counts"
+FEWEST_SMALL = 10
+MOST_PRECISION = 0.75  # a plain sum covers three counts, and does not cover two
+RESOLUTION = 0.01  # a rounded rate gives its sum to about a tenth of a hidden count's spread
+LOCATIONS_AT_ONCE = 128  # bounds the memory that A takes
+
+
+class Grid(NamedTuple):
+    """A table of cells, as arrays."""
+
+    rows: Integers
+    events: Integers
+    aside: Flags
+    groups: list[str]
+    at: tuple[Any, Any, Any]  # where each line of the table lies
+
+    @classmethod
+    def of(cls, cells: pd.DataFrame, reference: str) -> Self:
+        groups = [reference, *sorted(set(cells["group"]) - {reference})]
+        location, locations = cells["location"].factorize()
+        period, periods = cells["period"].factorize(use_na_sentinel=False)
+        at = location, pd.Index(groups).get_indexer(cells["group"]), period
+
+        def spread(name: str) -> Any:
+            array = np.zeros((len(locations), len(groups), len(periods)), cells[name].dtype)
+            array[at] = cells[name]
+            return array
+
+        return cls(spread("rows"), spread("events"), spread("set_aside"), groups, at)
+
+
+def cells_table(inventory: Inventory, rows: Integers, events: Integers, spec: Spec) -> pd.DataFrame:
+    """List the cells that have rows, and mark those that the run must set aside."""
+    threshold = Threshold.of(vars(spec))
+    aside = uncovered(rows, events, threshold)
+    if not leaves_a_comparison(rows, events, aside, threshold):
+        aside[:] = False  # the fits go ahead, and the gate shows none of them
+    at = location, group, period = np.nonzero(rows)
+    cells = {
+        "location": labelled(inventory.locations, location),
+        "group": labelled(inventory.groups, group),
+        "period": np.take(inventory.periods or (np.nan,), period),
+        "rows": rows[at],
+        "events": events[at],
+        "set_aside": aside[at],
+    }
+    return typed(pd.DataFrame(cells), CELLS)
+
+
+def small_counts(cells: pd.DataFrame, inventory: Inventory) -> SetAside:
+    """Return the marked cells, numbered as in the inventory that the table was made from."""
+    chosen = cells[cells["set_aside"]]
+    periods = inventory.periods or (np.nan,)
+    location = pd.Index(inventory.locations).get_indexer(chosen["location"])
+    group = pd.Index(inventory.groups).get_indexer(chosen["group"])
+    aside = np.zeros((*inventory.rows.shape, len(periods)), bool)
+    aside[location, group, pd.Index(periods).get_indexer(chosen["period"])] = True
+    return SetAside(REASON, aside, dict.fromkeys(location.tolist(), notices.small_counts()))
+
+
+def warnings(cells: pd.DataFrame, inventory: Inventory, spec: Spec) -> Iterator[Notice]:
+    if not spec.suppress_below:
+        return
+    if locations := cells.loc[cells["set_aside"], "location"].nunique():
+        yield notices.small_counts_set_aside(locations if spec.location else 0, bool(spec.period))
+    threshold, grid = Threshold.of(vars(spec)), Grid.of(cells, inventory.groups[0])
+    grid = grid._replace(aside=uncovered(grid.rows, grid.events, threshold))
+    if groups := unsound_groups(grid, threshold):
+        yield notices.too_much_set_aside(groups)
+
+
+def uncovered(
+    rows: Integers, events: Integers, threshold: Threshold, aside: Flags | None = None
+) -> Flags:
+    """Return the cells to set aside, with those that already are. Each takes cover from others."""
+    aside = np.zeros(rows.shape, bool) if aside is None else aside.copy()
+    while (exposed := _exposed(rows * ~aside, events * ~aside, threshold)).any():
+        aside |= exposed
+        # A series that has lost its leanest periods would overstate its location's rate.
+        shift = _selection_shifts(rows, events, aside, threshold).sum(2)
+        is_biased = shift**2 > _ample_events(rows, events, aside, threshold).sum(2)
+        aside |= is_biased[..., None] & (rows > 0)
+    return aside
+
+
+def leaves_a_comparison(
+    rows: Integers, events: Integers, aside: Flags, threshold: Threshold
+) -> bool:
+    rows, events = rows * ~aside, events * ~aside
+    return bool(_is_paired(rows).any() and threshold.rarer(rows.sum(), events.sum()) > 0)
+
+
+def unsound_groups(grid: Grid, threshold: Threshold) -> list[str]:
+    """Name the groups whose overall figures the cells that are set aside could mislead on.
+
+    Those cells were chosen for their few events, so the rest have too many. A group is unsound if
+    that can move its log odds ratio by a standard error, or if none of it is left to compare.
+    """
+    rows, events, aside = grid.rows, grid.events, grid.aside
+    if not leaves_a_comparison(rows, events, aside, threshold):
+        return grid.groups[1:] if aside.any() else []
+    shifts = _selection_shifts(rows, events, aside, threshold)
+    # A series that goes whole takes its lean and its fat periods together.
+    is_whole = ~(rows * ~aside).any(2)
+    shift = np.where(is_whole, np.linalg.norm(shifts, axis=2), shifts.sum(2)).sum(0)
+    kept = threshold.rarer((rows * ~aside).sum((0, 2)), (events * ~aside).sum((0, 2))).clip(1)
+    bias = np.maximum((shift / kept)[1:], (shift / kept)[0])
+    is_biased = bias**2 > 1 / kept[1:] + 1 / kept[0]
+    is_gone = _is_paired(rows).any((0, 2)) & ~_is_paired(rows * ~aside).any((0, 2))
+    return [grid.groups[1 + group] for group in np.flatnonzero(is_biased | is_gone)]
+
+
+def _is_paired(rows: Integers) -> Flags:
+    """Tell, for each compared group, which of its cells have the reference beside them."""
+    return (rows[:, 1:] > 0) & (rows[:, :1] > 0)
+
+
+def _ample_events(rows: Integers, events: Integers, aside: Flags, threshold: Threshold) -> Integers:
+    """Count the rarer outcome in the cells that are kept and are not small."""
+    return threshold.rarer(rows, events) * ~(aside | threshold.hides_cell(rows, events))
+
+
+def _selection_shifts(
+    rows: Integers, events: Integers, aside: Flags, threshold: Threshold
+) -> Floats:
+    """Return how many events each small cell that is set aside may have been short of, by chance.
+
+    That is taken as its count's standard deviation, which uses no hidden count. A cell of few rows
+    is small whatever its events, and so shifts nothing.
+    """
+    is_small = threshold.hides_cell(rows, events)
+    ample = _ample_events(rows, events, aside, threshold).sum((0, 2), keepdims=True)
+    rate = (ample + 1) / ((rows * ~(aside | is_small)).sum((0, 2), keepdims=True) + 2)
+    is_selected = aside & is_small & ~threshold.is_small(rows)
+    return np.sqrt(np.minimum(rows * rate, threshold.below)) * is_selected
+
+
+def _exposed(rows: Integers, events: Integers, threshold: Threshold) -> Flags:
+    """Find the small cells whose count of rows, or of events, is not lost among the others."""
+    exposed = np.zeros(rows.shape, bool)
+    in_hidden_series = threshold.hides_cell(rows, events).any(2, keepdims=True) & (rows > 0)
+    for group in np.flatnonzero(in_hidden_series.any((0, 2))):
+        n, e = rows[:, group], events[:, group]
+        kinds = (
+            (threshold.is_small(n), n.sum(1)),
+            (threshold.hides_events(n, e), threshold.fewest(n.sum(1), e.sum(1)) * e.any(1)),
+        )
+        for is_small, totals in kinds:
+            if is_small.sum() >= FEWEST_SMALL:
+                unknown = in_hidden_series[:, group] & (totals > 0)[:, None]
+                precision = _precision(rows, group, unknown, totals, threshold)
+                is_small = is_small & (precision > MOST_PRECISION)
+            exposed[:, group] |= is_small
+    return exposed
+
+
+def _precision(
+    rows: Integers, group: int, unknown: Flags, totals: Integers, threshold: Threshold
+) -> Floats:
+    """Return (locations, periods): what the pooled sums tell of each of a group's hidden counts.
+
+    `totals` is each series' smallest count over all its periods. Unless that is small, it is shown,
+    and the series' cells vary only about their mean.
+    """
+    has_total = ~threshold.is_small(totals)
+    # A count at either end of the hidden range can move only one way, and so covers nothing.
+    gives_cover = ~np.isin(totals, (1, threshold.below - 1))
+    (series,) = np.nonzero(unknown.any(1))
+    batches = np.array_split(series, 1 + len(series) // LOCATIONS_AT_ONCE)
+
+    def columns_of(batch: Integers) -> Floats:
+        """Return (locations, periods, sums): these series' columns of A."""
+        is_unknown = unknown[batch, :, None]
+        weights = _weights_in_sums(rows[batch], group, threshold) * is_unknown
+        means = weights.sum(1, keepdims=True) / is_unknown.sum(1, keepdims=True)
+        return (weights - means * has_total[batch, None, None]) * is_unknown
+
+    covering = (columns_of(batch[gives_cover[batch]]) for batch in batches)
+    gram: Any = sum(np.tensordot(a, a, ((0, 1), (0, 1))) for a in covering)
+    inverse = np.linalg.inv(gram + RESOLUTION * np.eye(len(gram)))
+    leverage = np.zeros(unknown.shape)
+    for batch in batches:
+        a = columns_of(batch)
+        leverage[batch] = ((a @ inverse) * a).sum(2)
+    # A shown total leaves each of k cells the variance 1 - 1/k, against which the sums are judged.
+    leverage /= (1 - has_total / unknown.sum(1).clip(2))[:, None]
+    # Sherman and Morrison's formula takes a covering cell's own column out of the Gram matrix.
+    return leverage / np.where(gives_cover[:, None], 1 - leverage, 1).clip(RESOLUTION)
+
+
+def _weights_in_sums(rows: Integers, group: int, threshold: Threshold) -> Floats:
+    """Return (locations, periods, sums): each of a group's cells' weight in each pooled rate.
+
+    They are the raw rate, the raw rate of the paired cells, and the rate in each period. In those,
+    the reference's cells are weighted to each compared group's rows.
+    """
+    is_paired = _is_paired(rows).transpose(0, 2, 1)
+    if group:
+        is_paired = weights = is_paired[..., [group - 1]]
+    else:
+        sizes = rows.clip(threshold.below).transpose(0, 2, 1)  # so that no hidden one decides
+        weights = is_paired * sizes[..., 1:] / sizes[..., :1]
+    locations, periods, partners = weights.shape
+    by_period = np.eye(periods)[:, :, None] * weights[:, :, None, :]
+    by_period = by_period.reshape(locations, periods, periods * partners)
+    return np.dstack([np.ones((locations, periods)), is_paired, by_period])

@@ -11,10 +11,10 @@ import numpy as np
 
 from sddist.adjustment.shapes import Shape, beside_shapes, shape_columns
 from sddist.adjustment.training import Training
-from sddist.design.block import add_by, cell_number, effective_size, renumber, stable_order
+from sddist.design.block import add_by, cell_number, effective_size, renumber
 from sddist.design.hashing import hash_columns
 from sddist.design.sample import counts_and_weights
-from sddist.numerics.arrays import pick
+from sddist.numerics.arrays import pick, stable_order
 from sddist.numerics.chunks import row_chunks
 from sddist.numerics.links import LOG
 from sddist.numerics.newton import minimise

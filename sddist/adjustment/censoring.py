@@ -26,17 +26,18 @@ from sddist.design.records import LOST, Inventory, Records
 from sddist.design.sample import counts_and_weights, effective_weights
 from sddist.numerics.arrays import pick
 from sddist.numerics.newton import minimise
-from sddist.numerics.problems import ridge_problems
+from sddist.numerics.problems import one_problem
 from sddist.numerics.rows import Flags, Floats, Integers, Queries, Rows, Sums
 
 FEWEST_TIMES, MOST_TIMES = 8, 128  # each loss moves to the nearest of the times
 MOST_HAZARDS = 4e6  # cells times times, which bounds their memory
-COX_RIDGE, COX_TOLERANCE = 1.0, 1e-8
+COX_RIDGE = 1.0  # keeps the slope of a level finite where none of its rows is lost
+COX_TOLERANCE = 1e-8
 LARGEST_LOG_HAZARD = 10.0  # of x'b, either way
 # A small cell borrows from its cohort: so many losses for its level, and rows for its shape.
 BORROWED_LOSSES, BORROWED_ROWS = 2.0, 10.0
 LEAST_CHANCE = 0.02  # so no row stands for more than 50
-TINY = 1e-300  # keeps an empty risk set from dividing by zero
+LEAST_AT_RISK = 1e-300  # keeps an empty risk set from dividing by zero
 
 
 class RiskSets(NamedTuple):
@@ -64,7 +65,7 @@ class Censoring:
         totals = np.zeros((2, locations * cohorts, len(self.times)))
         totals[:, sets.cells] = sets.lost, sets.at_risk
         lost, at_risk = totals.reshape(2, locations, cohorts, -1) / mean_weight
-        of_cohort = lost.sum(0) / np.maximum(at_risk.sum(0), 1e-12)
+        of_cohort = lost.sum(0) / np.maximum(at_risk.sum(0), LEAST_AT_RISK)
         expected = (at_risk * of_cohort).sum(2, keepdims=True)
         level = (lost.sum(2, keepdims=True) + BORROWED_LOSSES) / (expected + BORROWED_LOSSES)
         hazard = (lost + BORROWED_ROWS * level * of_cohort) / (at_risk + BORROWED_ROWS)
@@ -132,10 +133,9 @@ def learn_censoring(sample: Records, inventory: Inventory) -> tuple[Censoring, b
     rows = terms.linear_rows(sample)._replace(
         outcome=np.zeros_like(sample.outcome), sample_weight=effective_weights(sample)
     )
-    problem = ridge_problems(np.zeros(1, np.int64), np.full(1, COX_RIDGE), terms.terms)
     fit = minimise(
         partial(_partial_likelihood, rows, model.exposure(sample)),
-        problem._replace(metric=np.ones(terms.terms)),
+        one_problem(np.full(terms.terms, COX_RIDGE)),
         model.slopes[None],
         tolerance=COX_TOLERANCE,
     )
@@ -165,20 +165,19 @@ def _partial_likelihood(rows: Rows, exposure: Exposure, queries: Queries) -> Sum
     slopes, weight = queries.coefficients[0], rows.sample_weight
     terms, relative = len(slopes), _relative_hazard(rows, slopes)
     sets = exposure.risk_sets(weight, relative)
-    at_risk, lost = np.maximum(sets.at_risk, TINY), weight * exposure.is_lost
+    at_risk, lost = np.maximum(sets.at_risk, LEAST_AT_RISK), weight * exposure.is_lost
     loss = (sets.lost * np.log(at_risk)).sum() - lost @ np.log(relative)
     cumulative = _cumulative(sets.lost / at_risk)[exposure.cell, exposure.times_at_risk]
     expected = weight * relative * cumulative
     gradient = sums_by(rows, expected - lost, np.zeros_like(exposure.cell), 1, terms)
     by_cell = sums_by(rows, expected, exposure.cell, len(sets.cells), terms)
-    between = by_cell.T @ (by_cell / np.maximum(by_cell[:, :1], TINY))
+    between = by_cell.T @ (by_cell / np.maximum(by_cell[:, :1], LEAST_AT_RISK))
     hessian = gram(rows, expected, terms) - between
     return Sums(weight.sum(keepdims=True), np.array([loss]), gradient, hessian[None])
 
 
 def _relative_hazard(rows: Rows, slopes: Floats) -> Floats:
-    relative: Floats = np.exp(times(rows, slopes).clip(-LARGEST_LOG_HAZARD, LARGEST_LOG_HAZARD))
-    return relative
+    return np.exp(times(rows, slopes).clip(-LARGEST_LOG_HAZARD, LARGEST_LOG_HAZARD))
 
 
 def _cumulative(steps: Floats) -> Floats:

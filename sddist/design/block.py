@@ -37,11 +37,6 @@ def renumber(labels: Integers) -> tuple[Integers, Integers]:
     return np.flatnonzero(present), (np.cumsum(present) - 1)[labels]
 
 
-def stable_order(labels: NDArray[Any]) -> Integers:
-    """Return the order that sorts labels from 0. NumPy sorts narrow integers in linear time."""
-    return np.argsort(labels.astype(np.min_scalar_type(labels.max(initial=0))), kind="stable")
-
-
 def add_by(
     label: NDArray[Any], values: Floats, labels: int = 0, weight: Floats | None = None
 ) -> Floats:
@@ -114,11 +109,15 @@ class Block:
 
     def only(self, chosen: Flags) -> Self:
         """Keep some of the cells. chosen: (cells,)."""
-        if chosen.all():
+        return self if chosen.all() else self.where(chosen.repeat(np.diff(self.bounds)))
+
+    def where(self, is_kept: Flags) -> Self:
+        """Keep some of the rows, and the cells that they leave. is_kept: (rows,)."""
+        if is_kept.all():
             return self
-        sizes = np.diff(self.bounds)
-        bounds = np.r_[0, sizes[chosen].cumsum()]
-        return replace(self._take(chosen.repeat(sizes)), cells=self.cells[chosen], bounds=bounds)
+        sizes = np.diff(np.r_[0, is_kept.cumsum()][self.bounds])
+        bounds = np.r_[0, sizes[sizes > 0].cumsum()]
+        return replace(self._take(is_kept), cells=self.cells[sizes > 0], bounds=bounds)
 
     def among(self, cells: Integers) -> tuple[Self, Integers]:
         """Keep the rows of some ascending cells, and give each row its cell's index among them."""

@@ -9,10 +9,13 @@ from sddist.design.block import WHOLE_TABLE, Block
 from sddist.design.whitening import Whitening, whiten
 from sddist.numerics.arrays import pick
 from sddist.numerics.newton import minimise
-from sddist.numerics.problems import Problems, ridge_problems
+from sddist.numerics.problems import one_problem
 from sddist.numerics.rows import HESSIAN, MOMENTS, Evaluate, Floats, Queries, Rows, ask
 
 FIRST = np.zeros(1, np.int64)
+ROUGH_ROWS, ROUGH_ROWS_A_TERM = 50_000, 400  # the rough fit has at least so many of the rows
+ROUGH_TOLERANCE = 3e-2  # about the noise of a coefficient on those rows
+LONGEST_POLISH = 1.0  # of a coefficient, since no line search tests that step
 
 
 class Pooled(NamedTuple):
@@ -24,14 +27,16 @@ class Pooled(NamedTuple):
 
 
 def sample_stride(rows: int, terms: int) -> int:
-    return max(rows // max(50_000, 400 * terms), 1)
+    return max(rows // max(ROUGH_ROWS, ROUGH_ROWS_A_TERM * terms), 1)
 
 
 def rough_fit(sample: Rows, terms: int) -> tuple[Floats, Floats]:
     """Fit a sample, to save passes over the whole table. Return coefficients and mean Hessian."""
-    problem = ridge_problems(FIRST, np.ones(1), terms)._replace(metric=np.ones(terms))
+    problem = one_problem(np.ones(terms))
     evaluate = Block.whole(sample).select(WHOLE_TABLE)
-    coefficients = minimise(evaluate, problem, np.zeros((1, terms)), tolerance=3e-2).coefficients
+    coefficients = minimise(
+        evaluate, problem, np.zeros((1, terms)), tolerance=ROUGH_TOLERANCE
+    ).coefficients
     sums = evaluate(ask(FIRST, coefficients, HESSIAN))
     return coefficients, (sums.matrix[0] + problem.matrix) / sums.mass
 
@@ -40,8 +45,7 @@ def polish(evaluate: Evaluate, coefficients: Floats, mean_hessian: Floats) -> Fl
     """Take one step on the whole table's gradient, so that its costly Hessian is taken later."""
     sums = evaluate(ask(FIRST, coefficients))
     step = np.linalg.solve(mean_hessian, sums.gradient[0] / sums.mass)
-    polished: Floats = coefficients - step.clip(-1, 1)
-    return polished
+    return coefficients - step.clip(-LONGEST_POLISH, LONGEST_POLISH)
 
 
 def fit_pooled(evaluate: Evaluate, start: Floats, shared_terms: Sequence[int]) -> Pooled:
@@ -54,6 +58,5 @@ def fit_pooled(evaluate: Evaluate, start: Floats, shared_terms: Sequence[int]) -
     twice = FIRST.repeat(2)
     sums = evaluate(Queries(twice, twice, np.array([HESSIAN, MOMENTS]), start[twice]))
     whitening = whiten(sums.matrix[1] / sums.matrix[1, 0, 0], shared_terms)
-    weak = Problems(FIRST, FIRST, np.ones(1), whitening.metric, np.zeros_like(start))
-    anchor = minimise(evaluate, weak, start, pick(sums, FIRST))
+    anchor = minimise(evaluate, one_problem(whitening.metric), start, pick(sums, FIRST))
     return Pooled(whitening, anchor.coefficients[0], bool(anchor.converged[0]))

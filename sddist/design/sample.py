@@ -186,5 +186,4 @@ def scarcer_rows(rows: NDArray[Any], events: NDArray[Any], link: Link) -> NDArra
 def _bits(values: Floats, precision: type) -> Column:
     with np.errstate(over="ignore"):
         rounded = np.fmin(values.astype(precision) + 0, np.inf)  # one spelling of zero and of NaN
-    bits: Column = rounded.view(f"u{rounded.itemsize}")
-    return bits
+    return rounded.view(f"u{rounded.itemsize}")

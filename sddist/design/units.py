@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from sddist.numerics.arrays import concatenate
+from sddist.numerics.arrays import concatenate, stable_order
 from sddist.numerics.rows import Floats, Integers
 
 
@@ -35,9 +35,7 @@ def merged(*parts: UnitSums) -> UnitSums:
     """Leave one entry for each unit of each total, sorted by total."""
     sums = concatenate(parts)
     order = np.argsort(sums.unit)
-    # NumPy sorts small integers by radix, in linear time.
-    narrow = sums.total.astype(np.min_scalar_type(sums.total.max(initial=0))).take(order)
-    order = order.take(np.argsort(narrow, kind="stable"))
+    order = order.take(stable_order(sums.total.take(order)))
     total, unit = sums.total.take(order), sums.unit.take(order)
     is_first = np.ones(len(unit), bool)
     is_first[1:] = (unit[1:] != unit[:-1]) | (total[1:] != total[:-1])

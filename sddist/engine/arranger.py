@@ -6,12 +6,12 @@ from typing import Self
 import numpy as np
 
 from sddist.adjustment.terms import Adjustment
-from sddist.design.block import Block, cell_number, renumber, stable_order
+from sddist.design.block import Block, cell_number, renumber
 from sddist.design.encoding import Encoding
 from sddist.design.folds import content_hash, deal
 from sddist.design.records import Inventory, Records
 from sddist.design.shards import shard_counts, shard_within
-from sddist.numerics.arrays import pick
+from sddist.numerics.arrays import pick, stable_order
 from sddist.numerics.rows import Integers, Rows
 from sddist.spec.method import Method
 

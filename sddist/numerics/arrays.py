@@ -56,6 +56,11 @@ def each_array(function: Callable[..., NDArray[Any]], *parts: Fields) -> Fields:
     return cast(Fields, kind(*(each_array(function, *same) for same in same_fields)))
 
 
+def stable_order(labels: NDArray[Any]) -> NDArray[np.int64]:
+    """Return the order that sorts labels from 0. NumPy sorts narrow integers in linear time."""
+    return np.argsort(labels.astype(np.min_scalar_type(labels.max(initial=0))), kind="stable")
+
+
 def to_arrays(fields: Any, prefix: str = "") -> Arrays:
     """Flatten a named tuple, for a checkpoint."""
     if not isinstance(fields, tuple):

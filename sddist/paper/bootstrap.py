@@ -9,6 +9,9 @@ from sddist.numerics.rows import Floats, Integers, Rows
 from sddist.paper import fits
 from sddist.spec.method import Method
 
+# sdd often sits exactly at its cap, so a tie within this must count as "at least as large".
+ROUNDING = 1e-8
+
 
 def null_sdd(pool: Rows, sizes: Integers, start: Floats, method: Method, replicate: int) -> float:
     """Draw both sets from the pooled rows, with replacement, and repeat every fit on them."""
@@ -24,9 +27,8 @@ def null_sdd(pool: Rows, sizes: Integers, start: Floats, method: Method, replica
 
 def with_significance(ranking: pd.DataFrame, null: list[float]) -> pd.DataFrame:
     """Add p = (1 + the replicates at least as large as `sdd`) / (1 + the replicates)."""
-    # sdd often sits exactly at its cap, so a tie within rounding must count as "at least as large".
     sdd = ranking["sdd"].iloc[0]
-    as_large = sum(distance >= sdd - 1e-8 for distance in null)
+    as_large = sum(distance >= sdd - ROUNDING for distance in null)
     return ranking.assign(sdd_p_value=np.nan if np.isnan(sdd) else (1 + as_large) / (1 + len(null)))
 
 

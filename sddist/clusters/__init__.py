@@ -11,7 +11,7 @@ from functools import partial
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from sddist.clusters.memory import fits_in_one_process
+from sddist.clusters.memory import spare_bytes
 from sddist.spec.placement import Placement
 
 if TYPE_CHECKING:
@@ -52,7 +52,7 @@ def choose(spec: Placement, row_bytes: int, fit_bytes: int = 0) -> str:
         return spec.cluster
     if spec.scheduler is not None or dask.config.get("scheduler-address", None):
         return "existing"
-    if fits_in_one_process(spec, row_bytes, fit_bytes):
+    if spare_bytes(spec, row_bytes, fit_bytes) >= 0:
         return "threads"
     log.info("The job may not fit in memory: using worker processes, which can spill to disk.")
     return "local"
@@ -60,7 +60,7 @@ def choose(spec: Placement, row_bytes: int, fit_bytes: int = 0) -> str:
 
 def outgrows_threads(spec: Placement, row_bytes: int, fit_bytes: int) -> bool:
     """Judge `--cluster auto` again, once the fits' size is known."""
-    return spec.cluster == "auto" and not fits_in_one_process(spec, row_bytes, fit_bytes)
+    return spec.cluster == "auto" and spare_bytes(spec, row_bytes, fit_bytes) < 0
 
 
 def _active_client() -> "Client | None":

@@ -28,11 +28,12 @@ def bytes_of_fits(terms: int, locations: int, groups: int) -> int:
     return locations * per_location
 
 
-def fits_in_one_process(spec: Placement, row_bytes: int, fit_bytes: int) -> bool:
+def spare_bytes(spec: Placement, row_bytes: int, fit_bytes: int = 0) -> int:
+    """Return the memory that a run on threads would leave. Below zero, it does not fit."""
     budget = available_bytes()
     if spec.worker_bytes is not None:
         budget = min(budget, spec.worker_bytes * (spec.workers or 1))
-    return COPIES_AT_PEAK * row_bytes + fit_bytes + PROCESS_BYTES <= budget
+    return budget - (COPIES_AT_PEAK * row_bytes + fit_bytes + PROCESS_BYTES)
 
 
 def trim_above(size: float, process: psutil.Process) -> None:

@@ -7,6 +7,7 @@ from operator import attrgetter
 from typing import Any, NamedTuple
 
 import numpy as np
+import pyarrow as pa
 from numpy.typing import NDArray
 
 from sddist.design.records import Records
@@ -20,7 +21,7 @@ from sddist.tables import Source
 from sddist.tables.batch import RowBatch
 from sddist.tables.files import changed
 from sddist.tables.formats.delimited import SplitError
-from sddist.tables.pieces import Bundle, Piece
+from sddist.tables.pieces import Bundle, Piece, RowCache
 from sddist.tables.profile.codebook import Codebook
 from sddist.tables.profile.decisions import decide
 from sddist.tables.profile.inputs import decide_types, profile_inputs
@@ -38,7 +39,7 @@ Rules = tuple[Study, Codebook, NDArray[np.float32]]  # the last are the excerpt'
 PIECES_A_SHARE = 4  # a task that counts units holds about as many as these pieces have rows
 
 
-class Survey(NamedTuple):
+class Profiled(NamedTuple):
     """What the first pass decides: how to read the table, and in which pieces."""
 
     study: Study
@@ -46,18 +47,23 @@ class Survey(NamedTuple):
     pieces: list[Piece]
 
 
-def survey_table(source: Source, spec: Reading, runner: Runner, progress: Progress) -> Survey:
+def profile_table(
+    source: Source, spec: Reading, runner: Runner, progress: Progress, spare_bytes: int = 0
+) -> Profiled:
     """Profile the table and decide how to read it.
+
+    On threads, up to `spare_bytes` of its rows are kept, which spares parsing them again.
 
     Two short cuts make that fast, and each is given up if it gets in the way: large text files are
     split, at what may prove not to be the start of a row, and small files are merged.
     """
     split = merge = True
+    room, labels = 0 if runner.client else spare_bytes, source.roles.parts(source.roles.location)
     with progress.stage("survey"):
         while True:
             bundles = source.bundles(split, merge)
             try:
-                return _survey(bundles, source, spec, runner, progress)
+                return _first_pass(bundles, RowCache(room, labels), source, spec, runner, progress)
             except SplitError:
                 split = False
             except InputError:
@@ -67,17 +73,18 @@ def survey_table(source: Source, spec: Reading, runner: Runner, progress: Progre
 
 
 def read_records(
-    source: Source, survey: Survey, spec: Reading, runner: Runner, progress: Progress
+    source: Source, profiled: Profiled, spec: Reading, runner: Runner, progress: Progress
 ) -> tuple[Census, list[Lazy]]:
     """Return the counts of the whole table, and the persisted records of each piece."""
-    book = survey.book
+    book = profiled.book
     with progress.stage("read"):
-        records, sums = reading_graph(survey, runner)
+        records, sums = reading_graph(profiled, runner)
         persisted = runner.persist([*records, *sums])
         records, sums = persisted[: len(records)], persisted[len(records) :]
         runner.wait(records, progress.advanced)
+        pa.default_memory_pool().release_unused()  # the later stages are NumPy's
         tally, *units = map(runner.compute, sums)
-        if tally.stored_rows != sum(piece.stop - piece.start for piece in survey.pieces):
+        if tally.stored_rows != sum(piece.stop - piece.start for piece in profiled.pieces):
             raise changed(source.name)
         stratum_units = units[0] if units else tally.stratum_rows
         census, numbering = take_census(tally, stratum_units, book, spec, source.name)
@@ -87,27 +94,36 @@ def read_records(
     return census, records
 
 
-def _survey(
-    bundles: Sequence[Bundle], source: Source, spec: Reading, runner: Runner, progress: Progress
-) -> Survey:
+def _first_pass(
+    bundles: Sequence[Bundle],
+    cache: RowCache,
+    source: Source,
+    spec: Reading,
+    runner: Runner,
+    progress: Progress,
+) -> Profiled:
     roles, hint = source.roles, source.hints_decimal_comma
     study = Study(roles)
     if roles.expressions.inputs():
-        found, _ = _profile_all(bundles, partial(profile_inputs, roles=roles), runner, progress)
+        found, _ = _profile_all(
+            bundles, cache, partial(profile_inputs, roles=roles), runner, progress
+        )
         study = Study(roles, decide_types(found, roles, spec, hint))
-    found, pieces = _profile_all(bundles, partial(_profile_study, study), runner, progress)
+    found, rows = _profile_all(bundles, cache, partial(_profile_study, study), runner, progress)
     book = decide(found, roles, spec, source.name, hint)
     check_peer_levels(book)
-    return Survey(replace(study, roles=book.roles), book, pieces)
+    pieces = [piece for each in zip(bundles, rows, strict=True) for piece in cache.pieces(*each)]
+    return Profiled(replace(study, roles=book.roles), book, pieces)
 
 
 def _profile_all(
-    bundles: Sequence[Bundle], look: Look, runner: Runner, progress: Progress
-) -> tuple[Profile, list[Piece]]:
+    bundles: Sequence[Bundle], cache: RowCache, look: Look, runner: Runner, progress: Progress
+) -> tuple[Profile, list[int]]:
+    """Return the profile of the whole table, and the rows of each bundle."""
     profiles = []
     for whole in bundles:
         bundle, partition = whole.detach()
-        profiles.append(task(_profile, *partition, bundle=bundle, look=look))
+        profiles.append(task(_profile, *partition, bundle=bundle, cache=cache, look=look))
     sizes = [task(_size, one, number=number) for number, one in enumerate(profiles)]
     rows: dict[int, int] = {}
     total: list[Profile] = []
@@ -120,11 +136,11 @@ def _profile_all(
             progress.advanced(len(rows), len(bundles))
 
     runner.each([*sizes, tree(add_profiles, profiles)], receive)
-    return total[0], [piece for i, bundle in enumerate(bundles) for piece in bundle.pieces(rows[i])]
+    return total[0], [rows[number] for number in range(len(bundles))]
 
 
-def _profile(*partition: Any, bundle: Bundle, look: Look) -> Profile:
-    return look(bundle.batches(*partition))
+def _profile(*partition: Any, bundle: Bundle, cache: RowCache, look: Look) -> Profile:
+    return look(cache.batches(bundle, *partition))
 
 
 def _profile_study(study: Study, batches: Iterable[RowBatch]) -> Profile:
@@ -135,16 +151,20 @@ def _size(found: Profile, number: int) -> tuple[int, int]:
     return number, found.stored_rows
 
 
-def reading_graph(survey: Survey, runner: Runner) -> tuple[list[Lazy], list[Lazy]]:
+def reading_graph(profiled: Profiled, runner: Runner) -> tuple[list[Lazy], list[Lazy]]:
     """Return tasks for each piece's records; then for the tally, and for any strata's units."""
-    study, book, pieces = survey
+    study, book, pieces = profiled
     rules = constant((study, book, excerpt_shares(book.locations)))
     records: list[Lazy] = []
     coded: list[Lazy] = []
     for number, piece in enumerate(pieces):
         bundle, partition = piece.bundle.detach()
         piece = replace(piece, bundle=bundle)
-        if piece.start and not partition:
+        if runner.client:  # the job has moved to workers, which read faster than they are sent rows
+            piece.kept.clear()
+        if piece.kept:
+            coded.append(task(_code, rules, piece=piece, number=number))
+        elif piece.start and not partition:
             coded.append(task(_code_next, rules, records[-1], piece=piece, number=number))
         else:
             coded.append(task(_code, rules, *partition, piece=piece, number=number))
@@ -186,3 +206,6 @@ def _count(sets: UnitSets, strata: int) -> Counts:
 
 def _add(*counts: Counts) -> Counts:
     return np.asarray(np.sum(counts, 0))
+
+
+survey_table = profile_table

@@ -1,8 +1,8 @@
 """The units of reading: what one task profiles, and what one task turns into records."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, field, replace
-from itertools import groupby
+from itertools import accumulate, groupby
 from typing import Any, Self
 from uuid import uuid4
 
@@ -15,7 +15,7 @@ from sddist.tables import limits
 from sddist.tables.batch import RowBatch
 from sddist.tables.files import blame
 from sddist.tables.formats.table import Columns, Stretch, Table
-from sddist.tables.parsing.cells import concatenate, overlong, plain
+from sddist.tables.parsing.cells import concatenate, is_text, is_varied, overlong, plain
 from sddist.tables.parsing.labels import key
 from sddist.tables.study.roles import Roles
 from sddist.tables.study.value_labels import Scheme, code_column, labelled
@@ -171,8 +171,15 @@ class Piece:
     start: int
     stop: int
     is_last: bool
+    kept: list[RowBatch] = field(default_factory=list)  # its rows, if a `RowCache` had room
 
     def batches(self, *partition: Any) -> Iterator[RowBatch]:
+        """Hand over the rows that were kept, so that they are freed once used; or read them."""
+        kept = self.kept.copy()
+        self.kept.clear()
+        return iter(kept) if kept else self._read(*partition)
+
+    def _read(self, *partition: Any) -> Iterator[RowBatch]:
         cursor = _cursors.pop(self.bundle.token, None)
         if cursor is None or cursor.row > self.start:
             cursor = _Cursor(self.bundle.batches(*partition))
@@ -189,3 +196,50 @@ class Piece:
             _cursors[self.bundle.token] = cursor
         for stale in list(_cursors)[:-_MOST_CURSORS]:
             _cursors.pop(stale, None)
+
+
+class RowCache:
+    """Rows that the first pass has parsed, kept in this process for the later ones.
+
+    What finds no room is read again, so the cache never decides whether a table fits in memory.
+    """
+
+    def __init__(self, room: int, labels: Collection[str]) -> None:
+        self._room = room  # in bytes
+        self._labels = labels  # columns whose values repeat, however many they are
+        self._kept: dict[str, list[RowBatch]] = {}
+
+    def batches(self, bundle: Bundle, *partition: Any) -> Iterator[RowBatch]:
+        if bundle.token in self._kept:
+            yield from self._kept[bundle.token]
+            return
+        kept = []
+        for batch in bundle.batches(*partition):
+            if self._room > 0:
+                batch = self._compact(batch)
+                size = sum(column.nbytes for column in batch.columns.values())
+                self._room -= size
+                kept.append(batch)
+            if self._room <= 0:
+                kept.clear()
+            yield batch
+        if self._room > 0:
+            self._kept[bundle.token] = kept
+
+    def pieces(self, bundle: Bundle, rows: int) -> list[Piece]:
+        """Divide a bundle, and pass its rows on to the pieces."""
+        pieces, batches = bundle.pieces(rows), self._kept.pop(bundle.token, [])
+        for first, batch in zip(accumulate(map(len, batches), initial=0), batches, strict=False):
+            for piece in pieces:
+                if piece.start < first + len(batch) and first < piece.stop:
+                    piece.kept.append(batch.slice(max(piece.start - first, 0), piece.stop - first))
+        return pieces
+
+    def _compact(self, batch: RowBatch) -> RowBatch:
+        """Store repeated text once. Each pass would otherwise look for the repeats itself."""
+        repeating = {
+            name: column.dictionary_encode()
+            for name, column in batch.columns.items()
+            if is_text(column.type) and (name in self._labels or not is_varied(column))
+        }
+        return batch.assign(repeating)

@@ -10,7 +10,7 @@ import pandas as pd
 import pytest
 from distributed import Client
 
-from sddist.engine.reading import read_records, survey_table
+from sddist.engine.reading import profile_table, read_records
 from sddist.engine.runner import Runner
 from sddist.errors import RunError
 from sddist.progress import Progress
@@ -26,6 +26,8 @@ from tests.tables.samples import (
     saved,
     warnings_of,
 )
+
+AMPLE = 10**9  # bytes
 
 
 @pytest.fixture
@@ -82,6 +84,31 @@ def test_a_piece_is_rebuilt_without_the_reader_that_came_before(
     monkeypatch.setattr(pieces, "_cursors", Forgetful())
     for data in layouts(tmp_path):
         assert_holds_the_clean_rows(*read_all(data))
+
+
+@pytest.mark.parametrize("room", [AMPLE, 20_000, 0])
+def test_rows_are_parsed_once_if_there_is_room(tmp_path, small_pieces, monkeypatch, room):
+    parsed, batches = [], pieces.Part.batches
+
+    def counting(*arguments):
+        for batch in batches(*arguments):
+            parsed.append(len(batch))
+            yield batch
+
+    monkeypatch.setattr(pieces.Part, "batches", counting)
+    for data in layouts(tmp_path):
+        for options in {}, {"where": "income > 0"}:
+            spec = Spec.build(ROLES | options)
+            table = open_table(data, spec)
+            parsed.clear()
+            with closing(Runner()) as runner:
+                profiled = profile_table(table, spec, runner, Progress(), room)
+                assert sum(parsed) == 800 or room < AMPLE
+                parsed.clear()
+                census, records = read_records(table, profiled, spec, runner, Progress())
+                assert_holds_the_clean_rows(census.inventory, list(map(runner.compute, records)))
+            assert (sum(parsed) > 0) == (room < AMPLE)
+            assert not any(piece.kept for piece in profiled.pieces)
 
 
 def test_on_worker_processes(tmp_path, small_pieces):
@@ -176,5 +203,5 @@ def test_a_file_that_changes_between_the_passes(tmp_path, later):
     spec = Spec.build(ROLES)
     with closing(Runner()) as runner, pytest.raises(RunError, match="changed"):
         table = open_table(saved(clean(), tmp_path), spec)
-        survey = survey_table(table, spec, runner, Rewriting())
-        read_records(table, survey, spec, runner, Progress())
+        profiled = profile_table(table, spec, runner, Rewriting())
+        read_records(table, profiled, spec, runner, Progress())

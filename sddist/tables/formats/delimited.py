@@ -2,6 +2,7 @@
 
 import codecs
 from collections.abc import Collection, Iterator
+from concurrent.futures import Executor, ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import partial
 from typing import IO, Any
@@ -47,12 +48,10 @@ class Delimited(Table):
         can_seek = file.can_seek and "\n".encode(text.encoding) == b"\n"
         if not rows or not can_seek or size <= text.block_bytes(rows):
             return [Stretch(size // text.row_bytes + 1, partial(text.read_all, positions))]
-        first, step = text.header_bytes, text.block_bytes(rows)
-        # The last range takes the remainder, so that it holds all the footnotes.
-        starts = list(range(first, max(size - text.dialect.window, first + 1), step))
+        rows_each = text.block_bytes(rows) // text.row_bytes
         return [
-            Stretch(step // text.row_bytes, partial(text.read_range, positions, start, stop))
-            for start, stop in zip(starts, [*starts[1:], None], strict=True)
+            Stretch(rows_each, partial(text.read_range, positions, start, stop))
+            for start, stop in text.ranges(text.header_bytes, None, rows)
         ]
 
 
@@ -83,7 +82,17 @@ def _refuse_long_line(file: File, block: bytes, lines_before: int) -> None:
         start = line_end + 1
 
 
+def _read_ahead(raw: IO[bytes], size: int, reader: Executor) -> Iterator[bytes]:
+    """Yield chunks, while another thread fetches and decompresses the next."""
+    coming = reader.submit(raw.read, size)
+    while chunk := coming.result():
+        coming = reader.submit(raw.read, size)
+        yield chunk
+
+
 def _line_ends(block: bytes) -> int:
+    if b"\r" not in block:
+        return block.count(b"\n")
     return block.count(b"\n") + block.count(b"\r") - block.count(b"\r\n")
 
 
@@ -101,13 +110,21 @@ class Text:
     def block_bytes(self, rows: int) -> int:
         return max(min(rows * self.row_bytes, LARGEST_BLOCK), self.dialect.window)
 
+    def ranges(self, start: int, stop: int | None, rows: int) -> list[tuple[int, int | None]]:
+        """Divide offsets into ranges of about so many rows. None is the end of the file."""
+        # The last range takes the remainder, so that it holds all the footnotes.
+        end = self.file.size - self.dialect.window if stop is None else stop
+        starts = range(start, max(end, start + 1), self.block_bytes(rows))
+        return list(zip(starts, [*starts[1:], stop], strict=True))
+
     def read_all(self, positions: list[int], rows: int) -> Iterator[Columns]:
         size = self.block_bytes(rows)
         line = len(self.dialect.preamble.splitlines())
         decoder = codecs.getincrementaldecoder(self.encoding)()
-        with self.file.stream() as raw:
-            chunks = iter(partial(raw.read, size + 2 * self.dialect.window), b"")
-            head = raw.read(self.header_bytes) + next(chunks, b"")
+        with self.file.stream() as raw, ThreadPoolExecutor(1) as reader:
+            head = raw.read(self.header_bytes)
+            chunks = _read_ahead(raw, size + 2 * self.dialect.window, reader)
+            head += next(chunks, b"")
             held = decoder.decode(head)[len(self.dialect.preamble) :].encode()
             for chunk in chunks:
                 _refuse_long_line(self.file, held, line)
@@ -117,7 +134,9 @@ class Text:
                     held = held[len(block) :]
                 elif len(held) > size + 2 * self.dialect.window + LARGEST_BLOCK:
                     raise self._open_quote(held, line)
-                held += decoder.decode(chunk).encode()
+                unfinished, _ = decoder.getstate()
+                is_plain = self.encoding == "utf-8" and chunk.isascii() and not unfinished
+                held += chunk if is_plain else decoder.decode(chunk).encode()
         held += decoder.decode(b"", final=True).encode()
         _refuse_long_line(self.file, held, line)
         if not self.dialect.is_whole(held):
@@ -127,6 +146,10 @@ class Text:
     def read_range(
         self, positions: list[int], start: int, stop: int | None, rows: int
     ) -> Iterator[Columns]:
+        for block in self.ranges(start, stop, rows):
+            yield from self._read_block(positions, *block)
+
+    def _read_block(self, positions: list[int], start: int, stop: int | None) -> Iterator[Columns]:
         """Read the records between two offsets, each moved on to the next start of a record.
 
         The first range starts at a true record, and a range that closes its quotes ends at one.

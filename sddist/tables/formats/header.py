@@ -8,7 +8,8 @@ from typing import NamedTuple
 from sddist.errors import InputError
 from sddist.notices.quoting import quoted
 from sddist.spec.reading import Reading
-from sddist.tables.parsing.labels import key, says_unknown
+from sddist.spec.unknown import is_unknown
+from sddist.tables.parsing.labels import key
 
 Rows = Sequence[Sequence[str]]
 
@@ -85,7 +86,7 @@ class Column(NamedTuple):
 
 
 def _is_marker(cell: str) -> bool:
-    return len(cell) <= LONGEST_MARKER and says_unknown(cell)
+    return len(cell) <= LONGEST_MARKER and is_unknown(cell)
 
 
 def _filled(row: Sequence[str], columns: Sequence[Column]) -> list[tuple[str, Column]]:

@@ -107,7 +107,8 @@ def test_filters_count_the_table_written_out_and_leave_its_units():
     "options",
     [
         {"count": "n", "time": "days", "horizon": 3, "weight": "w", "label": "name"},
-        {"trials": "n", "strata": "half", "unit": "days", "location": "name,county"},
+        {"strata": "half", "unit": "days", "location": "name,county"},
+        {"trials": "n"},
     ],
 )
 def test_whole_pieces_may_be_filtered_out(tmp_path, monkeypatch, options):

@@ -1,1 +1,6 @@
-"""What is learned from the sample before any location is fitted, so that like meets like."""
+"""The terms and weights that are learned from the sample.
+
+`terms` holds what was learned, and encodes any records by it. `training` prepares the sample, with
+`winsorising` and `intercepts`. From that, `score` learns the risk score, with `trees`, and
+`own_shapes` chooses further terms, with `cell_fits`. Both take their candidates from `shapes`.
+"""

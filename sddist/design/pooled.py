@@ -34,9 +34,7 @@ def rough_fit(sample: Rows, terms: int) -> tuple[Floats, Floats]:
     """Fit a sample, to save passes over the whole table. Return coefficients and mean Hessian."""
     problem = one_problem(np.ones(terms))
     evaluate = Block.whole(sample).select(WHOLE_TABLE)
-    coefficients = minimise(
-        evaluate, problem, np.zeros((1, terms)), tolerance=ROUGH_TOLERANCE
-    ).coefficients
+    coefficients, _ = minimise(evaluate, problem, problem.centre, tolerance=ROUGH_TOLERANCE)
     sums = evaluate(ask(FIRST, coefficients, HESSIAN))
     return coefficients, (sums.matrix[0] + problem.matrix) / sums.mass
 

@@ -28,7 +28,8 @@ MAX_ROUNDS = 300
 LONGEST_STEP = 30.0  # no coefficient moves further in one round
 # A step that moves some coefficient this far calls for a new Hessian. That pays sooner if many
 # digits are wanted, and later if the terms are many.
-STALE_STEP, STALE_STEP_IF_EXACT, STALE_STEP_IF_WIDE = 0.5, 0.03, 3.0
+STALE_STEP, STALE_STEP_IF_FINE, STALE_STEP_IF_WIDE = 0.5, 0.03, 3.0
+MANY_DIGITS = 1e-6  # a tolerance
 ARMIJO_SHARE = 1e-4  # of the fall that a step promised, which it must deliver
 ROUNDING = 1e-11  # a rise in f by this share of it may be the order of a sum alone
 FLAT = 1e-24  # a step that promises this share of f has nothing left to gain
@@ -72,7 +73,7 @@ def minimise(
     `at_start` saves a pass where the sums there are known. Its Hessians need only be close, and
     with many terms they may be `shared`.
     """
-    stale_step = STALE_STEP_IF_EXACT if tolerance <= EXACT else STALE_STEP
+    stale_step = STALE_STEP_IF_FINE if tolerance <= MANY_DIGITS else STALE_STEP
     search = _Search(evaluate, problems, start, at_start, box, stale_step, shared)
     for _ in range(MAX_ROUNDS):
         unfinished = np.flatnonzero(search.error > tolerance)

@@ -22,10 +22,12 @@ from sddist.inspection import inspect_rows, stop_on
 from sddist.inspection.places import odd_places
 from sddist.notices import Notice
 from sddist.output.maps import match_shapes, read_atlas
+from sddist.output.suppression import cover
 from sddist.progress import Progress
 from sddist.spec import Spec
 from sddist.tables import Source
 from sddist.tables.profile.codebook import Codebook
+from sddist.tables.records.inventory import cells_by_period
 from sddist.tables.records.ledger import Ledger, write_ledger
 
 
@@ -34,6 +36,7 @@ class Inspection(NamedTuple):
     ledger: Ledger
     sample: Records  # under --time it still has the lost rows
     shapes: pd.DataFrame
+    cells: pd.DataFrame
     warnings: tuple[Notice, ...]
     doubts: tuple[Notice, ...]  # that were not accepted
 
@@ -64,12 +67,16 @@ def examine_table(
     census, pieces = read_records(source, survey, spec, runner, progress)
     odd, of_odd = odd_places(census, spec)
     pieces, inventory = set_aside(pieces, census.inventory, odd, census, runner)
+    cells = cover.cells_table(inventory, *cells_by_period(census, inventory), spec)
+    of_small = list(cover.warnings(cells, inventory, spec))
+    small = cover.small_counts(cells, inventory)
+    pieces, inventory = set_aside(pieces, inventory, small, census, runner)
     ledger = write_ledger(census.tally, inventory, survey.study, census.book)
     sampler = Sampler.of(inventory, Encoding.of(inventory), spec.seed)
     sample = draw_sample(pieces, sampler, inventory, runner)
     warnings, doubts = inspect_rows(census, inventory, sample, spec)
-    warnings = (*source.warnings, *of_odd, *warnings)
-    return Inspection(inventory, ledger, sample, shapes, warnings, doubts), pieces, runner
+    warnings = (*source.warnings, *of_odd, *of_small, *warnings)
+    return Inspection(inventory, ledger, sample, shapes, cells, warnings, doubts), pieces, runner
 
 
 def _start(source: Source, spec: Spec, resources: ExitStack, fit_bytes: int = 0) -> Runner:

@@ -86,8 +86,9 @@ class SetAside(NamedTuple):
 class UnknownGroup(NamedTuple):
     """Sums over the rows that would be usable if their group were not blank or "unknown".
 
-    There is an entry for each location and period that has any. A label that means unknown counts
-    here whether or not it is also a compared group.
+    There is an entry for each location, period and size of outcome that has any: zero, or amounts
+    within a factor of sqrt(2). A label that means unknown counts here whether or not it is also a
+    compared group.
     """
 
     location: NDArray[np.int64]

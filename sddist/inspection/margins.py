@@ -4,7 +4,7 @@ None of them depends on how the events fell between the groups, so none can be t
 """
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -20,6 +20,7 @@ from sddist.tables.records.tally import (
     FIRST_REASON,
     LOST_REASON,
     REASONS,
+    SIZES,
     PeriodSums,
 )
 
@@ -121,7 +122,9 @@ class Margins:
         commonest = np.argsort(-sizes, kind="stable")[: min(MOST_LABELS, np.count_nonzero(sizes))]
         column = np.full(len(sizes), len(commonest))
         column[commonest] = range(len(commonest))
-        sums = census.tally.unknown
+        sums = census.tally.unknown and replace(
+            census.tally.unknown, key=census.tally.unknown.key // SIZES
+        )
         unknown = np.zeros((2, size)) if sums is None else by_place(sums)
         return cls(
             labels=tuple(names[code] for code in commonest),

@@ -10,7 +10,7 @@ import pytest
 import sddist
 from sddist.design.records import SetAside
 from sddist.design.status import statuses
-from sddist.engine.reading import read_records, survey_table
+from sddist.engine.reading import profile_table, read_records
 from sddist.engine.runner import Runner
 from sddist.engine.setting_aside import set_aside
 from sddist.progress import Progress
@@ -22,8 +22,8 @@ from tests.generators.habits import PEOPLE, followed, noise, people
 
 def read(table, spec, runner):
     source = open_table(table, spec)
-    survey = survey_table(source, spec, runner, Progress())
-    return read_records(source, survey, spec, runner, Progress())
+    profiled = profile_table(source, spec, runner, Progress())
+    return read_records(source, profiled, spec, runner, Progress())
 
 
 @pytest.mark.parametrize(

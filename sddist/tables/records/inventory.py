@@ -29,6 +29,7 @@ from sddist.tables.records.tally import (
     FATES,
     FIRST_REASON,
     REASONS,
+    SIZES,
     Contents,
     Counts,
     Distribution,
@@ -187,9 +188,9 @@ def _unknown_group(
     """Keep the sums of the locations and periods in which there is something to compare."""
     if sums is None:
         return None
-    values = periods or (0.0,)
-    is_kept = np.isin(sums.period, values) & rows[sums.key].any(1)
-    unknown = UnknownGroup(sums.key, np.searchsorted(values, sums.period), *sums.sums)
+    values, location = periods or (0.0,), sums.key // SIZES
+    is_kept = np.isin(sums.period, values) & rows[location].any(1)
+    unknown = UnknownGroup(location, np.searchsorted(values, sums.period), *sums.sums)
     return pick(unknown, is_kept) if is_kept.any() else None
 
 

@@ -17,7 +17,7 @@ from sddist.tables.profile.codebook import Codebook
 from sddist.tables.profile.outcome import NEGATIVE, OTHER
 from sddist.tables.records.decoding import Arrays, Decoded, as_periods
 from sddist.tables.records.excerpt import Excerpt
-from sddist.tables.records.extremes import Histogram
+from sddist.tables.records.extremes import Histogram, LargestAmounts
 from sddist.tables.records.peers import PeerTally
 from sddist.tables.records.units import UnitSets, union
 from sddist.tables.records.weights import Repeats, Weights
@@ -47,6 +47,7 @@ FATES = FIRST_REASON + len(REASONS)
 
 MOST_PERIODS = 200
 SMALL_COUNTS = 128
+SIZES = 256  # classes of outcome: zero, and then two to each doubling, with 1 in the middle
 
 Counts = NDArray[np.int64]
 Floats = NDArray[np.float64]
@@ -259,6 +260,7 @@ class Tally(Contents):
     filtered: Counts = field(default_factory=lambda: np.zeros(0, np.int64))  # by each filter
     stratum_rows: Counts | None = None
     unknown: PeriodSums | None = None  # see `unknown_sums`
+    largest_amounts: LargestAmounts | None = None
 
     @classmethod
     def of(
@@ -345,7 +347,7 @@ class Tally(Contents):
 
 
 def unknown_sums(records: Records) -> PeriodSums:
-    """Sum records of unknown group by location, as `UnknownGroup` lists the sums.
+    """Sum records of unknown group by location * SIZES + size, as `UnknownGroup` lists the sums.
 
     Their periods are still values, and not yet indexes.
     """
@@ -354,7 +356,10 @@ def unknown_sums(records: Records) -> PeriodSums:
     outcome = records.outcome if records.amount is None else records.amount
     columns = [count, count * records.outcome, weight, weight * outcome]
     period = None if records.period is None else records.period.astype(float)
-    return PeriodSums.of(period, records.location, columns)
+    half_doublings = np.floor(2 * np.log2(np.where(outcome > 0, outcome, 1.0)))
+    size = np.where(outcome > 0, (half_doublings + SIZES // 2).clip(1, SIZES - 1), 0)
+    key = records.location.astype(np.int64) * SIZES + size.astype(np.int64)
+    return PeriodSums.of(period, key, columns)
 
 
 def _log_moments(usable: Decoded, role: str, period: Floats | None) -> PeriodSums:

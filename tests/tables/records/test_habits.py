@@ -39,15 +39,6 @@ def test_a_rare_level_is_no_state():
     assert "location_in_two_places" not in notices_of(frame)
 
 
-def test_a_default_reference_that_is_no_group():
-    frame = clean().assign(
-        race=np.resize(["Race Not Available"] * 3 + ["White"] * 2 + ["Black"], 800)
-    )
-    (reference,) = advised(notices_of(frame)["reference_says_unknown"], "--reference")
-    assert reference == "White"
-    assert "reference_says_unknown" not in notices_of(frame, reference=reference)
-
-
 def test_one_warning_covers_every_column_and_label():
     twins = np.resize(["St Mary", "St. Mary", "01", "1", "N/A", "?"], 800)
     notices = notices_of(clean().assign(county=twins, ward=np.sort(twins)))

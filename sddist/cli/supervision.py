@@ -11,6 +11,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
 
+from sddist.clusters.workers import start_fork_server
 from sddist.credentials import redact
 from sddist.notices.quoting import printable_lines
 from sddist.spec.placement import Placement
@@ -62,6 +63,8 @@ def log_as(log_format: str) -> None:
 def supervised(spec: Placement) -> Iterator[None]:
     """Raise Stopped in the work at its deadline, on SIGTERM or Ctrl-C, or on a hang-up."""
     log_as(spec.log_format)
+    if spec.cluster == "local":
+        start_fork_server()
     reasons: list[str] = []
 
     def begin_stopping(reason: str) -> None:

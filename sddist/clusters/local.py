@@ -1,29 +1,20 @@
 """Worker processes on this machine, reachable only over loopback."""
 
-import multiprocessing
-import os
-import sys
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from tempfile import TemporaryDirectory
 
 import dask.config
 from dask.system import CPU_COUNT
 from distributed import LocalCluster
-from distributed.utils import get_mp_context
 
 from sddist.clusters.memory import PROCESS_BYTES, available_bytes
 from sddist.clusters.session import SILENT
-from sddist.clusters.workers import ENVIRONMENT, Cluster
+from sddist.clusters.workers import Cluster, inheritable_environment, start_fork_server
 from sddist.errors import RunError
 from sddist.spec.placement import Placement
 
 USEFUL_WORKER_BYTES = 1_000_000_000
-# All that a worker would import, in about 3 s. Numba's first kernel needs the last two.
-WORKERS_IMPORTS = [
-    *("distributed", "dask.dataframe", "sddist.pipeline"),
-    *("numba.np.arraymath", "numba.cpython.charseq"),
-]
 
 
 def size(spec: Placement, available: int) -> tuple[int, int]:
@@ -37,8 +28,6 @@ def size(spec: Placement, available: int) -> tuple[int, int]:
 @contextmanager
 def start(spec: Placement, driver_bytes: int) -> Iterator[Cluster]:
     workers, worker_bytes = size(spec, available_bytes() - driver_bytes)
-    # A fork server imports before it is told the driver's path.
-    environment = ENVIRONMENT | {"PYTHONPATH": os.pathsep.join(sys.path), "PYTHONSAFEPATH": "1"}
     settings = {
         # Dask's timers share the cores with the work. These three feed a dashboard, not served.
         "distributed.worker.profile.enabled": False,
@@ -49,11 +38,11 @@ def start(spec: Placement, driver_bytes: int) -> Iterator[Cluster]:
         # Many stages last about a second, which is how long an idle worker waits by default.
         "distributed.scheduler.work-stealing-interval": "250ms",
     }
+    if start_fork_server():
+        settings["distributed.worker.multiprocessing-method"] = "forkserver"
     with ExitStack() as stack:
-        stack.enter_context(_exported(environment))
+        stack.enter_context(inheritable_environment())
         stack.enter_context(dask.config.set(settings))
-        if multiprocessing.get_start_method(allow_none=True) == "forkserver":
-            stack.enter_context(_imports_shared())
         scratch = stack.enter_context(
             TemporaryDirectory(
                 prefix="sddist-",
@@ -80,24 +69,3 @@ def start(spec: Placement, driver_bytes: int) -> Iterator[Cluster]:
             ) from error
         stack.enter_context(cluster)
         yield Cluster(cluster.scheduler_address, workers, "Raise --memory-limit.")
-
-
-@contextmanager
-def _imports_shared() -> Iterator[None]:
-    """Fork the workers from one process that has done their imports."""
-    with dask.config.set({"distributed.worker.multiprocessing-method": "forkserver"}):
-        get_mp_context().set_forkserver_preload(WORKERS_IMPORTS)
-        yield
-
-
-@contextmanager
-def _exported(variables: Mapping[str, str]) -> Iterator[None]:
-    """Let workers inherit these. Dask's own setting for that yields to what a user has exported."""
-    before = dict(os.environ)
-    os.environ.update(variables)
-    try:
-        yield
-    finally:
-        for name in os.environ.keys() - before.keys():  # Dask adds some of its own
-            del os.environ[name]
-        os.environ.update(before)

@@ -1,5 +1,10 @@
 """What the workers that sddist starts have in common, on any kind of cluster."""
 
+import multiprocessing
+import os
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import NamedTuple
 
 from sddist.spec.placement import Placement
@@ -24,6 +29,35 @@ ENVIRONMENT = {
 def requested(spec: Placement) -> tuple[int, int]:
     """Return how many workers to ask Slurm or Kubernetes for, and the memory of each."""
     return spec.workers or 2, spec.worker_bytes or 4_000_000_000
+
+
+@contextmanager
+def inheritable_environment() -> Iterator[None]:
+    """Export what local workers need. Dask's own setting for that yields to a user's exports."""
+    before = dict(os.environ)
+    # A fork server imports before it is told the driver's path.
+    os.environ.update(ENVIRONMENT, PYTHONPATH=os.pathsep.join(sys.path), PYTHONSAFEPATH="1")
+    try:
+        yield
+    finally:
+        for name in os.environ.keys() - before.keys():  # Dask adds some of its own
+            del os.environ[name]
+        os.environ.update(before)
+
+
+def start_fork_server() -> bool:
+    """Begin the imports that local workers will share, if the process's owner has chosen that.
+
+    It returns at once, so the driver can do its own imports meanwhile.
+    """
+    if multiprocessing.get_start_method(allow_none=True) != "forkserver":
+        return False
+    from multiprocessing import forkserver
+
+    forkserver.set_forkserver_preload(["sddist.clusters.preload"])
+    with inheritable_environment():
+        forkserver.ensure_running()
+    return True
 
 
 class Cluster(NamedTuple):

@@ -33,6 +33,10 @@ class Result(Contents):
         For each compared group, what the locations share and whether they differ.
     explained : DataFrame
         The part of the overall gap that each feature accounts for.
+    robustness : DataFrame
+        The adjusted figure under each objection that applies, such as leaving out one place.
+    subgroups : DataFrame
+        The gap within each feature's levels or bands, with the test that they differ.
     periods : DataFrame
         Under `period`, each period's figures, overall and for each ranked location.
     drivers, curves : DataFrame
@@ -100,7 +104,9 @@ class Result(Contents):
 
     def plot(
         self,
-        kind: Literal["score", "odds_ratio", "overall", "explained", "periods"] = "score",
+        kind: Literal[
+            "score", "odds_ratio", "overall", "explained", "periods", "robustness"
+        ] = "score",
         *,
         group: str | None = None,
         top: int = 20,
@@ -112,9 +118,10 @@ class Result(Contents):
         ----------
         kind : str, default "score"
             "score" draws the best-ranked locations by the figure that orders them, and
-            "odds_ratio" by their shrunken odds ratios. "overall" draws the gap at each step,
-            "explained" each feature's part of it, and "periods" the odds ratio over time.
-        group : str, default the one with most ranked locations
+            "odds_ratio" by their shrunken odds ratios, or for an amount their ratios of means.
+            "overall" draws the gap at each step, "explained" each feature's part of it,
+            "periods" the ratio over time, and "robustness" the gap under each check.
+        group : str, default the one whose gap is clearest
             A compared group.
         top : int, default 20
             How many locations, or features, to draw.

@@ -12,6 +12,7 @@ from sddist.notices.quoting import printable
 from sddist.output import screen, wording
 from sddist.output.figures import Row, probability, with_interval
 from sddist.output.findings import findings
+from sddist.output.folder import SHARE
 from sddist.output.suppression import Shown, suppress
 from sddist.progress import Progress
 from sddist.result import Result
@@ -19,7 +20,7 @@ from sddist.spec import Spec
 
 NARROWEST, WIDEST = 80, 110
 # These columns wrap. Figures never do.
-NAMES = ("Location", "Driver", "Term", "Planted", "Compared", "Other group", "Figure")
+NAMES = ("Location", "Driver", "Term", "Planted", "Compared", "Other group", "Figure", "Why")
 LEFT = ("Rank", "Verdict")
 
 
@@ -45,7 +46,7 @@ def show_beside_truth(result: Result, truth: pd.DataFrame, out: str | None) -> N
     blocks = [
         screen.Heading(wording.SYNTHETIC),
         f"Disparities were planted in {len(planted)} of its {len(truth)} counties.",
-        *screen.opening(finding, shown.used.rows),
+        *screen.opening(finding, shown.used.rows, others=[]),
         lines,
     ]
     tally = (
@@ -61,7 +62,7 @@ def _beside_truth(row: Row, truth: pd.DataFrame) -> dict[str, str]:
     return {
         "Rank": str(row["rank"]),
         "Location": row["name"],
-        "Score": with_interval(row, "sdd_calibrated", between="-"),
+        "Score": with_interval(row, "sdd_calibrated", to="-"),
         "Truth": f"{truth.loc[row['location'], 'score']:.2f}",
         "q": probability(row["q_value"]),
         "Driver": row["top_driver"],
@@ -74,7 +75,11 @@ def _print(blocks: list[screen.Block], shown: Shown, result: Result, out: str | 
     terminal.show(blocks)
     terminal.say(screen.ledger(shown, result.run))
     if out is not None:
-        terminal.say(f"Report: {redact(out).rstrip('/')}/report.html", wrap=False)
+        folder = redact(out).rstrip("/")
+        terminal.say(f"Report: {folder}/report.html", wrap=False)
+    if out is not None and shown.below:
+        only = f"Pass on only {folder}/{SHARE}. The rest of the folder has exact counts."
+        terminal.say(only, wrap=False)
 
 
 class _Terminal:

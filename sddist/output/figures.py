@@ -1,15 +1,18 @@
-"""How each figure is titled and written. The report's scripts are given this same table."""
+"""How each figure is titled and written. No other module turns a number into text."""
 
 import math
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
+import numpy as np
 import pandas as pd
 
 from sddist.columns import SIGNIFICANT, interval
 
 HIDDEN = "hidden"
 MOST_DECIMALS = 4
+RARE = 0.01  # under this rate, percentages are all zeros
+VAST = 1000  # a ratio beyond this, either way, comes of separation, and its digits mean nothing
 Row = Mapping[Any, Any]
 
 
@@ -20,57 +23,120 @@ class Measure(NamedTuple):
     signed: bool = False
     ratio: bool = False  # 1 means no gap, and its axis is logarithmic
     unit: str = ""  # as it follows a figure, with its space
+    as_change: bool = False  # a ratio that is written as a percentage: 0.95 is -5%
+    of_shares: bool = False  # a difference of two shares, which lies between -1 and 1
 
     def text(self, value: float) -> str:
-        if pd.isna(value):
+        if pd.isna(value) or not (self.ratio or math.isfinite(value)):
             return HIDDEN
+        if self.as_change:
+            return f"over {VAST:,}-fold" if value > VAST else self._digits(value - 1) + "%"
+        if self.ratio and not 1 / VAST <= value <= VAST:
+            return f">{VAST:,}" if value > VAST else f"<{1 / VAST}"
         if self.ratio and value < 0.1:
             return f"{value:#.2g}"
+        return self._digits(max(-1, min(value, 1)) if self.of_shares else value)
+
+    def texts(self, values: Any) -> list[str]:
+        """Write many figures, each distinct one once."""
+        figures = pd.Series(values).to_numpy(float, na_value=np.nan)
+        distinct, index = np.unique(figures, return_inverse=True)
+        written = [self.text(value) for value in distinct.tolist()]
+        return [written[at] for at in index.tolist()]
+
+    def size(self, value: float) -> str:
+        """Write a figure whose direction is given in words."""
+        return self._replace(signed=False).text(
+            1 + abs(value - 1) if self.as_change else abs(value)
+        )
+
+    def between(self, low: float, high: float, to: str = " to ") -> str:
+        """Write an interval. An end that is absent or vast is open, and two such leave nothing."""
+        least, most = (1 / VAST, VAST) if self.ratio else (-math.inf, math.inf)
+        has_low, has_high = pd.notna(low) and low > least, pd.notna(high) and high < most
+        if has_low and has_high:
+            return f"{self.text(low)}{to}{self.text(high)}"
+        if has_low:
+            return f"at least {self.text(min(low, most))}"
+        return f"at most {self.text(max(high, least))}" if has_high else ""
+
+    def _digits(self, value: float) -> str:
         shown = round(self.scale * value, self.decimals) + 0  # never a negative zero
         sign = "+" if self.signed and shown else ""
         return f"{shown:{sign},.{self.decimals}f}"
 
-    def size(self, value: float) -> str:
-        """Write a figure whose direction is given in words."""
-        return self._replace(signed=False).text(abs(value))
+
+def _measures(rate: Measure, gap: Measure, excess: Measure, ratio: Measure) -> dict[str, Measure]:
+    """Return a measure for each column, from the four that depend on the kind of outcome."""
+
+    def best(measure: Measure) -> Measure:
+        return measure._replace(title=f"{measure.title}, best estimate")
+
+    rate_ratio = ratio._replace(title=f"{rate.title} over that expected")
+    change = f"Change in the {ratio.title.lower()}"
+    return {
+        "rank": Measure("Rank", 0),
+        "sdd_calibrated": Measure("Disparity score", 2),
+        "sdd": Measure("The paper's SDD", 4),
+        "e_value": Measure("E-value", 2),
+        "rate": rate,
+        "gap": gap,
+        "adjusted_gap": gap,
+        "gap_shrunk": best(gap),
+        "excess": excess,
+        "excess_shrunk": best(excess),
+        "odds_ratio": ratio._replace(title=f"{ratio.title} on its own rows"),
+        "odds_ratio_shrunk": best(ratio),
+        "rate_ratio": rate_ratio,
+        "rate_ratio_shrunk": best(rate_ratio),
+        "trend": Measure(change, 1, 100, signed=True, ratio=True, as_change=True),
+    }
 
 
-MEASURES = {
-    "rank": Measure("Rank", 0),
-    "sdd_calibrated": Measure("Disparity score", 2),
-    "sdd": Measure("The paper's SDD", 4),
-    "adjusted_gap": Measure("Gap in percentage points", 1, 100, signed=True, unit=" points"),
-    "excess": Measure("Cases beyond those expected", 0, signed=True),
-    "odds_ratio_shrunk": Measure("Odds ratio, best estimate", 2, ratio=True),
-    "odds_ratio": Measure("Odds ratio on its own rows", 2, ratio=True),
-    "rate_ratio": Measure("Rate ratio", 2, ratio=True),
-    "e_value": Measure("E-value", 2),
-    "rate": Measure("Rate", 1, 100, unit="%"),
-}
-RARE = 0.01  # under this rate, percentages are all zeros
-
-
-def measures_for(rate: float, largest_excess: float) -> dict[str, Measure]:
-    """Return the measures that suit a result. A rare outcome is counted per 100,000."""
-    measures = dict(MEASURES)
+def measures_of_events(rate: float, largest_excess: float) -> dict[str, Measure]:
+    """Return the measures that suit a yes-or-no outcome. A rare one is counted per 100,000."""
+    per = Measure("Rate", 1, 100, unit="%")
+    gap = per._replace(title="Gap in percentage points", unit=" points")
     if 0 < rate < RARE:
-        decimals = max(0, -4 - math.floor(math.log10(rate)))
-        measures["rate"] = per = Measure("Rate", decimals, 100_000, unit=" per 100,000")
-        measures["adjusted_gap"] = per._replace(title="Gap per 100,000", signed=True)
-    if 0 < largest_excess < 1:  # as under weights that are shares of a whole
-        decimals = min(MOST_DECIMALS, 1 - math.floor(math.log10(largest_excess)))
-        measures["excess"] = measures["excess"]._replace(decimals=decimals)
-    return measures
+        per = Measure("Rate", _decimals(100_000 * rate, digits=2), 100_000, unit=" per 100,000")
+        gap = per._replace(title="Gap per 100,000")
+    # An excess is under 1 where weights are shares of a whole.
+    decimals = _decimals(largest_excess, digits=2) if largest_excess < 1 else 0
+    excess = Measure("Events beyond those expected", decimals, signed=True)
+    odds_ratio = Measure("Odds ratio", 2, ratio=True)
+    return _measures(per, gap._replace(signed=True, of_shares=True), excess, odds_ratio)
 
 
-def with_interval(
-    row: Row, name: str, measure: Measure | None = None, between: str = " to "
-) -> str:
+def measures_of_amounts(mean: float, largest_excess: float, unit: str) -> dict[str, Measure]:
+    """Return the measures that suit an amount. `unit` may be empty."""
+    per = Measure("Mean", _decimals(mean, digits=3), unit=f" {unit}".rstrip())
+    gap = per._replace(title=f"Gap in {unit}" if unit else "Gap", signed=True)
+    decimals = _decimals(largest_excess, digits=3)
+    excess = gap._replace(title="Total beyond that expected", decimals=decimals)
+    return _measures(per, gap, excess, Measure("Ratio of means", 3, ratio=True))
+
+
+def _decimals(value: float, digits: int) -> int:
+    """Return the decimals that show so many significant digits of a value."""
+    if not 0 < value < math.inf:
+        return 0
+    return max(0, min(digits - 1 - math.floor(math.log10(value)), MOST_DECIMALS))
+
+
+COUNT = Measure("Count", 0)
+MEASURES = measures_of_events(rate=0.5, largest_excess=1)
+
+
+def with_interval(row: Row, name: str, measure: Measure | None = None, to: str = " to ") -> str:
     if pd.isna(row[name]):
         return HIDDEN
     measure = measure or MEASURES[name]
-    value, low, high = (measure.text(row[column]) for column in interval(name))
-    return f"{value} ({low}{between}{high})"
+    value, low, high = (row[column] for column in interval(name))
+    return measure.text(value) + bracketed(measure.between(low, high, to))
+
+
+def bracketed(text: str, opening: str = "") -> str:
+    return f" ({opening}{text})" if text else ""
 
 
 def before_and_now(row: Row, name: str, measure: Measure | None = None) -> str:
@@ -79,22 +145,26 @@ def before_and_now(row: Row, name: str, measure: Measure | None = None) -> str:
     return " → ".join("none" if pd.isna(value) else measure.text(value) for value in figures)
 
 
-def excludes_zero(row: Row, name: str) -> bool:
-    return bool(row[f"{name}_low"] * row[f"{name}_high"] > 0)
+def way_of(row: Row, name: str, none: float = 0) -> int:
+    """Return 1 or -1 if a figure's interval lies wholly above or below `none`, and else 0."""
+    if pd.isna(row[name]):
+        return 0
+    return int(row[f"{name}_low"] > none) - int(row[f"{name}_high"] < none)
 
 
 def sizes(row: Row, name: str, measure: Measure) -> tuple[str, str]:
-    """Write a clear figure and its interval without their sign: "2.2" and "1.4 to 2.9"."""
-    value, *ends = (row[column] for column in interval(name))
-    near, far = sorted(ends, key=abs)
+    """Write a figure and its interval without the sign that they share: "2.2", "1.4 to 2.9"."""
+    value, low, high = (row[column] for column in interval(name))
+    near, far = (low, high) if value > int(measure.ratio) else (high, low)
+    if pd.isna(far) or not abs(far) < (VAST if measure.ratio else math.inf):
+        return measure.size(value), f"at least {measure.size(near)}"
     return measure.size(value), f"{measure.size(near)} to {measure.size(far)}"
 
 
 def fitted(measure: Measure, row: Row, name: str) -> Measure:
     """Return the measure with the further decimals that a row's narrow interval needs."""
     width = measure.scale * (row[f"{name}_high"] - row[f"{name}_low"])
-    needed = -math.floor(math.log10(width / 2.5)) if 0 < width < math.inf else 0
-    return measure._replace(decimals=max(measure.decimals, min(needed, MOST_DECIMALS)))
+    return measure._replace(decimals=max(measure.decimals, _decimals(width / 2.5, digits=1)))
 
 
 def probability(value: float) -> str:
@@ -109,7 +179,9 @@ def probability(value: float) -> str:
 
 
 def stated(symbol: str, value: float) -> str:
-    """Write a probability as in "p = 0.204" or "q < 0.001"."""
+    """Write a probability as in "p = 0.204" or "q < 0.001", or nothing if there is none."""
+    if pd.isna(value):
+        return ""
     text = probability(value)
     return f"{symbol} {text[0]} {text[1:]}" if text[0] in "<>" else f"{symbol} = {text}"
 

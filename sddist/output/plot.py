@@ -13,8 +13,8 @@ from sddist.output import wording
 from sddist.output.contents import Contents
 from sddist.output.figures import Measure
 from sddist.output.findings import Finding, findings
-from sddist.output.findings.verdict import Verdict
-from sddist.output.suppression import Shown, suppress
+from sddist.output.findings.verdict import Verdict, verdict_texts
+from sddist.output.suppression import suppress
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -40,8 +40,9 @@ def draw(contents: Contents, kind: str, group: str | None, top: int, ax: "Axes |
         "score": lambda: _ranking(finding, shown.score, top, ax),
         "odds_ratio": lambda: _ranking(finding, "odds_ratio_shrunk", top, ax),
         "overall": lambda: _overall(finding, ax),
-        "explained": lambda: _explained(finding, shown, top, ax),
+        "explained": lambda: _explained(finding, top, ax),
         "periods": lambda: _periods(finding, ax),
+        "robustness": lambda: _robustness(finding, ax),
     }
     if kind not in kinds:
         raise InputError(f"{kind!r} is no kind of plot. Choose from {', '.join(map(repr, kinds))}.")
@@ -56,19 +57,22 @@ def _ranking(finding: Finding, column: str, top: int, ax: "Axes | None") -> "Axe
             "why, unless suppress_below has hidden them all."
         )
     ax = ax or _new_axes(len(rows))
-    values = _intervals(
-        ax, rows, column, finding.subject.study.measures[column], rows["name"].tolist()
-    )
+    study, is_marked = finding.subject.study, rows["borrowed"] & (column != "adjusted_gap")
+    labels = rows["name"].mask(is_marked, rows["name"] + " *").tolist()
+    values = _intervals(ax, rows, column, study.measures[column], labels)
     for verdict, mark in MARKS.items():
         (lines,) = np.nonzero(rows["verdict"] == verdict)
         if len(lines):
-            ax.plot(values[lines], lines, linestyle="none", label=verdict.capitalize(), **mark)
+            label = verdict_texts(study)[verdict].capitalize()
+            ax.plot(values[lines], lines, linestyle="none", label=label, **mark)
     # Below the axes, where it cannot cover an interval.
     ax.legend(loc="upper center", bbox_to_anchor=(0.5, 0), borderaxespad=3.5, ncols=5)
 
     notes = []
-    if finding.subject.study.location:
+    if study.location:
         notes.append(f"Top {len(rows):,} of {len(finding.ranked):,} ranked")
+    if is_marked.any():
+        notes.append("* Borrowed mostly from similar locations.")
     if finding.rows["hidden"].any():
         notes.append("Those with small counts are hidden.")
     if finding.places.order_is_noise:
@@ -78,7 +82,7 @@ def _ranking(finding: Finding, column: str, top: int, ax: "Axes | None") -> "Axe
 
 def _overall(finding: Finding, ax: "Axes | None") -> "Axes":
     steps = {title: row for title, row in finding.gap.steps.items() if not row["hidden"]}
-    if not steps:
+    if finding.gap.last is None:
         raise InputError(f"There is no overall gap to draw. {finding.gap.lead}")
     ax = ax or _new_axes(len(steps))
     measure = finding.gap.points
@@ -87,8 +91,18 @@ def _overall(finding: Finding, ax: "Axes | None") -> "Axes":
     return _titled(ax, finding, [])
 
 
-def _explained(finding: Finding, shown: Shown, top: int, ax: "Axes | None") -> "Axes":
-    parts = shown.explained[shown.explained["group"] == finding.group].dropna(subset="gap")
+def _robustness(finding: Finding, ax: "Axes | None") -> "Axes":
+    checks = finding.robustness.checks
+    if checks.empty:
+        raise InputError("There are no checks to draw: none applies, or the result hides them.")
+    ax = ax or _new_axes(len(checks))
+    values = _intervals(ax, checks, "gap", finding.gap.points, checks["title"].tolist())
+    ax.plot(values, range(len(checks)), "o", color=BLUE)
+    return _titled(ax, finding, [finding.robustness.lead])
+
+
+def _explained(finding: Finding, top: int, ax: "Axes | None") -> "Axes":
+    parts = finding.explained.dropna(subset="gap")
     if parts.empty:
         raise InputError(
             "There are no parts to draw: the result has no features, no `explained`, or hides it."
@@ -113,7 +127,7 @@ def _periods(finding: Finding, ax: "Axes | None") -> "Axes":
     _label_ratios(ax.yaxis)
     ax.locator_params("x", integer=True)
     ax.set_xlabel(str(finding.subject.study.period), **PLAIN)
-    ax.set_ylabel("Odds ratio, with its 95% interval")
+    ax.set_ylabel(f"{finding.subject.study.words.ratio.capitalize()}, with its 95% interval")
     return _titled(ax, finding, [finding.trend.lead])
 
 
@@ -131,7 +145,7 @@ def _intervals(
         _label_ratios(ax.xaxis)
     ax.set_yticks(lines, labels, **PLAIN)
     ax.set_ylim(len(rows) - 0.5, -0.5)
-    ax.set_xlabel(measure.title)
+    ax.set_xlabel(measure.title, **PLAIN)
     return value
 
 

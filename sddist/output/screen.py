@@ -6,36 +6,31 @@ from typing import NamedTuple
 import pandas as pd
 
 from sddist.output import wording
-from sddist.output.figures import HIDDEN, MEASURES, Row, counted, probability, with_interval
+from sddist.output.figures import (
+    COUNT,
+    HIDDEN,
+    MEASURES,
+    Measure,
+    Row,
+    counted,
+    probability,
+    with_interval,
+)
 from sddist.output.findings import Finding, findings
-from sddist.output.findings.sentences import plain
 from sddist.output.findings.subject import Study
 from sddist.output.record import Run
 from sddist.output.suppression import Shown
+from sddist.output.wording import paragraph, plain
 from sddist.paper.prediction import differences
 
 TOP = 5
 TOP_WHEN_CROWDED = 3
-MOST_OTHERS = 4
+MOST_OTHERS = 8  # groups; but one with a clear gap always has its line
 MOST_SPARE = 4
 MOST_TERMS = 10
+BORROWED = "*"
 Lines = list[dict[str, str]]  # a table: for each line, its cells by heading
-HEADINGS = {"sdd": "sdd", "sdd_calibrated": "Score", "adjusted_gap": "Gap", "excess": "Excess"}
-# What each heading means. One that is not here explains itself.
-LEGEND = {
-    "Expected": "the reference's rate among like rows",
-    "Gap": "rate less expected",
-    "Score": "the gap's size in log-odds, either way",
-    "sdd": "the paper's distance",
-    "Excess": "cases beyond expected",
-    "Shrunken OR": "the odds ratio, pulled toward similar places",
-    "Grade": "1 has the largest gaps",
-    "q": "under 0.05 is clear",
-    "Clear in": "locations with a clear gap",
-    "Truth": "the score planted",
-    "Driver": "what the gap varies with, or (level) if it is the same for all",
-    "Planted": "the true driver",
-}
+SCORES = {"sdd": "SDD", "sdd_calibrated": "Score", "adjusted_gap": "Own gap"}
 
 
 class Heading(NamedTuple):
@@ -46,45 +41,58 @@ Block = Heading | str | Lines
 
 
 def summary(shown: Shown, run: Run) -> list[Block]:
-    """Tell the first compared group in full, and give each other group a line."""
+    """Tell the clearest group's finding in full, and give each other group a line."""
     first, *others = findings(shown, run)
-    study, blocks = first.subject.study, list(opening(first, shown.used.rows))
-    top = first.ranked.head(TOP_WHEN_CROWDED if others or first.trend else TOP)
-    if study.location and len(top):
+    study = first.subject.study
+    blocks = [*opening(first, shown.used.rows, others)]
+    # A table of the first few would name them as the worst, whatever the words above it said.
+    if first.places.named:
+        top = first.ranked.head(TOP_WHEN_CROWDED if others or first.trend else TOP)
         blocks.append([_location_line(row, shown.score, study) for row in top.to_dict("records")])
-    if study.is_pair and len(top):
-        blocks.append(_distances(top.iloc[0].to_dict(), resamples=len(run.get("bootstrap", ()))))
+    if study.is_pair and len(first.ranked):
+        resamples = len(run.get("bootstrap", ()))
+        blocks.append(_distances(first.ranked.to_dict("records")[0], resamples))
         blocks += _differential_features(differences(shown.models, shown.ranking))
-    if others:
-        lines = [{"Other group": each.subject.group, **each.cells} for each in others]
-        blocks.append(lines[:MOST_OTHERS])
-    more = len(others[MOST_OTHERS:])
-    rest = f"The report has {counted(more, 'more compared group')}." if more else ""
-    return [*blocks, _paragraph(rest, legend(blocks, study))]
+    return [*blocks, *_set_aside(first.rows), legend(blocks, study)]
 
 
-def opening(finding: Finding, used: int) -> Iterator[Block]:
-    gap, places, trend = finding.gap, finding.places, finding.trend
-    yield Heading(finding.title)
-    yield _paragraph(gap.lead, gap.people, gap.ratios)
-    if gap.steps:
-        yield _step_lines(finding, used)
-    if gap.explanation or gap.robustness:
-        yield _paragraph(gap.explanation, gap.robustness)
-    if trend:
-        yield _paragraph(trend.lead, *map(plain, trend.remarks))
-    named = [f"{each.name} ({each.phrase})" for each in places.named]
-    largest = f"{places.introduction} {wording.listed(named)}." if named else ""
-    yield _paragraph(places.lead, largest, *map(plain, places.remarks))
+def opening(finding: Finding, used: int, others: list[Finding]) -> Iterator[Block]:
+    """Give the answer, and then the way to it, whom it touches, and when and where."""
+    gap, trend = finding.gap, finding.trend
+    subgroups = finding.subgroups.lead if len(finding.subgroups.rows) else ""
+    blocks: list[Block] = [
+        Heading(finding.title),
+        paragraph(gap.lead, gap.people, finding.robustness.lead),
+        *_other_groups(others),
+        paragraph(gap.explanation, gap.unmeasured, gap.disagreement),
+        _step_lines(finding, used),
+        paragraph(subgroups, *([trend.lead, *map(plain, trend.remarks)] if trend else [])),
+        _places(finding),
+    ]
+    return filter(None, blocks)
 
 
 def legend(blocks: list[Block], study: Study) -> str:
-    """Explain each column of these blocks' tables."""
-    titles = {title for block in blocks if isinstance(block, list) for title in block[0]}
-    meanings = [f"{title}: {meaning}." for title, meaning in LEGEND.items() if title in titles]
+    """Explain what these blocks' tables hold, where their headings do not."""
+    tables = [block for block in blocks if isinstance(block, list)]
+    titles = {title for table in tables for title in table[0]}
+    has_mark = any(line.get("Rank", "").endswith(BORROWED) for table in tables for line in table)
     unit = study.measures["rate"].unit
-    units = "Rates are in % and gaps in points" if unit == "%" else f"Rates and gaps are{unit}"
-    return _paragraph(f"{units}, with 95% intervals.", *meanings, wording.CAVEAT)
+    units = "Rates are in % and gaps in points." if unit == "%" else f"Rates and gaps are{unit}."
+    meanings = {
+        "Compared": "" if study.is_amount else units,
+        "Score": "Score: the gap's size, whichever way it goes.",
+        "Grade": "Grade 1 is the top tier.",
+        "Excess": "A location's gap and excess (the total beyond that expected) are best estimates.",
+        "q": "A q under 0.05 is clear.",
+        "Truth": "Truth and Planted are the true score and driver.",
+    }
+    return paragraph(
+        "Brackets hold 95% intervals." if tables else "",
+        *(meaning for title, meaning in meanings.items() if title in titles),
+        f"{BORROWED} Borrowed mostly from similar locations." if has_mark else "",
+        study.caveat,
+    )
 
 
 def ledger(shown: Shown, run: Run) -> str:
@@ -98,46 +106,77 @@ def ledger(shown: Shown, run: Run) -> str:
         "Columns left out": wording.listed(spare, MOST_SPARE) if spare else "",
         "Not ranked": ", ".join(unranked) if Study.of(shown, run).location else "",
     }
-    return _paragraph(*(f"{what}: {text}." for what, text in entries.items() if text))
+    return paragraph(*(f"{what}: {text}." for what, text in entries.items() if text))
 
 
-def _paragraph(*sentences: str) -> str:
-    return " ".join(filter(None, sentences))
+def _other_groups(others: list[Finding]) -> list[Block]:
+    told = [each for at, each in enumerate(others) if at < MOST_OTHERS or each.gap.is_clear]
+    rest = len(others) - len(told)
+    return [
+        [{"Other group": each.subject.group, **each.cells} for each in told],
+        f"The report has {counted(rest, 'more compared group')}." if rest else "",
+    ]
 
 
 def _step_lines(finding: Finding, used: int) -> Lines:
     """Give each step's rows only if they are not simply all the rows used."""
-    steps, points = finding.gap.steps, finding.gap.points
-    rate = finding.subject.study.measures["rate"]._replace(decimals=points.decimals)
+    steps, points, study = finding.gap.steps, finding.gap.points, finding.subject.study
+    rate = study.measures["rate"]._replace(decimals=points.decimals)
+    ratio, heading = study.measures["odds_ratio"], wording.capitalised(study.words.ratio)
     with_rows = any(pd.notna(row["rows"]) and row["rows"] != used for row in steps.values())
     lines = []
     for title, row in steps.items():
-        line = {"Compared": title}
-        if with_rows:
-            line["Rows"] = HIDDEN if pd.isna(row["rows"]) else f"{row['rows']:,}"
-        line["Rate"] = rate.text(row["rate_group"])
-        line["Expected"] = rate.text(row["rate_expected"])
-        line["Gap"] = with_interval(row, "gap", points, ", ")
-        has_odds = row["hidden"] or pd.notna(row["odds_ratio"])
-        line["Odds ratio"] = with_interval(row, "odds_ratio", between="-") if has_odds else ""
-        lines.append(line)
+        has_ratio = pd.notna(row["odds_ratio"])
+        figures = {
+            rate.title: _figure(row, "rate_group", rate),
+            "Expected": _figure(row, "rate_expected", rate),
+            "Gap": with_interval(row, "gap", points, ", "),
+            heading: with_interval(row, "odds_ratio", ratio, "-") if has_ratio else "",
+        }
+        rows = {"Rows": COUNT.text(row["rows"])} if with_rows else {}
+        figures = dict.fromkeys(figures, HIDDEN) if row["hidden"] else figures
+        lines.append({"Compared": title, **rows, **figures})
     return lines
 
 
+def _places(finding: Finding) -> str:
+    places = finding.places
+    named = [f"{each.name} ({each.score}: {each.phrase})" for each in places.named]
+    largest = f"{places.introduction} {wording.listed(named)}." if named else ""
+    return paragraph(places.lead, largest, *map(plain, places.remarks))
+
+
 def _location_line(row: Row, score: str, study: Study) -> dict[str, str]:
-    """Give the figure that makes the order. A shrunken one never stands beside an own gap."""
+    """Give the figure that makes the order, and the shrunken gap, which does not overstate."""
+    measures = study.measures
     # sdd has no interval, for itself or for its ranks.
-    rank = str(row["rank"]) if score == "sdd" else with_interval(row, "rank", between="-")
-    line = {"Rank": rank, "Location": row["name"]}
+    rank = str(row["rank"]) if score == "sdd" else with_interval(row, "rank", to="-")
+    line = {"Rank": rank + BORROWED * row["borrowed"], "Location": row["name"]}
     if score == "odds_ratio_shrunk":
-        line["Shrunken OR"] = with_interval(row, score, between="-")
-        line["Grade"] = str(row["grade"])
+        ratio = with_interval(row, score, measures[score], "-") if row["estimated"] else ""
+        line |= {wording.capitalised(study.words.ratio): ratio, "Grade": _figure(row, "grade")}
     else:
-        for name in (score, "adjusted_gap", "excess"):
-            line[HEADINGS[name]] = (
-                "" if pd.isna(row[name]) else study.measures[name].text(row[name])
-            )
-    return line | {"q": probability(row["evidence"]), "Verdict": row["verdict"]}
+        line[SCORES[score]] = _figure(row, score, measures[score])
+    if study.is_doubly_robust:
+        line["Gap"] = _figure(row, "gap_shrunk", measures["gap_shrunk"])
+        line["Excess"] = _figure(row, "excess_shrunk", measures["excess_shrunk"])
+    evidence = "" if pd.isna(row["evidence"]) else probability(row["evidence"])
+    return line | {"q": evidence, "Verdict": row["verdict_text"]}
+
+
+def _figure(row: Row, name: str, measure: Measure = COUNT) -> str:
+    return "" if pd.isna(row[name]) else measure.text(row[name])
+
+
+def _set_aside(rows: pd.DataFrame) -> list[Block]:
+    """List the locations whose records stand apart, each with the evidence."""
+    odd = rows[rows["status"] == "odd_records"]
+    if odd.empty:
+        return []
+    lines = [{"Location": row["name"], "Why": row["note"]} for row in odd.to_dict("records")]
+    rest = f" The first {TOP} are below, and the report has all." if len(odd) > TOP else ""
+    whose = f"{counted(len(odd), 'location')}, whose records stand apart"
+    return [f"Every estimate leaves out {whose}.{rest}", lines[:TOP]]
 
 
 def _distances(row: Row, resamples: int) -> Lines:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import pandas as pd
 
@@ -9,16 +10,28 @@ from sddist.output.figures import HIDDEN
 from sddist.output.suppression import Total
 
 CAVEAT = "These are associations, given the features supplied: no proof of unequal treatment."
+UNADJUSTED = "These are associations, with no features held equal: no proof of unequal treatment."
 NOT_JUSTIFIED = "Explained does not mean justified."
+BORROWED = "The best estimate rests mostly on similar locations, and not on this one's own rows."
 NOISE = "The differences between these locations could be chance, so single none of them out."
 SYNTHETIC = "This data is synthetic: it describes no real place or person."
 DEMO_INPUT = "synthetic patient registry"
 ANSWERS = {"true", "false", "yes", "no", "y", "n"}
 CODE = re.compile(r"[-<>\d][\W\d_]*")  # such as 7, 01 / 003 or <18
-OPPOSITE = (
-    "The gap in points and the odds ratio point opposite ways. That happens where the gap changes "
-    "direction between people or places, since the two weigh them differently."
-)
+NAMED = 3  # places, in one sentence
+
+
+class Mention(NamedTuple):
+    """A place within a sentence, which the report links and the terminal prints as it is."""
+
+    location: str
+    name: str
+
+    def __str__(self) -> str:
+        return self.name
+
+
+Sentence = list[str | Mention]
 
 
 def columns(named: str | Sequence[str]) -> str:
@@ -39,16 +52,44 @@ def distinct_names(ranking: pd.DataFrame) -> "pd.Series[str]":
     return names.mask(is_shared, names + " (" + ranking["location"] + ")")
 
 
-def listed(items: Sequence[str], most: int | None = None) -> str:
+def listed(items: Sequence[str], most: int | None = None, last: str = "and") -> str:
     """Write "a, b and c", or past `most` items, "a, b and 5 more"."""
     if most is not None and len(items) > most + 1:
         items = [*items[:most], f"{len(items) - most:,} more"]
-    *first, last = items
-    return f"{', '.join(first)} and {last}" if first else last
+    *first, final = items
+    return f"{', '.join(first)} {last} {final}" if first else final
 
 
-def more_or_less(gap: float) -> str:
-    return "more" if gap > 0 else "less"
+def naming(rows: pd.DataFrame, most: int = NAMED, remark: str | None = None) -> Sentence:
+    """Write "A, B, C and 2 more". `remark` is a column to give in brackets after each name."""
+    named = rows if len(rows) == most + 1 else rows.head(most)
+    items: list[Sentence] = [
+        [Mention(row["location"], row["title"]), f" ({row[remark]})" if remark else ""]
+        for row in named.to_dict("records")
+    ]
+    if len(rows) > len(named):
+        items.append([f"{len(rows) - len(named):,} more"])
+    return joined(items, ", ", " and ")
+
+
+def joined(clauses: list[Sentence], between: str, before_last: str) -> Sentence:
+    sentence = [*clauses[0]]
+    for number, clause in enumerate(clauses[1:], start=2):
+        sentence += [before_last if number == len(clauses) else between, *clause]
+    return sentence
+
+
+def plain(sentence: Sentence) -> str:
+    return "".join(map(str, sentence))
+
+
+def paragraph(*sentences: str) -> str:
+    return " ".join(filter(None, sentences))
+
+
+def capitalised(text: str) -> str:
+    """Unlike `str.capitalize`, leave the names within a sentence as they are."""
+    return text[:1].upper() + text[1:]
 
 
 def total(count: Total) -> str:

@@ -1,28 +1,40 @@
-"""Findings in plain sentences, so that the terminal, the plots and the report agree."""
+"""Findings in plain sentences, so that the terminal, the plots and the report agree.
+
+Each sentence must be true when it is quoted alone, and whichever figures are null or hidden.
+"""
 
 from typing import NamedTuple
 
 import pandas as pd
 
+from sddist.columns import SIGNIFICANT
 from sddist.output import wording
-from sddist.output.figures import HIDDEN, Row, with_interval
+from sddist.output.figures import Row, with_interval
+from sddist.output.findings import places, verdict
 from sddist.output.findings.gap import GapFinding, describe_gap
-from sddist.output.findings.places import PlacesFinding, describe_one_place, describe_places
+from sddist.output.findings.places import PlacesFinding
+from sddist.output.findings.robustness import RobustnessFinding, describe_robustness
+from sddist.output.findings.subgroups import SubgroupsFinding, describe_subgroups
 from sddist.output.findings.subject import Study, Subject
-from sddist.output.findings.trend import TrendFinding, courses, describe_trend
-from sddist.output.findings.verdict import judged
+from sddist.output.findings.trend import TrendFinding, describe_trend, with_courses
 from sddist.output.record import Run
 from sddist.output.suppression import Shown
 
 
 class Finding(NamedTuple):
-    """All that is said of one compared group."""
+    """All that is said of one compared group, with its part of the tables, in `Study`'s terms."""
 
     group: str
     subject: Subject
-    rows: pd.DataFrame  # its part of the ranking, with each `title`, `evidence` and verdict
-    typical: float  # the odds ratio that places are set against
+    rows: pd.DataFrame  # the ranking, with each `title`, `evidence`, verdict and course
+    periods: pd.DataFrame
+    curves: pd.DataFrame
+    drivers: pd.DataFrame
+    explained: pd.DataFrame
+    typical: float  # the ratio that places are set against
     gap: GapFinding
+    robustness: RobustnessFinding
+    subgroups: SubgroupsFinding
     places: PlacesFinding
     trend: TrendFinding | None
 
@@ -38,47 +50,85 @@ class Finding(NamedTuple):
     @property
     def cells(self) -> dict[str, str]:
         """The finding as one line of a table of groups."""
-        cells = {"Gap": HIDDEN if self.gap.steps else "", "Odds ratio": ""}
-        if last := self.gap.last:
-            cells["Gap"] = with_interval(last, "gap", self.gap.points)
+        study, last = self.subject.study, self.gap.last
+        gap, ratio = self.gap.lacking, ""
+        if last:
+            gap = with_interval(last, "gap", self.gap.points)
         if last and pd.notna(last["odds_ratio"]):
-            cells["Odds ratio"] = with_interval(last, "odds_ratio")
-        if self.subject.study.location:
-            cells["Clear in"] = f"{self.rows['clear'].sum():,} of {self.rows['evidence'].count():,}"
+            ratio = with_interval(last, "odds_ratio", study.measures["odds_ratio"])
+        cells = {"Gap": gap, wording.capitalised(study.words.ratio): ratio}
+        if study.location:
+            tested = ~self.rows["verdict"].isin([verdict.Verdict.UNTESTED, verdict.Verdict.HIDDEN])
+            cells["Clear in"] = f"{self.rows['clear'].sum():,} of {tested.sum():,}"
         return cells
 
 
-def findings(shown: Shown, run: Run) -> list[Finding]:
-    """Describe each compared group: first those with most ranked locations, then most rows."""
+def findings(shown: Shown, run: Run, level: float = SIGNIFICANT) -> list[Finding]:
+    """Describe each compared group, the clearest gap first, and labels that mean unknown last.
+
+    A verdict is clear at `level`, which a report of several outcomes lowers.
+    """
     study, names = Study.of(shown, run), wording.distinct_names(shown.ranking)
     # In a sentence, a bare code needs its column's name: "district 1".
     titles = [wording.spelled(name, study.location or "", " ") for name in names.tolist()]
+    ranking = study.with_ratios(shown.ranking)
     # A location's evidence is the test of whatever it is ranked by.
     test = "odds_ratio_q" if shown.options["rank_by"] == "odds_ratio" else "q_value"
-    ranking = shown.ranking.assign(name=names, title=titles, evidence=shown.ranking[test])
-    found = [
-        _finding(ranking, summary, shown, study) for summary in shown.summary.to_dict("records")
-    ]
-    return sorted(found, key=lambda each: (-len(each.ranked), -each.rows["n_group"].sum()))
+    ranking = ranking.assign(name=names, title=titles, evidence=ranking[test])
+    summaries = study.with_ratios(shown.summary).to_dict("records")
+    found = [_finding(ranking, summary, shown, study, level) for summary in summaries]
+    return sorted(found, key=_precedence)
 
 
-def _finding(ranking: pd.DataFrame, summary: Row, shown: Shown, study: Study) -> Finding:
-    group, subject = summary["group"], Subject.of(summary, study, shown.options["group"])
-    rows, overall, explained, curves, periods = (
-        table[table["group"] == group]
-        for table in (ranking, shown.overall, shown.explained, shown.curves, shown.periods)
-    )
-    if shown.options["rank_by"] == "odds_ratio":
-        curves = curves[:0]  # an odds ratio's test says nothing of whom a gap touches
+def _precedence(finding: Finding) -> tuple[bool, bool, float, int]:
+    gap, rows = finding.gap, finding.rows["n_group"].sum()
+    return finding.subject.is_unknown, gap.last is None, -gap.clearness, -rows
+
+
+def _finding(
+    ranking: pd.DataFrame, summary: Row, shown: Shown, study: Study, level: float
+) -> Finding:
+    group, subject = summary["group"], Subject.of(summary, study)
+
+    def own(table: pd.DataFrame) -> pd.DataFrame:
+        return study.with_names(study.with_ratios(table[table["group"] == group]))
+
+    rows, explained, curves = own(ranking), own(shown.explained), own(shown.curves)
+    periods = own(shown.periods)
+    meet = not rows["status"].isin(verdict.NOT_COMPARED).all()
+    gap = describe_gap(own(shown.overall), explained, meet, subject, level)
+
     typical = summary["typical_odds_ratio"]
-    if pd.isna(typical):
+    if not typical > 0:
         typical = rows["odds_ratio_shrunk"].dropna().median()
-    rows = judged(rows, curves, typical, subject).assign(course=courses(rows, periods))
-
-    gap = describe_gap(overall, explained, subject)
-    if study.location:
-        places = describe_places(rows, summary, shown.options, subject)
+    is_lone = verdict.is_lone(rows) and not study.is_pair
+    if is_lone and gap.last is not None:
+        rows = verdict.judged_alone(rows, gap, gap.last, subject)
     else:
-        places = describe_one_place(rows.to_dict("records")[0], gap.is_clear, subject)
-    trend = describe_trend(rows, periods, summary, gap.last, study)
-    return Finding(group, subject, rows, typical, gap, places, trend)
+        # A ratio's test says nothing of whom a gap touches.
+        tested_curves = curves[:0] if shown.options["rank_by"] == "odds_ratio" else curves
+        rows = verdict.judged(rows, tested_curves, typical, subject, level)
+    rows = with_courses(rows, periods, study)
+
+    if study.is_pair:
+        where = places.describe_pair(rows.to_dict("records")[0], gap, study)
+    elif not study.location or (is_lone and gap.last is not None):
+        where = places.describe_lone_place(rows, study)
+    else:
+        where = places.describe_places(rows, summary, shown.options, subject)
+    titles = rows.set_index("location")["title"]
+    return Finding(
+        group=group,
+        subject=subject,
+        rows=rows,
+        periods=periods,
+        curves=curves,
+        drivers=own(shown.drivers),
+        explained=explained,
+        typical=typical,
+        gap=gap,
+        robustness=describe_robustness(own(shown.robustness), gap, titles, subject),
+        subgroups=describe_subgroups(own(shown.subgroups), study),
+        places=where,
+        trend=describe_trend(rows, periods, summary, gap.last, study),
+    )

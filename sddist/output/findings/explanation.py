@@ -1,6 +1,6 @@
 """The way from the raw gap to the adjusted one, and what accounts for each part of it.
 
-Only the gap in points is split, and never the odds ratio, which moves even without confounding.
+Only the difference is split, and never the odds ratio, which moves even without confounding.
 """
 
 import math
@@ -13,9 +13,9 @@ from sddist.output import wording
 from sddist.output.figures import Measure, Row, counted, with_interval
 from sddist.output.findings.subject import Study
 
+STEPS = ("raw", "within_location", "adjusted")
 DRAWN_FEATURES = 5
 TOLD_FEATURES = 3
-VANISHED_SHARE = 0.25  # of the raw gap: an unclear gap under this has disappeared
 
 
 class Rung(NamedTuple):
@@ -53,13 +53,11 @@ def ladder(
         for step, title in titles.items()
         if step in rows
     }
-    if len(rows) < 3 or any(row["hidden"] for row in rows.values()):
+    if len(rows) < len(STEPS) or any(row["hidden"] for row in rows.values()):
         return [rung for rungs in steps.values() for rung in rungs]
 
     # Parts are differences of the figures as they are written, so that the reader's sums agree.
-    raw, within, adjusted = (
-        _written(rows[step]["gap"], points) for step in ("raw", "within_location", "adjusted")
-    )
+    raw, within, adjusted = (_written(rows[step]["gap"], points) for step in STEPS)
     raw_of_kept = _written(rows["within_location"]["raw_gap"], points)
     rungs = steps["raw"]
     # Where the counts of rows are hidden, only the gaps can tell that some dropped out.
@@ -88,6 +86,7 @@ def explain(rungs: list[Rung], points: Measure) -> str:
     features = [rung for rung in rungs if rung.kind == "feature" and _written(rung.fall, points)]
     if features and (raw.is_clear or last.is_clear):
         told = [_clause(rung.title, way * rung.fall, points) for rung in features[:TOLD_FEATURES]]
+        told[0] += points.unit
         sentences.append(f"Of the features, {wording.listed(told)}.")
     falls = [rung.fall for rung in rungs if rung.kind not in ("step", "rows")]
     if raw.is_clear and any(way * _written(fall, points) > 0 for fall in falls):
@@ -132,9 +131,11 @@ def _fall(rungs: list[Rung], steps: list[Rung], way: float, points: Measure) -> 
         falls["the mix of features"] = features[0].start - _written(last.end, points)
     if not falls:
         return f"The raw gap is {size}."
-    if not last.is_clear and abs(last.end) < VANISHED_SHARE * abs(raw.end):
+    if not last.is_clear:
         cause = max(falls, key=lambda cause: way * falls[cause])
-        return f"The raw gap of {size} disappears, above all through {cause}."
+        has_fallen = way * last.end < way * raw.end and way * falls[cause] > 0
+        fate = f"falls, above all through {cause}, and" if has_fallen else "is clear, but"
+        return f"The raw gap of {size} {fate} what remains is unclear{_range(last, points)}."
     clauses = [
         f"{cause} explains all of it"
         if way * fall > abs(raw.end)
@@ -144,10 +145,18 @@ def _fall(rungs: list[Rung], steps: list[Rung], way: float, points: Measure) -> 
     return f"The raw gap is {size}: {wording.listed(clauses)}."
 
 
+def _range(unclear: Rung, points: Measure) -> str:
+    if not math.isfinite(unclear.high - unclear.low):
+        return ""
+    low, high = points.size(unclear.low), points.size(unclear.high)
+    return f": from {low}{points.unit} lower to {high} higher"
+
+
 def _dropped(dropped: Rung, raw: Rung, last: Rung, way: float, points: Measure) -> str:
     rows = counted(raw.rows - last.rows, "row") if raw.rows and last.rows else "rows"
     cause = f"Leaving out {rows} with no one to compare"
-    return f"{_clause(cause, way * dropped.fall, points)}."
+    unit = points.unit if _written(dropped.fall, points) else ""
+    return f"{_clause(cause, way * dropped.fall, points)}{unit}."
 
 
 def _clause(cause: str, fall: float, points: Measure) -> str:

@@ -1,93 +1,112 @@
-"""How large the gap is over the whole table: in points, in people, and against the unmeasured."""
+"""How large the gap is over the whole table: as a difference, as a count, and as a ratio."""
 
 from collections.abc import Mapping
+from statistics import NormalDist
 from typing import NamedTuple
 
 import pandas as pd
 
+from sddist.columns import SIGNIFICANT
 from sddist.output import wording
 from sddist.output.figures import (
-    MEASURES,
+    HIDDEN,
     Measure,
     Row,
-    excludes_zero,
+    bracketed,
     fitted,
     sizes,
     stated,
+    way_of,
     with_interval,
 )
 from sddist.output.findings.explanation import Rung, explain, ladder
 from sddist.output.findings.subject import Study, Subject
 
-RATES = ("rate_group", "rate_expected")
+INTERVAL = "95% interval "
 
 
 class GapFinding(NamedTuple):
     lead: str
-    steps: Mapping[str, Row]  # rows of `overall` by their titles; the lead rests on the last
+    steps: Mapping[str, Row]  # rows of `overall` by their titles
     points: Measure  # how its gaps are written
+    last: Row | None = None  # the figures to quote: the last step's, and never another's
+    lacking: str = ""  # why there are none, in a few words
+    way: int = 0  # 1 or -1 if the gap is clear
     people: str = ""
-    ratios: str = ""
+    ratios: str = ""  # it ends with the disagreement
+    disagreement: str = ""  # between the gap and the ratio
     explanation: str = ""
-    robustness: str = ""
+    unmeasured: str = ""
     ladder: tuple[Rung, ...] = ()
 
     @property
-    def last(self) -> Row | None:
-        """The figures to quote, unless there are none or they are hidden."""
-        rows = list(self.steps.values())
-        return rows[-1] if rows and not rows[-1]["hidden"] else None
+    def is_clear(self) -> bool:
+        return self.way != 0
 
     @property
-    def is_clear(self) -> bool:
-        return self.last is not None and excludes_zero(self.last, "gap")
+    def clearness(self) -> float:
+        """The gap, in units of its distance to the end of its interval that is toward zero."""
+        return 0 if self.last is None else _clearness(self.last)
+
+    @property
+    def robustness(self) -> str:
+        return self.unmeasured
 
 
-def describe_gap(overall: pd.DataFrame, explained: pd.DataFrame, subject: Subject) -> GapFinding:
+def describe_gap(
+    overall: pd.DataFrame, explained: pd.DataFrame, meet: bool, subject: Subject, level: float
+) -> GapFinding:
+    """`meet` says whether any location holds both groups."""
+    study, titles = subject.study, _titles(subject.study)
     # A hidden step keeps its line. One that could not be computed has none.
-    known = overall[overall["gap"].notna() | overall["hidden"]]
-    rows = {row["step"]: row for row in known.to_dict("records")}
-    titles = _titles(subject.study)
+    rows = {row["step"]: row for row in overall.to_dict("records") if _has_line(row, study)}
     steps = {title: rows[step] for step, title in titles.items() if step in rows}
-    points = subject.study.measures["adjusted_gap"]
-    if not steps:
+    points, last = study.measures["gap"], rows.get(list(titles)[-1])
+    if overall.empty:
         return GapFinding("This result has no overall figure.", {}, points)
-    last = list(steps.values())[-1]
+    if last is None:
+        lead, lacking = _why_none(meet, subject)
+        return GapFinding(lead, steps, points, lacking=lacking)
     if last["hidden"]:
         hidden = "The overall gap is hidden, since it would reveal a small count."
-        return GapFinding(hidden, steps, points)
+        return GapFinding(hidden, steps, points, lacking=HIDDEN)
 
     points = fitted(points, last, "gap")
+    quantile = NormalDist().inv_cdf
+    is_clear = _clearness(last) > quantile(level / 2) / quantile(SIGNIFICANT / 2)
+    way = way_of(last, "gap") if is_clear else 0
     parts = explained.dropna(subset="gap").sort_values("gap", key=abs, ascending=False)
-    rungs = ladder(rows, titles, parts, points, subject.study)
-    explanation = explain(rungs, points)
-    if last["step"] == "raw" and len(titles) > 1:
-        explanation = "That is the raw gap: too few rows are alike to adjust it."
+    rungs = ladder(rows, titles, parts, points, study)
     return GapFinding(
-        _lead(last, points, subject),
+        _lead(last, way, points, subject) if way else _unclear_lead(last, points, subject),
         steps,
         points,
-        _people(last, points, subject),
-        _ratios(last),
-        explanation,
-        _robustness(last, parts, points),
-        tuple(rungs),
+        last,
+        way=way,
+        people=_people(last, way, points, subject),
+        ratios=wording.paragraph(_ratios(last, study), _disagreement(last, study)),
+        disagreement=_disagreement(last, study),
+        explanation=explain(rungs, points),
+        unmeasured=_unmeasured(last, study) if way else "",
+        ladder=tuple(rungs),
     )
 
 
-def cases(row: Row, has_direction: bool, study: Study) -> str:
-    """Word a row's excess: "about 79 more cases than expected (51 to 107)"."""
-    measure = fitted(MEASURES["excess"], row, "excess")
-    noun = "weighted cases" if study.weight else "cases"
-    if not (has_direction and excludes_zero(row, "excess")):
-        return f"{with_interval(row, 'excess', measure)} {noun} against those expected"
-    size, between = sizes(row, "excess", measure)
-    way = "more" if row["excess"] > 0 else "fewer"
-    return f"about {size} {way} {noun} than expected ({between})"
+def beyond_expected(row: Row, name: str, study: Study) -> str:
+    """Word an excess: "about 79 more than expected (51 to 107)"."""
+    measure = fitted(study.measures[name], row, name)
+    if way_of(row, name):
+        between = sizes(row, name, measure)[1]
+    else:
+        between = measure.between(row[f"{name}_low"], row[f"{name}_high"])
+    way = "more" if row[name] > 0 else "less" if study.is_amount else "fewer"
+    weighted = ", weighted" if study.weight else ""
+    size = measure.size(row[name]) + measure.unit
+    return f"about {size} {way} than expected{weighted}{bracketed(between)}"
 
 
 def _titles(study: Study) -> dict[str, str]:
-    """Return the steps that say something new in this study."""
+    """Return the steps that say something new in this study. The last is the finding."""
     titles = {"raw": "Raw"}
     if study.location:
         titles["within_location"] = "Same location"
@@ -96,70 +115,103 @@ def _titles(study: Study) -> dict[str, str]:
     return titles
 
 
-def _lead(last: Row, points: Measure, subject: Subject) -> str:
-    study, who = subject.study, f"for {subject.group} than for {subject.reference}"
-    if study.strata and last["step"] != "raw":
-        who += f" in the same {wording.listed(study.strata)}"
-    if study.features and last["step"] == "adjusted":
-        who += f" with the same {wording.listed(study.features, most=6)}"
-    unit = points.unit.replace("points", "percentage points")
-    if not excludes_zero(last, "gap"):
-        gap, low, high = (points.text(last[name]) for name in ("gap", "gap_low", "gap_high"))
+def _has_line(row: Row, study: Study) -> bool:
+    # Earlier releases could store an expected rate outside 0 to 1, where a fit had failed.
+    expected = row["rate_expected"]
+    is_impossible = expected < 0 or (expected > 1 and not study.is_amount)
+    return bool(row["hidden"] or (pd.notna(row["gap"]) and not is_impossible))
+
+
+def _clearness(row: Row) -> float:
+    margin = row["gap"] - row["gap_low"] if row["gap"] > 0 else row["gap_high"] - row["gap"]
+    return float(abs(row["gap"]) / margin) if margin > 0 else 0
+
+
+def _why_none(meet: bool, subject: Subject) -> tuple[str, str]:
+    opening = f"No overall gap is given for {subject.group} against {subject.reference}, since"
+    if subject.study.location and not meet:
+        return f"{opening} no {subject.study.location} has both.", "no shared location"
+    return f"{opening} too few of their rows are alike, or the fit failed.", "could not be fitted"
+
+
+def _against(subject: Subject) -> str:
+    return f"for {subject.group} than for {subject.reference}{subject.study.held_equal}"
+
+
+def _spelled_unit(points: Measure) -> str:
+    return " percentage points" if points.of_shares and points.unit == " points" else points.unit
+
+
+def _lead(last: Row, way: int, points: Measure, subject: Subject) -> str:
+    study, (size, between) = subject.study, sizes(last, "gap", points)
+    size, more = size + _spelled_unit(points), study.words.way(way)
+    if study.is_amount and way_of(last, "odds_ratio", 1) == way:
+        share, between = sizes(last, "odds_ratio", study.measures["trend"])
         return (
-            f"Overall, {study.event} is not clearly more or less common {who}: the gap is "
-            f"{gap}{unit} (95% interval {low} to {high})."
+            f"Overall, {study.event} is on average {share} {more} ({INTERVAL}{between}), or about "
+            f"{size}, {_against(subject)}."
         )
-    size, between = sizes(last, "gap", points)
-    way = wording.more_or_less(last["gap"])
-    return f"Overall, {study.event} is {size}{unit} {way} common {who} (95% interval {between})."
+    return f"Overall, {study.event} is {size} {more} {_against(subject)} ({INTERVAL}{between})."
 
 
-def _people(last: Row, points: Measure, subject: Subject) -> str:
-    rate = subject.study.measures["rate"]._replace(decimals=points.decimals)
-    rates = " against an expected ".join(rate.text(last[name]) + rate.unit for name in RATES)
-    if pd.isna(last["excess"]):
-        return f"That is {rates}."
-    return f"That is {rates}, or {cases(last, True, subject.study)}."
+def _unclear_lead(last: Row, points: Measure, subject: Subject) -> str:
+    study, words = subject.study, subject.study.words
+    either = f"{words.more} or {words.less}" if study.is_amount else "more or less common"
+    allowing = ", given the number of outcomes" if way_of(last, "gap") else ""
+    between = bracketed(points.between(last["gap_low"], last["gap_high"]), INTERVAL)
+    return (
+        f"Overall, {study.event} is not clearly {either} {_against(subject)}{allowing}: the gap is "
+        f"{points.text(last['gap'])}{_spelled_unit(points)}{between}."
+    )
 
 
-def _ratios(last: Row) -> str:
-    figures: list[str] = []
-    if pd.notna(last["rate_ratio"]):
-        figures.append(f"the rate ratio is {with_interval(last, 'rate_ratio')}")
-    if pd.notna(last["odds_ratio"]):
-        figures.append(f"the odds ratio is {with_interval(last, 'odds_ratio')}")
+def _people(last: Row, way: int, points: Measure, subject: Subject) -> str:
+    if pd.isna(last["rate_group"]) or pd.isna(last["rate_expected"]):
+        return ""
+    study = subject.study
+    rate = study.measures["rate"]._replace(decimals=points.decimals)
+    own, expected = (rate.text(last[name]) + rate.unit for name in ("rate_group", "rate_expected"))
+    against = (
+        f"an expected {expected}" if study.held_equal else f"{expected} for {subject.reference}"
+    )
+    text = f"The {study.words.rate} for {subject.group} is {own} against {against}"
+    if not (way and way_of(last, "excess")):
+        return f"{text}."
+    return f"{text}, which in all is {beyond_expected(last, 'excess', study)}."
+
+
+def _ratios(last: Row, study: Study) -> str:
+    titles = {} if study.is_amount else {"rate_ratio": "rate ratio"}
+    figures = [
+        f"the {title} is {with_interval(last, name, study.measures[name])}"
+        for name, title in (titles | {"odds_ratio": study.words.ratio}).items()
+        if pd.notna(last[name])
+    ]
     if not figures:
         return ""
-    text = " and ".join(figures).capitalize()
-    if pd.notna(last["p_value"]):
-        text += f", with {stated('p', last['p_value'])}"
-    return f"{text}.{_disagreement(last)}"
+    test = f", with {stated('p', last['p_value'])}" if pd.notna(last["p_value"]) else ""
+    return f"{wording.capitalised(' and '.join(figures))}{test}."
 
 
-def _disagreement(last: Row) -> str:
-    """Explain a gap and an odds ratio that do not say the same."""
-    if pd.isna(last["odds_ratio"]):
+def _disagreement(last: Row, study: Study) -> str:
+    """Explain a gap and a ratio that do not say the same."""
+    if pd.isna(last["odds_ratio"]) or way_of(last, "gap") == way_of(last, "odds_ratio", 1):
         return ""
-    gap_way = int(last["gap_low"] > 0) - int(last["gap_high"] < 0)
-    odds_way = int(last["odds_ratio_low"] > 1) - int(last["odds_ratio_high"] < 1)
-    if gap_way == odds_way:
-        return ""
+    both = f"the {study.words.gap} and the {study.words.ratio}"
     if last["gap"] * (last["odds_ratio"] - 1) < 0:
-        return f" {wording.OPPOSITE}"
-    return " Only one of the gap and the odds ratio is clear, so the evidence is borderline."
+        return (
+            f"{wording.capitalised(both)} go opposite ways, as they can where the gap changes "
+            "direction between people or places."
+        )
+    return f"Only one of {both} is clear, so the evidence is borderline."
 
 
-def _robustness(last: Row, parts: pd.DataFrame, points: Measure) -> str:
-    if pd.isna(last["e_value"]):
+def _unmeasured(last: Row, study: Study) -> str:
+    if pd.isna(last["e_value"]) or pd.isna(last["e_value_limit"]):
         return ""
-    e_value, limit = (MEASURES["e_value"].text(last[name]) for name in ("e_value", "e_value_limit"))
-    text = f"The E-value is {e_value} ({limit} at the interval's nearer end)"
-    if not excludes_zero(last, "gap"):
-        return f"{text}: chance alone could explain the gap."
-    if parts.empty:
-        return f"{text}."
-    feature, part = parts.iloc[0][["feature", "gap"]]
+    measure = study.measures["e_value"]._replace(ratio=True)
     return (
-        f"{text}. For scale, {feature}, the strongest measured feature, moves the gap by "
-        f"{points.size(part)}{points.unit}, and {points.size(last['gap'])} remain."
+        "To explain the gap away, something unmeasured would have to be tied to both the group and "
+        f"the outcome by a factor of {measure.text(last['e_value'])} (the E-value), or "
+        f"{measure.text(last['e_value_limit'])} to make it unclear."
     )

@@ -1,4 +1,4 @@
-"""A methods paragraph with the run's own figures and options, for pasting into a paper."""
+"""What was done, with the run's own figures and options: a paragraph to paste, and a brief one."""
 
 from collections.abc import Iterator
 
@@ -13,29 +13,45 @@ from sddist.output.record import Run
 from sddist.output.suppression import Shown
 
 ORDERS = {
-    "sdd_calibrated": "the root-mean-square difference in log-odds between the groups' models",
+    "sdd_calibrated": "the disparity score, the root-mean-square difference in {scale} between "
+    "the groups' models",
     "sdd": "the Supervised Distribution Difference (Anand and Reddy 2011)",
     "adjusted_gap": "the size of the adjusted gap",
-    "odds_ratio": "the shrunken odds ratio",
+    "odds_ratio": "the shrunken {ratio}",
 }
 
 
 def methods(finding: Finding, shown: Shown, run: Run) -> str:
     study, options = finding.subject.study, shown.options
-    sentences = [
+    return wording.paragraph(
         *_data(finding, shown, run["versions"]["sddist"]),
-        *_adjustment(study, options),
-        *_design(options),
+        *_adjustment(study, options, run["adjustment"]),
+        *_design(study, options),
+        *(_time(finding) if finding.trend else []),
         *(_locations(finding, options) if study.location else []),
         *_results(finding),
-    ]
-    return " ".join(filter(None, sentences))
+    )
+
+
+def in_brief(finding: Finding) -> str:
+    """Give the method in three sentences, for a sheet on one place."""
+    subject, study = finding.subject, finding.subject.study
+    return (
+        f"The {study.words.rate} for {subject.group} is compared with that for "
+        f"{subject.reference}{study.held_equal}. A location's verdict rests on its own rows and "
+        "allows for how many locations were tested, while its best estimate is pulled toward those "
+        f"of similar locations, since a few rows can mislead. {study.caveat}"
+    )
+
+
+def _scale(study: Study) -> str:
+    return "the log of the mean" if study.is_amount else "log-odds"
 
 
 def _data(finding: Finding, shown: Shown, version: str) -> Iterator[str]:
-    subject, options = finding.subject, shown.options
+    subject, study, options = finding.subject, finding.subject.study, shown.options
     yield (
-        f"We compared the rate of {subject.study.event} for {subject.group} with that for "
+        f"We compared the {study.words.rate} of {study.event} for {subject.group} with that for "
         f"{subject.reference}, using sddist {version} with seed {options['seed']}."
     )
     if options["where"]:
@@ -46,73 +62,96 @@ def _data(finding: Finding, shown: Shown, version: str) -> Iterator[str]:
     yield f"The analysis used {wording.total(shown.used)} rows{groups}{after}."
     last = finding.gap.last
     if last is not None and pd.notna(last["rows"]) and last["rows"] != shown.used.rows:
-        yield f"This comparison's adjusted figures rest on {last['rows']:,} of them."
+        yield f"This comparison's overall figures rest on {last['rows']:,} of them."
 
 
-def _adjustment(study: Study, options: Row) -> Iterator[str]:
-    if strata := [name for name in (study.location, study.period) if name]:
+def _adjustment(study: Study, options: Row, adjustment: Row) -> Iterator[str]:
+    if study.strata:
         yield (
-            f"Groups were compared within the same {wording.listed(strata)}, and pooled by an "
-            "extension of Mantel and Haenszel's estimator."
+            f"Groups were compared within the same {wording.listed(study.strata)}, and their "
+            f"{study.words.ratio} was pooled by an extension of Mantel and Haenszel's estimator."
         )
     if not study.features:
         yield "No individual features were adjusted for."
         return
-    shape = {
-        "flexible": "allowing for curves and interactions",
-        "linear": "taking each as linear in the log-odds",
-    }
     yield (
-        f"Logistic models adjusted for {wording.listed(study.features)}, "
-        f"{shape[options['adjust']]}. The gap is the group's rate less the rate expected of like "
-        "members of the reference group."
+        f"The gap is the group's {study.words.rate} less that expected of members of the reference "
+        f"group with the same {wording.listed(study.features)}."
     )
+    if options["adjust"] == "linear":
+        shape = f"taking each feature as linear in {_scale(study)}"
+    elif trees := adjustment["trees"]:
+        shape = f"with curves, interactions and a risk score from {counted(trees, 'boosted tree')}"
+    elif adjustment["risk_score"]:
+        shape = "with a risk score that allows for curves and interactions"
+    else:
+        shape = "in straight lines, since curves and interactions predicted no better"
+    model = "Poisson pseudo-likelihood" if study.is_amount else "logistic regression"
+    yield f"The outcome was modelled by {model}, {shape}."
+    if study.is_doubly_robust:
+        yield (
+            "A second model, of who is in the group, reweighted the reference to the group's mix "
+            "of features, so the estimate is doubly robust: it is consistent if either model is "
+            "right."
+        )
 
 
-def _design(options: Row) -> Iterator[str]:
-    if options["weight"]:
-        yield f"Rows were weighted by {options['weight']}."
+def _design(study: Study, options: Row) -> Iterator[str]:
+    if study.weight:
+        yield f"Rows were weighted by {study.weight}."
     if options["time"]:
         yield (
-            f"The outcome was taken at {options['horizon']:g} in {options['time']}, with inverse "
-            "probability of censoring weights for those lost before then."
+            f"The outcome was taken at {options['horizon']:g} in {study.name(options['time'])}, "
+            "with inverse probability of censoring weights for those lost before then."
         )
     design = {"clustering by": options["unit"], "stratification by": options["strata"]}
-    if allowed := [f"{what} {wording.columns(name)}" for what, name in design.items() if name]:
+    if allowed := [f"{what} {study.name(columns)}" for what, columns in design.items() if columns]:
         yield f"Intervals allow for {wording.listed(allowed)}."
     else:
         yield "Rows were taken to be independent."
 
 
+def _time(finding: Finding) -> Iterator[str]:
+    study, periods = finding.subject.study, finding.periods["period"].nunique()
+    if periods < 2:
+        return
+    yield f"The trend is a straight line in the log of the {study.words.ratio} over {study.period}."
+    if study.is_doubly_robust and periods > 2:
+        yield "Tests and intervals allow for the gap's wobble from one period to the next."
+    else:
+        yield "The gap was taken not to wobble from one period to the next."
+
+
 def _locations(finding: Finding, options: Row) -> Iterator[str]:
-    if tested := finding.rows["evidence"].count():
+    study, rows = finding.subject.study, finding.rows
+    if (tested := rows["evidence"].count()) < 2:
+        return
+    yield (
+        f"The gap was tested in each of {counted(tested, 'location')} on its own rows, with the "
+        f"false discovery rate held at {SIGNIFICANT:.0%} (Benjamini and Hochberg), and was clear "
+        f"in {(rows['evidence'] < SIGNIFICANT).sum():,}."
+    )
+    if rows["own_share"].count():
+        alike = wording.listed(["size", "the group's share", *map(study.name, options["peers"])])
         yield (
-            f"The gap was tested in each of {counted(tested, 'location')} on its own rows, with "
-            f"the false discovery rate held at {SIGNIFICANT:.0%} (Benjamini and Hochberg), and was "
-            f"clear in {finding.rows['clear'].sum():,}."
-        )
-    if finding.rows["own_share"].count():
-        alike = wording.listed(["size", "the group's share", *options["peers"]])
-        yield (
-            "Locations' odds ratios were shrunk by empirical Bayes toward those of locations alike "
-            f"in {alike}."
+            f"Each location's {study.words.ratio} was shrunk by empirical Bayes toward those of "
+            f"locations alike in {alike}."
         )
     if len(finding.ranked) > 1:
+        order = ORDERS[options["rank_by"]].format(scale=_scale(study), ratio=study.words.ratio)
+        events = "" if study.is_amount else " and enough events"
         yield (
             f"We ranked the {len(finding.ranked):,} with at least {options['min_rows']} rows of "
-            f"each group and enough events by {ORDERS[options['rank_by']]}."
+            f"each group{events} by {order}."
         )
 
 
 def _results(finding: Finding) -> Iterator[str]:
     gap = finding.gap
-    yield from (gap.lead, gap.people, gap.ratios)
     if any(rung.kind == "feature" for rung in gap.ladder):
         yield "What the features explain of the gap was split among them by Shapley values."
-    if gap.last is not None and pd.notna(gap.last["e_value"]):
-        yield (
-            f"The E-value (VanderWeele and Ding 2017) is {gap.last['e_value']:.2f}, and "
-            f"{gap.last['e_value_limit']:.2f} at the interval's nearer end."
-        )
+    yield from (gap.lead, gap.people, gap.ratios)
+    yield gap.unmeasured.replace("the E-value", "the E-value of VanderWeele and Ding 2017")
+    yield finding.robustness.lead
     if finding.trend:
         yield finding.trend.lead

@@ -4,21 +4,24 @@ from typing import NamedTuple
 
 import pandas as pd
 
-from sddist.output.figures import Row, counted, excludes_zero, stated, with_interval
-from sddist.output.findings.gap import cases
-from sddist.output.findings.sentences import NAMED, Sentence, joined, naming
-from sddist.output.findings.subject import Subject
-from sddist.output.findings.verdict import CLEAR, UNLIKE, Verdict
+from sddist.columns import SIGNIFICANT, score_column
+from sddist.output.figures import Row, bracketed, counted, stated, with_interval
+from sddist.output.findings.gap import GapFinding, beyond_expected
+from sddist.output.findings.subject import Study, Subject
+from sddist.output.findings.verdict import CLEAR, NOT_COMPARED, UNLIKE, Verdict
+from sddist.output.wording import NAMED, Mention, Sentence, capitalised, joined, naming
 
 TOP_SHARE = 0.1  # of the ranking: a place further down is never called the largest
 # The verdicts that a ranking in each `--direction` looks for.
 SOUGHT = {"either": CLEAR, "higher": [Verdict.MORE], "lower": [Verdict.LESS]}
+ORDERS = {"sdd_calibrated": "disparity score", "sdd": "SDD", "adjusted_gap": "own adjusted gap"}
 
 
 class Named(NamedTuple):
     location: str
     name: str
-    phrase: str  # as in "19.0 points less common for Black"
+    score: str  # the figure that gives it its rank, as in "1.13"
+    phrase: str  # as in "about 19.0 points less common for Black"
     figures: str
 
 
@@ -26,119 +29,145 @@ class PlacesFinding(NamedTuple):
     lead: str
     remarks: list[Sentence]
     order_is_noise: bool = False
-    introduction: str = ""  # as in "The gap is largest in"
+    introduction: str = ""  # as in "By disparity score, the gap is largest in"
     named: tuple[Named, ...] = ()
+    standouts: tuple[Sentence, ...] = ()  # the places that are unlike the typical one
 
 
 def describe_places(
     rows: pd.DataFrame, summary: Row, options: Row, subject: Subject
 ) -> PlacesFinding:
-    ranked = rows[rows["rank"].notna()]
-    lead, has_order = _spread(ranked, summary, options["rank_by"])
-    order_is_noise = len(ranked) > 1 and not has_order
+    study, ranked = subject.study, rows[rows["rank"].notna()]
+    order = ORDERS.get(options["rank_by"], study.words.ratio)
+    lead, has_order = _spread(rows, summary, order, options["rank_by"], study)
     # Where the order is noise, names would single out the largest places and not the worst.
-    named = ranked[:0] if order_is_noise else _nameable(ranked, options["direction"]).head(NAMED)
-    remarks: list[Sentence] = [
-        [_clear_count(rows, named)],
-        _standouts(rows, has_order),
+    named = _nameable(ranked, options["direction"]).head(NAMED) if has_order else ranked[:0]
+    is_told = summary["locations_differ"] and len(ranked) > 1 and not rows["clear"].any()
+    remarks = [
+        [] if is_told else _clear_count(rows, options["direction"], study),
+        ["None is clearly the worst."] if has_order and named.empty and not is_told else [],
         _hidden(rows),
     ]
     return PlacesFinding(
         lead,
-        [remark for remark in remarks if any(remark)],
-        order_is_noise,
-        _introduction(named, ranked, bool(rows["hidden"].any())),
-        tuple(_named(row, options["rank_by"], subject) for row in named.to_dict("records")),
+        list(filter(None, remarks)),
+        len(ranked) > 1 and not has_order,
+        _introduction(named, rows, order, options["direction"], subject),
+        tuple(_named(row, options["rank_by"], study) for row in named.to_dict("records")),
+        tuple(_standouts(rows)) if has_order else (),
     )
 
 
-def describe_one_place(row: Row, overall_is_clear: bool, subject: Subject) -> PlacesFinding:
-    """Say whom the gap touches. Its size and direction are the overall finding's to give."""
+def describe_lone_place(rows: pd.DataFrame, study: Study) -> PlacesFinding:
+    if not study.location:
+        return PlacesFinding("", [])
+    title = rows.loc[~rows["status"].isin(NOT_COMPARED), "title"].item()
+    only = f"The groups are compared only in {title}, so the overall figures are its own."
+    return PlacesFinding(only, [])
+
+
+def describe_pair(row: Row, gap: GapFinding, study: Study) -> PlacesFinding:
+    """Give the test of any difference at all, which is what `compare` is asked."""
     if row["hidden"]:
         return PlacesFinding("The evidence is hidden, since it would reveal a small count.", [])
-    if pd.isna(row["rank"]):
-        return PlacesFinding("There are too few rows to say whom a gap touches.", [])
-    if row["whom"] and row["verdict"] == Verdict.MIXED:
-        whom = f"The gap depends on the person: {subject.study.event} is {row['phrase']}."
-    elif row["whom"]:
-        whom = f"The gap is widest where {row['whom']}."
-    elif subject.study.features:
-        whom = "No single feature stands out as making the gap larger for some people."
-    else:
-        whom = "Without features, nothing can be said of whom the gap touches most."
-    if subject.study.is_pair:
-        return PlacesFinding(_pair_lead(row, overall_is_clear), [[whom]] if row["whom"] else [])
-    return PlacesFinding(whom, [])
-
-
-def _pair_lead(row: Row, overall_is_clear: bool) -> str:
+    if pd.isna(row["evidence"]):
+        return PlacesFinding("There are too few rows to test whether the data sets differ.", [])
     if row["clear"]:
-        return "The outcome works differently in the two data sets, by more than chance."
-    if overall_is_clear:
-        return (
+        lead = "The outcome works differently in the two data sets, by more than chance."
+    elif gap.is_clear:
+        lead = (
             "A broader test, of every way in which the outcome could work differently, does not "
             "rule out chance, so the evidence is mixed."
         )
-    return "There is no evidence that the outcome works differently in the two data sets."
+    else:
+        lead = "There is no evidence that the outcome works differently in the two data sets."
+    whom = f"The gap depends on the person: {study.event} is {row['phrase']}."
+    return PlacesFinding(lead, [[whom]] if row["whom"] else [])
 
 
-def _spread(ranked: pd.DataFrame, summary: Row, rank_by: str) -> tuple[str, bool]:
+def _spread(
+    rows: pd.DataFrame, summary: Row, order: str, rank_by: str, study: Study
+) -> tuple[str, bool]:
     """Say whether the locations differ, and tell whether their order can be read."""
+    ranked = rows[rows["rank"].notna()]
     if ranked.empty:
         return "No location is ranked.", False
     if len(ranked) == 1:
         return f"Only {ranked['title'].item()} is ranked, so there is no order to read.", False
-    p = summary["heterogeneity_p"]
-    test: str = "" if pd.isna(p) else f" ({stated('p', p)})"
-    if not summary["locations_differ"]:
-        none = f"There is no evidence that locations differ{test}"
+
+    p = summary["order_p"]
+    is_test_hidden = pd.isna(p) and summary["hidden"] and study.is_doubly_robust
+    if pd.notna(p) or is_test_hidden:
+        has_order = bool(p < SIGNIFICANT)
+    else:  # earlier releases tested only whether locations differ in any way
+        p = summary["heterogeneity_p"]
+        is_one_grade = rank_by == "odds_ratio" and ranked["grade"].nunique() == 1
+        has_order = summary["locations_differ"] and not is_one_grade
+    if not (has_order or summary["locations_differ"]):
+        test = bracketed(stated("p", summary["heterogeneity_p"]))
+        none = f"There is no evidence that the gap differs between locations{test}"
         return f"{none}, so their order means little.", False
-    differ = f"Locations differ by more than chance{test}"
-    if rank_by == "odds_ratio" and ranked["grade"].nunique() == 1:
-        return (
-            f"{differ}, but not clearly in their odds ratios, so their order means little.",
-            False,
-        )
-    return f"{differ}.", True
+
+    test = bracketed(stated("p", p if has_order else summary["heterogeneity_p"]))
+    differ = f"The gap differs between locations by more than chance{test}"
+    if not rows["clear"].any():
+        which = "none that is shown" if rows["hidden"].any() else "none"
+        return f"{differ}, but {which} has enough rows to be singled out.", has_order
+    if has_order:
+        return f"{differ}.", True
+    if is_test_hidden:
+        return f"{differ}, but the test of their order is hidden, so none is singled out.", False
+    return f"{differ}, but not clearly in the {order}, so their order means little.", False
 
 
-def _clear_count(rows: pd.DataFrame, named: pd.DataFrame) -> str:
+def _clear_count(rows: pd.DataFrame, direction: str, study: Study) -> Sentence:
     """Count only what is shown: the table then agrees, and subtraction finds no hidden verdict."""
-    tested, clear = rows["evidence"].count(), rows["clear"].sum()
-    if not tested or tested == len(named) == 1:
-        return ""
-    if not clear:
-        return "No location has a clear gap on its own rows."
-    if tested == 1:
-        return f"The gap is clear in {rows.loc[rows['clear'], 'title'].item()}."
-    how_many = f"all {tested:,}" if clear == tested else f"{clear:,} of the {tested:,}"
+    tested, clear = rows["evidence"].count(), rows[rows["clear"]]
     which = "shown" if rows["hidden"].any() else "with both groups"
-    but = ""
-    if named.empty:
-        but = f", but {'it is not' if clear == 1 else 'none of them is'} clearly the worst"
-    return f"The gap is clear in {how_many} locations {which}{but}."
+    if not tested:
+        return []
+    if clear.empty:
+        return [f"No location {which} has a clear gap on its own rows."]
+    count = f"all {tested:,}" if len(clear) == tested > 1 else f"{len(clear):,} of the {tested:,}"
+    opening = f"The gap is clear in {count} locations {which}"
+    if len(clear) == 1:
+        return [f"{opening}: ", *naming(clear), "."]
+    return [opening, *_most_affected(clear[clear["verdict"].isin(SOUGHT[direction])], study), "."]
 
 
-def _standouts(rows: pd.DataFrame, has_order: bool) -> Sentence:
+def _most_affected(clear: pd.DataFrame, study: Study) -> Sentence:
+    """Name the place with the largest excess, which a ranking by the gap's size may put far down."""
+    # Earlier releases have only a place's own excess, which being chosen for it overstates.
+    name = "excess_shrunk" if clear["excess_shrunk"].count() else "excess"
+    along = clear[name] * clear["way"]
+    if not along.max() > 0:
+        return []
+    row = clear.loc[[along.idxmax()]].to_dict("records")[0]
+    is_one_way = clear.loc[clear["way"] != 0, "way"].nunique() == 1
+    among = "of those it" if is_one_way else "of those, in either direction, it"
+    figure = f", with {beyond_expected(row, name, study)}" if name == "excess_shrunk" else ""
+    return [f", and {among} {study.words.most} in ", Mention(row["location"], row["title"]), figure]
+
+
+def _standouts(rows: pd.DataFrame) -> list[Sentence]:
     kinds = {kind: rows[rows["unlike"] == kind] for kind in UNLIKE}
     if kinds["wider"]["verdict"].nunique() > 1:
         # Or the reader would take them all to go the same way.
-        ways = kinds.pop("wider").groupby("verdict", sort=False)
+        ways = kinds.pop("wider").groupby("verdict_text", sort=False)
         kinds = {f"wider ({way})": own for way, own in ways} | kinds
     kinds = {kind: own for kind, own in kinds.items() if len(own)}
     if not kinds:
         return []
     most = max(1, NAMED // len(kinds))
     clauses: list[Sentence] = [[f"{kind} in ", *naming(own, most)] for kind, own in kinds.items()]
-    opening = "Against" if has_order else "Even so, against"
     listing = joined(clauses, "; ", "; and ")
-    return [f"{opening} the typical location, the gap is clearly ", *listing, "."]
+    return [["Against the typical location, the gap is clearly ", *listing, "."]]
 
 
 def _hidden(rows: pd.DataFrame) -> Sentence:
     if not (hidden := int(rows["hidden"].sum())):
         return []
-    return [f"Small counts hide {counted(hidden, 'location')}, where the gap may be the largest."]
+    return [f"Nothing is said of {counted(hidden, 'location')} with small counts."]
 
 
 def _nameable(ranked: pd.DataFrame, direction: str) -> pd.DataFrame:
@@ -150,30 +179,54 @@ def _nameable(ranked: pd.DataFrame, direction: str) -> pd.DataFrame:
     return top[top["verdict"].isin(SOUGHT[direction]) & ~owes_its_rank]
 
 
-def _introduction(named: pd.DataFrame, ranked: pd.DataFrame, any_hidden: bool) -> str:
+def _introduction(
+    named: pd.DataFrame, rows: pd.DataFrame, order: str, direction: str, subject: Subject
+) -> str:
     if named.empty:
         return ""
-    if len(ranked) == 1:
-        return "The gap is clear in"
+    ranked, study = rows[rows["rank"].notna()], subject.study
+    shown = " shown" if rows["hidden"].any() else ""
+    if direction != "either":
+        way = study.words.way(named["way"].iloc[0])
+        among = (
+            f"of the locations{shown} where {study.event} is clearly {way} for {subject.group}, "
+        )
+    elif not named.index.equals(ranked.index[: len(named)]):
+        among = f"of the locations{shown} where it is clear, "
+    else:
+        among = f"of the locations{shown}, " if shown else ""
     # The first one's interval reaches the lower half of the ranking.
-    is_unsure = named["rank_high"].iloc[0] > max(NAMED, len(ranked) / 2)
-    largest = "gap seems largest, though ranks are unsure, in" if is_unsure else "gap is largest in"
-    if not named.index.equals(ranked.index[: len(named)]):
-        return f"Of the ranked locations where it is clear, the {largest}"
-    return f"Of the locations shown, the {largest}" if any_hidden else f"The {largest}"
+    is_unsure = named["rank_high"].fillna(0).iloc[0] > max(NAMED, len(ranked) / 2)
+    largest = "seems largest, though ranks are unsure," if is_unsure else "is largest"
+    return f"By the {order}, {among}the gap {largest} in"
 
 
-def _named(row: Row, rank_by: str, subject: Subject) -> Named:
-    phrase, points = row["phrase"], subject.study.measures["adjusted_gap"]
-    has_direction = row["verdict"] != Verdict.MIXED
-    if has_direction and excludes_zero(row, "adjusted_gap"):
-        phrase = f"{points.size(row['adjusted_gap'])}{points.unit} {phrase}"
-    gap = with_interval(row, "adjusted_gap", points)
-    figures = [f"{'Gap' if has_direction else 'Net gap'} {gap}"]
-    if pd.notna(row["excess"]):
-        figures.append(cases(row, has_direction, subject.study))
-    if pd.notna(row["odds_ratio_shrunk"]):
-        figures.append(f"odds ratio, best estimate {with_interval(row, 'odds_ratio_shrunk')}")
+def _named(row: Row, rank_by: str, study: Study) -> Named:
+    """Quote the shrunken figures: a place is named because its own are high, so they overstate."""
+    measures, score = study.measures, score_column(rank_by)
+    phrase, gap, way = row["phrase"], measures["gap_shrunk"], row["way"]
+    if study.is_amount and (row["odds_ratio_shrunk"] - 1) * way > 0:
+        phrase = f"about {measures['trend'].size(row['odds_ratio_shrunk'])} {phrase}"
+    elif row["gap_shrunk"] * way > 0:
+        phrase = f"about {gap.size(row['gap_shrunk'])}{gap.unit} {phrase}"
+
+    best = []
+    if pd.notna(row["gap_shrunk"]):
+        best.append(
+            f"{'' if way else 'net '}{study.words.gap} {with_interval(row, 'gap_shrunk', gap)}"
+        )
+    if row["excess_shrunk"] * way > 0:
+        best.append(f"in all {beyond_expected(row, 'excess_shrunk', study)}")
+    if row["estimated"]:
+        ratio = with_interval(row, "odds_ratio_shrunk", measures["odds_ratio_shrunk"])
+        best.append(f"{study.words.ratio} {ratio}")
+    source = ", borrowed mostly from similar locations" if row["borrowed"] else ""
+    estimates = f" Best estimates{source}: {'; '.join(best)}." if best else ""
+
     # The rank's interval is the disparity score's, which says nothing of an order by sdd.
-    figures.append(f"rank {row['rank'] if rank_by == 'sdd' else with_interval(row, 'rank')}")
-    return Named(row["location"], row["title"], phrase, "; ".join(figures) + ".")
+    rank = row["rank"] if rank_by == "sdd" else with_interval(row, "rank")
+    value = measures[score].text(row[score])
+    by = f", with {ORDERS[rank_by]} {value}" if rank_by in ORDERS else ""
+    return Named(
+        row["location"], row["title"], value, phrase, capitalised(f"rank {rank}{by}.{estimates}")
+    )

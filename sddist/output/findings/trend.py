@@ -1,8 +1,9 @@
 """Whether the gap changes over the periods, overall and in each place.
 
-A trend is a factor on the odds ratio, and alone it cannot say "widening" or "narrowing": a falling
-odds ratio narrows a gap above 1, and widens one below. So the words come from the two ends of the
-fitted line, which stay true when it crosses 1.
+A trend is a factor on the ratio, and alone it cannot say "widening" or "narrowing": a falling ratio
+narrows a gap above 1, and widens one below. So the words come from the two ends of the fitted line,
+which stay true when it crosses 1. The difference has a trend of its own, which goes the other way
+when both groups' rates move, so "the gap" is said to widen or narrow only where the two agree.
 """
 
 from typing import Any, NamedTuple
@@ -12,8 +13,8 @@ import pandas as pd
 
 from sddist.columns import SIGNIFICANT, interval
 from sddist.output import wording
-from sddist.output.figures import MEASURES, Row, stated
-from sddist.output.findings.sentences import Sentence, naming
+from sddist.output.figures import VAST, Row, bracketed, fitted, sizes, stated, way_of
+from sddist.output.findings.gap import INTERVAL
 from sddist.output.findings.subject import Study
 
 YEARS = range(1800, 2200)
@@ -26,43 +27,75 @@ COURSES = {
     "disappeared": "has disappeared",
     "shifting": "is shifting",
 }
+TWO_PERIODS = "with two periods a trend cannot be told from a good or bad {period}"
 
 
 class TrendFinding(NamedTuple):
     lead: str
-    remarks: list[Sentence]
+    remarks: list[wording.Sentence]
     series: pd.DataFrame  # the rows of `periods` for the whole table, in time order
     pace: str  # as in "a year"
     is_straight: bool  # if not, no slope is quoted
 
 
-def courses(rows: pd.DataFrame, periods: pd.DataFrame) -> "pd.Series[str]":
-    """Return a key of `COURSES` for each place whose own rows clearly move, and else nothing."""
+class _Time(NamedTuple):
+    """How a study's periods are spoken of."""
+
+    pace: str
+    when: str  # the word before a period
+    doubt: str  # what two periods cannot tell; empty with more
+
+    @classmethod
+    def of(cls, periods: pd.DataFrame, study: Study) -> "_Time":
+        are_years = periods["period"].isin(YEARS).all() and not periods.empty
+        doubt = TWO_PERIODS.format(period="year" if are_years else "period")
+        doubt = doubt if periods["period"].nunique() == 2 else ""
+        if are_years:
+            return cls("a year", "in", doubt)
+        return cls(f"per unit of {study.period}", f"at {study.period}", doubt)
+
+
+def with_courses(rows: pd.DataFrame, periods: pd.DataFrame, study: Study) -> pd.DataFrame:
+    """Add `course`, a key of `COURSES` where a place's own rows clearly move, and `course_text`."""
+    if study.period is None:
+        return rows.assign(course="", course_text="")
     moving = rows[rows["trend_q"] < SIGNIFICANT]
     spans = _spans(periods, periods["location"]).reindex(moving["location"]).set_axis(moving.index)
-    course = _course(_ends(moving, "odds_ratio_shrunk", spans))
-    return course.reindex(rows.index, fill_value="")
+    course = _course(_ends(moving, "odds_ratio_shrunk", spans)).reindex(rows.index, fill_value="")
+
+    doubt = _Time.of(periods, study).doubt
+    opening, ending = (
+        f"By the {study.words.ratio}, the gap here",
+        f", but {doubt}." if doubt else ".",
+    )
+    texts = {key: f"{opening} {words}{ending}" for key, words in COURSES.items()}
+    texts[""] = "There is no clear change over time in the gap here."
+    return rows.assign(
+        course=course, course_text=course.map(texts).mask(rows["trend_q"].isna(), "")
+    )
 
 
 def describe_trend(
     rows: pd.DataFrame, periods: pd.DataFrame, summary: Row, level: Row | None, study: Study
 ) -> TrendFinding | None:
-    """`level` is the row of `overall` that has the odds ratio over all periods."""
+    """`level` is the row of `overall` that has the gap over all periods."""
     if study.period is None:
         return None
     series = periods[periods["location"].isna()].sort_values("period")
-    are_years = series["period"].isin(YEARS).all() and not series.empty
-    pace = "a year" if are_years else f"per unit of {study.period}"
-    when = "in" if are_years else f"at {study.period}"
+    time = _Time.of(series, study)
     is_straight = not summary["trend_misfit_p"] < SIGNIFICANT
-    if pd.isna(summary["trend"]):
-        lead = "No trend is given: that takes two periods with enough cases in both groups."
+    has_trend = 1 / VAST < summary["trend"] < VAST
+    if not has_trend and (summary["hidden"] or series["hidden"].any()):
+        lead = "No trend is given, since some periods have small counts."
+    elif not has_trend:
+        lead = "No trend is given: that takes two periods with enough rows of both groups."
     elif not is_straight:
-        lead = _crooked(series, summary, when)
+        lead = _crooked(series, summary, time, study)
     else:
-        lead = _straight(series, summary, level, pace, when)
-    remarks = _moving(rows, summary) if study.location and pd.notna(summary["trend"]) else []
-    return TrendFinding(lead, remarks, series, pace, is_straight)
+        lead = _straight(series, summary, level, time, study)
+    has_places = has_trend and rows["trend_q"].count() > 1
+    remarks = [_moving(rows, summary, time, study)] if has_places else []
+    return TrendFinding(lead, remarks, series, time.pace, is_straight)
 
 
 def _spans(periods: pd.DataFrame, key: Any) -> pd.DataFrame:
@@ -111,60 +144,96 @@ def _course(ends: pd.DataFrame) -> "pd.Series[str]":
     )
 
 
-def _straight(series: pd.DataFrame, summary: Row, level: Row | None, pace: str, when: str) -> str:
-    change, low, high = (100 * (summary[name] - 1) for name in interval("trend"))
-    decimals = 1 if high - low > 0.5 else 2
-    if not summary["trend_p"] < SIGNIFICANT:
-        change, low, high = (f"{value:+.{decimals}f}%" for value in (change, low, high))
-        return (
-            f"There is no clear change over time: the odds ratio's trend is {change} {pace} "
-            f"(95% interval {low} to {high})."
-        )
-    way = 1 if change > 0 else -1
-    near, far = (f"{value:.{decimals}f}%" for value in sorted((way * low, way * high)))
-    verb = "rises" if change > 0 else "falls"
-    size = f"{abs(change):.{decimals}f}%"
-    rate = f"the odds ratio {verb} by {size} {pace} (95% interval {near} to {far})"
-    if level is None or series.empty or not level["odds_ratio"] > 0:
-        return f"The gap is shifting: {rate}."
+def _straight(
+    series: pd.DataFrame, summary: Row, level: Row | None, time: _Time, study: Study
+) -> str:
+    ratio, change = study.words.ratio, fitted(study.measures["trend"], summary, "trend")
+    way = way_of(summary, "trend", 1) if summary["trend_p"] < SIGNIFICANT else 0
+    difference = _of_difference(series, summary, level, time, study)
+    if not way:
+        between = change.between(summary["trend_low"], summary["trend_high"])
+        trend = f"{change.text(summary['trend'])} {time.pace}{bracketed(between, INTERVAL)}"
+        text = f"There is no clear change over time in the {ratio}, whose trend is {trend}"
+        if not way_of(summary, "gap_trend"):
+            return f"{text}."
+        return f"{text}, but {difference}{f', though {time.doubt}' if time.doubt else ''}."
 
+    size, between = sizes(summary, "trend", change)
+    course, from_to = _line(series, summary, level, time, study)
+    verb = "rises" if way > 0 else "falls"
+    slope = f"{verb} by {size} {time.pace}{bracketed(between, INTERVAL)}{from_to}"
+    if summary["gap_trend"] * way < 0:
+        text = f"The two measures of the gap part ways: the {ratio} {slope}, but {difference}"
+        return f"{text}; and {time.doubt}." if time.doubt else f"{text}."
+    if time.doubt:
+        return f"The {ratio} {slope}, but {time.doubt}."
+    if way_of(summary, "gap_trend") == way:
+        return f"The gap {COURSES[course]}: the {ratio} {slope}."
+    return f"By the {ratio}, the gap {COURSES[course]}: that {slope}."
+
+
+def _line(
+    series: pd.DataFrame, summary: Row, level: Row | None, time: _Time, study: Study
+) -> tuple[str, str]:
+    """Return the whole table's course, and the line's two ends in words."""
+    if level is None or series.empty or not level["odds_ratio"] > 0:
+        return "shifting", ""
     figures = {name: level[name] for name in interval("odds_ratio")}
     figures |= {name: summary[name] for name in interval("trend")}
     spans = _spans(series, np.zeros(len(series), int))
     ends = _ends(pd.DataFrame([figures]), "odds_ratio", spans)
-    first, last = (
-        _at(np.exp(ends[end].item()), when, spans[end].item()) for end in ("first", "last")
-    )
-    return f"The gap {COURSES[_course(ends).item()]}: {rate}, from about {first} to {last}."
+    logs = ends[["first", "last"]].iloc[0].clip(-2 * np.log(VAST), 2 * np.log(VAST))
+    first, last = (_at(np.exp(log), spans[end].item(), time, study) for end, log in logs.items())
+    return _course(ends).item(), f", from about {first} to {last}"
 
 
-def _crooked(series: pd.DataFrame, summary: Row, when: str) -> str:
+def _of_difference(
+    series: pd.DataFrame, summary: Row, level: Row | None, time: _Time, study: Study
+) -> str:
+    """Word the trend of the difference: "the gap in points narrows by 1.0 a year (0.6 to 1.4)"."""
+    subject, slope = f"the {study.words.gap}", summary["gap_trend"]
+    if not way_of(summary, "gap_trend"):
+        return f"{subject} does not clearly change"
+    size, between = sizes(summary, "gap_trend", fitted(study.measures["gap"], summary, "gap_trend"))
+    verb = "rises" if slope > 0 else "falls"
+    half_span = (series["period"].max() - series["period"].min()) / 2
+    # A gap that crosses zero on its way both narrows and widens.
+    if level is not None and abs(slope) * half_span < abs(level["gap"]):
+        verb = "widens" if slope * level["gap"] > 0 else "narrows"
+    return f"{subject} {verb} by {size} {time.pace} ({between})"
+
+
+def _crooked(series: pd.DataFrame, summary: Row, time: _Time, study: Study) -> str:
     text = (
-        f"The gap changes over time, but not along a straight line "
-        f"({stated('p', summary['trend_misfit_p'])}), so no rate of change is given."
+        f"The {study.words.ratio} changes over time, but not along a straight line "
+        f"({stated('p', summary['trend_misfit_p'])})"
     )
     known = series.dropna(subset="odds_ratio")
     if known.empty:
-        return text
+        return f"{text}."
     ratios, periods = known["odds_ratio"].to_numpy(), known["period"].to_numpy()
     ends_and_extremes = np.unique([0, ratios.argmin(), ratios.argmax(), len(ratios) - 1])
-    told = [_at(ratios[line], when, periods[line]) for line in ends_and_extremes.tolist()]
-    return f"{text} The odds ratio was {wording.listed(told)}."
+    told = [_at(ratios[line], periods[line], time, study) for line in ends_and_extremes.tolist()]
+    return f"{text}: it was {wording.listed(told)}."
 
 
-def _at(odds_ratio: float, when: str, period: float) -> str:
-    return f"{MEASURES['odds_ratio'].text(odds_ratio)} {when} {period:.10g}"
+def _at(ratio: float, period: float, time: _Time, study: Study) -> str:
+    return f"{study.measures['odds_ratio'].text(ratio)} {time.when} {period:.10g}"
 
 
-def _moving(rows: pd.DataFrame, summary: Row) -> list[Sentence]:
+def _moving(rows: pd.DataFrame, summary: Row, time: _Time, study: Study) -> wording.Sentence:
     surest_first = rows[rows["course"] != ""].sort_values("trend_p", kind="stable")
     differ = summary["trends_differ"] is True  # it is null with too few locations
+    if surest_first.empty and differ:
+        return ["Trends differ between locations, but none has enough rows to be singled out."]
     if surest_first.empty:
-        trends = "Trends differ between locations, but none" if differ else "No single location"
-        return [[f"{trends} clearly moves on its own rows."]]
-    names = naming(surest_first, remark="course")
+        return ["No single location clearly changes on its own rows."]
+    if time.doubt:
+        names = wording.naming(surest_first)
+        return [f"The {study.words.ratio} differs between the two periods in ", *names, "."]
+    names = wording.naming(surest_first, remark="course")
+    moves = f"by the {study.words.ratio} the gap clearly changes in "
     if differ:
-        return [["Trends differ between locations, and the gap clearly moves in ", *names, "."]]
-    return [
-        ["It clearly moves in ", *names, ". There is no evidence that locations' trends differ."]
-    ]
+        return [f"Trends differ between locations, and {moves}", *names, "."]
+    alike = ", though there is no evidence that locations' trends differ."
+    return [wording.capitalised(moves), *names, alike]

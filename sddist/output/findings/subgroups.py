@@ -1,0 +1,53 @@
+"""Whom the gap touches: the features along which it clearly differs, and no others."""
+
+from typing import NamedTuple
+
+import pandas as pd
+
+from sddist.columns import SIGNIFICANT
+from sddist.output import wording
+from sddist.output.findings.subject import Study
+
+TOLD_FEATURES = 2
+
+
+class SubgroupsFinding(NamedTuple):
+    lead: str
+    rows: pd.DataFrame  # the levels of the features that clearly differ, the surest first
+
+
+def describe_subgroups(table: pd.DataFrame, study: Study) -> SubgroupsFinding:
+    rows = table[table["differs_q"] < SIGNIFICANT].sort_values("differs_p", kind="stable")
+    if rows.empty:
+        tested = table.dropna(subset="differs_q")["feature"].unique().tolist()
+        if not tested:
+            return SubgroupsFinding("", rows)
+        which = wording.listed(tested, last="or") if len(tested) <= wording.NAMED else "any feature"
+        return SubgroupsFinding(
+            f"The {study.words.ratio} does not clearly differ by {which}.", rows
+        )
+
+    features = list(rows.groupby("feature", sort=False))
+    sentences = [_extremes(str(name), levels, study) for name, levels in features[:TOLD_FEATURES]]
+    if others := [str(name) for name, _ in features[TOLD_FEATURES:]]:
+        sentences.append(f"It also differs by {wording.listed(others)}.")
+    return SubgroupsFinding(" ".join(sentences), rows)
+
+
+def _extremes(feature: str, levels: pd.DataFrame, study: Study) -> str:
+    """Quote the ratio, which is what was tested, where it is most surely high and low.
+
+    To go by the estimates alone would name the smallest levels.
+    """
+    opening = f"The {study.words.ratio} differs by {feature}"
+    known = levels.dropna(subset=["odds_ratio", "odds_ratio_low", "odds_ratio_high"])
+    if len(known) < 2:
+        return f"{opening}."
+    high = known["odds_ratio_low"].idxmax()
+    low = known["odds_ratio_high"].drop(high).idxmin()
+    ratio = study.measures["odds_ratio"]
+    told = [
+        f"{ratio.text(line['odds_ratio'])} for '{line['level']}'"
+        for line in known.loc[[high, low]].to_dict("records")
+    ]
+    return f"{opening}: it is {wording.listed(told)}."

@@ -45,6 +45,8 @@ class Result(Contents):
         The coefficients of the paper's models.
     exclusions : DataFrame
         The rows left out, by location, group and reason.
+    cells : DataFrame
+        The exact rows and events by location, group and period, by which small counts are hidden.
     shapes : DataFrame
         The map's shapes, if one was given.
     run : dict

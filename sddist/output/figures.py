@@ -12,6 +12,8 @@ from sddist.columns import SIGNIFICANT, interval
 HIDDEN = "hidden"
 MOST_DECIMALS = 4
 RARE = 0.01  # under this rate, percentages are all zeros
+SMALL_RATIO = 0.1  # one under this is given two significant digits
+TIE = 1e-6  # of the last digit: nearer than this to a half, NumPy and Python may round apart
 VAST = 1000  # a ratio beyond this, either way, comes of separation, and its digits mean nothing
 Row = Mapping[Any, Any]
 
@@ -33,14 +35,20 @@ class Measure(NamedTuple):
             return f"over {VAST:,}-fold" if value > VAST else self._digits(value - 1) + "%"
         if self.ratio and not 1 / VAST <= value <= VAST:
             return f">{VAST:,}" if value > VAST else f"<{1 / VAST}"
-        if self.ratio and value < 0.1:
+        if self.ratio and value < SMALL_RATIO:
             return f"{value:#.2g}"
         return self._digits(max(-1, min(value, 1)) if self.of_shares else value)
 
     def texts(self, values: Any) -> list[str]:
-        """Write many figures, each distinct one once."""
+        """Write many figures, and those that round alike only once."""
         figures = pd.Series(values).to_numpy(float, na_value=np.nan)
-        distinct, index = np.unique(figures, return_inverse=True)
+        steps_in_one = self.scale * 10**self.decimals
+        with np.errstate(invalid="ignore", over="ignore"):
+            steps = figures * steps_in_one
+            is_near_a_tie = ~(np.abs(steps % 1 - 0.5) > TIE)
+        has_own_digits = self.ratio & ((figures < SMALL_RATIO) | (figures > VAST))
+        alike = np.where(is_near_a_tie | has_own_digits, figures, np.rint(steps) / steps_in_one)
+        distinct, index = np.unique(alike, return_inverse=True)
         written = [self.text(value) for value in distinct.tolist()]
         return [written[at] for at in index.tolist()]
 

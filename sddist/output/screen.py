@@ -65,7 +65,7 @@ def opening(finding: Finding, used: int, others: list[Finding]) -> Iterator[Bloc
         paragraph(gap.lead, gap.people, finding.robustness.lead),
         *_other_groups(others),
         paragraph(gap.explanation, gap.unmeasured, gap.disagreement),
-        _step_lines(finding, used),
+        [] if all(row["hidden"] for row in gap.steps.values()) else _step_lines(finding, used),
         paragraph(subgroups, *([trend.lead, *map(plain, trend.remarks)] if trend else [])),
         _places(finding),
     ]
@@ -83,7 +83,7 @@ def legend(blocks: list[Block], study: Study) -> str:
         "Compared": "" if study.is_amount else units,
         "Score": "Score: the gap's size, whichever way it goes.",
         "Grade": "Grade 1 is the top tier.",
-        "Excess": "A location's gap and excess (the total beyond that expected) are best estimates.",
+        "Excess": "A location's gap and excess (its total over the expected) are best estimates.",
         "q": "A q under 0.05 is clear.",
         "Truth": "Truth and Planted are the true score and driver.",
     }
@@ -98,11 +98,11 @@ def legend(blocks: list[Block], study: Study) -> str:
 def ledger(shown: Shown, run: Run) -> str:
     """Account for the rows, the columns and the comparisons that were left out."""
     statuses = shown.ranking.loc[shown.ranking["status"] != "ok", "status"].value_counts()
-    unranked = [f"{count:,} ({str(why).replace('_', ' ')})" for why, count in statuses.items()]
+    unranked = [f"{count:,} ({wording.reason(str(why))})" for why, count in statuses.items()]
     spare = [f"{column['name']} ({column['reason']})" for column in run["spare_columns"]]
     entries = {
         "Rows used": wording.total(shown.used),
-        "Left out": ", ".join(f"{wording.total(n)} ({why})" for why, n in shown.left_out.items()),
+        "Left out": ", ".join(wording.left_out(shown.left_out)),
         "Columns left out": wording.listed(spare, MOST_SPARE) if spare else "",
         "Not ranked": ", ".join(unranked) if Study.of(shown, run).location else "",
     }
@@ -160,7 +160,7 @@ def _location_line(row: Row, score: str, study: Study) -> dict[str, str]:
     if study.is_doubly_robust:
         line["Gap"] = _figure(row, "gap_shrunk", measures["gap_shrunk"])
         line["Excess"] = _figure(row, "excess_shrunk", measures["excess_shrunk"])
-    evidence = "" if pd.isna(row["evidence"]) else probability(row["evidence"])
+    evidence: str = "" if pd.isna(row["evidence"]) else probability(row["evidence"])
     return line | {"q": evidence, "Verdict": row["verdict_text"]}
 
 

@@ -92,6 +92,15 @@ def capitalised(text: str) -> str:
     return text[:1].upper() + text[1:]
 
 
+def reason(code: str) -> str:
+    """Word a status, or a reason for leaving rows out."""
+    return "records stand apart" if code == "odd_records" else code.replace("_", " ")
+
+
+def left_out(totals: dict[str, Total]) -> list[str]:
+    return [f"{total(count)} ({reason(why)})" for why, count in totals.items()]
+
+
 def total(count: Total) -> str:
     if count.whole:
         return f"{count.rows:,}"

@@ -92,7 +92,7 @@ def describe_gap(
     )
 
 
-def beyond_expected(row: Row, name: str, study: Study) -> str:
+def beyond_expected(row: Row, name: str, study: Study, noun: str = "") -> str:
     """Word an excess: "about 79 more than expected (51 to 107)"."""
     measure = fitted(study.measures[name], row, name)
     if way_of(row, name):
@@ -102,7 +102,7 @@ def beyond_expected(row: Row, name: str, study: Study) -> str:
     way = "more" if row[name] > 0 else "less" if study.is_amount else "fewer"
     weighted = ", weighted" if study.weight else ""
     size = measure.size(row[name]) + measure.unit
-    return f"about {size} {way} than expected{weighted}{bracketed(between)}"
+    return f"about {size} {way}{noun} than expected{weighted}{bracketed(between)}"
 
 
 def _titles(study: Study) -> dict[str, str]:
@@ -177,7 +177,9 @@ def _people(last: Row, way: int, points: Measure, subject: Subject) -> str:
     text = f"The {study.words.rate} for {subject.group} is {own} against {against}"
     if not (way and way_of(last, "excess")):
         return f"{text}."
-    return f"{text}, which in all is {beyond_expected(last, 'excess', study)}."
+    if study.is_amount:
+        return f"{text}, which adds up to {beyond_expected(last, 'excess', study)}."
+    return f"{text}: {study.event} occurred {beyond_expected(last, 'excess', study, ' times')}."
 
 
 def _ratios(last: Row, study: Study) -> str:
@@ -189,7 +191,7 @@ def _ratios(last: Row, study: Study) -> str:
     ]
     if not figures:
         return ""
-    test = f", with {stated('p', last['p_value'])}" if pd.notna(last["p_value"]) else ""
+    test: str = f", with {stated('p', last['p_value'])}" if pd.notna(last["p_value"]) else ""
     return f"{wording.capitalised(' and '.join(figures))}{test}."
 
 

@@ -25,7 +25,7 @@ def methods(finding: Finding, shown: Shown, run: Run) -> str:
     study, options = finding.subject.study, shown.options
     return wording.paragraph(
         *_data(finding, shown, run["versions"]["sddist"]),
-        *_adjustment(study, options, run["adjustment"]),
+        *_adjustment(finding, options, run["adjustment"]),
         *_design(study, options),
         *(_time(finding) if finding.trend else []),
         *(_locations(finding, options) if study.location else []),
@@ -56,7 +56,7 @@ def _data(finding: Finding, shown: Shown, version: str) -> Iterator[str]:
     )
     if options["where"]:
         yield f"Only rows where {' and '.join(options['where'])} were eligible."
-    left_out = [f"{wording.total(count)} ({why})" for why, count in shown.left_out.items()]
+    left_out = wording.left_out(shown.left_out)
     after = f", after leaving out {wording.listed(left_out)}" if left_out else ""
     groups = " of all compared groups" if len(shown.summary) > 1 else ""
     yield f"The analysis used {wording.total(shown.used)} rows{groups}{after}."
@@ -65,12 +65,12 @@ def _data(finding: Finding, shown: Shown, version: str) -> Iterator[str]:
         yield f"This comparison's overall figures rest on {last['rows']:,} of them."
 
 
-def _adjustment(study: Study, options: Row, adjustment: Row) -> Iterator[str]:
+def _adjustment(finding: Finding, options: Row, adjustment: Row) -> Iterator[str]:
+    study = finding.subject.study
     if study.strata:
-        yield (
-            f"Groups were compared within the same {wording.listed(study.strata)}, and their "
-            f"{study.words.ratio} was pooled by an extension of Mantel and Haenszel's estimator."
-        )
+        yield f"Groups were compared within the same {wording.listed(study.strata)}."
+    if study.strata and finding.gap.steps:
+        yield f"The {study.words.ratio} was pooled by an extension of Mantel and Haenszel's method."
     if not study.features:
         yield "No individual features were adjusted for."
         return
@@ -78,22 +78,33 @@ def _adjustment(study: Study, options: Row, adjustment: Row) -> Iterator[str]:
         f"The gap is the group's {study.words.rate} less that expected of members of the reference "
         f"group with the same {wording.listed(study.features)}."
     )
-    if options["adjust"] == "linear":
-        shape = f"taking each feature as linear in {_scale(study)}"
-    elif trees := adjustment["trees"]:
-        shape = f"with curves, interactions and a risk score from {counted(trees, 'boosted tree')}"
-    elif adjustment["risk_score"]:
-        shape = "with a risk score that allows for curves and interactions"
-    else:
-        shape = "in straight lines, since curves and interactions predicted no better"
     model = "Poisson pseudo-likelihood" if study.is_amount else "logistic regression"
-    yield f"The outcome was modelled by {model}, {shape}."
+    yield f"The outcome was modelled by {model}, {_shapes(study, options, adjustment)}."
+    if adjustment.get("winsorised"):
+        yield "Long tails of numeric features were pulled in."
     if study.is_doubly_robust:
         yield (
             "A second model, of who is in the group, reweighted the reference to the group's mix "
             "of features, so the estimate is doubly robust: it is consistent if either model is "
             "right."
         )
+
+
+def _shapes(study: Study, options: Row, adjustment: Row) -> str:
+    """Say what was learned, which on a small or plain table is less than was allowed."""
+    learned = []
+    if adjustment.get("own_shapes"):
+        learned.append("curves, steps or interactions chosen from the data")
+    if trees := adjustment["trees"]:
+        learned.append(f"a risk score that uses {counted(trees, 'boosted tree')}")
+    elif adjustment["risk_score"]:
+        learned.append("a risk score of curves and interactions")
+    if learned:
+        return f"with a straight line for each feature, and {', and '.join(learned)}"
+    linear = f"taking each feature as linear in {_scale(study)}"
+    return (
+        linear if options["adjust"] == "linear" else f"{linear}, since no curve was found to help"
+    )
 
 
 def _design(study: Study, options: Row) -> Iterator[str]:

@@ -9,7 +9,7 @@ from sddist.output.figures import Row, bracketed, counted, stated, with_interval
 from sddist.output.findings.gap import GapFinding, beyond_expected
 from sddist.output.findings.subject import Study, Subject
 from sddist.output.findings.verdict import CLEAR, NOT_COMPARED, UNLIKE, Verdict
-from sddist.output.wording import NAMED, Mention, Sentence, capitalised, joined, naming
+from sddist.output.wording import NAMED, Mention, Sentence, joined, naming
 
 TOP_SHARE = 0.1  # of the ranking: a place further down is never called the largest
 # The verdicts that a ranking in each `--direction` looks for.
@@ -20,7 +20,7 @@ ORDERS = {"sdd_calibrated": "disparity score", "sdd": "SDD", "adjusted_gap": "ow
 class Named(NamedTuple):
     location: str
     name: str
-    score: str  # the figure that gives it its rank, as in "1.13"
+    score: str  # the figure that gives it its rank, as in "score 1.13"
     phrase: str  # as in "about 19.0 points less common for Black"
     figures: str
 
@@ -43,9 +43,9 @@ def describe_places(
     # Where the order is noise, names would single out the largest places and not the worst.
     named = _nameable(ranked, options["direction"]).head(NAMED) if has_order else ranked[:0]
     is_told = summary["locations_differ"] and len(ranked) > 1 and not rows["clear"].any()
-    remarks = [
+    remarks: list[Sentence] = [
         [] if is_told else _clear_count(rows, options["direction"], study),
-        ["None is clearly the worst."] if has_order and named.empty and not is_told else [],
+        ["No location is clearly the worst."] if has_order and named.empty and not is_told else [],
         _hidden(rows),
     ]
     return PlacesFinding(
@@ -96,7 +96,7 @@ def _spread(
         return f"Only {ranked['title'].item()} is ranked, so there is no order to read.", False
 
     p = summary["order_p"]
-    is_test_hidden = pd.isna(p) and summary["hidden"] and study.is_doubly_robust
+    is_test_hidden: bool = pd.isna(p) and summary["hidden"] and study.is_doubly_robust
     if pd.notna(p) or is_test_hidden:
         has_order = bool(p < SIGNIFICANT)
     else:  # earlier releases tested only whether locations differ in any way
@@ -136,7 +136,7 @@ def _clear_count(rows: pd.DataFrame, direction: str, study: Study) -> Sentence:
 
 
 def _most_affected(clear: pd.DataFrame, study: Study) -> Sentence:
-    """Name the place with the largest excess, which a ranking by the gap's size may put far down."""
+    """Name the place with the largest excess, which a ranking by the gap may put far down."""
     # Earlier releases have only a place's own excess, which being chosen for it overstates.
     name = "excess_shrunk" if clear["excess_shrunk"].count() else "excess"
     along = clear[name] * clear["way"]
@@ -210,7 +210,7 @@ def _named(row: Row, rank_by: str, study: Study) -> Named:
     elif row["gap_shrunk"] * way > 0:
         phrase = f"about {gap.size(row['gap_shrunk'])}{gap.unit} {phrase}"
 
-    best = []
+    best: list[str] = []
     if pd.notna(row["gap_shrunk"]):
         best.append(
             f"{'' if way else 'net '}{study.words.gap} {with_interval(row, 'gap_shrunk', gap)}"
@@ -227,6 +227,6 @@ def _named(row: Row, rank_by: str, study: Study) -> Named:
     rank = row["rank"] if rank_by == "sdd" else with_interval(row, "rank")
     value = measures[score].text(row[score])
     by = f", with {ORDERS[rank_by]} {value}" if rank_by in ORDERS else ""
-    return Named(
-        row["location"], row["title"], value, phrase, capitalised(f"rank {rank}{by}.{estimates}")
-    )
+    label = ORDERS.get(rank_by, study.words.ratio).removeprefix("disparity ")
+    figures = f"Rank {rank}{by}.{estimates}"
+    return Named(row["location"], row["title"], f"{label} {value}", phrase, figures)

@@ -54,7 +54,7 @@ def describe_robustness(
 
 
 def _title(line: Row, titles: "pd.Series[str]", subject: Subject) -> str:
-    detail = "one location" if pd.isna(line["detail"]) else line["detail"]
+    detail: str = "one location" if pd.isna(line["detail"]) else line["detail"]
     return CHECKS[line["check"]].format(
         detail=titles.get(detail, detail),
         column=subject.study.group,

@@ -5,6 +5,7 @@ gap has a direction, and that too rests on the place's own rows alone.
 """
 
 from enum import StrEnum
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -123,7 +124,7 @@ def _worded(
     # The curves are shrunken, so they may not gainsay a direction.
     whom = touched["whom"].mask(touched["way"] == -way).fillna("")
     parts = (verdict, touched["way"], whom, touched["turn"].fillna(""))
-    phrases = [_phrase(*each, subject) for each in zip(*map(list, parts), strict=True)]
+    phrases = list(map(partial(_phrase, subject=subject), *(part.tolist() for part in parts)))
 
     symbol = "q" if study.location and tested is None else "p"
     tests = {value: stated(symbol, value) for value in rows["evidence"].dropna().unique()}

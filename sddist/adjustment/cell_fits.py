@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from sddist.adjustment.score import RiskScore
 from sddist.adjustment.shapes import Shape, beside_shapes, shape_columns
 from sddist.adjustment.training import Training
 from sddist.design.block import add_by, cell_number, effective_size, renumber
@@ -68,23 +69,31 @@ class CellFits(NamedTuple):
     converged: bool
 
 
-def sort_cells(training: Training, pooled: Floats) -> SortedCells:
-    """pooled: as in SortedCells, in the order of the training records."""
-    groups = int(training.records.group.max()) + 1
-    cells, cell = renumber(cell_number(training.records.location, training.records.group, groups))
-    order = stable_order(cell)
-    training, cell = pick(training, order), cell[order]
-    count, weight = counts_and_weights(training.records)
+def sort_cells(training: Training, members: Integers, score: RiskScore | None) -> SortedCells:
+    """Sort some of the training records. Their terms are copied once, since they may be many."""
+    records = training.records
+    groups = int(records.group.max()) + 1
+    cells, cell = renumber(cell_number(records.location, records.group, groups)[members])
+    by_cell = stable_order(cell)
+    order, cell = members[by_cell], cell[by_cell]
+
+    count, weight = (values[order] for values in counts_and_weights(records))
     total = add_by(cell, weight)
-    scale = effective_size(total, add_by(cell, weight**2 / count)) / total
-    rows = training.rows._replace(sample_weight=weight * scale[cell] * training.precision)
-    unit = training.records.unit
-    numbered = None
-    if unit is not None:
-        _, numbered = np.unique(hash_columns([unit, cell], len(cell), 0), return_inverse=True)
+    weight *= (effective_size(total, add_by(cell, weight**2 / count)) / total)[cell]
+    rows = pick(training.rows, order)._replace(sample_weight=weight * training.precision[order])
+
+    pooled = [training.lines[order]]
+    if score:
+        chunks = row_chunks(len(order))
+        parts = [score.of(pick(records, order[chunk]), pick(rows, chunk)) for chunk in chunks]
+        pooled.append(np.concatenate(parts))
+    unit = None
+    if records.unit is not None:
+        unit_in_cell = hash_columns([records.unit[order], cell], len(cell), 0)
+        _, unit = np.unique(unit_in_cell, return_inverse=True)
     bounds = np.r_[0, np.bincount(cell).cumsum()]
     _, first_cells = np.unique(cells // groups, return_index=True)
-    return SortedCells(rows, count, numbered, cell, bounds, first_cells, pooled[order])
+    return SortedCells(rows, count, unit, cell, bounds, first_cells, np.column_stack(pooled))
 
 
 def fit_cells(cells: SortedCells, shapes: Sequence[Shape]) -> CellFits:

@@ -73,12 +73,11 @@ def choose_own_shapes(
     training: Training, terms: int, score: RiskScore | None = None, common: tuple[Shape, ...] = ()
 ) -> Chosen:
     """Add to any common shapes. Their coefficients, and the score's, are each location's own."""
-    training = pick(training, _in_largest_locations(training))
-    if not len(training.lines):
+    members = _in_largest_locations(training)
+    if not len(members):
         return Chosen(common)
-    pooled = [training.lines, *([score.of(training.records, training.rows)] if score else [])]
-    cells = sort_cells(training, np.column_stack(pooled))
-    typical = pick(training.rows, slice(QUANTILE_ROWS))
+    cells = sort_cells(training, members, score)
+    typical = pick(training.rows, members[:QUANTILE_ROWS])
     lines, chosen, converged = _leading_lines(cells, typical), list(common), True
     for turn in range(ROUNDS):
         fits = fit_cells(cells, lines + chosen)

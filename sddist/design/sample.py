@@ -24,7 +24,7 @@ from sddist.numerics.rows import Flags, Floats, Integers
 
 SHARE = 0.1  # of a table's rows, so that the error of what is learned falls with the noise
 FEWEST, MOST = 200_000, 1_000_000  # distinct rows
-MOST_NUMBERS = 2e7  # rows times features
+MOST_NUMBERS = 1e7  # rows times features: 80 MB, of which learning holds about five copies
 QUANTILE_ROWS = 20_000  # the sample's first so many are enough to find quantiles from
 COMMON_ROWS = 30  # alike in their features, which are then too many to be copies of one
 FEW = 0.1  # a half with a smaller share of some rows all but lacks them

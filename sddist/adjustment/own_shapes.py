@@ -155,10 +155,10 @@ def _candidates(
 ) -> list[Shape]:
     """Return curves in the numbers whose squares promise most, and the most promising products."""
     factors = lines + chosen
-    if math.comb(len(factors), 2) <= MOST_PRODUCTS:  # all can be tested, so none need be screened
-        promise = np.zeros((len(factors), len(factors)))
-    else:
+    if math.comb(len(factors), 2) > MOST_PRODUCTS:
         promise = screen_products(cells, fits, factors)
+    else:  # all can be tested
+        promise = np.zeros((len(factors), len(factors)))
     terms = [lines[j][0].term for j in best_first(promise.diagonal()[: len(lines)])]
     numbers = [term for term in terms if term <= typical.numeric.shape[1]]
     with_curve = {shape[0].term for shape in chosen if len(shape) == 1}

@@ -80,7 +80,9 @@ class Sampler:
         content = self._hash(records, numbers, *self._beyond_key(records))
         _, first, which = np.unique(content, return_index=True, return_inverse=True)
         count, weight = (add_by(which, values) for values in counts_and_weights(records))
-        merged = replace(pick(records, first), count=count, sample_weight=weight / count)
+        merged = replace(
+            pick(records, first), count=np.asarray(count), sample_weight=weight / count
+        )
         if records.amount is None:
             return merged
         total = add_by(which, records.amount, weight=counts_and_weights(records)[1])

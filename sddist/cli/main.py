@@ -31,7 +31,7 @@ class Commands(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in COMMANDS:
             return None
-        command: click.Command = getattr(import_module(f"sddist.cli.{cmd_name}"), cmd_name)
+        command = getattr(import_module(f"sddist.cli.{cmd_name}"), cmd_name)
         for parameter in command.params:
             if parameter.name == "log_format":
                 parameter.callback = _log_from_the_start

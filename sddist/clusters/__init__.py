@@ -68,6 +68,5 @@ def _active_client() -> "Client | None":
         from distributed import default_client
 
         with suppress(ValueError):
-            client: Client = default_client()
-            return client
+            return default_client()
     return None

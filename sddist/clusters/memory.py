@@ -16,6 +16,10 @@ COPIES_AT_PEAK = 3  # rows as read, as sliced by location, and as gathered
 BYTES_PER_TERM_PAIR = 32  # of a comparison: four copies of a terms x terms matrix
 BYTES_PER_TERM = 600  # of a cell: its two rows of `models`, as frames and as files
 
+# glibc keeps up to so much freed memory, and gives an array above this size pages of its own.
+KEPT_BYTES, MAPPED_BYTES = 64 * 2**20, 16 * 2**20
+M_TRIM_THRESHOLD, M_MMAP_THRESHOLD = -1, -3  # from malloc.h
+
 # For each version of cgroups: where it is mounted, its limit files, and the line of memory.stat
 # that counts what cannot be reclaimed. The "current" counters include the page cache, which can.
 CGROUP_V2 = ("sys/fs/cgroup", ("memory.max", "memory.high"), "anon")
@@ -34,6 +38,13 @@ def spare_bytes(spec: Placement, row_bytes: int, fit_bytes: int = 0) -> int:
     if spec.worker_bytes is not None:
         budget = min(budget, spec.worker_bytes * (spec.workers or 1))
     return budget - (COPIES_AT_PEAK * row_bytes + fit_bytes + PROCESS_BYTES)
+
+
+def reuse_freed_memory() -> None:
+    """Have glibc keep some freed pages, where it would fault them in anew for each large array."""
+    if platform.libc_ver()[0] == "glibc":
+        for parameter, size in (M_TRIM_THRESHOLD, KEPT_BYTES), (M_MMAP_THRESHOLD, MAPPED_BYTES):
+            ctypes.CDLL(None).mallopt(parameter, size)
 
 
 def trim_above(size: float, process: psutil.Process) -> None:

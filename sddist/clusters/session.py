@@ -7,19 +7,20 @@ import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import CancelledError
 from contextlib import AbstractContextManager, contextmanager, suppress
+from functools import partial
 from typing import Any
 
 import dask.config
 import psutil
 from dask.utils import parse_timedelta
-from distributed import Client, KilledWorker
+from distributed import Client, KilledWorker, Status, WorkerPlugin
 from distributed.comm.addressing import normalize_address, parse_address
 from distributed.comm.core import CommClosedError
 from distributed.comm.registry import get_backend
 from distributed.utils import silence_logging_cmgr
+from tornado.ioloop import PeriodicCallback
 
 from sddist.clusters.memory import trim_above
-from sddist.clusters.stalls import Trimmer, is_stalled
 from sddist.clusters.workers import DRIVER_BYTES, Cluster
 from sddist.errors import InputError, RunError
 from sddist.spec.placement import Placement
@@ -34,6 +35,8 @@ SCHEDULER = "scheduler"
 # From the standard library, so that a process without sddist can still unpickle it.
 VERSION_QUESTION = (pkgutil.resolve_name, "sddist:__version__")
 SCHEDULER_LOST = "Lost the Dask scheduler. See that it is running, then run again."
+
+CROWDED = 0.65  # of the memory limit; Dask spills from 0.7 and pauses from 0.8
 
 
 @contextmanager
@@ -233,3 +236,26 @@ def _connect_seconds() -> float:
 def _close(client: Client) -> None:
     with suppress(Exception):  # a lost scheduler cannot say goodbye
         client.close(timeout=CLOSE_SECONDS)
+
+
+class Trimmer(WorkerPlugin):
+    """Dask pauses a worker that is nearly full, for good if spilling does not shrink it."""
+
+    name = "sddist-trimmer"
+
+    def setup(self, worker: Any) -> None:
+        if not (limit := worker.memory_manager.memory_limit):
+            return
+        trim = partial(trim_above, CROWDED * limit, psutil.Process())
+        milliseconds = 1000 * (worker.memory_manager.memory_monitor_interval or 1)
+        worker.periodic_callbacks[self.name] = timer = PeriodicCallback(trim, milliseconds)
+        timer.start()
+
+
+def is_stalled(dask_scheduler: Any) -> bool:
+    """Whether nothing runs, while work waits for a paused worker."""
+    workers = dask_scheduler.workers.values()
+    unplaced = dask_scheduler.unrunnable or dask_scheduler.queued
+    paused = [each for each in workers if each.status == Status.paused]
+    blocked = any(each.processing or unplaced for each in paused)
+    return blocked and not any(each.executing for each in workers)

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import NamedTuple
 
+from sddist.clusters.memory import KEPT_BYTES, MAPPED_BYTES
 from sddist.spec.placement import Placement
 
 DRIVER_BYTES = 4_000_000_000  # it holds the fits of every location; 250,000 of them take up to 3 GB
@@ -19,8 +20,8 @@ ENVIRONMENT = {
     # Dask decides when to spill from the process's size, so freed memory must go back. A little
     # is kept, since faulting pages in again for every temporary array triples the time to read.
     "ARROW_DEFAULT_MEMORY_POOL": "system",
-    "MALLOC_TRIM_THRESHOLD_": str(64 * 2**20),
-    "MALLOC_MMAP_THRESHOLD_": str(16 * 2**20),
+    "MALLOC_TRIM_THRESHOLD_": str(KEPT_BYTES),
+    "MALLOC_MMAP_THRESHOLD_": str(MAPPED_BYTES),
     "MALLOC_ARENA_MAX": "2",
     "GLIBC_TUNABLES": "glibc.malloc.hugetlb=1",  # a spilled block is read back into fresh pages
 }

@@ -12,7 +12,7 @@ import pytest
 from distributed import Client, LocalCluster, as_completed
 
 from sddist.clusters import connect, manifests, session
-from sddist.clusters.stalls import Trimmer
+from sddist.clusters.session import Trimmer
 from sddist.clusters.workers import Cluster
 from sddist.errors import InputError, RunError
 from sddist.spec.placement import Placement

@@ -58,7 +58,7 @@ def _learn_pandas_types() -> None:
 
     pandas registers both types when it first hands one to Arrow.
     """
-    pa.array(pd.array([], dtype="period[D]"))
+    pa.array(pd.PeriodIndex([], freq="D").array)
 
 
 def _read_parquet(

@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterator
 from datetime import timedelta
 from functools import cached_property, partial
 from itertools import islice
-from typing import Any
+from typing import IO, Any
 from zipfile import ZipFile
 
 import pyarrow as pa
@@ -17,7 +17,6 @@ from sddist.notices.quoting import quoted
 from sddist.spec.reading import Reading
 from sddist.tables import limits
 from sddist.tables.files import File
-from sddist.tables.formats.formulas import uncomputed
 from sddist.tables.formats.frames import Slice
 from sddist.tables.formats.header import (
     SEARCHED_ROWS,
@@ -31,6 +30,16 @@ from sddist.tables.parsing.cells import spell
 from sddist.tables.parsing.labels import key
 
 BATCH_ROWS = 1 << 15
+
+CHUNK = 1 << 22
+ROW_END = b"row>"
+FORMULA_CELL = re.compile(
+    rb"<(?:\w+:)?c (?P<attributes>[^>]*)>\s*<(?:\w+:)?f\b[^>]*(?:/>|>[^<]*</[\w:]*f>)\s*"
+    rb"(?:<(?:\w+:)?v\b[^>]*>(?P<value>[^<\s]*))?"
+)
+REFERENCE = re.compile(rb"""\br=["']([A-Z]+)(\d+)""")
+IS_TEXT = re.compile(rb"""\bt=["']str""")
+TO_BE_COMPUTED = re.compile(rb"""fullCalcOnLoad=["'](1|true)""")
 
 
 class Excel(Table):
@@ -75,7 +84,7 @@ class Excel(Table):
         reader, self._reader = self._reader, None  # so that its bytes and strings are freed
         paths = {sheet.name: link.target for sheet, link in reader.parser.find_sheets()}
         parts = reader.parser.workbook_part_name, paths[self._title]
-        formulas = uncomputed(reader.archive, *parts, first_row=self._rows_above + 1)
+        formulas = _uncomputed(reader.archive, *parts, first_row=self._rows_above + 1)
         batches = [
             pa.table(
                 [_column(cells, self._decimal_mark) for cells in zip(*rows, strict=True)],
@@ -175,3 +184,37 @@ def _column(values: tuple[Any, ...], mark: str) -> pa.Array:
         return pa.array([None if value is None else float(value) for value in values], pa.float64())
     text = [spell(v).replace(".", mark) if isinstance(v, float) else spell(v) for v in values]
     return pa.array(text, pa.string())
+
+
+def _uncomputed(archive: ZipFile, workbook: str, sheet: str, first_row: int) -> dict[str, str]:
+    """Return, by its letter, each column with a formula that was never computed, and that cell.
+
+    openpyxl shows a formula or its saved value, never both, and a formula without one as a blank.
+    So the sheet's XML is searched, which costs a small part of what parsing it does.
+    """
+    lacking: dict[str, str] = {}
+    zeros: dict[str, str] = {}
+    computed: set[str] = set()
+    with archive.open(sheet) as xml:
+        for cell in _formula_cells(xml):
+            place = REFERENCE.search(cell["attributes"])
+            if not place or int(place[2]) < first_row:
+                continue
+            column, value = place[1].decode(), cell["value"]
+            if value is None or not (value or IS_TEXT.search(cell["attributes"])):
+                lacking.setdefault(column, column + place[2].decode())
+            elif value == b"0":
+                zeros.setdefault(column, column + place[2].decode())
+            else:
+                computed.add(column)
+    # XlsxWriter saves 0 for every formula, and asks the spreadsheet to compute them on opening.
+    if TO_BE_COMPUTED.search(archive.read(workbook)):
+        return {column: cell for column, cell in zeros.items() if column not in computed} | lacking
+    return lacking
+
+
+def _formula_cells(xml: IO[bytes]) -> Iterator[re.Match[bytes]]:
+    held = b""
+    for chunk in iter(partial(xml.read, CHUNK), b""):
+        rows, _, held = (held + chunk).rpartition(ROW_END)
+        yield from FORMULA_CELL.finditer(rows)

@@ -1,7 +1,7 @@
 """SQL expressions over one row. DuckDB parses and evaluates them, and is imported only for that.
 
-`syntax` parses an expression, `rules` and `size` say whether it may run, and `codes` lets it name
-a labelled value by its code. `database` runs it, with the functions that `macros` redefines.
+`syntax` parses an expression, `rules` says whether it may run, `codes` lets it name a labelled
+value by its code, and `database` runs it.
 """
 
 from sddist.tables.study.sql.codes import with_codes

@@ -79,13 +79,12 @@ class Sampler:
         numbers = (_bits(values, np.float64) for values in exact)
         content = self._hash(records, numbers, *self._beyond_key(records))
         _, first, which = np.unique(content, return_index=True, return_inverse=True)
-        count, weight = (add_by(which, values) for values in counts_and_weights(records))
-        merged = replace(
-            pick(records, first), count=np.asarray(count), sample_weight=weight / count
-        )
+        counts, weights = counts_and_weights(records)
+        count, weight = np.asarray(add_by(which, counts)), add_by(which, weights)
+        merged = replace(pick(records, first), count=count, sample_weight=weight / count)
         if records.amount is None:
             return merged
-        total = add_by(which, records.amount, weight=counts_and_weights(records)[1])
+        total = add_by(which, records.amount, weight=weights)
         return replace(merged, amount=total / weight)
 
     def smallest(self, records: Records) -> tuple[Records, int]:

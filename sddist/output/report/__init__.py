@@ -1,68 +1,111 @@
-"""A result as HTML: the self-contained report, and the table that a notebook shows."""
+"""A result as HTML: the self-contained report, and the table that a notebook shows.
 
+A report is a list of views, of which the page shows one: a `View` for each result and compared
+group, and with several results an `Overview` for each group. Python decides every word, digit and
+position in them. The templates place what every reader sees, and the scripts the rest.
+"""
+
+import re
+from collections.abc import Sequence
 from functools import cache
-from importlib.util import find_spec
+from html import escape
 from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
-
-from sddist.errors import RunError
+from sddist.columns import SIGNIFICANT
+from sddist.errors import InputError
 from sddist.notices.nightly import when
 from sddist.output import figures, screen, wording
 from sddist.output.contents import Contents
-from sddist.output.findings import findings
 from sddist.output.findings.subject import Study
-from sddist.output.report.data import embedded
-from sddist.output.report.sections import address, sections
+from sddist.output.report import overview, view
+from sddist.output.report.packing import Pool
+from sddist.output.report.places import BORROWED
+from sddist.output.report.tables import address
 from sddist.output.suppression import Shown, suppress
+
+if TYPE_CHECKING:
+    from jinja2 import Environment
 
 
 def page(contents: Contents, shown: Shown) -> str:
-    template = _templates().get_template("page.html")
-    found = findings(shown, contents.run)
-    return template.render(
-        **sections(contents, shown, found),
-        data=embedded(contents, shown, found),
-        plotly=_plotly(),
+    return _page(view.views(view.source(contents, shown)))
+
+
+def page_of_several(results: dict[str, Contents], shown: Sequence[Shown]) -> str:
+    """`results` are keyed by their folders."""
+    sources = [view.source(*each) for each in zip(results.values(), shown, strict=True)]
+    named = dict(
+        zip(overview.outcome_names(sources, list(map(_file_name, results))), sources, strict=True)
     )
+    share = 1 / (len(sources) + 1)
+    own = [each for name, source in named.items() for each in view.views(source, name, share)]
+    return _page([*overview.overviews(named, share), *own])
 
 
 def notebook_table(contents: Contents) -> str:
-    template, shown = _templates().get_template("notebook.html"), suppress(contents)
-    blocks = screen.summary(shown, contents.run)
-    study = Study.of(shown, contents.run)
+    try:
+        shown = suppress(contents)
+    except InputError as refusal:  # a notebook would show the refusal as a traceback
+        return f"<p>{escape(str(refusal))}</p>"
+    blocks, study = screen.summary(shown, contents.run), Study.of(shown, contents.run)
+    template = _templates().get_template("notebook.html")
     return template.render(blocks=blocks, study=study, warnings=shown.warnings)
 
 
+def _page(views: Sequence[view.View | overview.Overview]) -> str:
+    pool = Pool()
+    packed = [_packed(each, pool) for each in views]
+    groups = {each.finding.group: each.finding.title for each in views}
+    outcomes = {each.outcome: wording.capitalised(each.outcome) or "All outcomes" for each in views}
+    template = _templates().get_template("page.html")
+    return template.render(views=views, packed=packed, pool=pool, groups=groups, outcomes=outcomes)
+
+
+def _packed(each: view.View | overview.Overview, pool: Pool) -> dict[str, Any]:
+    marked = "Synthetic data: " if each.finding.subject.study.is_synthetic else ""
+    return {
+        "outcome": each.outcome,
+        "group": each.finding.group,
+        "title": marked + each.title,
+        "places": each.places and each.places.packed(pool),
+        "map": each.map and each.map.packed(pool),
+    }
+
+
+def _file_name(path: str) -> str:
+    """Give the name alone, since a forwarded page should not tell where the data is kept."""
+    return re.split(r"[/\\]", path.rstrip("/"))[-1]
+
+
 @cache
-def _templates() -> Environment:
-    templates = Environment(
-        loader=PackageLoader(__name__),
+def _templates() -> "Environment":
+    import jinja2  # workers, and callers who save no report, need not wait for it
+
+    templates = jinja2.Environment(
+        loader=jinja2.PackageLoader(__name__),
         autoescape=True,
-        undefined=StrictUndefined,
+        undefined=jinja2.StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
-        optimized=False,  # each is rendered once, so compiling is most of its cost
+        optimized=False,  # compiling is most of a small report's cost
     )
     templates.policies["json.dumps_kwargs"] = {
         "separators": (",", ":"),
         "allow_nan": False,
         "ensure_ascii": False,
     }
-    templates.filters |= {"thousands": "{:,}".format, "address": address, "when": when}
-    templates.globals |= {"wording": wording, "figures": figures, "asset": _asset}
+    templates.filters |= {"file_name": _file_name, "when": when}
+    templates.globals |= {
+        "wording": wording,
+        "figures": figures,
+        "address": address,
+        "asset": _asset,
+        "BORROWED": BORROWED,
+        "SIGNIFICANT": SIGNIFICANT,
+    }
     return templates
 
 
 def _asset(name: str) -> str:
     return (Path(__file__).parent / "assets" / name).read_text("utf-8")
-
-
-def _plotly() -> str:
-    """Read plotly.js from the installed package, whose Python side is not needed."""
-    package = find_spec("plotly")
-    if package and package.origin:
-        bundle = Path(package.origin).parent / "package_data" / "plotly.min.js"
-        if bundle.is_file():
-            return bundle.read_text("utf-8")
-    raise RunError("The report needs plotly's JavaScript: pip install --force-reinstall plotly")

@@ -1,167 +1,128 @@
 // The address says what is chosen, and the page is drawn from it alone. So a view can be sent
 // to someone, and Back and Forward cannot leave one part behind.
 
-const table = data.places ? new LocationTable(open, go) : null;
-const map = byId("map") ? new LocationMap(open) : null;
-let view = {};
-let group, rows, ranked, chosen;
+const LIST = ["search", "show", "sort", "page"];
+const CHOICES = ["outcome", "group", "location", ...LIST];
+// The page comes with every view, for a reader without scripts. From here on it holds one.
+const views = all(".view").map((element, index) => ({ element, ...data.views[index] }));
+for (const { element } of views) element.remove();
+let chosen, current, beforeSheet;
 
-function viewOf(hash) {
+function choicesOf(hash) {
   const given = new URLSearchParams(hash.slice(1));
-  const names = ["group", "location", "search", "show", "sort", "page"];
-  return Object.fromEntries(names.map((name) => [name, given.get(name) ?? ""]));
+  return Object.fromEntries(CHOICES.filter((name) => given.has(name)).map((name) => [name, given.get(name)]));
 }
 
-function go(changes, how = "push") {
-  const entries = Object.entries({ ...view, group: group.name, ...changes });
-  const hash = `#${new URLSearchParams(entries.filter(([, value]) => value))}`;
-  const place = readersPlace();
-  if (how === "push") leaveFor(hash);
-  else history.replaceState(place, "", hash);
-  render();
-  returnTo(place);
-}
-
-function open(place, name = group.name) {
-  go({ group: name, location: place });
-  revealDetail();
-}
-
-function revealDetail() {
-  byId("detail-name").focus({ preventScroll: true });
-  byId("detail").scrollIntoView();
-}
-
-function reveal(id) {
-  byId(id).scrollIntoView();
-  byId(id).tabIndex = -1;
-  byId(id).focus({ preventScroll: true });
-}
+const hashOf = (choices) => `#${new URLSearchParams(Object.entries(choices).filter(([, value]) => value))}`;
 
 function render() {
-  const [before, groupBefore] = [view, group];
-  view = viewOf(location.hash);
-  const asked = data.groups.find(({ name }) => name === view.group);
-  group = asked ?? data.groups[0];
-  const isUnknown = view.group && !asked;
-  say("unknown-group", isUnknown && `This report has no group “${view.group}”. It shows ${group.title} instead.`);
-  if (isUnknown) view.location = ""; // or one group's figures would be read as another's
-  const changed = (...names) => group !== groupBefore || names.some((name) => view[name] !== before[name]);
-  if (changed()) showGroup();
-  if (changed("search", "show", "sort", "page")) table?.show(rows, view);
-  if (changed("location")) {
-    chosen = data.places ? rows.find((row) => row.location === view.location) : rows[0];
-    drawChosen();
+  chosen = { ...Object.fromEntries(CHOICES.map((name) => [name, ""])), ...choicesOf(location.hash) };
+  const outcome = views.some((view) => view.outcome === chosen.outcome) ? chosen.outcome : views[0].outcome;
+  const offered = views.filter((view) => view.outcome === outcome);
+  const view = offered.find(({ group }) => group === chosen.group) ?? offered[0];
+  if (view !== current) enter(view);
+  fill("unknown-group", chosen.group && chosen.group !== view.group && chosen);
+  fill("unknown-outcome", chosen.outcome && chosen.outcome !== outcome && chosen);
+  for (const menu of all("#menus select")) menu.value = view[menu.id];
+  for (const option of all("#group option")) option.disabled = !offered.some(({ group }) => group === option.value);
+
+  const isSheet = Boolean(view.list && chosen.location);
+  view.element.classList.toggle("one-place", isSheet);
+  view.list?.show(chosen);
+  if (isSheet) showSheet(view.places, chosen.location, view.outcome && allOutcomes());
+  // So that a link also opens in a new tab.
+  for (const link of all("a[href*='=']", view.element)) {
+    link.choices ??= choicesOf(link.hash);
+    link.href = hashOf({ outcome, group: view.group, ...link.choices });
   }
-  table?.mark(chosen);
 }
 
-function showGroup() {
-  const index = data.groups.indexOf(group);
-  rows = rowsOf(group);
-  ranked = rows.filter(hasRank);
-  for (const menu of all(".group-menu")) menu.selectedIndex = index;
-  for (const part of all(".of-group")) part.hidden = Number(part.dataset.group) !== index;
-  byId("compared").textContent = group.title;
-  for (const [kind, text] of Object.entries({ "group-title": group.title, ...group.sides })) {
-    for (const part of all(`main .${kind}:not(svg *)`)) part.textContent = text;
-  }
-  for (const part of all(".if-ranked")) part.hidden = !ranked.length;
-  for (const part of all(".if-noise")) part.hidden = !group.order_is_noise;
-  if (data.places) {
-    say("ranking-extent", ranked.length && rankingExtent());
-    say("shortened", rows.length < group.locations && shortened());
-    map?.paint(group);
-  }
-  drawGroup();
+const allOutcomes = () => views.find(({ outcome, group }) => !outcome && group === current.group).places;
+
+function enter(view) {
+  current?.element.remove();
+  byId("views").append(view.element);
+  current = view;
+  document.title = view.title;
+  if (view.isDrawn) return;
+  view.isDrawn = true;
+  for (const figure of all("[data-plot]")) drawPlot(figure, Number(figure.dataset.plot));
+  if (view.map) new LocationMap(view.map);
+  if (byId("table")) view.list = new LocationList(view.places, go);
+  else if (view.places) showSheet(view.places);
 }
 
-function drawGroup() {
-  if (data.period) {
-    byId("trend-chart").hidden = !hasSeries(group.periods);
-    if (hasSeries(group.periods)) drawPeriods("trend-chart", group.periods);
-  }
-  if (!data.places) return;
-  if (ranked.length) drawRanking(ranked, open);
-  const withOdds = ranked.filter((row) => row.odds_ratio_low > 0 && row.odds_ratio_high > 0);
-  byId("funnel").hidden = withOdds.length < 3 || !group.typical;
-  if (!byId("funnel").hidden) drawFunnel(withOdds, group.typical, open);
+// With "push", Back returns to exactly here.
+function go(changes, how = "push") {
+  const position = readersPosition();
+  const hash = hashOf({ ...chosen, group: chosen.group || current.group, ...changes });
+  history.replaceState(position, "");
+  history[`${how}State`](position, "", hash);
+  render();
+  returnTo(position);
+  note();
 }
 
-function drawChosen() {
-  showDetail(chosen, group, view.location);
-  map?.mark(view.location);
-  if (data.times.length && ranked.length) drawHistory(ranked, chosen);
+function openSheet(choices) {
+  if (!chosen.location) beforeSheet = readersPosition();
+  go(choices);
+  revealSheet();
 }
 
-function rankingExtent() {
-  if (group.ranked === 1) return "This is the only ranked location.";
-  const drawn = Math.min(TOP, ranked.length);
-  return `These are ${drawn === group.ranked ? "all" : `the top ${drawn} of`} ${count(group.ranked)} ranked locations.`;
+function revealSheet() {
+  scrollTo(0, 0);
+  byId("detail-name").focus({ preventScroll: true });
 }
 
-function shortened() {
-  const unranked = group.locations - group.ranked;
-  const others = unranked ? `, and ${count(rows.length - ranked.length)} of ${count(unranked)} unranked ones` : "";
-  return (
-    `To stay small, this page's charts, table and search hold the top ${count(ranked.length)} of ` +
-    `${count(group.ranked)} ranked locations${others}. The findings above${map ? " and the map" : ""} ` +
-    "use them all, and ranking.csv lists them all."
-  );
+function closeSheet() {
+  go({ location: "" });
+  if (beforeSheet) comeBackTo(beforeSheet);
+  else reveal(byId("locations"));
 }
 
-function redraw() {
-  drawGroup();
-  map?.frame(map.zoom, map.middle);
-  drawChosen();
+// A link changes only what it names.
+function follow({ choices, hash }) {
+  if (choices?.location) return openSheet(choices);
+  go(!choices ? { location: "" } : choices.show ? { ...choices, search: "", page: "" } : { ...choices, page: "" });
+  if (choices?.show) reveal(byId("locations"));
+  else if (!choices) reveal(byId(hash.slice(1)));
+  else if (chosen.location) revealSheet();
+  else reveal(byId("top"));
 }
 
-// A link changes only what it names, and a link to a section leaves the address alone.
-function follow(hash) {
-  const target = viewOf(hash);
-  if (target.location) return open(target.location, target.group);
-  if (target.show) go({ show: target.show, search: "", page: "" });
-  else if (target.group) go({ group: target.group, page: "" });
-  else leaveFor(location.hash);
-  reveal(target.show ? "locations" : target.group ? "compared" : hash.slice(1));
-}
+const ACTIONS = {
+  image: (figure) => saveImage(figure),
+  csv: (figure, { csv }) => saveTable(figure, pooled(csv)),
+  list: (figure) => saveTable(figure, csvOf(current.places, current.list.listed)),
+  place: (figure) => saveTable(figure, csvOf(current.places, [Math.max(0, rowOf(current.places, chosen.location))])),
+  outcomes: (figure) => saveTable(figure, csvOf(allOutcomes(), [rowOf(allOutcomes(), chosen.location)])),
+  print: () => print(),
+  close: closeSheet,
+};
 
-for (const link of all("a[href^='#']")) {
-  link.onclick = (event) => {
-    if (event.ctrlKey || event.metaKey || event.shiftKey) return;
-    event.preventDefault();
-    follow(link.hash);
-  };
-}
-for (const menu of all(".group-menu")) {
-  menu.onchange = () => go({ group: data.groups[menu.selectedIndex].name, page: "" });
-}
-byId("print-place")?.addEventListener("click", () => {
-  document.body.classList.add("one-place");
-  print();
+addEventListener("click", (event) => {
+  const target = event.target.closest("a[href^='#'], [data-location], [data-action]");
+  if (!target || event.ctrlKey || event.metaKey || event.shiftKey) return;
+  event.preventDefault();
+  const { action, location } = target.dataset;
+  if (action) ACTIONS[action](target.closest("figure"), target.dataset);
+  else if (location) openSheet({ location });
+  else follow(target);
 });
+for (const menu of all("#menus select")) {
+  menu.onchange = () => go({ [menu.id]: menu.value, page: "", ...(menu.id === "outcome" && { sort: "" }) });
+}
 
 // An entry has a state if the reader has been there. Otherwise the address was typed or sent.
 function arrive() {
+  const position = history.state;
+  clearTimeout(storing);
   render();
-  if (history.state) comeBack();
-  else if (data.places && view.location) revealDetail();
-  else byId(location.hash.slice(1))?.scrollIntoView();
+  const section = byId(current.list && LIST.some((name) => chosen[name]) ? "locations" : location.hash.slice(1));
+  if (position) comeBackTo(position);
+  else if (current.list && chosen.location) revealSheet();
+  else if (section) reveal(section);
 }
 
 addEventListener("popstate", arrive);
-for (const event of ["beforeprint", "afterprint"]) {
-  addEventListener(event, () => {
-    printing = event === "beforeprint";
-    if (!printing) document.body.classList.remove("one-place");
-    redraw();
-  });
-}
-// A phone reports a resize whenever its address bar slides away.
-let drawnWidth = document.body.clientWidth;
-addEventListener("resize", () => {
-  if (document.body.clientWidth === drawnWidth) return;
-  drawnWidth = document.body.clientWidth;
-  redraw();
-});
 arrive();

@@ -1,0 +1,132 @@
+"""Tables as the reader sees them: columns of finished text, which are also their downloads."""
+
+import csv
+import io
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+from urllib.parse import urlencode
+
+import numpy as np
+import pandas as pd
+
+from sddist.columns import interval
+from sddist.output.figures import HIDDEN, VAST, Measure, bracketed
+from sddist.output.report.charts import Forest
+from sddist.output.spreadsheet import inert
+
+Texts = Sequence[str]
+COUNT = Measure("Rows", 0)
+
+
+@dataclass(frozen=True)
+class Column:
+    title: str
+    texts: Texts
+    smalls: Texts = ()  # the small print under each text
+    styles: Texts = ()
+    links: Texts = ()
+    kind: str = ""  # "name", "number" or neither
+    download: Mapping[str, Texts] | None = None  # its numbers, bare, with an interval's ends apart
+    key: str = ""  # its name in the page's address, if it can be sorted by
+    order: "pd.Series[Any] | None" = None  # what it is sorted by, if not its texts
+    typical: str = ""  # the typical location's figure
+
+    @property
+    def cells(self) -> Mapping[str, Texts]:
+        """Its columns in a spreadsheet, which must not run users' text as a formula."""
+        return self.download or {self.title: each_distinct(inert, self.texts)}
+
+
+@dataclass(frozen=True)
+class Table:
+    title: str
+    columns: list[Column]
+    forest: Forest | None = None  # drawn after the first column
+    sections: Column | None = None  # its texts head the runs of rows that share them
+    styles: Texts = ()  # of whole rows
+    unseen: Sequence[Column] = ()  # what only the download holds
+    most: int | None = None  # the rows that are drawn; the download has them all
+
+    @property
+    def rows(self) -> int:
+        return len(self.columns[0].texts)
+
+    @property
+    def drawn(self) -> int:
+        return min(self.rows, self.most or self.rows)
+
+    def csv(self) -> str:
+        return as_csv(filter(None, [self.sections, *self.columns, *self.unseen]))
+
+
+def as_csv(columns: Iterable[Column]) -> str:
+    cells = {title: texts for column in columns for title, texts in column.cells.items()}
+    sink = io.StringIO()
+    csv.writer(sink).writerows([map(inert, cells), *zip(*cells.values(), strict=True)])
+    return sink.getvalue()
+
+
+def each_distinct(write: Callable[[Any], str], values: Sequence[Any]) -> list[str]:
+    written = {value: write(value) for value in set(values)}
+    return [written[value] for value in values]
+
+
+def address(**choices: str) -> str:
+    """Return a link within the page. It changes only what it names."""
+    return "#" + urlencode(choices)
+
+
+def floats(values: Any) -> Any:
+    return pd.array(values, copy=False).to_numpy(float, na_value=np.nan)
+
+
+def written(values: Any, measure: Measure, missing: str = "") -> list[str]:
+    """Write each figure, and `missing` where there is none."""
+    numbers = floats(values)
+    is_known = np.isfinite(numbers)
+    texts = np.full(len(numbers), missing, object)
+    texts[is_known] = measure.texts(numbers[is_known])
+    return list(texts.tolist())
+
+
+def number_column(
+    title: str, values: Any, measure: Measure = COUNT, missing: str = HIDDEN
+) -> Column:
+    texts = written(values, measure, missing)
+    return Column(title, texts, kind="number", download={title: _bare(texts)})
+
+
+def figure_column(
+    rows: pd.DataFrame, name: str, measure: Measure, title: str | None = None
+) -> Column:
+    """Write a figure, with its interval in small print. Without the figure there is no interval."""
+    title = title or measure.title
+    value, low, high = (floats(rows[column]) for column in interval(name))
+    low, high = (np.where(np.isnan(value), np.nan, end) for end in (low, high))
+    texts, lows, highs = (written(part, measure) for part in (value, low, high))
+    smalls = [f"{start} to {end}" if start else "" for start, end in zip(lows, highs, strict=True)]
+    least, most = (1 / VAST, VAST) if measure.ratio else (-np.inf, np.inf)
+    is_open = ~((low > least) & (high < most)) & ~(np.isnan(low) & np.isnan(high))
+    for row in np.flatnonzero(is_open):
+        smalls[row] = measure.between(low[row], high[row])
+    parts = {title: texts, f"{title}: 95% low": lows, f"{title}: 95% high": highs}
+    download = {heading: _bare(part) for heading, part in parts.items()}
+    return Column(title, texts, smalls, kind="number", download=download)
+
+
+def bracketed_texts(column: Column) -> list[str]:
+    """Write each figure on one line with its interval."""
+    return [
+        text + bracketed(small) for text, small in zip(column.texts, column.smalls, strict=True)
+    ]
+
+
+def intervals(rows: pd.DataFrame, name: str) -> list[tuple[float, ...]]:
+    """Return each row's figure, with the two ends of its interval."""
+    return list(zip(*(floats(rows[column]).tolist() for column in interval(name)), strict=True))
+
+
+def _bare(numbers: Texts) -> list[str]:
+    """Drop what a spreadsheet would not read as part of a number."""
+    return [text.replace(",", "").removeprefix("+").removesuffix("%") for text in numbers]

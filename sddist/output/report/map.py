@@ -105,7 +105,8 @@ def _styles(
         "level",
     )
     is_borrowed = rows["borrowed"].to_numpy(bool) & ~np.isnan(values)
-    return pd.Series(np.char.add(styles, np.where(is_borrowed, " borrowed", "")), rows.index), steps
+    marked = np.char.add(styles, np.where(is_borrowed, " borrowed", ""))
+    return pd.Series(marked, rows.index, dtype=str), steps
 
 
 def _key(
@@ -147,13 +148,14 @@ def _key(
 
 
 def _remarks(rows: pd.DataFrame, drawn: "pd.Series[str]", numbers: dict[str, str]) -> list[str]:
-    """Say which locations the map leaves out, and first those that the findings name."""
+    """Say which locations the findings name, and which the map leaves out."""
     titles = rows.set_index("location")["title"]
     shapeless = titles[~titles.index.isin(drawn)]
     remarks = [
         f"Number {number}, {titles[location]}, has no shape on this map."
-        for location, number in numbers.items()
         if location in shapeless.index
+        else f"Number {number} is {titles[location]}."
+        for location, number in numbers.items()
     ]
     kinds = {
         "No shape was found": shapeless,
@@ -163,7 +165,6 @@ def _remarks(rows: pd.DataFrame, drawn: "pd.Series[str]", numbers: dict[str, str
     }
     for opening, names in kinds.items():
         if len(names):
-            remarks.append(
-                f"{opening} for {counted(len(names), 'location')}: {listed(sorted(names), MOST_NAMES)}."
-            )
+            some = listed(sorted(names), MOST_NAMES)
+            remarks.append(f"{opening} for {counted(len(names), 'location')}: {some}.")
     return remarks

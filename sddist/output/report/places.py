@@ -1,4 +1,4 @@
-"""The list of locations, and each location's sheet. Their size is bounded, whatever the result's."""
+"""The list of locations, and each location's sheet. Their size is bounded for any result."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -55,14 +55,14 @@ class Places:
     figures: list[Column]  # the lines of a sheet
     download: list[Column]
     filters: dict[str, Filter]
-    sentences: dict[str, Texts]
+    sentences: Mapping[str, Texts]
     drivers: Sequence[Any] = ()
     plots: dict[str, Sequence[Plot | None]] = field(default_factory=dict)
 
     def packed(self, pool: Pool) -> dict[str, Any]:
         texts = {"locations": self.locations, "titles": self.titles, "drivers": self.drivers}
         return {
-            **{name: pool.add_each(each) for name, each in (texts | self.sentences).items()},
+            **{name: pool.add_each(each) for name, each in {**texts, **self.sentences}.items()},
             **{name: list(map(pool.plot, each)) for name, each in self.plots.items()},
             "columns": list(map(pool.column, self.columns)),
             "figures": list(map(pool.column, self.figures)),
@@ -179,7 +179,7 @@ def verdict_column(rows: pd.DataFrame) -> Column:
 
 
 def best_gap(rows: pd.DataFrame, name: str = "gap") -> str:
-    """Name the column of the gap, or the excess. Earlier releases stored no best estimate of them."""
+    """Name the column of the gap, or the excess. Earlier releases have no best estimates."""
     own = {"gap": "adjusted_gap", "excess": "excess"}[name]
     return f"{name}_shrunk" if rows[f"{name}_shrunk"].count() else own
 
@@ -224,7 +224,7 @@ def _figures(finding: Finding, rows: pd.DataFrame, shown: Shown) -> dict[str, Co
         *([] if study.is_amount else ["rate_ratio_shrunk"]),
         *("adjusted_gap", "odds_ratio", "sdd_calibrated", "trend"),
     ]
-    endings = {"adjusted_gap": ", on its own rows", "trend": f" {trend and trend.pace}, in percent"}
+    endings = {"adjusted_gap": ", on its own rows", "trend": f" {trend and trend.pace}"}
     figures = {
         name: estimate_column(
             finding, rows, name, study.measures[name].title + endings.get(name, "")
@@ -237,7 +237,7 @@ def _figures(finding: Finding, rows: pd.DataFrame, shown: Shown) -> dict[str, Co
     limit = rows["e_value_limit"].where(rows["clear"] & (rows["e_value_limit"] > 1))
     plain = {
         "own_share": (
-            "Percent of the best estimate from its own rows",
+            "Share of the best estimate from its own rows (%)",
             rows["own_share"].where(rows["estimated"]),
             share,
         ),

@@ -68,7 +68,7 @@ def period_plots(
     for location, lines in periods.groupby(
         periods["location"].fillna("").to_numpy()
     ).indices.items():
-        own = lines.tolist()
+        own = list(map(int, lines))
         if len(own) < 2:
             continue
         times = tuple(when[line] for line in own)

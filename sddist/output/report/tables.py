@@ -110,7 +110,8 @@ def figure_column(
     is_open = ~((low > least) & (high < most)) & ~(np.isnan(low) & np.isnan(high))
     for row in np.flatnonzero(is_open):
         smalls[row] = measure.between(low[row], high[row])
-    parts = {title: texts, f"{title}: 95% low": lows, f"{title}: 95% high": highs}
+    heading = f"{title} (%)" if measure.as_change else title
+    parts = {heading: texts, f"{heading}: 95% low": lows, f"{heading}: 95% high": highs}
     download = {heading: _bare(part) for heading, part in parts.items()}
     return Column(title, texts, smalls, kind="number", download=download)
 

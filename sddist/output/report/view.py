@@ -27,7 +27,7 @@ from sddist.output.report.tables import (
     written,
 )
 from sddist.output.suppression import Shown
-from sddist.output.wording import capitalised
+from sddist.output.wording import capitalised, reason
 from sddist.paper.prediction import differences
 
 TOP = 15
@@ -192,7 +192,7 @@ def _groups(found: list[Finding]) -> Table | None:
 
 
 def _ladder(finding: Finding) -> Table | None:
-    """A step's bar runs from zero to its gap. A part's is the fall from one step toward the next."""
+    """A step's bar runs from zero to its gap. A part's is some of the fall to the next."""
     rungs, points = finding.gap.ladder, finding.gap.points
     if len(rungs) < 2:
         return None
@@ -283,7 +283,7 @@ def _periods(finding: Finding) -> tuple[Table | None, Plot | None]:
     if finding.trend is None:
         return None, None
     study, series, last = finding.subject.study, finding.trend.series, finding.gap.last
-    levels = {}
+    levels: dict[str, tuple[float, str]] = {}
     if last and pd.notna(last["odds_ratio"]):
         levels[""] = last["odds_ratio"], study.measures["odds_ratio"].text(last["odds_ratio"])
     rate = study.measures["rate"]
@@ -364,7 +364,7 @@ def _exclusions(shown: Shown, finding: Finding) -> Table | None:
             "Location", [names.get(each, each) for each in rows["location"].tolist()], kind="name"
         ),
         Column("Data set" if study.is_pair else "Group", rows["group"].tolist()),
-        Column("Reason", list(map(wording.reason, rows["reason"].tolist()))),
+        Column("Reason", list(map(reason, rows["reason"].tolist()))),
         number_column("Rows", rows["rows"]),
     ]
     if study.location:

@@ -83,4 +83,4 @@ def run(
         progress.seconds,
         null_distances,
     )
-    return Result(**tables, run=record, shapes=inspection.shapes)
+    return Result(**tables, run=record, shapes=inspection.shapes, cells=inspection.cells)

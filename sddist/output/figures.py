@@ -69,7 +69,7 @@ class Measure(NamedTuple):
         return f"at most {self.text(max(high, least))}" if has_high else ""
 
     def _digits(self, value: float) -> str:
-        shown = round(self.scale * value, self.decimals) + 0  # never a negative zero
+        shown = round(self.scale * float(value), self.decimals) + 0  # never a negative zero
         sign = "+" if self.signed and shown else ""
         return f"{shown:{sign},.{self.decimals}f}"
 

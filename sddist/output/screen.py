@@ -100,11 +100,12 @@ def ledger(shown: Shown, run: Run) -> str:
     statuses = shown.ranking.loc[shown.ranking["status"] != "ok", "status"].value_counts()
     unranked = [f"{count:,} ({wording.reason(str(why))})" for why, count in statuses.items()]
     spare = [f"{column['name']} ({column['reason']})" for column in run["spare_columns"]]
+    not_ranked = "Comparisons not ranked" if len(shown.summary) > 1 else "Not ranked"
     entries = {
         "Rows used": wording.total(shown.used),
         "Left out": ", ".join(wording.left_out(shown.left_out)),
         "Columns left out": wording.listed(spare, MOST_SPARE) if spare else "",
-        "Not ranked": ", ".join(unranked) if Study.of(shown, run).location else "",
+        not_ranked: ", ".join(unranked) if Study.of(shown, run).location else "",
     }
     return paragraph(*(f"{what}: {text}." for what, text in entries.items() if text))
 

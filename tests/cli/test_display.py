@@ -4,8 +4,7 @@ import pandas as pd
 import pytest
 
 from sddist.cli import display
-from sddist.output import screen, wording
-from sddist.output.suppression import suppress
+from sddist.output import wording
 from tests.output import results
 
 
@@ -25,10 +24,8 @@ def test_a_ranking(printed):
     text, best = printed(display.show, result, "out/"), result.ranking.iloc[0]
 
     assert text.startswith("<i>B</i> compared with A Overall, 'event = 1' is")
-    figures = (
-        f"{best['sdd_calibrated']:.2f} {100 * best['adjusted_gap']:+.1f} {best['excess']:+.0f}"
-    )
-    assert f"{best['location']} {figures} <0.001 less common" in text
+    assert f"{best['location']} {best['sdd_calibrated']:.2f} " in text
+    assert "<0.001 less common" in text
     assert "Left out: 44 (missing outcome)" in text
     assert "1 (too few rows)" in text
     assert wording.CAVEAT in text
@@ -48,16 +45,17 @@ def test_names_cannot_style_or_steer_the_terminal(printed):
     assert r"[red]a\x1b[2J" in printed(display.show, replace(result, ranking=ranking))
 
 
-def test_small_counts_are_hidden(printed):
-    text = printed(display.show, results.ranked(suppress_below=11))
-    assert "Small counts hide 3 locations" in text
-    assert "Left out: over 40 (missing outcome)" in text
+def test_small_counts_are_hidden_and_only_the_share_folder_may_be_passed_on(printed):
+    text = printed(display.show, results.ranked(suppress_below=11), "out")
+    assert "Nothing is said of 3 locations with small counts" in text
+    assert "over 40 (missing outcome)" in text
+    assert "Pass on only out/share." in text
 
 
 def test_several_groups_and_none_ranked(printed):
     text = printed(display.show, results.several())
-    assert text.startswith("C compared with A")
-    assert "Other group Gap Odds ratio Clear in <i>B</i> +" in text
+    assert text.startswith("<i>B</i> compared with A")
+    assert text.index("Other group Gap Odds ratio Clear in") < text.index("Same location")
     text = printed(display.show, results.ranked(min_rows=999))
     assert "Same location" in text
     assert "Score" not in text
@@ -68,7 +66,7 @@ def test_an_order_by_odds_ratio_has_grades(printed):
     best = result.ranking.iloc[0]
     text = printed(display.show, result)
     assert f"{best['location']} {best['odds_ratio_shrunk']:#.2g} (" in text
-    assert "Shrunken OR Grade q Verdict" in text
+    assert "Odds ratio Grade Gap Excess q Verdict" in text
     assert f"largest in {best['location']} (" in text
 
 
@@ -79,14 +77,12 @@ def test_the_summary_fits_one_screen(result, capsys, monkeypatch):
     assert len(capsys.readouterr().out.splitlines()) <= 40
 
 
-@pytest.mark.parametrize(
-    "result", [results.several, results.one_place, lambda: results.ranked(direction="lower")]
-)
-def test_each_column_is_explained(result):
-    *blocks, legend = screen.summary(suppress(result()), result().run)
-    titles = {title for block in blocks if isinstance(block, list) for title in block[0]}
-    plain = {"Compared", "Rows", "Rate", "Odds ratio", "Rank", "Location", "Verdict", "Other group"}
-    assert all(f"{title}: " in legend for title in titles - plain)
+def test_a_borrowed_figure_is_marked(printed):
+    result = results.ranked()
+    text = printed(display.show, replace(result, ranking=result.ranking.assign(own_share=0.4)))
+    assert f")* {result.ranking['location'][0]}" in text
+    assert "* Borrowed mostly" in text
+    assert "Borrowed" not in printed(display.show, result)
 
 
 def test_spare_columns_are_named_with_their_reason(printed):

@@ -46,6 +46,7 @@ ROLES = {
     "group": "side",
     "outcome": "event",
     "reference": "A",
+    "accept": "odd_records",
     "exclude": "",
 }
 QUICK = {"penalty": 1, "folds": 2}

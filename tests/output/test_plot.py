@@ -28,7 +28,8 @@ def test_the_plot_has_the_top_locations_and_their_intervals(rank_by, scale):
     top, ax = result.ranking[:12], result.plot(top=12, ax=axes())
     ax.figure.savefig(io.BytesIO())  # one name would fail here, if read as a formula
 
-    assert [label.get_text() for label in ax.get_yticklabels()] == top["location"].tolist()
+    labels = [label.get_text().removesuffix(" *") for label in ax.get_yticklabels()]
+    assert labels == top["location"].tolist()
     assert dots(ax) == pytest.approx(scale * top[score_column(rank_by)])
     lows = [segment[0, 0] for segment in ax.collections[0].get_segments()]
     assert lows == pytest.approx(scale * top[f"{score_column(rank_by)}_low"])

@@ -41,7 +41,8 @@ def describe_places(
     order = ORDERS.get(options["rank_by"], study.words.ratio)
     lead, has_order = _spread(rows, summary, order, options["rank_by"], study)
     # Where the order is noise, names would single out the largest places and not the worst.
-    named = _nameable(ranked, options["direction"]).head(NAMED) if has_order else ranked[:0]
+    nameable = _nameable(ranked, score_column(options["rank_by"]), options["direction"])
+    named = nameable.head(NAMED if has_order else 0)
     is_told = summary["locations_differ"] and len(ranked) > 1 and not rows["clear"].any()
     remarks: list[Sentence] = [
         [] if is_told else _clear_count(rows, options["direction"], study),
@@ -170,9 +171,9 @@ def _hidden(rows: pd.DataFrame) -> Sentence:
     return [f"Nothing is said of {counted(hidden, 'location')} with small counts."]
 
 
-def _nameable(ranked: pd.DataFrame, direction: str) -> pd.DataFrame:
+def _nameable(ranked: pd.DataFrame, score: str, direction: str) -> pd.DataFrame:
     """Keep the clear rows near the top, but not one that owes its rank to the places like it."""
-    top = ranked.head(max(NAMED, round(TOP_SHARE * len(ranked))))
+    top = ranked.head(max(NAMED, round(TOP_SHARE * len(ranked)))).dropna(subset=score)
     shrunk, own = top["odds_ratio_shrunk"], top["odds_ratio"]
     is_pulled_outward = (shrunk - own) * (shrunk - 1) > 0
     owes_its_rank = top["borrowed"] & is_pulled_outward

@@ -70,9 +70,9 @@ def _survival(checks: pd.DataFrame, is_whole: bool, gap: GapFinding) -> str:
     if not gap.is_clear:
         # A bound is the gap at its most adverse, so one that is clear is no evidence of a gap.
         if not estimates:
-            return f"No check{which} changes that verdict."
+            return f"No check{which} finds a clear gap either."
         told = [f"{line['title']} ({_size(line, gap.points)})" for line in estimates]
-        return f"The verdict would change {wording.listed(told)}."
+        return f"The gap would be clear {wording.listed(told)}."
     if failed.empty:
         every = f"all {counted(len(checks), 'check')}" if len(checks) > 1 else "the one check"
         return f"The gap survives {every}{which}."

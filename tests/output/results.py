@@ -2,10 +2,8 @@
 
 import io
 import json
-import re
 from dataclasses import replace
 from functools import cache
-from itertools import zip_longest
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -174,14 +172,3 @@ def mapped(result):
 
 def read_csv(content):
     return pd.read_csv(io.BytesIO(content), keep_default_na=False, na_values=[""])
-
-
-def embedded(page):
-    return json.loads(re.search(rb'<script id="data"[^>]*>(.*?)</script>', page, re.DOTALL)[1])
-
-
-def rows_of(page, group=0):
-    """Return the rows of a report, as its scripts read them."""
-    columns, texts = (embedded(page)["groups"][group][key] for key in ("columns", "texts"))
-    rows = [dict(zip(columns, row, strict=True)) for row in zip_longest(*columns.values())]
-    return [row | {name: texts[name][row[name]] for name in texts} for row in rows]

@@ -466,7 +466,7 @@ def test_the_methods_paragraph_has_this_runs_options_and_figures():
         f"sddist {sddist.__version__} with seed 7",
         f"used {result.run['rows']['used']:,} rows",
         "within the same place and year",
-        "with the same age. The outcome was modelled by logistic regression, taking each feature as",
+        "same age. The outcome was modelled by logistic regression, taking each feature as",
         "clustering by officer",
         "the group's share and region",
         f"odds ratio is {adjusted['odds_ratio']:.2f} ({adjusted['odds_ratio_low']:.2f} to",

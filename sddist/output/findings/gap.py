@@ -48,10 +48,6 @@ class GapFinding(NamedTuple):
         """The gap, in units of its distance to the end of its interval that is toward zero."""
         return 0 if self.last is None else _clearness(self.last)
 
-    @property
-    def robustness(self) -> str:
-        return self.unmeasured
-
 
 def describe_gap(
     overall: pd.DataFrame, explained: pd.DataFrame, meet: bool, subject: Subject, level: float

@@ -16,7 +16,7 @@ from sddist.design.block import add_by, cell_number, effective_size, renumber
 from sddist.design.hashing import hash_columns
 from sddist.design.sample import counts_and_weights
 from sddist.numerics.arrays import pick, stable_order
-from sddist.numerics.chunks import row_chunks
+from sddist.numerics.chunks import chunks
 from sddist.numerics.links import LOG
 from sddist.numerics.newton import minimise
 from sddist.numerics.problems import Problems
@@ -84,9 +84,9 @@ def sort_cells(training: Training, members: Integers, score: RiskScore | None) -
 
     pooled = [training.lines[order]]
     if score:
-        chunks = row_chunks(len(order))
-        parts = [score.of(pick(records, order[chunk]), pick(rows, chunk)) for chunk in chunks]
-        pooled.append(np.concatenate(parts))
+        parts = chunks(len(order))
+        scores = [score.of(pick(records, order[part]), pick(rows, part)) for part in parts]
+        pooled.append(np.concatenate(scores))
     unit = None
     if records.unit is not None:
         unit_in_cell = hash_columns([records.unit[order], cell], len(cell), 0)
@@ -127,7 +127,7 @@ def efficient_scores(cells: SortedCells, fits: CellFits, candidates: Sequence[Sh
     coefficients = np.pad(fits.coefficients, ((0, 0), (0, len(candidates))))
     gradient = np.zeros_like(coefficients)
     hessian, observed = np.zeros((2, *coefficients.shape, coefficients.shape[1]))
-    for chunk in row_chunks(len(cells.cell)):
+    for chunk in chunks(len(cells.cell)):
         rows = _in_shapes(cells, [*fits.shapes, *candidates], chunk)
         present, starts = np.unique(cells.cell[chunk], return_index=True)
         bounds, every_cell = np.r_[starts, len(rows.outcome)], np.arange(len(present))
@@ -169,7 +169,7 @@ def screen_products(cells: SortedCells, fits: CellFits, factors: Sequence[Shape]
     bounds = [*cells.bounds[cells.first_cells], len(cells.cell)]
     for start, end in pairwise(bounds):
         score, variance = np.zeros_like(promise), np.zeros_like(promise)
-        for chunk in row_chunks(end, start):
+        for chunk in chunks(end, start=start):
             columns = shape_columns(factors, pick(cells.rows, chunk))
             curvature = fits.curvature[chunk]
             centred = columns - curvature @ columns / (curvature.sum() + LEAST_INFORMATION)

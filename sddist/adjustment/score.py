@@ -35,7 +35,7 @@ from sddist.design.algebra import gram, times
 from sddist.design.records import Records
 from sddist.design.sample import QUANTILE_ROWS, Sampler, counts_and_weights, scarcer_rows
 from sddist.numerics.arrays import pick
-from sddist.numerics.chunks import Map, as_task, row_chunks
+from sddist.numerics.chunks import Map, as_task, chunks
 from sddist.numerics.rows import Floats, Integers, Rows
 
 FEWEST_EVENTS = 20  # of the scarcer outcome in each half, for anything to be learned
@@ -60,7 +60,7 @@ class SmoothPart(NamedTuple):
 
     def of(self, rows: Rows) -> Floats:
         predictor = times(rows, self.of_terms)
-        for chunk in row_chunks(len(predictor)):
+        for chunk in chunks(len(predictor)):
             predictor[chunk] += shape_columns(self.shapes, pick(rows, chunk)) @ self.of_shapes
         return predictor
 
@@ -92,7 +92,7 @@ class RiskScore(NamedTuple):
     def of(self, records: Records, rows: Rows) -> Floats:
         """rows: the records', in the user's terms."""
         score = np.empty(len(rows.outcome))
-        for chunk in row_chunks(len(score)):
+        for chunk in chunks(len(score)):
             score[chunk] = self._of_chunk(pick(records, chunk), pick(rows, chunk))
         return score
 

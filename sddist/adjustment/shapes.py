@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from sddist.numerics.arrays import pick
-from sddist.numerics.chunks import row_chunks
+from sddist.numerics.chunks import chunks
 from sddist.numerics.rows import Floats, Integers, Rows
 
 Kind = Literal["line", "hinge", "step"]
@@ -48,7 +48,7 @@ def shape_columns(shapes: Sequence[Shape], rows: Rows) -> Floats:
 def beside_shapes(columns: Floats, shapes: Sequence[Shape], rows: Rows) -> Floats:
     """Return the rows' shapes after some other columns, without a second copy of them all."""
     both = np.empty((len(columns), columns.shape[1] + len(shapes)))
-    for chunk in row_chunks(len(columns)):
+    for chunk in chunks(len(columns)):
         added = shape_columns(shapes, pick(rows, chunk))
         np.concatenate([columns[chunk], added], axis=1, out=both[chunk])
     return both

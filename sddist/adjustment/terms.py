@@ -18,7 +18,7 @@ from sddist.design.encoding import Encoding
 from sddist.design.records import Records
 from sddist.design.sample import effective_weights
 from sddist.numerics.arrays import pick
-from sddist.numerics.chunks import row_chunks
+from sddist.numerics.chunks import chunks
 from sddist.numerics.rows import Flags, Floats, Rows
 
 SHUFFLED_ROWS = 2000  # that show how much each feature matters
@@ -72,7 +72,7 @@ class Adjustment:
         """Return the values of `nonlinear_terms`: (rows, those terms)."""
         columns = np.empty((len(records.outcome), len(self.nonlinear_terms)))
         first_shape = columns.shape[1] - len(self.own_shapes)
-        for chunk in row_chunks(len(columns)):
+        for chunk in chunks(len(columns)):
             rows = pick(linear, chunk)
             if self.score:
                 columns[chunk, 0] = self.score.of(pick(records, chunk), rows)

@@ -3,7 +3,8 @@
 from collections.abc import Callable, Iterable
 from typing import Any, TypeVar
 
-CACHED_ROWS = 8192  # of a few dozen terms
+CHUNK_NUMBERS = 2e5  # in the arrays that are worked on together
+USUAL_TERMS = 24
 
 Value = TypeVar("Value")
 Map = Callable[..., Iterable[Any]]  # like `map`, for pure functions: each call may be a task
@@ -15,5 +16,7 @@ def as_task(map_tasks: Map, function: Callable[..., Value], *arguments: Any) -> 
     return value
 
 
-def row_chunks(end: int, start: int = 0) -> list[slice]:
-    return [slice(first, min(first + CACHED_ROWS, end)) for first in range(start, end, CACHED_ROWS)]
+def chunks(end: int, numbers_each: float = USUAL_TERMS, start: int = 0) -> list[slice]:
+    """Cut a range of items, which are rows unless each is said to hold more or fewer numbers."""
+    step = int(CHUNK_NUMBERS / numbers_each) + 1
+    return [slice(first, min(first + step, end)) for first in range(start, end, step)]

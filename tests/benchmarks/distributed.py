@@ -1,5 +1,6 @@
 """How a run divides between the driver and its workers, and how its graphs grow."""
 
+from functools import partial
 from types import SimpleNamespace
 
 import numpy as np
@@ -15,18 +16,25 @@ from sddist.engine.reading import count_units
 from sddist.engine.spread import Spread
 from sddist.tables.source import PIECE_ROWS
 from tests.benchmarks import tables
-from tests.benchmarks.timing import local_workers, run_rank
+from tests.benchmarks.timing import RELEASE, local_workers, run_rank, take_turns
 
 ROWS, LOCATIONS = 20_000_000, 20_000
-STUDIES = {"without units": tables.WITHOUT_UNITS, "with units": tables.WITH_UNITS}
 
 
 def drivers_share():
-    """The driver's and the scheduler's share of all processor time, with two workers."""
+    """The driver's and the scheduler's share of all processor time, with two workers.
+
+    The last release runs too, without units.
+    """
     folder, _ = tables.in_pieces(ROWS, LOCATIONS)
-    for name, study in STUDIES.items():
-        run = run_rank(folder, study, *local_workers(2, "4GB"))
-        yield f"{name}: {run}"
+    rank = partial(run_rank, folder, *local_workers(2, "4GB"))
+    contenders = {
+        "without units": partial(rank, tables.WITHOUT_UNITS),
+        "with units": partial(rank, tables.WITH_UNITS),
+        "the release": partial(rank, tables.WITHOUT_UNITS, commit=RELEASE),
+    }
+    runs = yield from take_turns(contenders, 1)
+    for name, run in zip(contenders, runs, strict=True):
         share = run.driver_seconds / run.processor_seconds
         yield f"=> {name}: {share:.1%} ({run.driver_seconds:.1f} s). {run.traffic}"
 

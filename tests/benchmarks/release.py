@@ -5,7 +5,14 @@ from tempfile import mkdtemp
 
 from tests.benchmarks import tables
 from tests.benchmarks.timing import RELEASE, SCRATCH, run_rank, take_turns
-from tests.generators import planted
+from tests.generators import places, planted
+
+
+def small():
+    """2,000 rows of CSV in ten locations, whose time is nearly all in starting and ending."""
+    country = places.Country(sites=10, median_rows=200, size_spread=0, share=-0.5)
+    table = tables.write_csv(places.make(country, 1)[0], SCRATCH / "small.csv")
+    yield from _compare(partial(run_rank, table, roles=places.ROLES), 7)
 
 
 def national():

@@ -3,12 +3,13 @@
 from functools import partial
 
 import numpy as np
+import pandas as pd
 from scipy.stats import spearmanr
 
 from sddist.clusters import memory
 from sddist.tables import limits
 from tests.benchmarks import tables
-from tests.benchmarks.timing import local_workers, run_rank, take_turns
+from tests.benchmarks.timing import SCRATCH, local_workers, run_rank, take_turns
 
 
 def two_workers_against_one():
@@ -25,6 +26,14 @@ def two_workers_against_one():
 def twenty_million_rows():
     """20M rows in 20,000 locations, a third of them in one, on two workers of 1 GB."""
     yield from _long_table(20_000_000, tables.WITHOUT_UNITS, "1GB")
+
+
+def twenty_million_lines():
+    """The same rows as one CSV file, which is larger than both workers together."""
+    folder, _ = tables.in_pieces(20_000_000, 20_000)
+    path = tables.write_csv(pd.read_parquet(folder), SCRATCH / "long.csv")
+    run = run_rank(path, tables.WITHOUT_UNITS, *local_workers(2, "1GB"))
+    yield f"=> {path.stat().st_size / 1e9:.1f} GB of text: {run}"
 
 
 def hundred_million_rows():

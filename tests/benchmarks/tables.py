@@ -1,4 +1,4 @@
-"""The benchmarks' synthetic tables, as Parquet in a scratch folder.
+"""The benchmarks' synthetic tables, in a scratch folder.
 
 The long ones take minutes to write. They are kept if SDDIST_BENCHMARK_TABLES names a folder.
 """
@@ -10,6 +10,8 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+from pyarrow import csv
 from scipy.special import expit
 
 from tests.benchmarks.timing import SCRATCH
@@ -29,6 +31,15 @@ class Skipped(Exception):
 
 def stored(table, name="table"):
     table.to_parquet(path := SCRATCH / f"{name}.parquet", row_group_size=50_000)
+    return path
+
+
+def write_csv(table, path):
+    """Write what pandas would, in a tenth of its time. A name that ends in .gz is compressed."""
+    with pa.output_stream(str(path)) as sink:
+        sink.write(f"{','.join(table.columns)}\n".encode())
+        unquoted = csv.WriteOptions(include_header=False, quoting_style="none")
+        csv.write_csv(pa.Table.from_pandas(table, preserve_index=False), sink, unquoted)
     return path
 
 

@@ -19,7 +19,7 @@ import psutil
 from tests.synthetic import ROLES
 
 CHECKOUT = Path(__file__).parents[2]
-RELEASE = "cf5d6f0"  # the last one, which a change may not be much slower than
+RELEASE = "f764434"  # the last one, which a change may not be much slower than
 COMPILE = "import sddist.numerics; sddist.numerics.compile_all()"
 _SCRATCH = TemporaryDirectory(prefix="sddist-benchmarks-")
 SCRATCH = Path(_SCRATCH.name)
@@ -47,15 +47,22 @@ class Process(NamedTuple):
     driver_seconds: float  # of the process alone, which holds the scheduler
     peak_bytes: int  # resident, summed over the process and its workers
     driver_bytes: int  # the process alone
-    ranking: pd.DataFrame
-    stages: dict
-    folder: Path  # the next run of the same commit replaces it
-    traffic: str
+    printed: str
+    # Of a run that writes a result.
+    ranking: pd.DataFrame | None = None
+    stages: dict | None = None
+    folder: Path | None = None  # the next run of the same commit replaces it
+
+    @property
+    def traffic(self):
+        handled = np.array(re.findall(r"handled (\d+) (\d+)", self.printed), int)
+        tasks, sent = handled.reshape(-1, 2).sum(0)
+        return f"{tasks:,} tasks, and {sent / 1e9:.2f} GB fetched from workers."
 
     def __str__(self):
-        stages = ", ".join(f"{name} {seconds:.1f}" for name, seconds in self.stages.items())
-        times = f"{self.seconds:.1f} s, {self.processor_seconds:.1f} processor s"
-        return f"{times}, {self.peak_bytes / 1e9:.2f} GB ({stages})"
+        stages = [f"{name} {seconds:.1f}" for name, seconds in (self.stages or {}).items()]
+        times = f"{self.seconds:.2f} s, {self.processor_seconds:.2f} processor s"
+        return ", ".join([times, f"{self.peak_bytes / 1e9:.2f} GB", *stages])
 
 
 @cache
@@ -79,27 +86,24 @@ def local_workers(workers, limit):
     return "--cluster=local", f"--workers={workers}", f"--memory-limit={limit}"
 
 
-def run_sddist(*arguments, commit=None, **environment):
-    """Time a whole process that writes a result."""
-    for role in "SCHEDULER", "WORKER":
-        environment[f"DASK_DISTRIBUTED__{role}__PRELOAD"] = repr([COUNTING])
-    place = _inside(installed(commit), **environment)
-    out, log = SCRATCH / f"result-{commit}", SCRATCH / "log"
-    command = [sys.executable, "-m", "sddist", *arguments, "--out", out]
+def run_program(*command, **place):
+    """Time a whole process, with those that it starts."""
+    log = SCRATCH / "log"
     with log.open("w") as sink:
         began = time.perf_counter()
         process = psutil.Popen(command, stdout=sink, stderr=sink, **place)
         used, peak, driver_peak = _follow(process)
         seconds = time.perf_counter() - began
     assert process.wait() == 0, log.read_text()
-    ranking = pd.read_parquet(out / "ranking.parquet")
-    assert not (ranking["status"] == "failed").any()
-    stages = json.loads((out / "run.json").read_text())["seconds"]
-    handled = np.array(re.findall(r"handled (\d+) (\d+)", log.read_text()), int).reshape(-1, 2)
-    tasks, sent = handled.sum(0)
-    traffic = f"{tasks:,} tasks, and {sent / 1e9:.2f} GB fetched from workers."
     times = seconds, sum(used.values()), used[process.pid]
-    return Process(*times, peak, driver_peak, ranking, stages, out, traffic)
+    return Process(*times, peak, driver_peak, log.read_text())
+
+
+def run_sddist(*arguments, commit=None, **environment):
+    for role in "SCHEDULER", "WORKER":
+        environment[f"DASK_DISTRIBUTED__{role}__PRELOAD"] = repr([COUNTING])
+    place = _inside(installed(commit), **environment)
+    return run_program(sys.executable, "-m", "sddist", *arguments, **place)
 
 
 def _follow(driver):
@@ -107,7 +111,7 @@ def _follow(driver):
     used, peak, driver_peak, looked = {}, 0, 0, 0
     # Without reaping it, so that its last figures can still be read.
     while not os.waitid(os.P_PID, driver.pid, os.WEXITED | os.WNOWAIT | os.WNOHANG):
-        time.sleep(0.01)
+        time.sleep(0.005)
         if time.perf_counter() < looked + 0.25:
             continue
         looked, sizes = time.perf_counter(), []
@@ -127,9 +131,15 @@ def run_peer(name, *arguments):
     return float(seconds), lines
 
 
-def run_rank(table, *flags, roles=ROLES, **details):
-    options = [f"--{role}={column}" for role, column in roles.items()]
-    return run_sddist("rank", table, *options, *flags, **details)
+def run_rank(table, *flags, roles=ROLES, commit=None, **environment):
+    """Time a whole process that ranks a table, and read its result."""
+    options = [f"--{role.replace('_', '-')}={value}" for role, value in roles.items()]
+    out = SCRATCH / f"result-{commit}"
+    run = run_sddist("rank", table, *options, *flags, "--out", out, commit=commit, **environment)
+    ranking = pd.read_parquet(out / "ranking.parquet")
+    assert not (ranking["status"] == "failed").any()
+    stages = json.loads((out / "run.json").read_text())["seconds"]
+    return run._replace(ranking=ranking, stages=stages, folder=out)
 
 
 def take_turns(contenders, rounds):
@@ -147,7 +157,7 @@ def take_turns(contenders, rounds):
     for name, own in others:
         ratio, in_processor_time = own / standard
         yield (
-            f"=> {name} {own[0]:.1f} s, {first} {standard[0]:.1f} s: {ratio:.2f} times as long "
+            f"=> {name} {own[0]:.2f} s, {first} {standard[0]:.2f} s: {ratio:.2f} times as long "
             f"({in_processor_time:.2f} in processor time)"
         )
     return [own[-1] for own in runs.values()]

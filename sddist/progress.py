@@ -17,7 +17,7 @@ class Stage(NamedTuple):
 
 # In their order, under the names that run.json gives them.
 STAGES = {
-    "survey": Stage("Looking through the table", 10),
+    "profile": Stage("Looking through the table", 10),
     "read": Stage("Reading the rows", 17),
     "follow-up": Stage("Allowing for people lost to follow-up"),
     "adjustment": Stage("Learning how the features predict the outcome", 4),

@@ -59,7 +59,7 @@ def profile_table(
     """
     split = merge = True
     room, labels = 0 if runner.client else spare_bytes, source.roles.parts(source.roles.location)
-    with progress.stage("survey"):
+    with progress.stage("profile"):
         while True:
             bundles = source.bundles(split, merge)
             try:

@@ -1,6 +1,6 @@
 """The first stages of a run, which are all that `check` runs.
 
-source -> survey -> records -> setting aside -> sample -> inspection
+source -> profile -> records -> setting aside -> sample -> inspection
 """
 
 from contextlib import ExitStack, closing
@@ -9,12 +9,12 @@ from typing import NamedTuple
 import pandas as pd
 
 from sddist.clusters import connect, outgrows_threads
-from sddist.clusters.memory import bytes_of_fits
+from sddist.clusters.memory import bytes_of_fits, spare_bytes
 from sddist.design.encoding import Encoding
 from sddist.design.records import Inventory, Records
 from sddist.design.sample import Sampler
 from sddist.engine.graph import Lazy
-from sddist.engine.reading import read_records, survey_table
+from sddist.engine.reading import profile_table, read_records
 from sddist.engine.runner import Runner
 from sddist.engine.sampling import draw_sample
 from sddist.engine.setting_aside import set_aside
@@ -56,22 +56,22 @@ def examine_table(
     """Return the inspection, the records in pieces, and the runner that holds them."""
     atlas = read_atlas(spec)
     runner = _start(source, spec, resources)
-    survey = survey_table(source, spec, runner, progress)
-    shapes = match_shapes(atlas, survey.book.locations.names, survey.book.location_names)
+    profiled = profile_table(source, spec, runner, progress, spare_bytes(spec, source.memory_bytes))
+    shapes = match_shapes(atlas, profiled.book.locations.names, profiled.book.location_names)
 
-    # Nothing is held yet, and only now is it known how large the fits will be.
-    fit_bytes = _bytes_of_fits(survey.book)
+    # No record is held yet, and only now is it known how large the fits will be.
+    fit_bytes = _bytes_of_fits(profiled.book)
     if not runner.client and outgrows_threads(spec, source.memory_bytes, fit_bytes):
         runner = _start(source, spec, resources, fit_bytes)
 
-    census, pieces = read_records(source, survey, spec, runner, progress)
+    census, pieces = read_records(source, profiled, spec, runner, progress)
     odd, of_odd = odd_places(census, spec)
     pieces, inventory = set_aside(pieces, census.inventory, odd, census, runner)
     cells = cover.cells_table(inventory, *cells_by_period(census, inventory), spec)
     of_small = list(cover.warnings(cells, inventory, spec))
     small = cover.small_counts(cells, inventory)
     pieces, inventory = set_aside(pieces, inventory, small, census, runner)
-    ledger = write_ledger(census.tally, inventory, survey.study, census.book)
+    ledger = write_ledger(census.tally, inventory, profiled.study, census.book)
     sampler = Sampler.of(inventory, Encoding.of(inventory), spec.seed)
     sample = draw_sample(pieces, sampler, inventory, runner)
     warnings, doubts = inspect_rows(census, inventory, sample, spec)

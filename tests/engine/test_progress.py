@@ -42,8 +42,8 @@ def test_a_long_run_says_what_it_does_and_how_long_is_left(clock, caplog):
 
 def test_stages_that_will_not_run_are_not_waited_for(clock):
     watched = Progress()
-    watched.ends_with("survey")
-    with watched.stage("survey"):
+    watched.ends_with("profile")
+    with watched.stage("profile"):
         clock[0] = 120
         assert watched.time_left() == ""
         watched.advanced(1, 4)

@@ -44,6 +44,9 @@ BENCHMARKS = {
     "explained": "explained.against_the_truth",
     "overall": "overall.against_the_truth",
     "seeds": "seeds.small_real_tables",
+    "misfits": "misfits.against_the_truth",
+    "amounts": "amounts.against_the_truth",
+    "defence": "defence.against_the_truth",
     "shuffles": "quality.false_alarms_on_real_data",
 }
 

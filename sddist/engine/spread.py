@@ -34,6 +34,10 @@ class Spread:
         summaries = [task(call, shared, block) for block in self.blocks]
         return list(self.runner.compute(together(summaries)))
 
+    def view(self, change: Callable[[Block], Block]) -> "Spread":
+        shared = constant(change)
+        return Spread([task(call, shared, block) for block in self.blocks], self.runner)
+
     def by_unit(self, function: Callable[[Block], UnitSums], factors: Floats) -> UnitMoments:
         shared, buckets = constant(function), -(-len(self.blocks) // BLOCKS_A_BUCKET)
         sums = [task(_unit_sums, shared, block) for block in self.blocks]
@@ -53,8 +57,8 @@ class _ChosenInBlocks:
         sums: Sums = self._total(methodcaller("__call__", queries))
         return sums
 
-    def classify(self, queries: Queries, margin: Floats | float = 0.0) -> Classified:
-        classified: Classified = self._total(methodcaller("classify", queries, margin))
+    def classify(self, queries: Queries) -> Classified:
+        classified: Classified = self._total(methodcaller("classify", queries))
         return classified
 
     def _total(self, question: Callable[[ChosenRows], Any]) -> Any:

@@ -1,51 +1,72 @@
 """The tables of a result. Numbers become names here, and no statistics are done."""
 
-from collections.abc import Mapping, Sequence
+import re
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from sddist import columns
-from sddist.columns import SIGNIFICANT, labelled, named_interval, typed
+from sddist.columns import SIGNIFICANT, for_amounts, labelled, typed
 from sddist.design.encoding import Encoding
 from sddist.design.records import Inventory
 from sddist.inference.estimates import Estimates
-from sddist.inference.estimates.inputs import comparison_number
-from sddist.inference.evidence.odds import PeriodEvidence
+from sddist.inference.estimates.ranking import comparison_number
+from sddist.inference.estimator.figures import GroupFigures
 from sddist.inference.explained import Explained
-from sddist.inference.overall.steps import Overall
 from sddist.numerics.arrays import pick
 from sddist.paper.models import KINDS, Models
+
+# These are fitted as multiples of the table's mean amount, and these of its mean weight too.
+IN_AMOUNTS = re.compile(r"rate_(group|reference|expected)|(raw_|adjusted_)?gap.*|excess.*")
+IN_WEIGHTS = re.compile(r"excess.*")
 
 
 def tabulate(
     ranking: pd.DataFrame,
     estimates: Estimates,
-    overall: Sequence[Overall],
+    figures: Sequence[GroupFigures],
     explained: Sequence[Explained],
-    periods: PeriodEvidence | None,
     models: Models,
     inventory: Inventory,
 ) -> dict[str, pd.DataFrame]:
     """Return the tables by name. `ranking` is `every_comparison`'s."""
-    of_table = _by_group([each.periods for each in overall], inventory)
-    of_places = [] if periods is None else [_periods(periods, ranking, inventory)]
+    tables = {
+        "ranking": (ranking.sort_values("rank", kind="stable"), columns.RANKING),
+        "drivers": (_named(estimates.drivers, inventory), columns.DRIVERS),
+        "curves": (_named(estimates.curves, inventory), columns.CURVES),
+        "summary": (_summary(ranking, estimates, figures, inventory), columns.SUMMARY),
+        "overall": (_by_group([own.steps for own in figures], inventory), columns.OVERALL),
+        "explained": (_by_group([own.parts for own in explained], inventory), columns.EXPLAINED),
+        "periods": (_periods(figures, ranking, inventory), columns.PERIODS),
+        "robustness": (
+            _by_group([own.robustness for own in figures], inventory),
+            columns.ROBUSTNESS,
+        ),
+        "subgroups": (_by_group([own.subgroups for own in figures], inventory), columns.SUBGROUPS),
+    }
     return {
-        "ranking": typed(ranking.sort_values("rank", kind="stable"), columns.RANKING),
-        "drivers": typed(_named(estimates.drivers, inventory), columns.DRIVERS),
-        "curves": typed(_named(estimates.curves, inventory), columns.CURVES),
-        "summary": typed(_summary(ranking, estimates, overall, inventory), columns.SUMMARY),
-        "overall": typed(_by_group([each.steps for each in overall], inventory), columns.OVERALL),
-        "explained": typed(
-            _by_group([each.parts for each in explained], inventory), columns.EXPLAINED
-        ),
-        "periods": pd.concat(
-            [typed(part, columns.PERIODS) for part in (of_table, *of_places)], ignore_index=True
-        ),
+        **{
+            name: typed(_in_own_units(frame, inventory), kinds)
+            for name, (frame, kinds) in tables.items()
+        },
         "exclusions": _exclusions(inventory),
         "models": _models(models, inventory),
     }
+
+
+def _in_own_units(frame: pd.DataFrame, inventory: Inventory) -> pd.DataFrame:
+    """Turn figures into the file's own weights and amounts, and name an amount's ratios so."""
+    frame = frame.copy(deep=False)
+    for pattern, unit in (IN_WEIGHTS, inventory.mean_weight), (IN_AMOUNTS, inventory.mean_amount):
+        for name in filter(pattern.fullmatch, frame.columns):
+            frame[name] = frame[name] * (unit or 1.0)
+    if inventory.mean_amount is None:
+        return frame
+    twins = {for_amounts(name) for name in frame.columns if "odds_ratio" in name}
+    frame = frame.drop(columns=[*twins, "e_value", "e_value_limit"], errors="ignore")
+    return frame.rename(columns=for_amounts)
 
 
 def _named(parts: Sequence[pd.DataFrame], inventory: Inventory) -> pd.DataFrame:
@@ -59,47 +80,48 @@ def _named(parts: Sequence[pd.DataFrame], inventory: Inventory) -> pd.DataFrame:
     )
 
 
-def _by_group(lines: Sequence[Sequence[Mapping[str, Any]]], inventory: Inventory) -> pd.DataFrame:
-    """Join each compared group's lines."""
-    return pd.DataFrame(
-        {"group": name, "reference": inventory.groups[0], **line}
-        for name, of_group in zip(inventory.groups[1:], lines, strict=True)
-        for line in of_group
-    )
+def _by_group(tables: Sequence[Any], inventory: Inventory) -> pd.DataFrame:
+    """Join each compared group's table, which is a list of rows, a dict of columns, or None."""
+    named = zip(inventory.groups[1:], tables, strict=True)
+    parts = [pd.DataFrame(table).assign(group=name) for name, table in named if table]
+    joined = pd.concat(parts, ignore_index=True) if parts else pd.DataFrame()
+    return joined.assign(reference=inventory.groups[0])
 
 
 def _summary(
-    ranking: pd.DataFrame, estimates: Estimates, overall: Sequence[Overall], inventory: Inventory
+    ranking: pd.DataFrame,
+    estimates: Estimates,
+    figures: Sequence[GroupFigures],
+    inventory: Inventory,
 ) -> pd.DataFrame:
-    by_group = len(overall), len(inventory.locations)
+    by_group = len(figures), len(inventory.locations)
     ranked = (ranking["status"] == "ok").to_numpy().reshape(by_group).sum(1)
     discoveries = (ranking["q_value"] < SIGNIFICANT).to_numpy().reshape(by_group).sum(1)
     lines = [
-        [{"locations_differ": False} | estimates.summaries.get(group, {}) | of_table.trend]
-        for group, of_table in enumerate(overall, start=1)
+        [{"locations_differ": False} | estimates.summaries.get(group, {}) | (own.summary or {})]
+        for group, own in enumerate(figures, start=1)
     ]
     return _by_group(lines, inventory).assign(ranked=ranked, discoveries=discoveries)
 
 
-def _periods(periods: PeriodEvidence, ranking: pd.DataFrame, inventory: Inventory) -> pd.DataFrame:
-    """Return the periods of the ranked comparisons."""
-    status = ranking["status"][comparison_number(periods.location, periods.group, inventory)]
-    periods = pick(periods, (status == "ok").to_numpy())
-    (n_reference, n_group), events = periods.rows.sum(2).T, periods.rows[..., 1].T
-    figures = {
-        "location": periods.location,
-        "group": periods.group,
-        "reference": inventory.groups[0],
-        "period": np.take(inventory.periods, periods.period),
-        "n_group": n_group,
-        "n_reference": n_reference,
-        "events_group": events[1],
-        "events_reference": events[0],
-        "rate_group": periods.rate_group,
-        "rate_expected": periods.rate_expected,
-        **named_interval("odds_ratio", np.exp(periods.log_odds_ratio.T)),
-    }
-    return _named([pd.DataFrame(figures)], inventory)
+def _periods(
+    figures: Sequence[GroupFigures], ranking: pd.DataFrame, inventory: Inventory
+) -> pd.DataFrame:
+    """Return the whole table's periods, and then those of the ranked comparisons."""
+    of_table = _by_group([own.periods for own in figures], inventory)
+    if of_table.empty:
+        return of_table
+    of_places = _by_group([own.periods_of_places for own in figures], inventory)
+    parts = [of_table]
+    if len(of_places):
+        group = pd.Index(inventory.groups).get_indexer(pd.Index(of_places["group"]))
+        number = comparison_number(of_places["location"].to_numpy(), group, inventory)
+        of_places = of_places[ranking["status"].to_numpy()[number] == "ok"]
+        parts.append(
+            of_places.assign(location=labelled(inventory.locations, of_places["location"]))
+        )
+    periods = pd.concat(parts, ignore_index=True)
+    return periods.assign(period=np.take(inventory.periods, periods["period"]))
 
 
 def _models(models: Models, inventory: Inventory) -> pd.DataFrame:

@@ -11,8 +11,7 @@ from sddist.columns import labelled
 from sddist.design.records import FEWEST_UNITS, Inventory
 from sddist.design.status import has_papers_fits, loses_a_side, loses_rows
 from sddist.inference.estimates import Estimates
-from sddist.inference.estimates.inputs import comparison_number
-from sddist.inference.estimates.ranking import reranked_by_sdd
+from sddist.inference.estimates.ranking import comparison_number, reranked_by_sdd
 from sddist.notices import Notice
 from sddist.notices import model as notices
 from sddist.numerics.rows import Integers

@@ -1,6 +1,7 @@
 """P-values, their combination, false-discovery rates and margins of error."""
 
 from collections.abc import Sequence
+from typing import NamedTuple, Self
 
 import numpy as np
 from scipy import special
@@ -11,38 +12,60 @@ from sddist.numerics.rows import Floats
 NEAR_ONE = 0.9  # a p-value of 1 would have infinite weight in the Cauchy combination
 
 
-def upper_tail(statistic: Floats, directions: Floats, freedom: Floats | float = np.inf) -> Floats:
+class Extra(NamedTuple):
+    """A variance that is added to the rows' noise, and is itself an estimate."""
+
+    variance: Floats
+    doubt: Floats  # the sum over its parts of variance^2 / degrees of freedom
+
+    @classmethod
+    def none(cls) -> Self:
+        return cls(np.zeros(1), np.zeros(1))
+
+    def times(self, factor: Floats) -> "Extra":
+        return Extra(self.variance * factor, self.doubt * factor**2)
+
+
+def joint_dof(variance: Floats, dof: Floats, extra: Extra) -> Floats:
+    """Return the degrees of freedom of the two variances' sum (Satterthwaite 1946)."""
+    total = variance + extra.variance
+    with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
+        joint = 1 / ((variance / total) ** 2 / dof + extra.doubt / total**2)
+    return np.where(extra.variance > 0, np.fmax(joint, 1), dof)
+
+
+def upper_tail(statistic: Floats, directions: Floats, dof: Floats | float = np.inf) -> Floats:
     """Chi-squared's, or F's where the variance was estimated with so many degrees of freedom."""
     statistic, some = statistic.clip(0), np.maximum(directions, 1e-9)
-    estimated = special.fdtrc(some, np.minimum(freedom, 1e9), statistic / some)
-    tail = np.where(np.isinf(freedom), special.chdtrc(some, statistic), estimated)
+    estimated = special.fdtrc(some, np.minimum(dof, 1e9), statistic / some)
+    tail = np.where(np.isinf(dof), special.chdtrc(some, statistic), estimated)
     return np.where(directions > 0, tail, 1.0)
 
 
-def critical_value(directions: Floats, freedom: Floats) -> Floats:
+def critical_value(directions: Floats, dof: Floats) -> Floats:
     """Return the statistic whose `upper_tail` is 5%."""
-    is_estimated = np.isfinite(freedom)
+    is_estimated = np.isfinite(dof)
     critical: Floats = special.chdtri(directions, 0.05)
     some = directions[is_estimated]
-    critical[is_estimated] = some * special.fdtri(some, freedom[is_estimated], 0.95)
+    critical[is_estimated] = some * special.fdtri(some, dof[is_estimated], 0.95)
     return critical
 
 
-def margin(variance: Floats, freedom: Floats | float = np.inf) -> Floats:
+def margin(variance: Floats, dof: Floats | float = np.inf) -> Floats:
     """Return half of a 95% interval: the normal's, or Student's."""
-    student = special.stdtrit(np.minimum(freedom, 1e9), 0.975)
-    return np.where(np.isinf(freedom), Z_95, student) * np.sqrt(variance)
+    student = special.stdtrit(np.minimum(dof, 1e9), 0.975)
+    return np.where(np.isinf(dof), Z_95, student) * np.sqrt(variance)
 
 
-def around(estimate: Floats, variance: Floats, freedom: Floats | float = np.inf) -> Floats:
+def around(estimate: Floats, variance: Floats, dof: Floats | float = np.inf) -> Floats:
     """Return an estimate and the ends of Wald's interval: (3, ...)."""
-    half = margin(variance, freedom)
+    half = margin(variance, dof)
     return np.array([estimate, estimate - half, estimate + half])
 
 
-def variance_of_t(freedom: Floats) -> Floats:
-    """Return freedom / (freedom - 2), by which a normal stands in for Student's t."""
-    variance: Floats = 1 / (1 - 2 / freedom.clip(3))
+def variance_of_t(dof: Floats) -> Floats:
+    """Return dof / (dof - 2), by which a normal stands in for Student's t."""
+    variance: Floats = 1 / (1 - 2 / dof.clip(3))
     return variance
 
 

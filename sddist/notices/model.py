@@ -47,15 +47,15 @@ def little_overlap(locations: int, first: list[str], feature: str) -> str:
     return (
         f"The groups' features hardly overlap in {locations:,} of the locations "
         f"({', '.join(first)}{', ...' * (locations > len(first))}), most often in {feature!r}. "
-        "Scores and adjusted gaps there extrapolate."
+        "Scores and adjusted gaps there rest on few rows. Keep those that overlap, with --where."
     )
 
 
 @notice
 def groups_hardly_overlap(feature: str) -> str:
     return (
-        f"The groups' features hardly overlap, above all in {feature!r}. Adjusted figures "
-        "extrapolate."
+        f"The groups' features hardly overlap, above all in {feature!r}. Adjusted figures rest "
+        "on few rows. Keep those that overlap, with --where."
     )
 
 

@@ -41,18 +41,18 @@ def run(
             del pieces  # so that Dask frees each one once it is cut
             stages.finish_partition(blocks)
         anchors = stages.fit_anchors(inventory, blocks, prepared)
-        overall = stages.compare_overall(inventory, blocks, anchors.adjusted)
-        evidence = stages.gather_evidence(inventory, blocks, prepared, anchors.adjusted, overall)
+        figures, gaps, failures = stages.compare_groups(
+            inventory, blocks, prepared, anchors.adjusted
+        )
 
         # These two need no blocks, so they are made while the workers do the paper's fits.
-        setting = stages.describe_setting(inventory, prepared, anchors.adjusted, overall)
+        setting = stages.describe_setting(inventory, prepared, anchors.adjusted)
         aside = ThreadPoolExecutor(1)
         resources.callback(aside.shutdown, wait=False)
-        estimating = aside.submit(estimate, evidence, setting)
-        explaining = aside.submit(stages.explain_gaps, inventory, prepared, overall)
-        failures, periods = evidence.failures, evidence.periods
+        estimating = aside.submit(estimate, figures, gaps, setting)
+        explaining = aside.submit(stages.explain_gaps, inventory, prepared, figures)
         layout, rows = blocks.layout, blocks.plain
-        del evidence, blocks  # the largest values, which go as soon as their last stage ends
+        del gaps, blocks  # the largest values, which go as soon as their last stage ends
         paper = stages.fit_paper(inventory, layout, rows, anchors.plain)
         null_distances = stages.resample_paper(inventory, rows, anchors.plain, bootstrap)
         del rows
@@ -60,14 +60,14 @@ def run(
             estimates, explained = estimating.result(), explaining.result()
 
     ranking = every_comparison(estimates, paper, failures, inventory, spec)
-    tables = tabulate(ranking, estimates, overall, explained, periods, paper.models, inventory)
+    tables = tabulate(ranking, estimates, figures, explained, paper.models, inventory)
     if null_distances is not None:
         tables["ranking"] = with_significance(tables["ranking"], null_distances)
     warnings = [
         *inspection.warnings,
         *of_follow_up,
         *prepared.warnings,
-        *(warning for group in overall for warning in group.warnings),
+        *(warning for group in figures for warning in group.warnings),
         *(warning for group in explained for warning in group.warnings),
         *warnings_of(ranking, estimates, paper, spec),
     ]

@@ -16,7 +16,6 @@ from sddist.design.status import has_papers_fits
 from sddist.engine import paper
 from sddist.engine.arranger import Arranger
 from sddist.engine.bootstrap import null_distances
-from sddist.engine.evidence import gather_evidence
 from sddist.engine.fanout import FanOut
 from sddist.engine.follow_up import FollowedUp, follow_up
 from sddist.engine.graph import Lazy, task
@@ -27,20 +26,17 @@ from sddist.engine.preparation import Prepared, prepare
 from sddist.engine.runner import Runner
 from sddist.engine.spread import Spread
 from sddist.errors import RunError
-from sddist.inference.estimates.curves import Curves
-from sddist.inference.estimates.inputs import Evidence, Setting
-from sddist.inference.evidence.odds_ratio import SlopePrior
-from sddist.inference.evidence.slope_ridge import learn_slope_ridge
+from sddist.inference.estimates.drivers import Curves
+from sddist.inference.estimates.ranking import Setting
+from sddist.inference.estimator.figures import GroupFigures
 from sddist.inference.explained import Explained, explain_gap
-from sddist.inference.overall.steps import Overall, estimate_overall
-from sddist.inference.survey.variance import Sampling
+from sddist.inference.survey import Sampling
 from sddist.numerics.arrays import concatenate
 from sddist.paper.distance import Distances, PaperFits
 from sddist.paper.models import Models
+from sddist.pipeline.comparing import Compared, compare_groups
 from sddist.progress import Progress
 from sddist.spec import Spec
-
-RIDGE_RECORDS = 200_000  # of the sample, from which the slopes' ridge is learned
 
 
 class Blocks(NamedTuple):
@@ -113,33 +109,15 @@ class Stages:
             )
         return Anchors(plain, adjusted)
 
-    def compare_overall(
-        self, inventory: Inventory, blocks: Blocks, pooled: Pooled
-    ) -> list[Overall]:
-        with self.progress.stage("overall"):
-            sampling = self._sampling(inventory)
-            return estimate_overall(blocks.adjusted, inventory, pooled.anchor, sampling)
-
-    def gather_evidence(
-        self,
-        inventory: Inventory,
-        blocks: Blocks,
-        prepared: Prepared,
-        pooled: Pooled,
-        overall: list[Overall],
-    ) -> Evidence:
+    def compare_groups(
+        self, inventory: Inventory, blocks: Blocks, prepared: Prepared, pooled: Pooled
+    ) -> Compared:
         fan, sampling = self._fan_out(inventory, blocks.layout), self._sampling(inventory)
-        with self.progress.stage("gaps"):
-            # Unlike the anchor's, the overall slopes owe nothing to where the groups live.
-            centres = np.array([np.r_[pooled.anchor[0], each.coefficients[1:]] for each in overall])
-            sample, rows = prepared.first_rows(Encoding.of(inventory), RIDGE_RECORDS)
-            prior = SlopePrior(centres, learn_slope_ridge(sample, rows, pooled))
-            return gather_evidence(
-                blocks.adjusted, inventory, pooled, prior, sampling, self.spec, fan
-            )
+        rows = blocks.plain, blocks.adjusted
+        return compare_groups(*rows, inventory, prepared, pooled, sampling, self.spec, fan)
 
     def explain_gaps(
-        self, inventory: Inventory, prepared: Prepared, overall: list[Overall]
+        self, inventory: Inventory, prepared: Prepared, figures: list[GroupFigures]
     ) -> list[Explained]:
         """Split each group's fall from `within_location` to `adjusted`, by the sample."""
         explain = partial(
@@ -151,14 +129,16 @@ class Stages:
             self.spec.seed,
         )
         explained = []
-        for group, figures in enumerate(overall, start=1):
-            _, within, adjusted = (step.get("gap", np.nan) for step in figures.steps)
-            explained.append(explain(group, figures.coefficients, within - adjusted))
+        for group, own in enumerate(figures, start=1):
+            _, within, adjusted = (step.get("gap", np.nan) for step in own.steps)
+            explained.append(
+                explain(group, own.slopes, within - adjusted)
+                if own.slopes is not None
+                else Explained([], [])
+            )
         return explained
 
-    def describe_setting(
-        self, inventory: Inventory, prepared: Prepared, pooled: Pooled, overall: list[Overall]
-    ) -> Setting:
+    def describe_setting(self, inventory: Inventory, prepared: Prepared, pooled: Pooled) -> Setting:
         encoding = Encoding.of(inventory)
         return Setting(
             inventory,
@@ -166,13 +146,15 @@ class Stages:
             encoding,
             pooled.whitening.without(prepared.shared_terms),
             Curves(*prepared.first_rows(encoding), encoding, pooled),
-            tuple(group.cross_location_design_effect for group in overall),
             self.runner.map,
         )
 
     def fit_paper(
         self, inventory: Inventory, layout: Layout, rows: Spread, pooled: Pooled
     ) -> PaperFits:
+        """The paper's score is about classifiers, so an amount has none."""
+        if inventory.mean_amount is not None:
+            return _without_distances(_no_models(len(pooled.anchor)))
         fan = self._fan_out(inventory, layout)
         locations = Locations.of(inventory.rows, has_papers_fits(inventory, self.spec))
         with self.progress.stage("base model"):
@@ -212,3 +194,8 @@ class Stages:
 def _without_distances(base: Models) -> PaperFits:
     none = np.zeros(0, np.int64)
     return PaperFits(base, Distances(none, none, np.zeros(0), np.zeros(0, bool)))
+
+
+def _no_models(terms: int) -> Models:
+    keys, figures = np.zeros((3, 0), np.int64), np.zeros((4, 0))
+    return Models._make([*keys, np.zeros((0, terms)), *figures, np.zeros(0, bool)])

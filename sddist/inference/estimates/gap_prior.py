@@ -12,14 +12,19 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sddist.inference import constants as c
+from sddist.inference.constants import SHARED_VARIANCE
+from sddist.inference.differences.likelihood import GapLikelihood
 from sddist.inference.estimates import mixture
-from sddist.inference.estimates.chunks import Map, chunks, elsewhere
-from sddist.inference.estimates.gap_posterior import Priors, components
-from sddist.inference.evidence.gap_likelihood import GapLikelihood
+from sddist.inference.estimates.score import Priors, components
 from sddist.numerics.arrays import concatenate, pick
+from sddist.numerics.chunks import Map, as_task, chunks
 from sddist.numerics.matrices import dot, trace
 from sddist.numerics.rows import Floats
+
+PRIOR_ROUNDS, SHARED_STEPS = 6, 10  # fixed, so that the result is continuous in the data
+# The prior is learned from 1e7 / terms^2 locations, within these. More would not sharpen it.
+PRIOR_LOCATIONS, PRIOR_NUMBERS = (200, 4000), 1e7
+FIRST_SLOPES_VARIANCE = 0.1  # of the shared gap, over all its slopes, from which the rounds start
 
 
 class SharedGap(NamedTuple):
@@ -29,14 +34,14 @@ class SharedGap(NamedTuple):
 
 def prior_locations(size: int) -> int:
     """Return the most locations that the prior is learned from, for gaps of this many terms."""
-    return int(np.clip(c.PRIOR_NUMBERS / size**2, *c.PRIOR_LOCATIONS))
+    return int(np.clip(PRIOR_NUMBERS / size**2, *PRIOR_LOCATIONS))
 
 
-def learn_prior(gaps: GapLikelihood, each: Map = map) -> tuple[Priors, SharedGap]:
+def learn_prior(gaps: GapLikelihood, map_tasks: Map = map) -> tuple[Priors, SharedGap]:
     """Past `prior_locations`, an even sample gives one prior for all."""
     count, size = gaps.diagonal.shape
     stride = -(-count // prior_locations(size))
-    priors, shared, weights = elsewhere(each, _learn, pick(gaps, slice(None, None, stride)))
+    priors, shared, weights = as_task(map_tasks, _learn, pick(gaps, slice(None, None, stride)))
     if stride > 1:
         variances = _level_and_slope(shared.covariance[0, 0], trace(shared.covariance), size)
         priors = Priors(shared.mean[None], variances[None], weights[None])
@@ -47,12 +52,12 @@ def _learn(gaps: GapLikelihood) -> tuple[Priors, SharedGap, Floats]:
     """Alternate between the shared gap, given the memberships, and the weights, given it."""
     count, size = gaps.diagonal.shape
     weights = broad = mixture.broad_weights()
-    slope_variance = 0.1 / size
+    slope_variance = FIRST_SLOPES_VARIANCE / size
     membership = np.broadcast_to(broad, (count, *broad.shape))
     cuts = chunks(count, size**2 + broad.size)
     parts = [pick(gaps, cut) for cut in cuts]
     about_shared = [_SharedLikelihood(part, broad) for part in parts]
-    for _ in range(c.PRIOR_ROUNDS):
+    for _ in range(PRIOR_ROUNDS):
         averaged = map(_SharedLikelihood.averaged, about_shared, [membership[k] for k in cuts])
         vectors, precisions = zip(*averaged, strict=True)
         vector = np.sum([part.sum(0) for part in vectors], 0)
@@ -73,16 +78,16 @@ def _learn(gaps: GapLikelihood) -> tuple[Priors, SharedGap, Floats]:
 
 
 def _with_own_prior(vector: Floats, precision: Floats, variance: float) -> tuple[float, Floats]:
-    """Add the shared gap's prior, N(0, diag(SHARED_LEVEL_VARIANCE, variance ...)), to a precision.
+    """Add the shared gap's prior, N(0, diag(SHARED_VARIANCE, variance ...)), to a precision.
 
     The slopes' variance is estimated by EM, as their mean posterior square: noise is not shared.
     """
     # With the level integrated out, one rotation serves every step.
-    on_level = precision[0, 1:] / (precision[0, 0] + 1 / c.SHARED_LEVEL_VARIANCE)
+    on_level = precision[0, 1:] / (precision[0, 0] + 1 / SHARED_VARIANCE)
     values, axes = np.linalg.eigh(precision[1:, 1:] - np.outer(on_level, precision[0, 1:]))
     rotated = (vector[1:] - on_level * vector[0]) @ axes
-    for _ in range(c.SHARED_STEPS):
-        prior = np.r_[c.SHARED_LEVEL_VARIANCE, [variance] * len(values)]
+    for _ in range(SHARED_STEPS):
+        prior = np.r_[SHARED_VARIANCE, [variance] * len(values)]
         spread = 1 / (values + 1 / prior[1:])
         variance = ((spread * rotated) ** 2 + spread).sum() / max(len(values), 1)
     return variance, precision + np.diag(1 / prior)

@@ -14,11 +14,12 @@ import pandas as pd
 from scipy import sparse, special
 
 from sddist.design.records import Peer
-from sddist.inference.constants import ODDS_RATIO_RIDGE, SHARED_LEVEL_VARIANCE
+from sddist.inference.constants import ODDS_RATIO_RIDGE, SHARED_VARIANCE
 from sddist.numerics.rows import Floats, Integers
 
 # A descriptor's variance is guessed at this, and the guess counts as one more of its columns.
 GUESSED_VARIANCE = 0.1**2
+LEAST_SHARE = 1e-12  # of what is known of a centre, that the other locations have
 
 
 class Centres(NamedTuple):
@@ -33,7 +34,7 @@ class Descriptors(NamedTuple):
 
     column: Integers  # (n, descriptors)
     value: Floats  # (n, descriptors)
-    intercept_variance: float = SHARED_LEVEL_VARIANCE
+    intercept_variance: float = SHARED_VARIANCE
 
     @classmethod
     def none(cls, count: int) -> Self:
@@ -85,7 +86,7 @@ class Descriptors(NamedTuple):
         coefficients = covariance @ (design.T @ vector)
         pairs = covariance[self.column[:, :, None], self.column[:, None]]
         with_own = np.einsum("ni,nij,nj->n", self.value, pairs, self.value)
-        of_others = (1 - with_own * precision).clip(1e-12)
+        of_others = (1 - with_own * precision).clip(LEAST_SHARE)
         mean = (design @ coefficients - with_own * vector) / of_others
 
         # MacKay's (1992) update: the squared coefficients, over how many the data determine.

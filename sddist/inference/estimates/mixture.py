@@ -3,23 +3,30 @@
 import numpy as np
 from scipy import special
 
-from sddist.inference.constants import BROAD_LOCATIONS, MIXTURE_STEPS, SCALES
+from sddist.inference.constants import BROAD_LOCATIONS, SCALES
 from sddist.numerics.rows import Floats, Integers
+
+MIXTURE_STEPS = 40  # fixed, so that the result is continuous in the data
+# The broad prior's log-normals, each a median and the standard deviation of its log: of a gap's
+# size, and of how many times larger its slopes are than its intercept, when it is spread.
+BROAD_SIZE, BROAD_SPREAD = (0.4, 1.2), (3.0, 0.35)
+BROAD_CHANCES = 0.5, 0.2, 0.15, 0.15  # spread over the terms, intercept alone, no gap, any shape
 
 
 def broad_weights() -> Floats:
-    """Return the prior that a lone location gets: (slopes' scales, level's scales).
-
-    Sizes are log-normal round 0.4, and a gap is most often spread over the terms.
-    """
-    level, slopes = np.meshgrid(*[SCALES.clip(SCALES[1] / 1.5)] * 2)
-    size = np.exp(-((np.log(np.hypot(level, slopes) / 0.4) / 1.2) ** 2) / 2)
-    spread = np.exp(-((np.log(slopes / level / 3) / 0.35) ** 2) / 2)
+    """Return the prior that a lone location gets: (slopes' scales, intercept's scales)."""
+    above_zero = SCALES.clip(SCALES[1] / 1.5)  # a log-normal needs a small size in place of none
+    intercept, slopes = np.meshgrid(above_zero, above_zero)
+    size = _log_normal(np.hypot(intercept, slopes), *BROAD_SIZE)
+    spread = _log_normal(slopes / intercept, *BROAD_SPREAD)
     none = SCALES == 0
     shapes = size * spread, size * none[:, None], none[:, None] * none * 1.0, size
-    chances = 0.5, 0.2, 0.15, 0.15  # spread, in the level alone, no gap, any shape
-    weights: Floats = np.average(normalised(np.array(shapes)), axis=0, weights=chances)
-    return weights
+    return np.average(normalised(np.array(shapes)), axis=0, weights=BROAD_CHANCES)
+
+
+def _log_normal(values: Floats, median: float, deviation: float) -> Floats:
+    """Return the density of the values' logs, up to a constant."""
+    return np.exp(-((np.log(values / median) / deviation) ** 2) / 2)
 
 
 def normalised(weights: Floats) -> Floats:

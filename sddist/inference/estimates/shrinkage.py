@@ -12,18 +12,27 @@ from typing import NamedTuple
 import numpy as np
 from scipy import special
 
-from sddist.inference.constants import SCALES, TAIL
+from sddist.inference.constants import ALLOWANCE, SCALES, TAIL
 from sddist.inference.estimates import mixture
-from sddist.inference.estimates.chunks import chunks
 from sddist.inference.estimates.like_places import Centres, Descriptors
-from sddist.inference.likelihoods import LARGEST_LOG_RATIO, Likelihoods
+from sddist.inference.likelihoods import (
+    LARGEST_LOG_RATIO,
+    Likelihoods,
+    Parameter,
+    homogeneity_p,
+    p_value_against,
+)
+from sddist.inference.significance import bonferroni, variance_of_t
 from sddist.numerics.arrays import concatenate, pick
+from sddist.numerics.chunks import chunks
 from sddist.numerics.roots import increasing_root
 from sddist.numerics.rows import Floats
 
+NUMBERS_EACH = 50  # of a location, while its interval is found
 POINTS, WEIGHTS = np.polynomial.hermite_e.hermegauss(5)
 # The centres have settled when they move by less than this share of their standard errors.
 SETTLED, MOST_ROUNDS = 0.05, 60
+LEAST_VARIANCE = 1e-12  # of a component's posterior, which rounding could leave negative
 FULL_STEPS = 15  # later rounds go half way
 FIRST_SCALE = 0.3  # of the departures, for the regression that the rounds start from
 
@@ -87,6 +96,50 @@ class Shrinkage(NamedTuple):
     converged: bool
 
 
+class Across(NamedTuple):
+    posterior: Posterior
+    interval: Floats  # (n, 3): the posterior mean, and the central 95%
+    own_share: Floats
+    typical: Centres  # the typical location's value, as the others imply it
+    typical_p: Floats  # (n,): the test of that value, on the location's own rows
+    differ_p: float  # the test of one value everywhere: by Cochran's Q, and by the most extreme
+    converged: bool
+
+
+def across_locations(
+    parameter: Parameter, descriptors: Descriptors, cross_location_effect: float
+) -> Across:
+    """The typical value is the centre of a prior without descriptors.
+
+    The mixture takes outliers into its wide components, so gaps that all go one way do not pull it.
+    """
+    count = len(parameter.dof)
+    likelihoods = parameter.likelihood.discounted(variance_of_t(parameter.dof))
+    like = shrink(likelihoods, descriptors)
+    plain = shrink(likelihoods, Descriptors.none(count))
+    typical = plain.posterior.centres
+    typical = typical._replace(variance=cross_location_effect * typical.variance)
+
+    cuts = chunks(count, NUMBERS_EACH)
+    arguments = (
+        [pick(value, cut) for cut in cuts] for value in (like.posterior, parameter, typical)
+    )
+    interval, typical_p = map(np.concatenate, zip(*map(_read_off, *arguments), strict=True))
+    of_all = homogeneity_p(likelihoods, allowance=ALLOWANCE)
+    differ_p = bonferroni([of_all, count * typical_p.min()]) if of_all >= 0 else np.nan
+    converged = like.converged and plain.converged
+    own_share = like.posterior.own_share
+    if count == 1:  # with nothing to borrow from, a location keeps its own figures
+        interval, own_share = np.column_stack(parameter.own[:3]), np.ones(1)
+    return Across(like.posterior, interval, own_share, typical, typical_p, differ_p, converged)
+
+
+def _read_off(
+    posterior: Posterior, parameter: Parameter, typical: Centres
+) -> tuple[Floats, Floats]:
+    return posterior.interval(), p_value_against(parameter.likelihood, *typical, parameter.dof)
+
+
 def shrink(likelihoods: Likelihoods, descriptors: Descriptors) -> Shrinkage:
     """Alternate between the mixture's weights, given the centres, and the centres, given them."""
     count = len(likelihoods.centre)
@@ -142,7 +195,7 @@ def integrate(likelihoods: Likelihoods, centres: Centres) -> Components:
     return Components(
         largest + np.log(total * deviation / np.sqrt(variance)),
         mean,
-        (mass * (points - mean) ** 2).sum(0).clip(1e-12),
+        (mass * (points - mean) ** 2).sum(0).clip(LEAST_VARIANCE),
         (mass * score).sum(0),
         (mass * information).sum(0).clip(0),
     )

@@ -21,7 +21,7 @@ from sddist.inference.explained.risks import fit_risks
 from sddist.inference.explained.variance import variance_of_parts
 from sddist.inference.explained.walk import walk_pairs
 from sddist.inference.significance import margin
-from sddist.inference.survey.variance import Sampling
+from sddist.inference.survey import Sampling
 from sddist.notices import Notice
 from sddist.notices import adjustment as notices
 from sddist.numerics.rows import Floats
@@ -46,7 +46,7 @@ def explain_gap(
 
     coefficients: the adjusted step's, in the adjustment's terms. Its intercept is not used.
     """
-    adjustment = adjustment or Adjustment(Encoding.of(inventory))
+    adjustment = (adjustment or Adjustment(Encoding.of(inventory))).averaged()
     features = list(adjustment.encoding.features)
     if not features or not np.isfinite([total, *coefficients[1:]]).all():
         return Explained([], [])
@@ -59,15 +59,13 @@ def explain_gap(
     pairs = draw_pairs(records, place, len(features), random)
     walk = walk_pairs(records, risks, pairs, random)
     sampled_share = counts_and_weights(sample)[0].sum() / inventory.rows.sum()
-    variance, degrees_of_freedom = variance_of_parts(
-        records, place, risks, pairs, walk, sampling, sampled_share
-    )
+    variance, dof = variance_of_parts(records, place, risks, pairs, walk, sampling, sampled_share)
 
     estimates = walk.changes.mean(0)
     remainders = _share_out(total - estimates.sum(), np.abs(estimates))
     gaps = estimates + remainders
     # Nothing says that the remainder was shared rightly, so each share counts as an error too.
-    margins = margin(variance + remainders**2, degrees_of_freedom)
+    margins = margin(variance + remainders**2, dof)
     figures = np.column_stack([gaps, gaps - margins, gaps + margins]).tolist()
     parts = [
         {"feature": features[j], **dict(zip(interval("gap"), figures[j], strict=True))}
@@ -78,6 +76,6 @@ def explain_gap(
 
 
 def _share_out(remainder: float, sizes: Floats) -> Floats:
-    sizes = sizes + 1e-300  # equal shares, if every part is zero
+    sizes = sizes if sizes.any() else np.ones_like(sizes)
     shares: Floats = remainder * (sizes / sizes.sum())
     return shares

@@ -8,7 +8,6 @@ b and the nonlinear terms' coefficients come from the whole table. The intercept
 from typing import NamedTuple
 
 import numpy as np
-from scipy import special
 
 from sddist.adjustment.intercepts import Intercepts
 from sddist.adjustment.terms import Adjustment
@@ -67,9 +66,9 @@ def fit_risks(records: Records, adjustment: Adjustment, coefficients: Floats) ->
     nonlinear = adjustment.nonlinear_columns(records, rows) @ function.of_nonlinear
     offset, weight = times(rows, function.of_linear) + nonlinear, rows.sample_weight
 
-    rate = (weight @ rows.outcome + 0.5) / (weight.sum() + 1)
+    rate = (weight @ rows.outcome + 0.5) / (weight.sum() + 1)  # half a row keeps it finite
     intercepts, cell = Intercepts.of(records, adjustment.periods)
-    intercepts = intercepts.raised(special.logit(rate) - np.average(offset, weights=weight))
+    intercepts = intercepts.raised(rows.link.predictor(rate) - np.average(offset, weights=weight))
     for _ in range(MOST_ROUNDS):
         before = intercepts.values
         intercepts, _, curvature = intercepts.improved(rows, cell, offset)

@@ -6,23 +6,23 @@ Both are sums of the records' influences, so units and strata count as they do e
 """
 
 import numpy as np
-from scipy import sparse, special
 
 from sddist.adjustment.shapes import with_numeric
 from sddist.design.algebra import gram, sums_by, times
-from sddist.design.block import add_by
+from sddist.design.block import add_by, effective_size
 from sddist.design.records import Records
 from sddist.design.sample import counts_and_weights
 from sddist.design.units import UnitSums, moments_of
+from sddist.inference.estimator.shared import possible_mean
 from sddist.inference.explained.pairs import Pairs
 from sddist.inference.explained.risks import Risks
 from sddist.inference.explained.walk import Walk
-from sddist.inference.survey.variance import Sampling, corrected, stratum_factors, unit_variance
+from sddist.inference.survey import Sampling, corrected, stratum_factors, unit_variance
 from sddist.numerics.arrays import pick
 from sddist.numerics.rows import Floats, Integers, Rows
 
-SLOPE_RIDGE = 0.05  # finite, though wide, where two features say the same
-INTERCEPT_RIDGE = 1.0
+WORKING_RIDGE = 0.05  # finite, though wide, where two features say the same
+INTERCEPT_RIDGE = 1.0  # as a place's intercept is held in the fit, which bounds a tiny one's pull
 
 
 def variance_of_parts(
@@ -47,14 +47,14 @@ def variance_of_parts(
         count = independent_rows = np.ones_like(count)
 
     deviations = (walk.changes - walk.changes.mean(0)) / len(pairs.group)
-    influences = _add_rows(pairs.group, deviations, len(place))
-    influences += _add_rows(pairs.reference, deviations, len(place))
-    by_rows, degrees_of_freedom = _of_sum(influences, records, independent_rows, sampling)
+    influences = add_by(pairs.group, deviations, len(place))
+    influences += add_by(pairs.reference, deviations, len(place))
+    by_rows, dof = _of_sum(influences, records, independent_rows, sampling)
     times_counted = 1 / independent_rows[pairs.group] + 1 / independent_rows[pairs.reference]
     of_case_mix = np.maximum(by_rows + (1 - times_counted) @ deviations**2, by_rows / 2)
     influences = _influences_on_fit(records, place, risks, pairs, walk)
     of_fit, _ = _of_sum(influences, records, count, sampling)
-    return of_case_mix + of_fit, degrees_of_freedom
+    return of_case_mix + of_fit, dof
 
 
 def _influences_on_fit(
@@ -69,14 +69,15 @@ def _influences_on_fit(
     """
     rows, owners = _working_terms(records, risks)
     terms, places = len(owners), int(place[-1]) + 1
-    chance = special.expit(risks.log_odds)
-    curvature = rows.sample_weight * chance * (1 - chance)
+    link = rows.link
+    chance = possible_mean(link, link.mean(risks.log_odds))
+    curvature = rows.sample_weight * link.curvature(chance)
     sums = sums_by(rows, curvature, place, places, terms)
-    means = sums / (sums[:, :1] + 1e-300)
-    information = gram(rows, curvature, terms) - sums.T @ means + SLOPE_RIDGE * np.eye(terms)
+    means = sums / sums[:, :1]
+    information = gram(rows, curvature, terms) - sums.T @ means + WORKING_RIDGE * np.eye(terms)
 
     # At a feature's step its own terms change, and the others are taken to be halfway.
-    before, after = (risk * (1 - risk) / len(risk) for risk in (walk.before, walk.after))
+    before, after = (link.curvature(risk) / len(risk) for risk in (walk.before, walk.after))
     slope, rise = (after + before) / 2, after - before
     group, reference = pick(rows, pairs.group), pick(rows, pairs.reference)
     derivative = owners * (_cross(group, slope, terms) - _cross(reference, slope, terms))
@@ -84,7 +85,7 @@ def _influences_on_fit(
     nonlinear_term, group_term = rows.numeric.shape[1] - 1, rows.numeric.shape[1]
     derivative[nonlinear_term] += (slope * walk.nonlinear_steps).sum(0)
     derivative[group_term] = 0  # the risk is the reference's all the way
-    by_intercept = _add_rows(place[pairs.group], rise, places)
+    by_intercept = add_by(place[pairs.group], rise, places)
 
     direction = np.linalg.solve(information, derivative - means.T @ by_intercept)
     of_place = by_intercept / (sums[:, :1] + INTERCEPT_RIDGE) - means @ direction
@@ -115,7 +116,7 @@ def _of_sum(
     count, weight = counts_and_weights(records)
     if not sampling.has_units:
         sides = (records.group > 0).astype(np.int64)
-        effective_rows = add_by(sides, weight) ** 2 / add_by(sides, weight**2 / count)
+        effective_rows = effective_size(add_by(sides, weight), add_by(sides, weight**2 / count))
         return (1 / independent_rows) @ influences**2, max(effective_rows.min() - 1, 1)
     size = len(weight)
     unit = np.arange(size, dtype=np.uint64) if records.unit is None else records.unit
@@ -125,22 +126,15 @@ def _of_sum(
     )
     sums = UnitSums(np.zeros(size, np.int64), unit, stratum, values)
     moments = moments_of(sums, factors=stratum_factors(sampling.drawn))
-    covariance, degrees_of_freedom = corrected(unit_variance(moments, 1, sampling.drawn), sampling)
-    return np.diag(covariance[0]).clip(0), float(degrees_of_freedom[0])
+    covariance, dof = corrected(unit_variance(moments, 1, sampling.drawn), sampling)
+    return np.diag(covariance[0]).clip(0), float(dof[0])
 
 
 def _cross(rows: Rows, values: Floats, terms: int) -> Floats:
     """Return X' values: (terms, k)."""
     product = np.zeros((terms, values.shape[1]))
     for codes in rows.codes.T:
-        product += _add_rows(codes.astype(np.int64), values, terms)
+        product += add_by(codes.astype(np.int64), values, terms)
     product[0] = values.sum(0)
     product[1 : 1 + rows.numeric.shape[1]] = rows.numeric.T @ values
     return product
-
-
-def _add_rows(label: Integers, values: Floats, labels: int) -> Floats:
-    """Sum the rows of values, (n, k), that have each label: (labels, k)."""
-    n = len(label)
-    sums: Floats = sparse.csc_array((np.ones(n), label, np.arange(n + 1)), (labels, n)) @ values
-    return sums

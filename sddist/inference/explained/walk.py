@@ -7,7 +7,6 @@ in risk at a feature's step is that feature's Shapley value (Strumbelj and Konon
 from typing import NamedTuple
 
 import numpy as np
-from scipy import special
 
 from sddist.adjustment.terms import mix
 from sddist.design.algebra import times
@@ -40,7 +39,8 @@ def walk_pairs(records: Records, risks: Risks, pairs: Pairs, random: np.random.G
     order, after = np.argsort(moment, axis=1), np.empty_like(steps)
     np.put_along_axis(after, order, np.take_along_axis(steps, order, 1).cumsum(1), 1)
     after += risks.log_odds[pairs.reference, None]
-    return Walk(special.expit(after - steps), special.expit(after), nonlinear_steps)
+    link = risks.rows.link
+    return Walk(link.mean(after - steps), link.mean(after), nonlinear_steps)
 
 
 def _nonlinear_steps(records: Records, risks: Risks, pairs: Pairs, moment: Floats) -> Floats:

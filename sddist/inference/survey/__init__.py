@@ -1,1 +1,0 @@
-"""How weights, units and strata change a variance."""

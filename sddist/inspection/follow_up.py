@@ -5,19 +5,21 @@ them, only the events are left, and the rates come out far too high. Late entran
 the usual case, if the period or a feature tells who they are.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 import numpy as np
+from numpy.typing import NDArray
 
 from sddist.adjustment.censoring import LEAST_CHANCE
-from sddist.design.block import add_by
 from sddist.design.records import LOST, Inventory, Records
 from sddist.design.sample import counts_and_weights
-from sddist.errors import InputError
 from sddist.inspection.features import binned
+from sddist.inspection.periods import without_periods
 from sddist.notices import Notice, doubts
 from sddist.numerics.arrays import pick
 from sddist.numerics.rows import Flags, Floats
+from sddist.tables.parsing.cells import spell
+from sddist.tables.records.inventory import Census
 from sddist.tables.records.tally import EVENT, NON_EVENT
 
 FEWEST_LOST = 20  # for rows of one kind to be judged by how few of them were followed
@@ -26,32 +28,14 @@ LEAST_SHARE, FEWEST_STRANDED = 0.03, 75
 MOST_RECORDS = 50_000  # of the sample, whose order is random
 
 
-def refuse_unfinished_periods(sample: Records, periods: Sequence[float]) -> None:
-    if sample.period is None or len(periods) < 2:
-        return
-    count, _ = counts_and_weights(sample)
-    lost, followed = (
-        add_by(sample.period, count * (sample.outcome == y)) for y in (LOST, NON_EVENT)
-    )
-    unfinished = np.flatnonzero((followed < LEAST_CHANCE * lost) & (lost >= FEWEST_LOST))
-    if len(unfinished):
-        listed = ", ".join(f"{periods[period]:.10g}" for period in unfinished.tolist())
-        raise InputError(
-            f"Hardly a row of the period {listed} was followed as far as the horizon, so its risk "
-            "by then is unknown. Use a shorter --horizon, or leave those rows out with --where."
-        )
-
-
-def features_that_tell_follow_up(sample: Records, inventory: Inventory) -> Iterator[Notice]:
-    """Look at each level of a feature, and at each end of a number's range."""
+def feature_tells_follow_up(census: Census, kept: Inventory, sample: Records) -> Iterator[Notice]:
+    """Look at each period, each level of a feature, and each end of a number's range."""
     if sample.time is None:
         return
     records = pick(sample, slice(MOST_RECORDS))
-    count, _ = counts_and_weights(records)
-    numbers, names = {feature.name for feature in inventory.numeric}, []
-    for name, bins, is_absent in binned(records, inventory):
-        label = 3 * bins.astype(np.int64) + records.outcome
-        table = add_by(label, count, 3 * (int(bins.max()) + 1)).reshape(-1, 3)
+    numbers, names = {feature.name for feature in kept.numeric}, []
+    for name, bins, is_absent in binned(records, kept):
+        table = _outcomes(records, bins)
         total = table.sum(0)
         stranded = table[_is_unfinished(table, total), LOST].sum()
         if name in numbers:
@@ -60,8 +44,25 @@ def features_that_tell_follow_up(sample: Records, inventory: Inventory) -> Itera
             stranded = ends[_is_unfinished(ends, total), LOST].max(initial=stranded)
         if stranded >= max(LEAST_SHARE * total.sum(), FEWEST_STRANDED):
             names.append(name)
+
+    # Each period has figures of its own, so there it matters however few rows are stranded.
+    if sample.period is not None:
+        table, periods = _outcomes(sample, sample.period, len(kept.periods)), np.array(kept.periods)
+        if (is_unfinished := _is_unfinished(table, table.sum(0))).any():
+            listed = list(map(spell, periods[is_unfinished].tolist()))
+            remedy = without_periods(periods, is_unfinished, census.book)
+            yield doubts.feature_tells_follow_up(sorted(names), listed, remedy)
+            return
     if names:
         yield doubts.feature_tells_follow_up(sorted(names))
+
+
+def _outcomes(records: Records, kind: NDArray[np.integer], fewest_kinds: int = 0) -> Floats:
+    """Count the rows: (kinds, outcomes)."""
+    kinds, outcomes = max(int(kind.max()) + 1, fewest_kinds), LOST + 1
+    label = outcomes * kind.astype(np.int64) + records.outcome
+    counts = np.bincount(label, counts_and_weights(records)[0], kinds * outcomes)
+    return counts.reshape(kinds, outcomes).astype(float)
 
 
 def _is_unfinished(rows: Floats, total: Floats) -> Flags:

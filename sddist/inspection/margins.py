@@ -25,7 +25,9 @@ from sddist.tables.records.tally import (
 )
 
 MOST_LABELS = 30  # of the group's column, the commonest, that are looked at
-SURE_Z = 3.0  # standard errors that are taken off a difference before it is judged
+TAIL = 1e-4  # beyond each end of an interval, of which only the nearer end is judged
+FAR_SPREADS = 6
+MEDIAN_DEVIATION = 0.6745  # of the standard normal
 SLIGHT_SHARE = 0.01  # of blanks: any smaller share is as good as this one
 COMMON_SHARE = 0.05  # of the rows, for a group's absence to matter
 ALL_BUT_ABSENT = 0.1  # of a group's usual share
@@ -54,6 +56,14 @@ class Measure(NamedTuple):
         mean, square = moments[1:] / np.maximum(rows, 1)
         spread = rows @ (square - mean**2).clip(0) / max(rows.sum(), 1)
         return cls(sign, mean, spread / np.maximum(rows, 1), rows)
+
+    def bounds(self) -> Floats:
+        """Return the values' intervals: (2, places). A share's is Clopper and Pearson's."""
+        if self.part is None:
+            return self.value + np.outer([1, -1], special.ndtri(TAIL) * np.sqrt(self.variance))
+        rest = self.rows - self.part
+        least = special.betaincinv([self.part, rest], [rest + 1, self.part + 1], TAIL)
+        return special.logit(np.nan_to_num(least)) * [[1], [-1]]
 
     def plain(self, value: float) -> float:
         """Return a value as people would say it: a share, or a geometric mean."""
@@ -122,10 +132,9 @@ class Margins:
         commonest = np.argsort(-sizes, kind="stable")[: min(MOST_LABELS, np.count_nonzero(sizes))]
         column = np.full(len(sizes), len(commonest))
         column[commonest] = range(len(commonest))
-        sums = census.tally.unknown and replace(
-            census.tally.unknown, key=census.tally.unknown.key // SIZES
-        )
-        unknown = np.zeros((2, size)) if sums is None else by_place(sums)
+        unknown: Floats = np.zeros((2, size))
+        if sums := census.tally.unknown:
+            unknown = by_place(replace(sums, key=sums.key // SIZES))
         return cls(
             labels=tuple(names[code] for code in commonest),
             of_label=table(column[label], len(commonest) + 1)[:, :-1],

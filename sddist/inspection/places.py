@@ -12,32 +12,31 @@ from scipy import special
 
 from sddist.design.records import FEWEST_UNITS, Inventory, SetAside
 from sddist.design.status import has_both_groups, leaves_a_comparison
+from sddist.inspection.labels import labels_of, split_labels
 from sddist.inspection.margins import (
     ALL_BUT_ABSENT,
     COMMON_SHARE,
+    FAR_SPREADS,
+    MEDIAN_DEVIATION,
     SLIGHT_SHARE,
-    SURE_Z,
     Margins,
     Measure,
 )
 from sddist.notices import Notice, records
 from sddist.notices.table import NAMED
+from sddist.numerics.arrays import pick
 from sddist.numerics.rows import Flags, Floats
 from sddist.spec.reading import Reading
 from sddist.tables.records.inventory import Census
 
 ODD_RECORDS = "odd_records"
-FAR_SPREADS = 6
-# A share of exactly none or all is the very mark of a habit, so less will do: it must be this
-# unlikely even in a location that is so many spreads out.
-NONE_OR_ALL_SPREADS, NONE_OR_ALL_CHANCE = 4, 1e-4
+NONE_OR_ALL_SPREADS = 4  # a share of none or all is the very mark of a habit, so less will do
 LEAST_SPREAD = 0.25  # of log-odds, or of logs
 # A few locations say little of the spread, so a wide one is averaged in, as half a location.
 WIDE_SPREAD, WIDE_SPREAD_PLACES = 1.0, 0.5
 FEWEST_PLACES = 3
 FEWEST_EXPECTED = 5  # rows of the rarer kind, for a location's log-odds to be about unbiased
 LEAST_UNIT_RATIO = 10  # amounts differ severalfold by case mix, but by more in another unit
-MEDIAN_DEVIATION = 0.6745  # of the standard normal
 
 
 class Yardstick(NamedTuple):
@@ -95,9 +94,10 @@ def _oddities(margins: Margins, inventory: Inventory) -> Iterator[Oddity]:
         is_far = np.abs(amount.value - usual.typical) > np.log(LEAST_UNIT_RATIO)
         yield Oddity(amount, usual.typical, is_far & (_side(amount, usual) != 0))
 
+    renamed = labels_of(split_labels(margins))
     for group in margins.groups():
         usual = _yardstick(group)
-        if usual and group.plain(usual.typical) >= COMMON_SHARE:
+        if usual and group.label not in renamed and group.plain(usual.typical) >= COMMON_SHARE:
             is_absent = special.expit(group.value) < ALL_BUT_ABSENT * group.plain(usual.typical)
             is_odd = is_absent & (_side(group, usual) < 0)
             yield Oddity(group, usual.typical, is_odd & _compares_others(group.label, inventory))
@@ -126,14 +126,14 @@ def _yardstick(measure: Measure, least_share: float = 0) -> Yardstick | None:
 
 def _side(measure: Measure, usual: Yardstick) -> Floats:
     """Return 1 where a location is surely far above the others, -1 where far below, and else 0."""
-    distance = measure.value - usual.typical
-    is_far = np.abs(distance) - SURE_Z * np.sqrt(measure.variance) > FAR_SPREADS * usual.spread
-    side = np.sign(distance) * (is_far & (measure.rows > 0))
+    spreads = np.full(len(measure.rows), FAR_SPREADS)
     if measure.part is not None:
-        for end, count in ((-1, 0), (1, measure.rows)):
-            log_chance = special.log_expit(end * usual.typical + NONE_OR_ALL_SPREADS * usual.spread)
-            is_unlikely = measure.rows * log_chance < np.log(NONE_OR_ALL_CHANCE)
-            side[(measure.part == count) & is_unlikely] = end
+        spreads[(measure.part == 0) | (measure.part == measure.rows)] = NONE_OR_ALL_SPREADS
+    lower, upper = usual.typical + np.outer([-1, 1], spreads * usual.spread)
+    side = np.zeros(len(spreads))
+    far = np.flatnonzero(((measure.value < lower) | (measure.value > upper)) & (measure.rows > 0))
+    low, high = pick(measure, far).bounds()
+    side[far] = 1.0 * (low > upper[far]) - (high < lower[far])
     return side
 
 

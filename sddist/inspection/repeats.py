@@ -1,22 +1,29 @@
-"""Rows that repeat others, as when a file is given twice or a join multiplies them.
+"""Rows that repeat others: a file given twice, a join that multiplies them, people who return.
 
 Rows with few features repeat by chance, and some studies reuse features on purpose. So there are
-two conditions. The *patterns* of location, group and features repeat beyond chance, and the rows
-of one pattern have one outcome, which independent rows would not.
+two conditions. The *patterns* of location, group and features repeat beyond chance, and the rows of
+one pattern are more alike in their outcome than the features explain. With r each row's residual,
+they then inflate the variance of a group's events by the factor
+
+    1 + sum over pairs of rows in one pattern of r r' / sum over rows of r^2
 """
 
 from collections.abc import Iterator, Mapping
+from functools import cache, partial
 from typing import NamedTuple, Self
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
+from scipy import special
 
 from sddist.design.hashing import Hashes, hash_columns
 from sddist.design.records import Inventory
 from sddist.notices import Notice, doubts
+from sddist.notices.quoting import option
+from sddist.numerics.rows import Flags, Floats
 from sddist.spec.reading import Reading
-from sddist.tables.profile.remedies import with_role
+from sddist.tables.profile.codebook import Codebook
 from sddist.tables.records.decoding import Decoded
 from sddist.tables.records.excerpt import as_bits, row_hashes
 from sddist.tables.records.inventory import Census
@@ -27,52 +34,48 @@ Codes = NDArray[np.intp]
 FEWEST_REPEATS = 30
 LEAST_SHARE = 0.1  # of the rows; fewer repeats hardly narrow an interval
 TIMES_CHANCE = 10
-MOST_DISCORD = 0.25  # of the discord in outcomes that independent rows would show
+LEAST_INFLATION, SURE_Z = 1.15, 3.0
 MOST_COPIES = 4  # that are looked for among rows which also repeat by chance
 TRIED_COLUMNS = 12
 IDENTIFIER_VALUES = 100
+FEWEST_CROSSED_UNITS = 200  # with fewer, the location is crossed in too
+MOST_BINS = 30  # of a number, in the model of the outcome
+SWEEPS = 15
+LEVEL_RIDGE = 1.0  # keeps the effect of a level with one outcome finite
 
 
 class Patterns(NamedTuple):
     """The distinct patterns of some columns within location and group."""
 
+    of_row: Codes
     rows: Codes  # (patterns,)
-    events: NDArray[np.float64]
     location: Codes
-    variance: NDArray[np.float64]  # of an outcome in its location and group
     like_rows: Codes  # of other groups, with the same location and columns
 
     @classmethod
-    def of(cls, rows: Decoded, across_groups: Codes, pattern: Codes) -> Self:
-        location, is_event = rows.role["location"], rows.role["outcome"] == EVENT
-        cell = _codes(location.astype(np.int64) << 16 | rows.role["group"])
-        rate = np.bincount(cell, is_event) / np.bincount(cell)
+    def of(cls, rows: Decoded, across_groups: Codes) -> Self:
+        pattern = _codes(across_groups << 16 | rows.role["group"])
         sizes = np.bincount(pattern)
         member = np.empty(len(sizes), np.intp)
         member[pattern] = np.arange(len(pattern))
-        return cls(
-            rows=sizes,
-            events=np.bincount(pattern, is_event).astype(float),
-            location=location[member],
-            variance=(rate * (1 - rate))[cell[member]],
-            like_rows=np.bincount(across_groups)[across_groups[member]] - sizes,
-        )
+        like_rows = np.bincount(across_groups)[across_groups[member]] - sizes
+        return cls(pattern, sizes, rows.role["location"][member], like_rows)
 
-    def share_outcomes(self, chosen: NDArray[np.bool_]) -> bool:
-        """Tell whether the rows of each chosen pattern all but always have one outcome.
-
-        Of m independent rows with e events, e (m - e) / (m - 1) has the mean m p (1 - p).
-        """
-        chosen = chosen & (self.rows > 1)
-        rows, events = self.rows[chosen], self.events[chosen]
-        expected = rows @ self.variance[chosen]
-        discord = np.sum(events * (rows - events) / (rows - 1))
-        return bool(expected >= 8 and discord <= MOST_DISCORD * expected)
+    def inflation(self, residual: Floats, repetition: "Repetition") -> float:
+        """Return the factor by which the repeats inflate the variance, or 1 if it may be chance."""
+        sums, squares, fourths = (np.bincount(self.of_row, residual**power) for power in (1, 2, 4))
+        products = (sums**2 - squares)[repetition.patterns].sum()
+        null_variance = 2 * (squares**2 - fourths)[repetition.patterns].sum()
+        if products <= SURE_Z * np.sqrt(max(null_variance, 0)):
+            return 1.0
+        is_concerned = np.isin(self.location, self.location[repetition.patterns])
+        return float(1 + products / squares[is_concerned].sum())
 
 
 class Repetition(NamedTuple):
     share: float  # of the rows, that repeat another
-    locations: Codes = np.empty(0, np.intp)  # if only some are concerned
+    patterns: Flags  # that are concerned
+    locations: Codes = np.empty(0, np.intp)  # if only some are
 
 
 def repeated_rows(census: Census, spec: Reading) -> Iterator[Notice]:
@@ -96,24 +99,60 @@ def _repeated_people(rows: Decoded, census: Census, spec: Reading) -> Notice | N
     hashes = {name: _hash(column, seed) for seed, (name, column) in enumerate(codes.items(), 1)}
     agreement = {name: _agreement(column) for name, column in codes.items()}
     of_location = _hash(rows.role["location"], 0)
+    residuals = cache(partial(_residuals, rows, census.book))  # most tables never need them
     for names in _column_sets({name: int(column.max()) + 1 for name, column in codes.items()}):
         across_groups = _codes(sum((hashes[name] for name in names), of_location))
         if len(rows) - across_groups.max() <= FEWEST_REPEATS:
             continue
-        pattern = _codes(across_groups << 16 | rows.role["group"])
-        patterns = Patterns.of(rows, across_groups, pattern)
+        patterns = Patterns.of(rows, across_groups)
         if_independent = float(np.prod([agreement[name] for name in names]))
-        found = _twins(patterns, rows, if_independent) or _lump(patterns)
-        if not found or _units_explain(rows, pattern):
-            continue
-        unit = None if roles.unit else _identifier(rows, codes, pattern)
-        return doubts.repeated_rows(
-            share=found.share,
-            differing=[name for name in codes if _varies(codes[name], pattern)],
-            locations=[inventory.locations[code] for code in found.locations],
-            remedy=unit and with_role("--unit", unit, spec),
-        )
+        for found in (*_twins(patterns, rows, if_independent), *_lumps(patterns)):
+            inflation = patterns.inflation(residuals(), found)
+            if inflation < LEAST_INFLATION or _units_explain(rows, patterns.of_row):
+                continue
+            alike = {name: codes[name] for name in rows.feature if name in names}
+            unit = _unit(rows, alike, patterns.of_row, census.book)
+            return doubts.repeated_rows(
+                share=found.share,
+                differing=[name for name in codes if _varies(codes[name], patterns.of_row)],
+                locations=[inventory.locations[code] for code in found.locations],
+                remedy=None if roles.unit or not unit else _as_unit(unit, census.book, spec),
+                inflation=round(inflation, 1),
+            )
     return None
+
+
+def _residuals(rows: Decoded, book: Codebook) -> Floats:
+    """Return the outcome less its chance in an additive logistic model, which is backfitted.
+
+    It has an effect for each cell, period, level and bin of a number. An amount's outcome here is
+    whether it is above the median, since a few large ones would decide a sum of products.
+    """
+    role = rows.role
+    outcome = role["amount"] > np.median(role["amount"]) if "amount" in role else role["outcome"]
+    factors = [_codes(role["location"].astype(np.int64) << 16 | role["group"])]
+    factors += [_codes(rows.feature[name]) for name in book.categorical]
+    numbers = [rows.feature[name] for name in book.numeric]
+    factors += map(_bins, numbers + ([role["period"]] if "period" in role else []))
+    predictor = np.full(len(rows), special.logit((outcome.sum() + 0.5) / (len(rows) + 1)))
+    effects = [np.zeros(factor.max() + 1) for factor in factors]
+    for _ in range(SWEEPS):
+        for factor, effect in zip(factors, effects, strict=True):
+            chance = special.expit(predictor)
+            gradient = np.bincount(factor, outcome - chance) - LEVEL_RIDGE * effect
+            curvature = np.bincount(factor, chance * (1 - chance)) + LEVEL_RIDGE
+            step = (gradient / curvature).clip(-1, 1)  # Newton's step can overshoot from far away
+            effect += step
+            predictor += step[factor]
+    return outcome - special.expit(predictor)
+
+
+def _bins(values: Floats) -> Codes:
+    """Each value goes by its middle rank, and blanks are a value."""
+    _, which, ties = np.unique(values, return_inverse=True, return_counts=True)
+    if len(ties) <= MOST_BINS:
+        return which
+    return ((ties.cumsum() - ties / 2) * MOST_BINS / len(values)).astype(np.intp)[which]
 
 
 def _column_sets(distinct: Mapping[str, int]) -> list[frozenset[str]]:
@@ -132,7 +171,7 @@ def _agreement(column: Codes) -> float:
     return float(ties @ (ties - 1) / max(len(column) * (len(column) - 1), 1))
 
 
-def _twins(patterns: Patterns, rows: Decoded, if_independent: float) -> Repetition | None:
+def _twins(patterns: Patterns, rows: Decoded, if_independent: float) -> Iterator[Repetition]:
     """Find rows of one location and group that agree far more often than chance would have it.
 
     Chance is how often rows agree across the groups, or else were the columns independent.
@@ -153,15 +192,12 @@ def _twins(patterns: Patterns, rows: Decoded, if_independent: float) -> Repetiti
         by_chance = possible_within * max(across, if_independent * sizes.sum() / len(rows))
         are_many = repeats[chosen].sum() >= max(FEWEST_REPEATS, LEAST_SHARE * sizes.sum())
         are_beyond_chance = sizes @ (sizes - 1) >= TIMES_CHANCE * by_chance
-        if are_many and are_beyond_chance and patterns.share_outcomes(is_chosen):
+        if are_many and are_beyond_chance:
             share = float(repeats[chosen].sum() / sizes.sum())
-            return (
-                Repetition(share, np.flatnonzero(worst)) if chosen is worst else Repetition(share)
-            )
-    return None
+            yield Repetition(share, is_chosen, np.flatnonzero(worst & (chosen is worst)))
 
 
-def _lump(patterns: Patterns) -> Repetition | None:
+def _lumps(patterns: Patterns) -> Iterator[Repetition]:
     """Find far too many patterns that occur exactly k times, among others that repeat by chance.
 
     However the features are distributed, independent rows make the numbers f(k) of such patterns
@@ -175,9 +211,9 @@ def _lump(patterns: Patterns) -> Repetition | None:
         bound = np.sqrt((fewer + 3) * (more + 3) * (copies + 1) / copies)
         is_lump = exactly >= max(FEWEST_REPEATS, 1.25 * bound + 6 * np.sqrt(bound))
         is_large = copies * exactly >= LEAST_SHARE * patterns.rows.sum()
-        if is_lump and is_large and patterns.share_outcomes(patterns.rows == copies):
-            return Repetition(float((copies - 1) * exactly / (copies * exactly + fewer)))
-    return None
+        if is_lump and is_large:
+            share = float((copies - 1) * exactly / (copies * exactly + fewer))
+            yield Repetition(share, patterns.rows == copies)
 
 
 def _units_explain(rows: Decoded, pattern: Codes) -> bool:
@@ -193,14 +229,27 @@ def _varies(column: Codes, pattern: Codes) -> bool:
     return bool(finer.max() - pattern.max() > (len(pattern) - pattern.max()) / 2)
 
 
-def _identifier(rows: Decoded, codes: Mapping[str, Codes], pattern: Codes) -> str | None:
-    """Find a feature of whole numbers or labels that has one value for each set of copies."""
-    for name, values in rows.feature.items():
-        both = _codes(pattern << 32 | codes[name])
-        is_one_to_one = min(codes[name].max(), pattern.max()) >= 0.995 * both.max()
-        if is_one_to_one and np.array_equal(values, np.rint(values)):
-            return name
-    return None
+def _unit(rows: Decoded, alike: Mapping[str, Codes], pattern: Codes, book: Codebook) -> list[str]:
+    """Return an identifier with one value for each pattern, or else all the features that agree."""
+    for name, codes in alike.items():
+        both = _codes(pattern << 32 | codes)
+        is_one_to_one = min(codes.max(), pattern.max()) >= 0.995 * both.max()
+        if is_one_to_one and np.array_equal(rows.feature[name], np.rint(rows.feature[name])):
+            return [name]
+    if _codes(hash_columns(alike.values(), len(rows), 0)).max() >= FEWEST_CROSSED_UNITS:
+        return list(alike)
+    has_places = len(book.locations.names) > 1 and pattern.max() >= FEWEST_CROSSED_UNITS
+    return [*book.roles.parts(book.roles.location), *alike] if alike and has_places else []
+
+
+def _as_unit(columns: list[str], book: Codebook, spec: Reading) -> str:
+    """An identifier is no feature. Features that are crossed stay so only if they are named."""
+    unit = option("--unit", ",".join(columns))
+    if not columns[1:]:
+        return unit if spec.features is None else f"{unit} {option('--exclude', columns[0])}"
+    if spec.features is None:
+        return f"{unit} {option('--features', ','.join(book.roles.features))}"
+    return unit
 
 
 def _multiplied_cells(inventory: Inventory) -> Notice | None:

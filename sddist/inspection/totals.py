@@ -34,6 +34,8 @@ _NAMES_A_TOTAL = re.compile(
 MOST_CELLS, MOST_ENTRIES = 200, 1_000_000  # of a column's table
 MOST_NUMBERS = 200  # a numeric column with more values is no column of codes
 SEARCHED_LEVELS = 60  # among more, only some kinds of total are looked for
+RIVAL_SHARE = 0.5  # of a level's counts, for another to be a second total
+MANY_LEVELS = 8  # among fewer, a level may equal a subtotal by chance
 SURE_BITS = 18  # of agreement, beyond those that the search for it could buy
 
 
@@ -86,7 +88,7 @@ def _total_as_reference(census: Census, spec: Reading) -> str | None:
     inventory, book = census.inventory, census.book
     is_partial = len(book.compared) < len(book.groups.names) and not book.roles.crossed
     reference = inventory.groups[0]
-    if not is_partial or spec.reference or not _NAMES_A_TOTAL.fullmatch(key(reference)):
+    if not is_partial or spec.reference or not _is_named_total(reference):
         return None
     holds_the_others = inventory.events[:, 0] >= inventory.events[:, 1:].sum(1)
     return reference if holds_the_others.mean() >= 0.9 else None
@@ -162,14 +164,37 @@ def _totals(column: LevelCounts) -> set[int]:
     totals = set(_totals_of_neighbours(counts))
     largest = np.argsort(-counts.sum((1, 2)), kind="stable")
     searched = largest[:-2] if len(counts) <= SEARCHED_LEVELS else largest[:3]
+    sizes = counts.sum((1, 2))
     for level in reversed(searched.tolist()):  # so that subtotals are no longer among the others
-        others = np.delete(counts, [level, *totals], axis=0)
-        is_named = bool(_NAMES_A_TOTAL.fullmatch(key(column.labels[level])))
-        if _is_total(counts[level], others, len(searched)) or (
-            is_named and _is_near_sum(counts[level], others)
-        ):
+        # Two totals hide each other, as a nation's with and without one force do. So the others
+        # are also tried without those that are nearly as large as this one.
+        rivals = {one for one in largest[:3].tolist() if sizes[one] >= RIVAL_SHARE * sizes[level]}
+        rivals -= {level, *totals}
+        if _sums_others(column, level, totals, len(searched)):
             totals.add(level)
+        elif rivals and _sums_others(column, level, totals | rivals, len(searched)):
+            totals |= {level} | {rival for rival in rivals if _is_twin(column, rival, level)}
     return totals
+
+
+def _sums_others(column: LevelCounts, level: int, skipped: set[int], tried: int) -> bool:
+    total, others = column.counts[level], np.delete(column.counts, [level, *skipped], axis=0)
+    if len(others) < 2:
+        return False
+    is_named = _is_named_total(column.labels[level])
+    return _is_total(total, others, tried) or (is_named and _is_near_sum(total, others))
+
+
+def _is_twin(column: LevelCounts, level: int, total: int) -> bool:
+    """Tell whether a level that is no part of a total is another total, and not the rest."""
+    halves = np.stack([column.counts[total] / 2] * 2)
+    has_many_parts = len(column.counts) >= MANY_LEVELS
+    is_alike = has_many_parts and _is_near_sum(column.counts[level], halves)
+    return is_alike or _is_named_total(column.labels[level])
+
+
+def _is_named_total(label: str) -> bool:
+    return bool(_NAMES_A_TOTAL.fullmatch(key(label)))
 
 
 def _is_total(total: Floats, others: Floats, tried: int) -> bool:

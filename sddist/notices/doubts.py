@@ -7,6 +7,7 @@ from collections.abc import Mapping, Sequence
 
 from sddist.notices import Notice, notice
 from sddist.notices.quoting import option, quoted
+from sddist.notices.records import Evidence, Sign, against
 from sddist.notices.table import NAMED, features_that
 
 
@@ -20,21 +21,23 @@ def _exclude(names: Sequence[str]) -> str:
 
 @notice
 def repeated_rows(
-    share: float | None, differing: Sequence[str], locations: Sequence[str], remedy: str | None
+    share: float | None,
+    differing: Sequence[str],
+    locations: Sequence[str],
+    remedy: str | None,
+    inflation: float | None = None,
 ) -> str:
     """`differing` are the columns in which the copies differ, and `locations` those concerned."""
     how_many = "Many" if share is None else f"About {share:.0%}"
     where = f" in {quoted(locations)}" if locations else ""
     but_for = f" but for {quoted(differing)}" if differing else ""
-    mend = (
-        f"If they are of one person or case, add {remedy}."
-        if remedy
-        else "Remove the copies from the input, and see that no two files overlap. If they are "
-        "one person's rows, name the column that identifies people as the unit."
-    )
+    noise = f" The variance is {inflation:g} times what it seems." if inflation else ""
+    unit = f"add {remedy}" if remedy else "name the column that identifies people as the unit"
     return (
-        f"{how_many} of the rows{where} repeat another row{but_for}, outcome included, which is "
-        f"far beyond chance. Counted as new evidence, they make noise look like a gap. {mend}"
+        f"{how_many} of the rows{where} repeat another row{but_for}, which is far beyond chance, "
+        "and such rows tend to share their outcome. Counted as new evidence, they make noise look "
+        f"like a gap.{noise} If they are of one person or case, {unit}. If they are copies, remove "
+        "them from the input, and see that no two files overlap."
     )
 
 
@@ -145,10 +148,81 @@ def feature_tells_outcome(names: Sequence[str], by_absence: Sequence[str]) -> st
 
 
 @notice
-def feature_tells_follow_up(names: Sequence[str]) -> str:
+def odd_period(
+    column: str,
+    periods: Sequence[str],
+    worst: str,
+    sign: Sign,
+    own_share: float | None,
+    is_unfinished: bool,
+    remedy: str,
+) -> str:
+    listed = ", ".join(periods) if len(periods) <= NAMED else f"{periods[0]}, ..., {periods[-1]}"
+    evidence = against(*sign, own_share, "the other periods'")
+    if is_unfinished:
+        harm = (
+            "Cases that are still open do that, and a group whose cases take longer then seems to "
+            "have a gap. Give --time and --horizon, or keep the settled periods with"
+        )
+    elif sign[0] in ("weight", "amount"):
+        harm = "It seems to be on another scale, which would distort every figure. If so, add"
+    else:
+        harm = "A change in how records are kept would read as a change in the gap. If it is, add"
     return (
+        f"The records of {column!r} {listed} stand apart: in {worst} the {evidence}. {harm} "
+        f"{remedy}."
+    )
+
+
+def of_period(
+    column: str, periods: list[str], worst: str, found: Evidence, is_unfinished: bool, remedy: str
+) -> Notice:
+    return odd_period(column, periods, worst, found.shareable, found.own, is_unfinished, remedy)
+
+
+@notice
+def split_group(renamed: Mapping[str, str], by_period: bool, remedy: str | None) -> str:
+    pairs = "; ".join(f"{quoted([old])} and {quoted([new])}" for old, new in renamed.items())
+    where = "periods" if by_period else "locations"
+    mend = f"add {remedy}" if remedy else "add their columns together"
+    return (
+        f"Two labels seem to be one group: {pairs}. Each is used only in the {where} where the "
+        f"other is not, so each figure would leave some {where} out. If they are paired rightly, "
+        f"{mend}."
+    )
+
+
+@notice
+def blank_feature(
+    names: Sequence[str], blank_share: Sequence[float] | None, locations: Sequence[str], count: int
+) -> str:
+    """`locations` are some of the `count` whose own gaps the blanks would move."""
+    shares = " and ".join(f"{100 * share:.2g}%" for share in blank_share or ()) or "some"
+    more = f" and {count - len(locations):,} more" if count > len(locations) else ""
+    where = f", above all in {quoted(locations, NAMED)}{more}" if locations else ""
+    return (
+        f"{features_that(names, 'explains', 'explain')} part of the gap, but {shares} of the rows "
+        f"lack {'them' if names[1:] else 'it'}{where}. What is blank cannot be held equal, so those "
+        "rows keep that part, which is enough to move the finding. Compare the complete rows with "
+        "--missing drop."
+    )
+
+
+@notice
+def feature_tells_follow_up(
+    names: Sequence[str], periods: Sequence[str] = (), remedy: str = "--where"
+) -> str:
+    """`periods` are those that tell it too, and `remedy` keeps the others."""
+    of_features = (
         f"{features_that(names, 'tells', 'tell')} how long a row was followed, as a date of entry "
-        "does: at some values, hardly a row reached the horizon. Only their events would count, "
-        f"which raises the rates and distorts the gap. {_exclude(names)}, or use a shorter "
-        "--horizon, or keep only the rows that entered in time with --where."
+        "does: at some values, hardly a row reached the horizon. "
+        if names
+        else ""
+    )
+    of_periods = f"Hardly a row of the period {', '.join(periods)} reached the horizon. "
+    use = "Use" if periods else f"{_exclude(names)}, or use"
+    return (
+        f"{of_features}{of_periods if periods else ''}Only their events would count, which raises "
+        f"the rates and distorts the gap. {use} a shorter --horizon, or keep only the rows that "
+        f"entered in time with {remedy}."
     )

@@ -17,6 +17,9 @@ MEASURED = {
     "weight": "usual weight",
 }
 _NO_SHARES = ("amount", "weight")
+TYPICAL = "the typical location's"
+
+Sign = tuple[str, str, float, bool]  # the sign, the label, the typical figure, and if it is above
 
 
 class Evidence(NamedTuple):
@@ -25,43 +28,46 @@ class Evidence(NamedTuple):
     typical: float
     own: float
 
+    @property
+    def shareable(self) -> Sign:
+        typical = float(f"{self.typical:.3g}")  # a median is one location's own figure
+        return self.sign, self.label, typical, self.own > self.typical
 
-def figure(sign: str, value: float) -> str:
+
+def _figure(sign: str, value: float) -> str:
     if sign in _NO_SHARES:
         return f"{float(f'{value:.3g}'):,.10g}"
     return f"{float(f'{100 * value:.2g}'):.10g}%"
 
 
-def _against_typical(
-    sign: str, label: str, typical: float, is_high: bool, own: float | None
+def against(
+    sign: str, label: str, typical: float, is_high: bool, own: float | None, whose: str = TYPICAL
 ) -> str:
-    stated = "" if own is None else f"{figure(sign, own)}, "
-    # Where most locations have no blanks, their median is half a row's share, which means nothing.
-    usual = "under 1%" if sign.startswith("no_") and typical < 0.01 else figure(sign, typical)
+    stated = "" if own is None else f"{_figure(sign, own)}, "
+    # Where most have no blanks, their median is half a row's share, which means nothing.
+    usual = "under 1%" if sign.startswith("no_") and typical < 0.01 else _figure(sign, typical)
     direction = "above" if is_high else "below"
-    return (
-        f"{MEASURED[sign].format(label)} is {stated}far {direction} the typical location's {usual}"
-    )
+    return f"{MEASURED[sign].format(label)} is {stated}far {direction} {whose} {usual}"
 
 
 @notice
 def records_stand_apart(sign: str, label: str, typical: float, is_high: bool) -> str:
     """A note is shown under any --suppress-below, so it has no figure of the location's own."""
-    return f"Its {_against_typical(sign, label, typical, is_high, None)}."
+    return f"Its {against(sign, label, typical, is_high, None)}."
 
 
 @notice
 def odd_records(
     locations: Sequence[str],
     count: int,
-    signs: Sequence[tuple[str, str, float, bool]],
+    signs: Sequence[Sign],
     own_share: Sequence[float] | None,
     is_kept: bool,
 ) -> str:
     """`locations` are the largest of `count`. Each has its note's fields, and its own figure."""
     own: Sequence[float | None] = own_share or [None] * len(locations)
     found = "; ".join(
-        f"in {name!r} the {_against_typical(*sign, share)}"
+        f"in {name!r} the {against(*sign, share)}"
         for name, sign, share in zip(locations, signs, own, strict=True)
     )
     more = f"; and {count - len(locations):,} more" if count > len(locations) else ""
@@ -75,19 +81,14 @@ def odd_records(
 
 
 def note_of(found: Evidence) -> Notice:
-    return records_stand_apart(*_without_own(found))
+    return records_stand_apart(*found.shareable)
 
 
 def warning_of(named: Sequence[tuple[str, Evidence]], count: int, is_kept: bool) -> Notice:
     return odd_records(
         locations=[name for name, _ in named],
         count=count,
-        signs=[_without_own(found) for _, found in named],
+        signs=[found.shareable for _, found in named],
         own_share=[found.own for _, found in named],
         is_kept=is_kept,
     )
-
-
-def _without_own(found: Evidence) -> tuple[str, str, float, bool]:
-    typical = float(f"{found.typical:.3g}")  # a median is one location's own figure
-    return found.sign, found.label, typical, found.own > found.typical

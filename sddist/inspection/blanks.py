@@ -84,7 +84,7 @@ class Fit(NamedTuple):
         return -self.inverse[:groups, terms] @ scaled
 
     def among(self, rows: Flags) -> tuple[Floats, Floats, Floats]:
-        """Return these rows' share of the information, their gap less the sample's, its variance."""
+        """Return these rows' share of the information, their gap's excess, and its variance."""
         share = rows @ self.information
         divisor = np.where(share > 0, share, np.nan)
         variance = (rows / self.count) @ self.influence**2

@@ -115,7 +115,7 @@ def _jumps(measure: Measure, least_share: float = 0, prefers: int = 0) -> Oddity
     """Cut the series into runs at its jumps, and find the runs that are far from the sound one.
 
     That is the run with most rows, or the highest or lowest if `prefers` is 1 or -1. A jump is far
-    larger than the series' other steps, each net of its noise. Shares under `least_share` are alike.
+    larger than the series' other steps, net of their noise. Shares under `least_share` are alike.
     """
     judged = np.flatnonzero(measure.rows >= FEWEST_ROWS)
     own = pick(measure, judged)
@@ -169,7 +169,7 @@ def _unfinished(rate: Measure, periods: Floats) -> Oddity | None:
 def _extrapolate(when: Floats, values: Floats, then: float) -> tuple[float, float, float]:
     """Return the least-squares line's value then, and what gives a new period's error about it.
 
-    That error is the periods' scatter times sqrt(1 + 1 / n + (then - mean)^2 / sum (when - mean)^2).
+    That error is the scatter times sqrt(1 + 1 / n + (then - mean)^2 / sum (when - mean)^2).
     """
     since, ahead = when - when.mean(), then - when.mean()
     slope = since @ values / (since @ since)
@@ -186,11 +186,12 @@ def _remedy(found: Oddity, periods: Floats, book: Codebook) -> str:
     period = _in_sql(book)
     column = book.roles.named[found.measure.sign]
     factors = np.where(found.is_odd, list(map(_round_factor, found.level - found.usual)), 1)
+    name = sql_name(column)
     cases = " ".join(
-        f"when {period} in {_listed(periods[factors == factor])} then {sql_name(column)} / {factor:.12g}"
+        f"when {period} in {_listed(periods[factors == factor])} then {name} / {factor:.12g}"
         for factor in np.unique(factors[found.is_odd])
     )
-    return option("--derive", f"{column}=case {cases} else {sql_name(column)} end")
+    return option("--derive", f"{column}=case {cases} else {name} end")
 
 
 def without_periods(periods: Floats, is_left_out: Flags, book: Codebook) -> str:

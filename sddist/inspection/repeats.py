@@ -101,12 +101,21 @@ def _repeated_people(rows: Decoded, census: Census, spec: Reading) -> Notice | N
     of_location = _hash(rows.role["location"], 0)
     residuals = cache(partial(_residuals, rows, census.book))  # most tables never need them
     for names in _column_sets({name: int(column.max()) + 1 for name, column in codes.items()}):
-        across_groups = _codes(sum((hashes[name] for name in names), of_location))
+        of_row = sum((hashes[name] for name in names), of_location)
+        across_groups = _codes(of_row)
         if len(rows) - across_groups.max() <= FEWEST_REPEATS:
             continue
         patterns = Patterns.of(rows, across_groups)
         if_independent = float(np.prod([agreement[name] for name in names]))
-        for found in (*_twins(patterns, rows, if_independent), *_lumps(patterns)):
+        twins = [
+            found
+            for found in _twins(patterns, rows, if_independent)
+            if not any(
+                _is_commonplace(found, patterns, of_row - hashes[name], agreement[name], rows)
+                for name in names
+            )
+        ]
+        for found in (*twins, *_lumps(patterns)):
             inflation = patterns.inflation(residuals(), found)
             if inflation < LEAST_INFLATION or _units_explain(rows, patterns.of_row):
                 continue
@@ -195,6 +204,19 @@ def _twins(patterns: Patterns, rows: Decoded, if_independent: float) -> Iterator
         if are_many and are_beyond_chance:
             share = float(repeats[chosen].sum() / sizes.sum())
             yield Repetition(share, is_chosen, np.flatnonzero(worst & (chosen is worst)))
+
+
+def _is_commonplace(
+    found: Repetition, patterns: Patterns, of_others: Hashes, agreement: float, rows: Decoded
+) -> bool:
+    """Tell whether so many rows agree in all the other columns that chance explains the last one.
+
+    Routine cases of one kind crowd together so, but one person's rows stand alone.
+    """
+    coarser = _codes(_codes(of_others) << 16 | rows.role["group"])
+    sizes = patterns.rows[found.patterns], np.bincount(coarser[found.patterns[patterns.of_row]])
+    pairs, coarser_pairs = (float(size @ (size - 1)) for size in sizes)
+    return pairs * (1 - agreement) < TIMES_CHANCE * (coarser_pairs - pairs) * agreement
 
 
 def _lumps(patterns: Patterns) -> Iterator[Repetition]:

@@ -162,14 +162,15 @@ def odd_period(
     if is_unfinished:
         harm = (
             "Cases that are still open do that, and a group whose cases take longer then seems to "
-            "have a gap. Give --time and --horizon, or keep the settled periods with"
+            "have a gap. Keep the settled periods with"
         )
     elif sign[0] in ("weight", "amount"):
         harm = "It seems to be on another scale, which would distort every figure. If so, add"
     else:
         harm = "A change in how records are kept would read as a change in the gap. If it is, add"
+    there = f"in {worst}" if periods[1:] else "there"
     return (
-        f"The records of {column!r} {listed} stand apart: in {worst} the {evidence}. {harm} "
+        f"The records stand apart where {column!r} is {listed}: {there} the {evidence}. {harm} "
         f"{remedy}."
     )
 
@@ -202,9 +203,9 @@ def blank_feature(
     where = f", above all in {quoted(locations, NAMED)}{more}" if locations else ""
     return (
         f"{features_that(names, 'explains', 'explain')} part of the gap, but {shares} of the rows "
-        f"lack {'them' if names[1:] else 'it'}{where}. What is blank cannot be held equal, so those "
-        "rows keep that part, which is enough to move the finding. Compare the complete rows with "
-        "--missing drop."
+        f"lack {'them' if names[1:] else 'it'}{where}. What is blank cannot be held equal, so "
+        "those rows keep that part, which is enough to move the finding. Compare the complete rows "
+        "with --missing drop."
     )
 
 

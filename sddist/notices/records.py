@@ -44,10 +44,11 @@ def against(
     sign: str, label: str, typical: float, is_high: bool, own: float | None, whose: str = TYPICAL
 ) -> str:
     stated = "" if own is None else f"{_figure(sign, own)}, "
-    # Where most have no blanks, their median is half a row's share, which means nothing.
-    usual = "under 1%" if sign.startswith("no_") and typical < 0.01 else _figure(sign, typical)
+    usual = f"{whose} {_figure(sign, typical)}"
+    if sign.startswith("no_") and typical < 0.01:  # it may be half a row's share, and no figure
+        usual = f"{whose}, which is under 1%"
     direction = "above" if is_high else "below"
-    return f"{MEASURED[sign].format(label)} is {stated}far {direction} {whose} {usual}"
+    return f"{MEASURED[sign].format(label)} is {stated}far {direction} {usual}"
 
 
 @notice

@@ -2,6 +2,7 @@
 
 import re
 import shlex
+from itertools import compress
 
 import pytest
 
@@ -30,6 +31,12 @@ def spare(table, **options):
     return {column["name"] for column in inspect(table, **options).ledger["spare_columns"]}
 
 
+def set_aside(inspection):
+    inventory = inspection.inventory
+    is_odd = inventory.left_out.get("odd_records", 0 * inventory.rows).any(1)
+    return tuple(compress(inventory.locations, is_odd))
+
+
 def refusal(table, **options):
     with pytest.raises(sddist.InputError) as refused:
         inspect(table, **options)
@@ -46,3 +53,8 @@ def offered(message, *names):
     assert options.keys() == set(names)
     is_list = {name: OPTIONS[name].many and not OPTIONS[name].commas for name in options}
     return {name: values if is_list[name] else ",".join(values) for name, values in options.items()}
+
+
+def pasted(message):
+    """Return every option that a message offers."""
+    return offered(message, *(name for name, _ in re.findall(_OFFER, str(message))))

@@ -6,9 +6,9 @@ import pytest
 
 import sddist
 from sddist.tables.records import excerpt
-from tests.generators import habits, traps
+from tests.generators import habits, records, traps
 from tests.generators.habits import PEOPLE, counts, noise, people, with_score, with_total
-from tests.inspection.looks import doubts, inspect, offered, refusal, warnings
+from tests.inspection.looks import doubts, inspect, offered, pasted, refusal, warnings
 from tests.synthetic import ROLES
 
 COARSE, CELLS = people(6, 4_000, 12), counts(7, 12)
@@ -73,6 +73,34 @@ def test_rows_that_repeat_for_other_reasons(seed):
         assert not doubts(sound)
 
 
+def test_people_who_return():
+    case = records.visits_without_id(1)
+    table = case.table[case.table["site"] < "P10"]
+    older = table.assign(age=table["age"] + table.groupby(["height", "bmi", "age"]).cumcount())
+    for visits, roles in (
+        (older, {}),
+        (table, {"features": None, "exclude": ""}),
+        (table.assign(event=table["event"] + noise(table)), {"outcome": None, "amount": "event"}),
+    ):
+        options = case.options | roles
+        doubt = doubts(visits, **options)["repeated_rows"]
+        assert doubt.fields["inflation"] > 1.5
+        mended = inspect(visits, **options | pasted(doubt))
+        assert not mended.doubts and len(mended.inventory.numeric) == 3
+
+
+def test_routine_cases_are_no_repeats():
+    """One group's cases crowd into a few kinds, which each place treats in its own way."""
+    rng, table = np.random.default_rng(0), people(0, 8_000, 4)
+    is_routine = table["race"] == "Black"
+    for name in ("offence", "record", "guideline"):
+        table[name] = rng.integers(np.where(is_routine, 2, 20)).astype(str)
+    kind = table.groupby(["place", "offence", "record", "guideline"]).ngroup()
+    chance = rng.choice([0.05, 0.95], kind.max() + 1)[kind]
+    table["y"] = table["y"].mask(is_routine, 1 * (rng.random(len(table)) < chance))
+    assert "repeated_rows" not in doubts(table)
+
+
 def test_weights_that_follow_the_outcome_show_no_repeats():
     stratum = COARSE.groupby(["place", "race", "y"]).ngroup()
     assert not doubts(COARSE.assign(w=1 + stratum / 7), weight="w")
@@ -131,6 +159,15 @@ def test_totals_that_hold_more_than_their_parts():
     table = with_total(CELLS, "sex", "Both sexes")
     is_total = table["sex"] == "Both sexes"
     table.loc[is_total, ["events", "people"]] += [1, 12]
+    assert_mends(table, doubts(table)["total_rows"], CELLS, "where")
+
+
+@pytest.mark.parametrize(("name", "share"), [("All, with ports", 0.7), ("Kingdom", 1.01)])
+def test_two_totals_that_hide_each_other(name, share):
+    table = with_total(CELLS, "place", "Mainland")
+    other = table[table["place"] == "Mainland"].assign(place=name)
+    other[["events", "people"]] = (share * other[["events", "people"]]).round().astype(int)
+    table = pd.concat([table, other])
     assert_mends(table, doubts(table)["total_rows"], CELLS, "where")
 
 
@@ -250,6 +287,17 @@ def test_a_date_of_entry_tells_the_follow_up(rows):
         assert doubt.fields["names"] == ["x"]
     assert not doubts(table.assign(x=year), **options, **offered(doubt, "exclude"))
     assert not doubts(table.assign(x=year), **options, where="x < 2015")
+
+
+def test_a_period_that_nobody_was_followed_through():
+    table = habits.followed(12, 3_000)
+    table["year"] = 2018 + (3 * noise(table)).astype(int)
+    table.loc[(table["year"] == 2020) & (table["days"] > 400), ["y", "days"]] = 0, 400
+    options = {"time": "days", "period": "year", "horizon": 1_095}
+    (doubt,) = doubts(table, **options).values()
+    assert doubt.code == "feature_tells_follow_up" and doubt.fields["periods"] == ["2020"]
+    assert not doubts(table, **options, **offered(doubt, "where"))
+    assert not doubts(table, **options | {"horizon": 365})
 
 
 @pytest.mark.parametrize("rows", [300, 1_000, 3_000])

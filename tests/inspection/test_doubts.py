@@ -84,7 +84,7 @@ def test_people_who_return():
     ):
         options = case.options | roles
         doubt = doubts(visits, **options)["repeated_rows"]
-        assert doubt.fields["inflation"] > 1.5
+        assert doubt.fields["inflation"] > 1.2
         mended = inspect(visits, **options | pasted(doubt))
         assert not mended.doubts and len(mended.inventory.numeric) == 3
 

@@ -1,4 +1,4 @@
-"""Habits of record-keeping are found in their several forms, and real differences are left alone."""
+"""Habits of record-keeping are found in several forms, and real differences are left alone."""
 
 import numpy as np
 import pandas as pd

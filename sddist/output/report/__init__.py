@@ -20,8 +20,7 @@ from sddist.output.contents import Contents
 from sddist.output.findings.subject import Study
 from sddist.output.report import overview, view
 from sddist.output.report.packing import Pool
-from sddist.output.report.places import BORROWED
-from sddist.output.report.tables import address
+from sddist.output.report.tables import BORROWED, address
 from sddist.output.suppression import Shown, suppress
 
 if TYPE_CHECKING:

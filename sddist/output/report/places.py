@@ -16,6 +16,7 @@ from sddist.output.report import plots
 from sddist.output.report.charts import Plot
 from sddist.output.report.packing import Pool
 from sddist.output.report.tables import (
+    BORROWED,
     COUNT,
     Column,
     Texts,
@@ -37,7 +38,6 @@ MOST_HISTORY = 90_000  # runs times comparisons
 MOST_DRIVERS = 5
 SMALLEST_SHARE = 0.03
 FEWEST_FOR_TYPICAL = 3
-BORROWED = "†"
 
 
 class Filter(NamedTuple):
@@ -100,12 +100,11 @@ def places(
     """`changed` and `pasts` are a scheduled job's words and charts, by location."""
     study, locations = finding.subject.study, rows["location"].tolist()
     figures = _figures(finding, rows, shown)
-    names = Column("Location", rows["name"].tolist(), kind="name", key="location")
     verdicts = verdict_column(rows)
     rates = counts(
         finding, rows, ", weighted" if shown.options["weight"] or shown.options["time"] else ""
     )
-    columns = _list(finding, rows, figures, names, verdicts) if study.location else []
+    columns = _list(finding, rows, figures, verdicts) if study.location else []
     # Without places, the size of the gap is the overall finding's to give, and is not given twice.
     told = list(figures) if study.location else ["sdd_calibrated"] if study.is_pair else []
     lines = [
@@ -158,6 +157,10 @@ def described(finding: Finding, rows: pd.DataFrame) -> list[str]:
     columns = capitalised(finding.subject.study.location or "")
     pairs = zip(rows["location"].tolist(), rows["location_name"].tolist(), strict=True)
     return [f"{columns}: {code}" if code != name else "" for code, name in pairs]
+
+
+def name_column(rows: pd.DataFrame) -> Column:
+    return Column("Location", rows["name"].tolist(), kind="name", key="location")
 
 
 def verdict_column(rows: pd.DataFrame) -> Column:
@@ -288,7 +291,6 @@ def _list(
     finding: Finding,
     rows: pd.DataFrame,
     figures: dict[str, Column],
-    names: Column,
     verdicts: Column,
 ) -> list[Column]:
     """Return the list's columns that any row has, under titles short enough to head them."""
@@ -314,7 +316,7 @@ def _list(
     notes = np.where(rows["rank"].notna() & (rows["note"].fillna("") != ""), "Has a note", "")
     columns = [
         replace(figures["rank"], kind=""),
-        replace(names, smalls=notes.tolist()),
+        replace(name_column(rows), smalls=notes.tolist()),
         verdicts,
         *measured.values(),
         Column(

@@ -3,7 +3,7 @@
 import csv
 import io
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from typing import Any
 from urllib.parse import urlencode
 
@@ -16,6 +16,7 @@ from sddist.output.report.charts import Forest
 from sddist.output.spreadsheet import inert
 
 Texts = Sequence[str]
+BORROWED = "†"  # follows a figure that rests mostly on other places
 COUNT = Measure("Rows", 0)
 
 
@@ -27,7 +28,8 @@ class Column:
     styles: Texts = ()
     links: Texts = ()
     kind: str = ""  # "name", "number" or neither
-    download: Mapping[str, Texts] | None = None  # its numbers, bare, with an interval's ends apart
+    # Its numbers for a spreadsheet: bare, and with an interval's two ends apart.
+    download: Mapping[str, Texts] = field(default_factory=dict)
     key: str = ""  # its name in the page's address, if it can be sorted by
     order: "pd.Series[Any] | None" = None  # what it is sorted by, if not its texts
     typical: str = ""  # the typical location's figure
@@ -36,6 +38,22 @@ class Column:
     def cells(self) -> Mapping[str, Texts]:
         """Its columns in a spreadsheet, which must not run users' text as a formula."""
         return self.download or {self.title: each_distinct(inert, self.texts)}
+
+    def take(self, rows: Sequence[int], absent: str = "") -> "Column":
+        """Return these rows of the column. -1 is one that it lacks."""
+
+        def taken(texts: Texts, otherwise: str = "") -> Texts:
+            return texts and [texts[row] if row >= 0 else otherwise for row in rows]
+
+        return replace(
+            self,
+            texts=taken(self.texts, absent),
+            smalls=taken(self.smalls),
+            styles=taken(self.styles),
+            links=taken(self.links),
+            download={title: taken(texts) for title, texts in self.download.items()},
+            order=None if self.order is None else self.order.reset_index(drop=True).reindex(rows),
+        )
 
 
 @dataclass(frozen=True)
@@ -116,11 +134,10 @@ def figure_column(
     return Column(title, texts, smalls, kind="number", download=download)
 
 
-def bracketed_texts(column: Column) -> list[str]:
-    """Write each figure on one line with its interval."""
-    return [
-        text + bracketed(small) for text, small in zip(column.texts, column.smalls, strict=True)
-    ]
+def bracketed_texts(column: Column, unit: str = "") -> list[str]:
+    """Write each figure on one line with its unit and its interval."""
+    pairs = zip(column.texts, column.smalls, strict=True)
+    return [text and text + unit + bracketed(small) for text, small in pairs]
 
 
 def intervals(rows: pd.DataFrame, name: str) -> list[tuple[float, ...]]:

@@ -106,7 +106,7 @@ function showSheet(places, location, outcomes) {
   byId("absent").hidden = row >= 0;
   for (const { id, dataset } of all("#detail [data-says]")) say(id, part(dataset.says));
   showFigures(byId("figures"), places.figures, row);
-  if (outcomes) showFigures(byId("outcomes-here"), outcomes.figures, rowOf(outcomes, location));
+  if (outcomes) showFigures(byId("outcomes-here"), outcomes.figures.filter(({ kind }) => kind === "verdict"), rowOf(outcomes, location));
   else byId("outcomes-here")?.toggleAttribute("hidden", true);
   if (!byId("whom")) return; // an overview's sheet has no charts
   for (const name of ["curve", "series", "past"]) drawPlot(byId(name), places[name]?.[row]);
@@ -119,7 +119,7 @@ function showFigures(figure, columns, row) {
   const lines = columns.filter(({ texts }) => texts[row]).map((column) => {
     const cell = cellOf(column, row);
     cell.classList.add("number");
-    return element("tr", {}, element("th", { scope: "row" }, column.title), cell, element("td", { className: "number typical" }, column.typical));
+    return element("tr", { className: column.kind && `of-${column.kind}` }, element("th", { scope: "row" }, column.title), cell, element("td", { className: "number typical" }, column.typical));
   });
   figure.hidden = !lines.length;
   figure.classList.toggle("alone", !columns.some(({ typical }) => typical));

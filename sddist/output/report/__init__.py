@@ -5,6 +5,7 @@ group, and with several results an `Overview` for each group. Python decides eve
 position in them. The templates place what every reader sees, and the scripts the rest.
 """
 
+import contextlib
 import re
 from collections.abc import Sequence
 from functools import cache
@@ -87,8 +88,10 @@ def _templates() -> "Environment":
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
-        optimized=False,  # compiling is most of a small report's cost
     )
+    # Compiling is most of a small report's cost. A run on threads may have no temporary folder.
+    with contextlib.suppress(OSError, RuntimeError):
+        templates.bytecode_cache = jinja2.FileSystemBytecodeCache()
     templates.policies["json.dumps_kwargs"] = {
         "separators": (",", ":"),
         "allow_nan": False,

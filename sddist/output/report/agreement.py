@@ -9,7 +9,7 @@ import pandas as pd
 from sddist.output.figures import counted
 from sddist.output.findings import Finding
 from sddist.output.findings.verdict import Verdict
-from sddist.output.report import places
+from sddist.output.report import estimates
 from sddist.output.report.places import Filter, Places
 from sddist.output.report.tables import Column, address, bracketed_texts, number_column
 from sddist.output.wording import Sentence, capitalised, naming
@@ -80,11 +80,11 @@ def by_outcomes(tally: pd.DataFrame, outcomes: list[Outcome]) -> Places:
         [f"of {compared} compared" for *_, compared in counts],
         styles=np.where(agrees, "agreeing", "").tolist(),
         key="agreement",
-        order=pd.Series(range(len(tally))),
+        order=np.arange(len(tally), dtype=float),
     )
-    columns = [places.name_column(tally), agreement]
+    columns = [estimates.name_column(tally), agreement]
     figures: list[Column] = []
-    download = places.identifying(first, tally)
+    download = estimates.identifying(first, tally)
     download += [number_column(f"Outcomes {name}", tally[name]) for name in (*WAYS, "compared")]
     for number, outcome in enumerate(outcomes, start=1):
         cell, lines, cells = _of_outcome(outcome, tally["location"])
@@ -97,7 +97,7 @@ def by_outcomes(tally: pd.DataFrame, outcomes: list[Outcome]) -> Places:
         "clear": Filter("With a clear gap in any outcome", tally["clear"] > 0),
     }
     told = {
-        "described": places.described(first, tally),
+        "described": estimates.described(first, tally),
         "verdict": [_verdict(first.subject.group, *each) for each in counts],
     }
     locations, titles = tally["location"].tolist(), tally["title"].tolist()
@@ -127,11 +127,11 @@ def _of_outcome(
 ) -> tuple[Column, list[Column], list[Column]]:
     """Return an outcome's column of the list, its lines of a sheet, and those of a download."""
     finding, rows, title = outcome.finding, outcome.finding.rows, capitalised(outcome.name)
-    study, name = finding.subject.study, places.best_gap(rows)
-    gaps = places.estimate_column(finding, rows, name, f"{title}: {study.words.gap}")
+    study, name = finding.subject.study, estimates.best(finding, "gap_shrunk")
+    gaps = estimates.estimate_column(finding, rows, name, f"{title}: {study.words.gap}")
     unit = study.measures[name].unit
 
-    verdicts = places.verdict_column(rows)
+    verdicts = estimates.verdict_column(rows)
     is_clear_alone = outcome.alone.rows["clear"] & ~rows["clear"]
     cell = replace(
         verdicts,
@@ -140,10 +140,10 @@ def _of_outcome(
         smalls=bracketed_texts(gaps, unit),
         typical=gaps.typical and gaps.typical + unit,
     )
-    borrowed = replace(places.borrowed_column(rows), title=f"{title}: mostly borrowed")
+    borrowed = replace(estimates.borrowed_column(rows), title=f"{title}: mostly borrowed")
 
     at = pd.Index(rows["location"]).get_indexer(pd.Index(locations)).tolist()
     cell = cell.take(at, absent="Not in this result")
     heading = replace(cell, links=[address(outcome=outcome.name)] * len(at), order=None)
-    rates = [column.take(at) for column in places.counts(finding, rows, "")]
+    rates = [column.take(at) for column in estimates.rate_columns(finding, rows)]
     return cell, [heading, *rates], [cell, gaps.take(at), borrowed.take(at)]

@@ -40,8 +40,8 @@ class Pool:
             packed[name] = self.add_each(getattr(column, name))
         if column.order is not None:
             # Places in the order, from 1, so that the page holds no digit that it does not show.
-            places = column.order.rank(method="dense").to_numpy(float, na_value=np.nan)
-            packed["order"] = _trimmed(np.nan_to_num(places).astype(int).tolist())
+            _, places = np.unique(column.order, return_inverse=True)
+            packed["order"] = _trimmed(np.where(np.isnan(column.order), 0, places + 1).tolist())
         return packed
 
     def _axis(self, axis: Axis) -> int:

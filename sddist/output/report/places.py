@@ -1,19 +1,20 @@
 """The list of locations, and each location's sheet. Their size is bounded for any result."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from sddist.columns import LEVEL, interval
+from sddist.columns import LEVEL
 from sddist.output import wording
-from sddist.output.figures import HIDDEN
+from sddist.output.figures import Measure
 from sddist.output.findings import Finding
-from sddist.output.findings.verdict import VERDICT_ORDER
-from sddist.output.report import plots
+from sddist.output.findings.verdict import UNLIKE
+from sddist.output.report import estimates, plots
 from sddist.output.report.charts import Plot
+from sddist.output.report.nights import Night
 from sddist.output.report.packing import Pool
 from sddist.output.report.tables import (
     BORROWED,
@@ -23,12 +24,10 @@ from sddist.output.report.tables import (
     as_csv,
     bracketed_texts,
     each_distinct,
-    figure_column,
     floats,
     number_column,
     written,
 )
-from sddist.output.suppression import Shown
 from sddist.output.wording import capitalised
 
 # These three are shared among all the views of a page.
@@ -37,7 +36,8 @@ MOST_PERIOD_POINTS = 50_000
 MOST_HISTORY = 90_000  # runs times comparisons
 MOST_DRIVERS = 5
 SMALLEST_SHARE = 0.03
-FEWEST_FOR_TYPICAL = 3
+PERCENT = Measure("Share of the best estimate from its own rows (%)", 0, scale=100)
+NO_COURSE = "Whether the gap here is changing cannot be told."
 
 
 class Filter(NamedTuple):
@@ -89,259 +89,133 @@ def kept(rows: pd.DataFrame, share: float) -> pd.DataFrame:
     return rows.loc[[*rows.index[is_ranked][:most], *strongest.index[:most].sort_values()]]
 
 
-def places(
-    finding: Finding,
-    rows: pd.DataFrame,
-    shown: Shown,
-    share: float,
-    changed: Mapping[str, str],
-    pasts: Mapping[str, Plot],
-) -> Places:
-    """`changed` and `pasts` are a scheduled job's words and charts, by location."""
+def places(finding: Finding, rows: pd.DataFrame, score: str, share: float, night: Night) -> Places:
+    """`share` is this view's part of the room that a page has for series."""
     study, locations = finding.subject.study, rows["location"].tolist()
-    figures = _figures(finding, rows, shown)
-    verdicts = verdict_column(rows)
-    rates = counts(
-        finding, rows, ", weighted" if shown.options["weight"] or shown.options["time"] else ""
-    )
-    columns = _list(finding, rows, figures, verdicts) if study.location else []
-    # Without places, the size of the gap is the overall finding's to give, and is not given twice.
-    told = list(figures) if study.location else ["sdd_calibrated"] if study.is_pair else []
-    lines = [
-        line
-        for line in (*rates, *(figures[name] for name in told if name in figures))
-        if any(line.texts)
-    ]
+    figures, verdicts = _figures(finding, rows, score), estimates.verdict_column(rows)
+    lines = [*estimates.rate_columns(finding, rows), *figures.values()]
 
-    clear = rows[
-        rows["clear"]
-    ]  # without a clear gap, drivers and curves would give noise a direction
+    sentences = _sentences(finding, rows) if study.location else {}
+    sentences["changed"] = [night.changed.get(each, "") for each in locations]
+    if study.location or study.is_pair:
+        sentences["note"] = rows["note"].fillna("").tolist()
+
+    # Without a clear gap, drivers and curves would give noise a direction.
+    clear = rows.loc[rows["clear"], "location"]
     drivers = _drivers(_of(finding.drivers, clear))
     charts = {
         "curve": plots.curve_plots(_of(finding.curves, clear), finding.subject),
         "series": _series(finding, rows, figures, share),
-        "past": pasts,
+        "past": night.pasts,
     }
-    has_notes = study.location or study.is_pair
     return Places(
         locations=locations,
         titles=rows["title"].tolist() if study.location else ["In detail"],
-        columns=columns,
+        columns=_list(finding, rows, figures, verdicts) if study.location else [],
         figures=lines,
-        download=[*identifying(finding, rows), verdicts, *lines, *_remarks(rows)],
+        download=[*estimates.identifying(finding, rows), verdicts, *lines, *_remarks(rows)],
         filters=_filters(rows),
-        sentences={
-            **(_sentences(finding, rows) if study.location else {}),
-            "note": rows["note"].fillna("").tolist() if has_notes else [],
-            "changed": [changed.get(each, "") for each in locations],
-        },
+        sentences=sentences,
         drivers=[drivers.get(each, "") for each in locations],
-        plots={
-            name: [each.get(place) for place in locations] for name, each in charts.items() if each
-        },
+        plots={name: list(map(each.get, locations)) for name, each in charts.items() if each},
     )
 
 
-def identifying(finding: Finding, rows: pd.DataFrame) -> list[Column]:
-    """Return the columns that say what each line of a download is about."""
-    sides = {"Group": finding.subject.group, "Reference": finding.subject.reference}
-    return [
-        Column("Location", rows["location"].tolist()),
-        Column("Name", rows["location_name"].tolist()),
-        *(Column(title, [text] * len(rows)) for title, text in sides.items()),
-    ]
-
-
-def described(finding: Finding, rows: pd.DataFrame) -> list[str]:
-    """Give a named location's own columns, such as its state and its code."""
-    columns = capitalised(finding.subject.study.location or "")
-    pairs = zip(rows["location"].tolist(), rows["location_name"].tolist(), strict=True)
-    return [f"{columns}: {code}" if code != name else "" for code, name in pairs]
-
-
-def name_column(rows: pd.DataFrame) -> Column:
-    return Column("Location", rows["name"].tolist(), kind="name", key="location")
-
-
-def verdict_column(rows: pd.DataFrame) -> Column:
-    """Like verdicts sort together, and within them the surest first."""
-    place = {verdict.value: number for number, verdict in enumerate(VERDICT_ORDER)}
-    verdicts = rows["verdict"].tolist()
-    order = 2 * np.array([place[each] for each in verdicts]) + np.nan_to_num(
-        floats(rows["evidence"])
-    )
-    return Column(
-        "Verdict",
-        each_distinct(capitalised, rows["verdict_text"].tolist()),
-        rows["evidence_text"].tolist(),
-        styles=[VERDICT_ORDER[place[each]].name.lower() for each in verdicts],
-        kind="verdict",
-        key="evidence",
-        order=pd.Series(order),
-    )
-
-
-def best_gap(rows: pd.DataFrame, name: str = "gap") -> str:
-    """Name the column of the gap, or the excess. Earlier releases have no best estimates."""
-    own = {"gap": "adjusted_gap", "excess": "excess"}[name]
-    return f"{name}_shrunk" if rows[f"{name}_shrunk"].count() else own
-
-
-def estimate_column(finding: Finding, rows: pd.DataFrame, name: str, title: str) -> Column:
-    """Write a figure beside the typical location's, and mark each one that is mostly borrowed."""
-    measure, ranked = finding.subject.study.measures[name], finding.ranked
-    column = replace(figure_column(rows, name, measure, title), key=name, order=rows[name])
-    if name.endswith("_shrunk") or name in ("sdd_calibrated", "trend"):
-        pairs = zip(column.texts, rows["borrowed"].tolist(), strict=True)
-        column = replace(
-            column, texts=[text + BORROWED if text and is_so else text for text, is_so in pairs]
-        )
-    if name in (
-        "gap_shrunk",
-        "adjusted_gap",
-        "odds_ratio_shrunk",
-        "rate_ratio_shrunk",
-        "sdd_calibrated",
-    ):
-        typical = finding.typical if name == "odds_ratio_shrunk" else _median(ranked[name])
-        if pd.notna(typical) and len(ranked) >= FEWEST_FOR_TYPICAL:
-            column = replace(column, typical=measure.text(typical))
-    return column
-
-
-def _median(values: "pd.Series[float]") -> float:
-    return float(values.median()) if values.count() >= FEWEST_FOR_TYPICAL else np.nan
-
-
-def _figures(finding: Finding, rows: pd.DataFrame, shown: Shown) -> dict[str, Column]:
+def _figures(finding: Finding, rows: pd.DataFrame, score: str) -> dict[str, Column]:
     """Return the figures that any of the rows has, in the order of a sheet."""
     study, trend = finding.subject.study, finding.trend
-    rows = plots.with_own_ratios(rows)
-    rows = rows.assign(
-        sdd_calibrated=rows["sdd_calibrated"].where(rows["estimated"] | rows["own_share"].isna()),
+    # Without places, the size of the gap is the overall finding's to give, and is not given twice.
+    if not study.location:
+        names = ["sdd_calibrated"] if study.is_pair else []
+        return _estimates(finding, rows, {name: study.measures[name].title for name in names})
+
+    excess = estimates.best(finding, "excess_shrunk")
+    names = ["gap_shrunk", excess, "odds_ratio_shrunk", "rate_ratio_shrunk"]
+    names += ["adjusted_gap", "odds_ratio", "sdd_calibrated"]
+    titles = {name: study.measures[name].title for name in names}
+    titles["adjusted_gap"] += ", on its own rows"
+    if study.is_amount:  # whose ratio of means that is
+        del titles["rate_ratio_shrunk"]
+    if trend and trend.is_straight:
+        titles["trend"] = f"{study.measures['trend'].title} {trend.pace}"
+    is_wholly_borrowed = ~rows["estimated"] & rows["own_share"].notna()
+    quotable = estimates.with_own_ratios(rows).assign(
+        sdd_calibrated=rows["sdd_calibrated"].mask(is_wholly_borrowed),
         # An unclear trend is mostly other places', and could gainsay the chart beside it.
-        trend=rows["trend"].where((rows["course"] != "") & bool(trend and trend.is_straight)),
+        trend=rows["trend"].mask(rows["course"] == ""),
     )
-    names = [
-        *("gap_shrunk", best_gap(finding.rows, "excess"), "odds_ratio_shrunk"),
-        *([] if study.is_amount else ["rate_ratio_shrunk"]),
-        *("adjusted_gap", "odds_ratio", "sdd_calibrated", "trend"),
-    ]
-    endings = {"adjusted_gap": ", on its own rows", "trend": f" {trend and trend.pace}"}
-    figures = {
-        name: estimate_column(
-            finding, rows, name, study.measures[name].title + endings.get(name, "")
-        )
-        for name in names
+    figures = _estimates(finding, quotable, titles)
+
+    limit, e_value = floats(rows["e_value_limit"]), study.measures["e_value"]
+    plain = {
+        "own_share": (rows["own_share"].where(rows["estimated"]), PERCENT),
+        "e_value": (
+            np.where(rows["clear"] & (limit > 1), limit, np.nan),
+            e_value._replace(title="E-value, at least"),
+        ),
+    }
+    if score == "sdd":
+        plain["sdd"] = rows["sdd"], study.measures["sdd"]
+    for name, (values, measure) in plain.items():
+        column = number_column(measure.title, values, measure, missing="")
+        figures[name] = replace(column, key=name, order=floats(values))
+    return figures | {"rank": estimates.rank_column(rows, score)}
+
+
+def _estimates(finding: Finding, rows: pd.DataFrame, titles: dict[str, str]) -> dict[str, Column]:
+    return {
+        name: estimates.estimate_column(finding, rows, name, title)
+        for name, title in titles.items()
         if rows[name].count()
     }
 
-    share = COUNT._replace(scale=100)
-    limit = rows["e_value_limit"].where(rows["clear"] & (rows["e_value_limit"] > 1))
-    plain = {
-        "own_share": (
-            "Share of the best estimate from its own rows (%)",
-            rows["own_share"].where(rows["estimated"]),
-            share,
-        ),
-        "e_value": ("E-value, at least", limit, study.measures["e_value"]),
-    }
-    if shown.score == "sdd":
-        plain["sdd"] = (study.measures["sdd"].title, rows["sdd"], study.measures["sdd"])
-    for name, (title, values, measure) in plain.items():
-        figures[name] = replace(number_column(title, values, measure, ""), key=name, order=values)
-    figures["rank"] = rank_column(rows, shown)
-    return figures
-
-
-def rank_column(rows: pd.DataFrame, shown: Shown) -> Column:
-    if shown.score == "sdd":  # the rank's interval is still that of the disparity score
-        rows = rows.assign(**dict.fromkeys(interval("rank")[1:], np.nan))
-    return replace(figure_column(rows, "rank", COUNT, "Rank"), key="rank", order=rows["rank"])
-
-
-def counts(finding: Finding, rows: pd.DataFrame, weighted: str) -> Iterator[Column]:
-    """Write each side's rate, over the counts that it rests on."""
-    study, subject = finding.subject.study, finding.subject
-    rate = study.measures["rate"]
-    for side, label in (("group", subject.group), ("reference", subject.reference)):
-        rates = number_column(
-            f"{plots.with_unit(rate)} for {label}", rows[f"rate_{side}"], rate, ""
-        )
-        sizes = number_column(f"Rows of {label}", rows[f"n_{side}"])
-        events = number_column(f"Events for {label}", rows[f"events_{side}"])
-        parts = [sizes] if study.is_amount else [events, sizes]
-        tallies = [
-            " of ".join(counts).replace(HIDDEN, "a hidden number") + " rows"
-            for counts in zip(*(part.texts for part in parts), strict=True)
-        ]
-        typical = _median(finding.ranked[f"rate_{side}"])
-        yield Column(
-            f"{rate.title} for {label}{weighted}",
-            [text + rate.unit if text else "\N{EN DASH}" for text in rates.texts],
-            tallies,
-            download={
-                title: texts for part in (*parts, rates) for title, texts in part.cells.items()
-            },
-            typical="" if pd.isna(typical) else rate.text(typical) + rate.unit,
-        )
-
 
 def _list(
-    finding: Finding,
-    rows: pd.DataFrame,
-    figures: dict[str, Column],
-    verdicts: Column,
+    finding: Finding, rows: pd.DataFrame, figures: dict[str, Column], verdicts: Column
 ) -> list[Column]:
     """Return the list's columns that any row has, under titles short enough to head them."""
     words = finding.subject.study.words
     short = {
-        best_gap(finding.rows): capitalised(words.gap),
-        best_gap(finding.rows, "excess"): f"Excess {words.excess}".strip(),
+        estimates.best(finding, "gap_shrunk"): capitalised(words.gap),
+        estimates.best(finding, "excess_shrunk"): f"Excess {words.excess}".strip(),
         "odds_ratio_shrunk": capitalised(words.ratio),
         "trend": "Trend",
         "sdd": "SDD",
         "sdd_calibrated": "Score",
     }
     measured = {
-        name: replace(figures[name], title=title)
-        for name, title in short.items()
-        if name in figures
+        name: replace(figures[name], title=short[name]) for name in short if name in figures
     }
     if "trend" in measured:
         measured["trend"] = replace(measured["trend"], smalls=rows["course"].tolist())
-    unlike = [f"{capitalised(kind)} gap" if kind else "" for kind in rows["unlike"].tolist()]
-    grades = rows["grade"] if has_grades(rows) else rows["grade"] * np.nan
-    size = rows["n_group"] + rows["n_reference"]
+
     notes = np.where(rows["rank"].notna() & (rows["note"].fillna("") != ""), "Has a note", "")
+    unlike = [kind and f"{capitalised(kind)} gap" for kind in rows["unlike"].tolist()]
+    kinds = np.array(
+        [list(UNLIKE).index(kind) if kind else np.nan for kind in rows["unlike"].tolist()]
+    )
+    grades = floats(rows["grade"])
+    size = floats(rows["n_group"]) + floats(rows["n_reference"])
     columns = [
         replace(figures["rank"], kind=""),
-        replace(name_column(rows), smalls=notes.tolist()),
+        replace(estimates.name_column(rows), smalls=notes.tolist()),
         verdicts,
         *measured.values(),
+        Column("Against typical", unlike, key="versus_typical", order=kinds),
         Column(
-            "Against typical",
-            unlike,
-            key="versus_typical",
-            order=rows["unlike"].mask(rows["unlike"] == ""),
+            "Grade",
+            written(grades, COUNT) if estimates.has_grades(finding) else [],
+            key="grade",
+            order=grades,
         ),
-        Column("Grade", written(grades, COUNT), key="grade", order=grades),
         replace(number_column("Rows", size), key="rows", order=size),
     ]
     return [column for column in columns if any(column.texts)]
 
 
-def has_grades(rows: pd.DataFrame) -> bool:
-    return bool((rows["grade"] > 1).any())
-
-
-def borrowed_column(rows: pd.DataFrame) -> Column:
-    return Column("Mostly borrowed", np.where(rows["borrowed"], "yes", "").tolist())
-
-
 def _remarks(rows: pd.DataFrame) -> list[Column]:
     return [
-        borrowed_column(rows),
+        estimates.borrowed_column(rows),
         Column("Against typical", rows["unlike"].tolist()),
         Column("Grade", written(rows["grade"], COUNT)),
         Column("Note", rows["note"].fillna("").tolist()),
@@ -349,88 +223,77 @@ def _remarks(rows: pd.DataFrame) -> list[Column]:
 
 
 def _filters(rows: pd.DataFrame) -> dict[str, Filter]:
-    filters = {
+    # These stay even if nothing passes, or a change of group would turn a list of them into all.
+    always = {
         "clear": Filter("With a clear gap", rows["clear"]),
         "unlike": Filter("Unlike the typical location", rows["unlike"] != ""),
+        "unranked": Filter("Not ranked", rows["rank"].isna()),
+    }
+    others = {
         "moving": Filter("Clearly changing", rows["course"] != ""),
         "hidden": Filter("With figures hidden", rows["hidden"]),
         "odd": Filter("Set aside for their records", rows["status"] == "odd_records"),
-        "unranked": Filter("Not ranked", rows["rank"].isna()),
     }
-    # A list of the clear gaps that was sent for one group must not show all of another's places.
-    always = ("clear", "unlike", "unranked")
-    return {key: each for key, each in filters.items() if key in always or each.passes.any()}
+    return always | {key: each for key, each in others.items() if each.passes.any()}
 
 
 def _sentences(finding: Finding, rows: pd.DataFrame) -> dict[str, Texts]:
-    course = rows["course_text"]
-    if finding.subject.study.period:
-        course = course.mask(
-            (course == "") & rows["estimated"], "Whether the gap here is changing cannot be told."
-        )
+    courses = rows["course_text"]
+    if finding.trend:
+        courses = courses.mask((courses == "") & (rows["phrase"] != ""), NO_COURSE)
     return {
-        "described": described(finding, rows),
+        "described": estimates.described(finding, rows),
         "verdict": rows["verdict_sentence"].tolist(),
         "unlike": rows["unlike_text"].tolist(),
-        "course": course.tolist(),
+        "course": courses.tolist(),
         "standing": _standing(finding, rows),
-        "borrowed": [
-            f"{BORROWED} {text}" if text else "" for text in rows["borrowed_text"].tolist()
-        ],
+        "borrowed": [text and f"{BORROWED} {text}" for text in rows["borrowed_text"].tolist()],
     }
 
 
 def _standing(finding: Finding, rows: pd.DataFrame) -> list[str]:
-    ranked, graded = len(finding.ranked), has_grades(finding.rows)
+    count, has_grades = finding.rows["rank"].count(), estimates.has_grades(finding)
+    noise = wording.NOISE if finding.places.order_is_noise else ""
 
-    def standing(grade: str) -> str:
-        if ranked == 1:
+    def standing(row: tuple[bool, bool, str]) -> str:
+        is_hidden, is_ranked, grade = row
+        if not is_ranked:
+            return "" if is_hidden else "This location is not ranked."
+        if count == 1:
             return "This is the only ranked location."
-        told = f"This is one of {ranked:,} ranked locations"
-        told += f", in grade {grade}; grade 1 has the largest gaps." if graded and grade else "."
-        return f"{told} {wording.NOISE}" if finding.places.order_is_noise else told
+        graded = f", in grade {grade}; grade 1 has the largest gaps" if has_grades else ""
+        return wording.paragraph(f"This is one of {count:,} ranked locations{graded}.", noise)
 
-    # To say that a hidden location is not ranked would tell something of it.
-    unranked = np.where(rows["hidden"], "", "This location is not ranked.")
-    texts = each_distinct(standing, written(rows["grade"], COUNT))
-    return list(np.where(rows["rank"].notna(), np.array(texts, object), unranked).tolist())
+    parts = rows["hidden"].tolist(), rows["rank"].notna().tolist(), written(rows["grade"], COUNT)
+    return each_distinct(standing, list(zip(*parts, strict=True)))
 
 
-def _of(table: pd.DataFrame, rows: pd.DataFrame) -> pd.DataFrame:
-    return table[table["location"].isin(rows["location"])]
+def _of(table: pd.DataFrame, locations: "pd.Series[str]") -> pd.DataFrame:
+    return table[table["location"].isin(locations)]
 
 
 def _drivers(drivers: pd.DataFrame) -> dict[str, tuple[tuple[str, int], ...]]:
     """Return each location's largest drivers, as (text, percent), if any of them is a feature."""
-    large = drivers[drivers["share"] >= SMALLEST_SHARE].sort_values(
-        "share", ascending=False, kind="stable"
-    )
+    large = drivers[drivers["share"] >= SMALLEST_SHARE]
+    large = large.sort_values("share", ascending=False, kind="stable")
+    parts = (large[name].tolist() for name in ("location", "feature", "share"))
     lists: dict[str, list[tuple[str, int]]] = {}
-    for location, feature, share in zip(
-        *(large[name].tolist() for name in ("location", "feature", "share")), strict=True
-    ):
-        lists.setdefault(location, []).append((feature, round(100 * share)))
-    names = {LEVEL: "The same for everyone"}
-    return {
-        location: tuple(
-            (f"{names.get(name, name)}: {percent}%", percent)
-            for name, percent in own[:MOST_DRIVERS]
-        )
-        for location, own in lists.items()
-        if any(name != LEVEL for name, _ in own)
-    }
+    for location, feature, share in zip(*parts, strict=True):
+        name, percent = "The same for everyone" if feature == LEVEL else feature, round(100 * share)
+        lists.setdefault(location, []).append((f"{name}: {percent}%", percent))
+    varied = set(large.loc[large["feature"] != LEVEL, "location"].tolist())
+    return {location: tuple(lists[location][:MOST_DRIVERS]) for location in varied}
 
 
 def _series(
     finding: Finding, rows: pd.DataFrame, figures: dict[str, Column], share: float
 ) -> dict[str, Plot]:
     """Chart as many whole series as fit: those that clearly move, and then the best-ranked."""
-    study = finding.subject.study
-    if not (study.period and study.location):
+    if not (finding.trend and finding.subject.study.location):
         return {}
-    first = rows.sort_values("course", key=lambda course: course == "", kind="stable")
-    sizes = finding.periods["location"].value_counts().reindex(first["location"], fill_value=0)
-    fitting = first[(sizes.cumsum() <= share * MOST_PERIOD_POINTS).to_numpy()]
+    first = rows["location"].iloc[np.argsort(rows["course"].to_numpy() == "", kind="stable")]
+    sizes = finding.periods["location"].value_counts().reindex(first, fill_value=0).to_numpy()
+    fitting = first[sizes.cumsum() <= share * MOST_PERIOD_POINTS]
     levels = {}
     if ratio := figures.get("odds_ratio_shrunk"):
         values = zip(

@@ -9,7 +9,6 @@ import numpy as np
 import pandas as pd
 
 from sddist.columns import RISK
-from sddist.output.figures import Measure, bracketed
 from sddist.output.findings import Finding
 from sddist.output.findings.subject import Study, Subject
 from sddist.output.report.charts import (
@@ -21,6 +20,7 @@ from sddist.output.report.charts import (
     number_axis,
     reach,
 )
+from sddist.output.report.estimates import with_own_ratios, with_unit
 from sddist.output.report.tables import bracketed_texts, figure_column, floats, intervals
 from sddist.output.wording import capitalised
 
@@ -35,16 +35,6 @@ UNLIKE_MARKS = {
     "Narrower or different gap": ("narrower", ["narrower", "different"]),
     "Reversed gap": ("reversed", ["reversed"]),
 }
-
-
-def with_unit(measure: Measure) -> str:
-    return measure.title + bracketed(measure.unit.strip())
-
-
-def with_own_ratios(lines: pd.DataFrame) -> pd.DataFrame:
-    """Blank a ratio on its own rows where a side has no event, since it then has no size."""
-    lacks_events = (floats(lines["events_group"]) == 0) | (floats(lines["events_reference"]) == 0)
-    return lines.assign(odds_ratio=lines["odds_ratio"].mask(lacks_events))
 
 
 def period_plots(

@@ -9,6 +9,7 @@ from urllib.parse import urlencode
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from sddist.columns import interval
 from sddist.output.figures import HIDDEN, VAST, Measure, bracketed
@@ -16,6 +17,7 @@ from sddist.output.report.charts import Forest
 from sddist.output.spreadsheet import inert
 
 Texts = Sequence[str]
+Floats = NDArray[np.float64]
 BORROWED = "†"  # follows a figure that rests mostly on other places
 COUNT = Measure("Rows", 0)
 
@@ -31,7 +33,7 @@ class Column:
     # Its numbers for a spreadsheet: bare, and with an interval's two ends apart.
     download: Mapping[str, Texts] = field(default_factory=dict)
     key: str = ""  # its name in the page's address, if it can be sorted by
-    order: "pd.Series[Any] | None" = None  # what it is sorted by, if not its texts
+    order: Floats | None = None  # what it is sorted by, if not its texts
     typical: str = ""  # the typical location's figure
 
     @property
@@ -52,7 +54,7 @@ class Column:
             styles=taken(self.styles),
             links=taken(self.links),
             download={title: taken(texts) for title, texts in self.download.items()},
-            order=None if self.order is None else self.order.reset_index(drop=True).reindex(rows),
+            order=None if self.order is None else np.append(self.order, np.nan)[list(rows)],
         )
 
 
@@ -95,8 +97,9 @@ def address(**choices: str) -> str:
     return "#" + urlencode(choices)
 
 
-def floats(values: Any) -> Any:
-    return pd.array(values, copy=False).to_numpy(float, na_value=np.nan)
+def floats(values: Any) -> Floats:
+    """Return numbers of any kind as floats, with NaN for what is missing."""
+    return np.asarray(values, float)
 
 
 def written(values: Any, measure: Measure, missing: str = "") -> list[str]:

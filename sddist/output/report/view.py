@@ -12,7 +12,7 @@ from sddist.output.contents import Contents
 from sddist.output.figures import HIDDEN, Measure, counted
 from sddist.output.findings import Finding, findings
 from sddist.output.findings.methods import in_brief, methods
-from sddist.output.report import nights, places, plots
+from sddist.output.report import estimates, nights, places, plots
 from sddist.output.report.charts import Plot, forest
 from sddist.output.report.map import Painting, painted
 from sddist.output.report.places import Places
@@ -117,7 +117,7 @@ def views(source: Source, outcome: str = "", share: float = 1) -> list[View]:
             outcome,
             source,
             finding,
-            places=places.places(finding, rows, shown, own_share, night.changed, night.pasts),
+            places=places.places(finding, rows, shown.score, own_share, night),
             shortened=_shortened(finding, rows),
             ladder=_ladder(finding),
             robustness=_robustness(finding),
@@ -246,7 +246,7 @@ def _subgroups(finding: Finding) -> Table | None:
     rows, measures = finding.subgroups.rows, finding.subject.study.measures
     if rows.empty:
         return None
-    rows = plots.with_own_ratios(rows)
+    rows = estimates.with_own_ratios(rows)
     ratios = _ratio_column(finding, rows)
     ratios = replace(
         ratios,
@@ -292,33 +292,38 @@ def _periods(finding: Finding) -> tuple[Table | None, Plot | None]:
             capitalised(study.period or ""),
             [f"{period:.10g}" for period in series["period"].tolist()],
         ),
-        _ratio_column(finding, plots.with_own_ratios(series)),
+        _ratio_column(finding, estimates.with_own_ratios(series)),
         number_column(
-            f"{plots.with_unit(rate)} for {finding.subject.group}", series["rate_group"], rate
+            f"{estimates.with_unit(rate)} for {finding.subject.group}", series["rate_group"], rate
         ),
-        number_column(f"{plots.with_unit(rate)} expected", series["rate_expected"], rate),
+        number_column(f"{estimates.with_unit(rate)} expected", series["rate_expected"], rate),
     ]
     table = Table(f"The {study.words.ratio} in each period", columns)
     return table, plots.period_plots(series, levels, finding.subject).get("")
 
 
 def _ranking(finding: Finding, shown: Shown) -> Table | None:
-    rows, measure = finding.ranked.head(TOP), finding.subject.study.measures[shown.score]
+    ranked, measure = finding.ranked, finding.subject.study.measures[shown.score]
+    rows = ranked.head(TOP)
     if len(rows) < 2:
         return None
     if shown.score == "sdd":
         rows = rows.assign(sdd_low=np.nan, sdd_high=np.nan)
-    verdicts = places.verdict_column(rows)
+    verdicts = estimates.verdict_column(rows)
     links = [address(location=location) for location in rows["location"].tolist()]
     names = Column("Location", rows["name"].tolist(), verdicts.texts, links=links, kind="name")
     grades = Column("Grade", [f"Grade {grade}" for grade in written(rows["grade"], COUNT)])
-    extent = "all" if len(rows) == len(finding.ranked) else f"the top {len(rows)} of"
+    extent = "all" if len(rows) == len(ranked) else f"the top {len(rows)} of"
     return Table(
-        f"{capitalised(extent)} {len(finding.ranked):,} ranked locations",
-        [names, places.estimate_column(finding, rows, shown.score, measure.title)],
+        f"{capitalised(extent)} {len(ranked):,} ranked locations",
+        [names, estimates.estimate_column(finding, rows, shown.score, measure.title)],
         forest(measure, intervals(rows, shown.score), verdicts.styles),
-        sections=grades if places.has_grades(finding.rows) else None,
-        unseen=[places.rank_column(rows, shown), verdicts, places.borrowed_column(rows)],
+        sections=grades if estimates.has_grades(finding) else None,
+        unseen=[
+            estimates.rank_column(rows, shown.score),
+            verdicts,
+            estimates.borrowed_column(rows),
+        ],
     )
 
 

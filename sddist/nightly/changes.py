@@ -1,41 +1,41 @@
 """What moved between two rankings, and whether the two can be compared at all."""
 
-from dataclasses import dataclass, fields
+from collections.abc import Iterator
+from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 import pandas as pd
 
-from sddist.columns import interval, score_column, score_size
+from sddist.columns import interval, score_size
 from sddist.design.encoding import Encoding
 from sddist.notices import Notice
 from sddist.notices import nightly as notices
+from sddist.output.contents import empty_table
 from sddist.output.record import Run
-from sddist.output.suppression.counts import KEY, fewest
-from sddist.output.suppression.nights import FIGURES
+from sddist.output.suppression import rounding
+from sddist.output.suppression.counts import COUNTS, KEY, Threshold
+from sddist.output.suppression.cover import SMALL_COUNTS, unsound_groups_of
+from sddist.output.suppression.nights import FIGURES, NIGHTS, score_columns
 from sddist.output.wording import distinct_names
-from sddist.spec.presentation import Presentation
 
 # These change what is said or shown, or the path to the same answer, and no figure.
-HARMLESS_OPTIONS = (
-    *(field.name for field in fields(Presentation)),
-    "accept",
-    "label",
-    "name",
-    "solver",
-)
-
+HARMLESS_OPTIONS = ("event_name", "label", "map", "map_key", "name", "solver")
 FEATURE_OPTIONS = ("features", "exclude")  # judged by the features that they choose
+ODD_RECORDS = "odd_records"
 
 
 @dataclass(frozen=True)
 class Snapshot:
     """As much of a run as a comparison needs."""
 
+    TABLES: ClassVar = ("ranking", "overall")
+
     id: str
     run: Run
     ranking: pd.DataFrame
+    overall: pd.DataFrame = field(default_factory=lambda: empty_table("overall"))
 
     @property
     def options(self) -> dict[str, Any]:
@@ -52,19 +52,40 @@ class Snapshot:
         Without --location there is no place to name, and the `location_name` is empty.
         """
         rows, rank_by = self.ranking, self.options["rank_by"]
-        score, low, high = (rows.get(name, np.nan) for name in interval(score_column(rank_by)))
+        score, low, high = (rows.get(name, np.nan) for name in score_columns(self.options))
+        fewest = Threshold.of(self.options).fewest_in(rows)
         return rows.assign(
             location_name=distinct_names(rows) if self.options["location"] else "",
             score=score,
             score_low=low,
             score_high=high,
             size=score_size(score, rank_by, self.options["direction"]),
-            fewest=fewest(rows),
+            # What was set aside had a small count, if only in one period.
+            fewest=fewest.mask(rows["status"] == SMALL_COUNTS, 1),
         )
 
     @property
     def ranked(self) -> pd.DataFrame:
         return self.comparisons.dropna(subset="rank")
+
+    @property
+    def odd_places(self) -> set[str]:
+        rows = self.comparisons
+        return set(rows.loc[rows["status"] == ODD_RECORDS, "location_name"])
+
+    @property
+    def gaps(self) -> pd.DataFrame:
+        """The adjusted overall gaps that may be shown, by group, rounded as in a shared file."""
+        adjusted = self.overall[self.overall["step"] == "adjusted"].set_index("group")
+        gaps = adjusted.loc[~adjusted.index.isin(unsound_groups_of(self.run)), [*interval("gap")]]
+        return rounding.of_pool(gaps.dropna(), bool(self.options["amount"]))
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        """The options that can move a figure. A doubt that is accepted moves none."""
+        ignored = (*HARMLESS_OPTIONS, *FEATURE_OPTIONS)
+        options = {name: value for name, value in self.options.items() if name not in ignored}
+        return options | {"accept": [code for code in options["accept"] if code == ODD_RECORDS]}
 
     @property
     def features(self) -> dict[str, str]:
@@ -79,7 +100,7 @@ def compare(before: Snapshot, now: Snapshot, comparable: bool) -> pd.DataFrame:
     A score has risen or fallen only if its two intervals do not overlap. Ranks are no guide, since
     noise alone shuffles them.
     """
-    columns = [*KEY, "location_name", *FIGURES, "size", "fewest"]
+    columns = [*KEY, "location_name", "status", *FIGURES, *COUNTS, "size", "fewest"]
     both = now.comparisons[columns].merge(
         before.comparisons[columns], on=KEY, how="outer", suffixes=("", "_before")
     )
@@ -100,15 +121,37 @@ def compare(before: Snapshot, now: Snapshot, comparable: bool) -> pd.DataFrame:
     for name in FIGURES:
         changes[f"{name}_before"] = both[f"{name}_before"] if comparable else np.nan
         changes[name] = both[name]
+    whole_numbers = [name + night for name in ("rank", *COUNTS) for night in NIGHTS]
     changes = changes.assign(
-        rank_before=both["rank_before"].astype("Int64"),
-        rank=both["rank"].astype("Int64"),
         beyond_uncertainty=change.isin(["risen", "fallen"]),
         location_name=both["location_name"].fillna(both["location_name_before"]),
-        fewest=both["fewest"],
-        fewest_before=both["fewest_before"],
+        reason=_reasons(change, both),
+        **{name: both[name].astype("Int64") for name in whole_numbers},
+        **{name + night: both[name + night] for name in ("status", "fewest") for night in NIGHTS},
     )
     return changes.sort_values(["rank", "rank_before", *KEY], ignore_index=True)
+
+
+def opening(before: Snapshot, now: Snapshot) -> Iterator[Notice]:
+    """Say what happened to the rows and to the overall gaps, between two comparable nights."""
+    used = [night.run["rows"]["used"] for night in (before, now)]
+    yield notices.rows_used(int(np.sign(used[1] - used[0])), used)
+    if left := now.odd_places - before.odd_places:
+        yield notices.odd_records_changed(sorted(left), is_left_out=True)
+    if back := before.odd_places & set(now.ranked["location_name"]):
+        yield notices.odd_records_changed(sorted(back), is_left_out=False)
+    gaps = now.gaps.join(before.gaps["gap"].rename("before"), how="inner")
+    for group, (*estimate, was) in zip(gaps.index, gaps.to_numpy().tolist(), strict=True):
+        yield notices.overall_gap(group, was, estimate, bool(now.options["amount"]))
+
+
+def _reasons(change: "pd.Series[str]", both: pd.DataFrame) -> "pd.Series[str]":
+    """Say why each comparison that entered or left the ranking had no rank on the other night."""
+    was, now_is = (
+        both[column].fillna("absent").map({s: why[tense] for s, why in notices.UNRANKED.items()})
+        for tense, column in enumerate(("status_before", "status"))
+    )
+    return was.where(change == "new", now_is.where(change == "gone", ""))
 
 
 def differences(before: Snapshot, now: Snapshot) -> list[Notice]:
@@ -116,9 +159,9 @@ def differences(before: Snapshot, now: Snapshot) -> list[Notice]:
     if before.run["method_version"] != now.run["method_version"]:
         return [notices.method_changed(before.version, now.version)]
     reasons = [
-        notices.option_changed(name, before.options[name], value)
-        for name, value in now.options.items()
-        if name not in (*HARMLESS_OPTIONS, *FEATURE_OPTIONS) and before.options[name] != value
+        notices.option_changed(name, before.options[name], now.options[name])
+        for name, value in now.settings.items()
+        if before.settings[name] != value
     ]
     old, new = before.features, now.features
     reasons += [

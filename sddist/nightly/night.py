@@ -61,7 +61,7 @@ def run_job(job: Job, progress: Progress | None = None, force: bool = False) -> 
         else:
             checkpoints.clear(keep_own=not force)
             result = pipeline.run(source, job.spec, progress, checkpoints)
-            now = Snapshot(runs.next_id(), result.run, result.ranking)
+            now = Snapshot(runs.next_id(), result.run, result.ranking, result.overall)
             earlier = map(runs.snapshot, [*runs.whole(), now.id][-job.keep : -1])
             reviewed = review(job.alerts, now, latest, previous, earlier)
             nightly: Nightly = {**reviewed.record, "key": key}

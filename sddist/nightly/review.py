@@ -2,30 +2,22 @@
 
 from collections.abc import Iterable
 from dataclasses import asdict
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import pandas as pd
 
 from sddist.columns import interval
-from sddist.nightly import alerts, changes
-from sddist.nightly.changes import Snapshot
+from sddist.nightly.changes import Snapshot, compare, differences, opening
 from sddist.nightly.runs import Runs, time_of
 from sddist.notices import Notice
 from sddist.notices import nightly as notices
 from sddist.output.contents import Contents
 from sddist.output.record import Nightly
-from sddist.output.suppression import KEY, worded
+from sddist.output.suppression import KEY, rounding, worded
 from sddist.output.suppression.nights import shown_changes
 from sddist.spec.sections import Alerts
 
-MOVES = {
-    "risen": "risen",
-    "fallen": "fallen",
-    "new": "new",
-    "gone": "gone",
-    "unchanged": "unchanged, or within noise",
-    "hidden": "hidden, since their counts are small",
-}
+SCORES_OF_AMOUNTS = {"odds_ratio": "mean_ratio", "adjusted_gap": "mean_gap"}
 
 
 class Review(NamedTuple):
@@ -47,18 +39,21 @@ def review(
     `earlier` are the kept runs before this one, oldest first.
     """
     below = now.options["suppress_below"]
-    fired = alerts.on_ranking(rules, now)
+    fired = _alerts_on_ranking(rules, now)
     notes: list[Notice] = []
+    first: list[Notice] = []
     moves, lines = None, []
     if previous is not None:
-        reasons = changes.differences(previous, now)
+        reasons = differences(previous, now)
         notes = _notes(reasons, previous, now)
-        moves = changes.compare(previous, now, comparable=not reasons)
-        fired += alerts.on_changes(rules, None if reasons else moves)
-        lines = [] if reasons else _moves_summary(moves, previous.id, now)
+        moves = compare(previous, now, comparable=not reasons)
+        fired += _alerts_on_changes(rules, None if reasons else moves, now)
+        if not reasons:
+            first = list(opening(previous, now))
+            lines = [*(worded(each, below) for each in first), *_told(moves, previous.id, now)]
     elif latest is not None:
         notes = [notices.previous_unreadable(latest)]
-        fired += alerts.on_changes(rules, None)
+        fired += _alerts_on_changes(rules, None, now)
 
     record: Nightly = {
         "id": now.id,
@@ -66,6 +61,7 @@ def review(
         "notes": [worded(note, below) for note in notes],
         "alerts": [worded(alert, below) for alert in fired],
         "notices": {
+            "opening": [each.coded for each in first],
             "notes": [note.coded for note in notes],
             "alerts": [alert.coded for alert in fired],
         },
@@ -93,20 +89,32 @@ def _notes(reasons: list[Notice], previous: Snapshot, now: Snapshot) -> list[Not
     return notes
 
 
-def _moves_summary(exact: pd.DataFrame, previous: str, now: Snapshot) -> list[str]:
-    moves = shown_changes(exact, now.options)
-    if (moves["change"] == "unchanged").all():
+def _told(exact: pd.DataFrame, previous: str, now: Snapshot) -> list[str]:
+    """Count each kind of change, and give the first few locations that moved, entered or left."""
+    changes = shown_changes(exact, now.options)
+    if (changes["change"] == "unchanged").all():
         subject = "No location" if now.options["location"] else "Nothing"
         shown = " that is shown" if now.options["suppress_below"] else ""
         return [f"{subject}{shown} has moved by more than noise since run {previous}."]
     lines = [f"Since run {previous}:"]
-    for change, words in MOVES.items():
-        rows = moves[moves["change"] == change]
+    for change, words in notices.moves(now.options).items():
+        rows = changes[changes["change"] == change]
         if len(rows):
-            is_named = change not in ("unchanged", "hidden")
-            names = f": {notices.listed(alerts.flagged(rows))}" if is_named else ""
-            lines.append(f"  {len(rows):,} {words}{names}")
+            lines.append(f"  {len(rows):,} {words}")
+        if change not in ("unchanged", "hidden"):
+            named: list[Any] = rows.head(notices.NAMED).to_dict("records")
+            lines += [f"    {_before_and_now(row, bool(now.options['amount']))}" for row in named]
     return lines
+
+
+def _before_and_now(row: Any, is_amount: bool) -> str:
+    """Give the shrunken gap, which a location has whether or not it is ranked."""
+    nights = {"was": row["gap_shrunk_before"], "is now": row["gap_shrunk"]}
+    gaps = pd.Series(nights, dtype=float).dropna()
+    rounded = rounding.of_places(gaps.to_frame("gap_shrunk"), is_amount)["gap_shrunk"]
+    told = [f"{verb} {notices.gap(gap, is_amount)}" for verb, gap in rounded.items()]
+    estimate = f" The best estimate of its gap {', and '.join(told)}." if told else ""
+    return f"{notices.label(row)}.{estimate} {row['reason']}".rstrip()
 
 
 def _history(earlier: Iterable[Snapshot | None], now: Snapshot) -> pd.DataFrame:
@@ -114,5 +122,55 @@ def _history(earlier: Iterable[Snapshot | None], now: Snapshot) -> pd.DataFrame:
         ranked = night.ranked[[*KEY, *interval("score"), "fewest"]]
         return ranked.assign(run=night.id, time=time_of(night.id))
 
-    past = [scores(each) for each in earlier if each and not changes.differences(each, now)]
+    past = [scores(each) for each in earlier if each and not differences(each, now)]
     return pd.concat([*past, scores(now)], ignore_index=True)
+
+
+def _alerts_on_ranking(rules: Alerts, night: Snapshot) -> list[Notice]:
+    alerts = []
+    if rules.score_above is not None:
+        # An unranked location's estimate may be mostly its peers', so it raises no alert.
+        above = night.ranked[night.ranked["size"] > rules.score_above]
+        if len(above):
+            rank_by = night.options["rank_by"]
+            if night.options["amount"]:
+                rank_by = SCORES_OF_AMOUNTS.get(rank_by, rank_by)
+            alerts.append(notices.score_above(rank_by, rules.score_above, _flagged(above)))
+    if rules.q_below is not None:
+        # A test rests on the location's own rows, whether it is ranked or not.
+        clear = night.comparisons[night.comparisons["q_value"] < rules.q_below]
+        if len(clear):
+            alerts.append(notices.q_below(rules.q_below, _flagged(clear)))
+    return alerts
+
+
+def _alerts_on_changes(
+    rules: Alerts, changes: pd.DataFrame | None, night: Snapshot
+) -> list[Notice]:
+    """`changes` is None when there was a previous run that this one cannot be compared with."""
+    if changes is None:
+        # Silence would read as "nothing moved".
+        watching = rules.entered_top or rules.risen_at_least or rules.gone_at_least
+        return [notices.changes_unchecked()] if watching else []
+    alerts = []
+    if top := rules.entered_top:
+        is_inside = changes["rank"].astype(float) <= top
+        was_inside = changes["rank_before"].astype(float) <= top
+        entered = changes[is_inside & ~was_inside]
+        if len(entered):
+            alerts.append(notices.entered_top(top, _flagged(entered)))
+    risen = changes[changes["change"] == "risen"]
+    if rules.risen_at_least and len(risen) >= rules.risen_at_least:
+        alerts.append(notices.risen(_flagged(risen), notices.moves(night.options)["risen"]))
+    gone = changes[changes["change"] == "gone"]
+    if rules.gone_at_least and len(gone) >= rules.gone_at_least:
+        alerts.append(notices.gone(_flagged(gone)))
+    return alerts
+
+
+def _flagged(rows: pd.DataFrame) -> list[notices.Flagged]:
+    """Name comparisons, each with its smallest count on the one or two nights that `rows` has."""
+    counts = rows.filter(["fewest", "fewest_before"]).astype(float)
+    fewest = counts.where(counts > 0).min(axis="columns").fillna(0).astype(int)
+    records: list[Any] = rows[[*KEY, "location_name"]].assign(fewest=fewest).to_dict("records")
+    return records

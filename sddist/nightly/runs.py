@@ -27,7 +27,7 @@ from sddist.output.storage import PARTIAL, Folder
 
 log = logging.getLogger("sddist")
 
-RANKING = "ranking.parquet"
+COMPARED = {f"{table}.parquet" for table in Snapshot.TABLES}
 ID_FORMAT = "%Y%m%dT%H%M%SZ"
 ID = re.compile(r"\d{8}T\d{6}Z")
 
@@ -88,9 +88,10 @@ class Runs:
         with suppress(InputError, KeyError, OSError):
             if record and files and set(files) <= set(present_files(folder)):
                 run = parse_run(record)
-                ranking = parse_table("ranking", {RANKING: folder.read(RANKING) or b""})
+                stored = {name: folder.read(name) or b"" for name in COMPARED & set(files)}
+                ranking, overall = (parse_table(name, run, stored) for name in Snapshot.TABLES)
                 if "nightly" in run:
-                    return Snapshot(run_id, run, ranking)
+                    return Snapshot(run_id, run, ranking, overall)
         log.warning("Run %s is missing or unreadable, and is left out of the comparison.", run_id)
         return None
 

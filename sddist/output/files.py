@@ -54,11 +54,7 @@ def render(
 
 def parse(files: Mapping[str, bytes]) -> Contents:
     run = parse_run(files[RUN])
-    tables = {
-        name: parse_table(name, files) if f"{name}.parquet" in run["files"] else empty_table(name)
-        for name in TABLES
-    }
-    return Contents(**tables, run=run)
+    return Contents(**{name: parse_table(name, run, files) for name in TABLES}, run=run)
 
 
 def parse_run(content: bytes) -> Run:
@@ -71,7 +67,9 @@ def parse_run(content: bytes) -> Run:
     return upgraded_run(stored)
 
 
-def parse_table(name: str, files: Mapping[str, bytes]) -> pd.DataFrame:
+def parse_table(name: str, run: Run, files: Mapping[str, bytes]) -> pd.DataFrame:
+    if f"{name}.parquet" not in run["files"]:
+        return empty_table(name)
     try:
         stored = pq.ParquetFile(pa.BufferReader(files[f"{name}.parquet"])).read().to_pandas()
     except (KeyError, OSError, pa.ArrowInvalid) as error:

@@ -34,6 +34,7 @@ class SpareColumn(TypedDict):
 
 
 class NightNotices(TypedDict):
+    opening: list[CodedNotice]
     notes: list[CodedNotice]
     alerts: list[CodedNotice]
 

@@ -1,18 +1,14 @@
 """Which counts are small, and how a figure is hidden."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
 KEY = ["location", "group"]
 SIDES = ("group", "reference")
 COUNTS = ["n_group", "n_reference", "events_group", "events_reference"]
-# Figures are rounded to about a thousandth. So one that rests on this many times the threshold, of
-# events and of non-events, is blurred by more than any hidden count.
-BLURRING_FACTOR = 1000
 
 
 class Threshold(NamedTuple):
@@ -54,31 +50,14 @@ class Threshold(NamedTuple):
         return self.is_small(self.fewest_in(table)).astype(bool)
 
 
-def is_small(counts: Any, below: int | None) -> Any:
-    return (counts > 0) & (counts < (below or 0))
+def is_in(table: pd.DataFrame, chosen: pd.DataFrame, side: str, by: Sequence[str] = ()) -> Any:
+    """Tell which comparisons have this side among the chosen cells."""
+    keys = pd.MultiIndex.from_frame(table[["location", side, *by]])
+    return pd.Series(keys.isin(pd.MultiIndex.from_frame(chosen[[*KEY, *by]])), table.index)
 
 
-def has_small_outcome(events: Any, rows: Any, below: int) -> Any:
-    """No events at all is said plainly: that gives no count of rows away."""
-    return is_small(events, below) | ((events > 0) & is_small(rows - events, below))
-
-
-def outcome_counts(table: pd.DataFrame) -> NDArray[np.int64]:
-    """Return (rows, 4): the events of the group and of the reference, then their non-events."""
-    events = table[[f"events_{side}" for side in SIDES]].to_numpy(np.int64)
-    rows = table[[f"n_{side}" for side in SIDES]].to_numpy(np.int64)
-    return np.hstack([events, rows - events])
-
-
-def fewest(table: pd.DataFrame) -> "pd.Series[int]":
-    """Return each row's smallest count of events or non-events, other than zero; 0 if none."""
-    smallest = np.ma.masked_equal(np.abs(outcome_counts(table)), 0).min(1).filled(0)
-    return pd.Series(smallest, table.index)
-
-
-def has_small_count(table: pd.DataFrame, below: int | None) -> "pd.Series[bool]":
-    small: pd.Series[bool] = is_small(fewest(table), below)
-    return small
+def has_side_in(table: pd.DataFrame, chosen: pd.DataFrame, by: Sequence[str] = ()) -> Any:
+    return is_in(table, chosen, "group", by) | is_in(table, chosen, "reference", by)
 
 
 def has_both_groups(table: pd.DataFrame) -> "pd.Series[bool]":

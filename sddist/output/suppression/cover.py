@@ -27,10 +27,11 @@ from sddist.notices import Notice
 from sddist.notices import sharing as notices
 from sddist.numerics.rows import Flags, Floats, Integers
 from sddist.output.contents import CELLS
+from sddist.output.record import Run
 from sddist.output.suppression.counts import Threshold
 from sddist.spec import Spec
 
-REASON = "small_counts"
+SMALL_COUNTS = "small_counts"  # the status of what is set aside, and its reason in `exclusions`
 FEWEST_SMALL = 10
 MOST_PRECISION = 0.75  # a plain sum covers three counts, and does not cover two
 RESOLUTION = 0.01  # a rounded rate gives its sum to about a tenth of a hidden count's spread
@@ -87,7 +88,7 @@ def small_counts(cells: pd.DataFrame, inventory: Inventory) -> SetAside:
     group = pd.Index(inventory.groups).get_indexer(chosen["group"])
     aside = np.zeros((*inventory.rows.shape, len(periods)), bool)
     aside[location, group, pd.Index(periods).get_indexer(chosen["period"])] = True
-    return SetAside(REASON, aside, dict.fromkeys(location.tolist(), notices.small_counts()))
+    return SetAside(SMALL_COUNTS, aside, dict.fromkeys(location.tolist(), notices.small_counts()))
 
 
 def warnings(cells: pd.DataFrame, inventory: Inventory, spec: Spec) -> Iterator[Notice]:
@@ -140,6 +141,13 @@ def unsound_groups(grid: Grid, threshold: Threshold) -> list[str]:
     is_biased = bias**2 > 1 / kept[1:] + 1 / kept[0]
     is_gone = _is_paired(rows).any((0, 2)) & ~_is_paired(rows * ~aside).any((0, 2))
     return [grid.groups[1 + group] for group in np.flatnonzero(is_biased | is_gone)]
+
+
+def unsound_groups_of(run: Run) -> list[str]:
+    """Name the groups that a run's warnings gave as unsound."""
+    code = notices.too_much_set_aside([]).code
+    warnings = (each for each in run["notices"] if each["code"] == code)
+    return [group for warning in warnings for group in warning["fields"]["groups"]]
 
 
 def _is_paired(rows: Integers) -> Flags:

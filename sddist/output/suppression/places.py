@@ -10,72 +10,98 @@ from sddist.output.suppression.counts import (
     COUNTS,
     KEY,
     SIDES,
-    has_small_count,
-    has_small_outcome,
+    has_both_groups,
+    has_side_in,
     hide,
     hide_all_but,
-    is_small,
+    is_in,
 )
-from sddist.output.suppression.periods import FEWEST_PERIODS, TREND
+from sddist.output.suppression.cover import SMALL_COUNTS
+from sddist.output.suppression.secrecy import Secrets
 
 NAMES = [*KEY, "reference", "location_name"]
 STATUS = "hidden"
 NOTE = "Small counts are hidden."
 TESTS = {"p_value": "q_value", "odds_ratio_p": "odds_ratio_q", "trend_p": "trend_q"}
+TREND = [*interval("trend"), "trend_p", "trend_q"]
+FEWEST_PERIODS = 4  # a hidden series that is shorter could be solved from its total and its trend
 
 
-def shown_ranking(exact: pd.DataFrame, shown_periods: pd.DataFrame, below: int) -> pd.DataFrame:
-    hidden = has_small_count(exact, below)
+def shown_ranking(exact: pd.DataFrame, secrets: Secrets) -> pd.DataFrame:
+    threshold = secrets.threshold
+    hidden = threshold.hides(exact) | has_side_in(exact, secrets.withheld)
     shown = hide_all_but(exact, [*NAMES, *COUNTS], hidden)
     for side in SIDES:
         rows, events = exact[f"n_{side}"], exact[f"events_{side}"]
-        shown = hide(shown, [f"n_{side}"], is_small(rows, below))
-        shown = hide(shown, [f"events_{side}"], has_small_outcome(events, rows, below))
-    shown = hide(shown, [*TREND, "trend_q"], ~_may_show_trend(exact, shown_periods))
+        is_withheld = is_in(exact, secrets.withheld, side)
+        hides_rows = threshold.is_small(rows) | (is_withheld & is_in(exact, secrets.few_rows, side))
+        hides_events = threshold.hides_events(rows, events) | (is_withheld & (events > 0))
+        shown = hide(shown, [f"n_{side}"], hides_rows)
+        shown = hide(shown, [f"events_{side}"], hides_events)
+    shown = hide(shown, TREND, has_side_in(exact, _short_hidden_series(secrets)))
+    # A comparison that was set aside has no test, but was left out for its events all the same.
+    was_set_aside = (exact["status"] == SMALL_COUNTS) & has_both_groups(exact)
     shown = shown.assign(
         status=exact["status"].mask(hidden, STATUS),
         note=exact["note"].mask(hidden, NOTE),
-        **{q: _q_values(exact[p], shown[p], shown[q]) for p, q in TESTS.items()},
+        **{
+            q: _q_values(shown.loc[exact[p].notna() | was_set_aside, p], shown[q])
+            for p, q in TESTS.items()
+        },
     )
     # Even its place in the file would put a hidden score between two known ones.
     return _renumbered(shown).sort_values(["rank", "group", "location"], ignore_index=True)
+
+
+def shown_series(periods: pd.DataFrame, ranking: pd.DataFrame, secrets: Secrets) -> pd.DataFrame:
+    """Show or hide each location's periods whole. `ranking` is the one that is shown.
+
+    No period can then be found by subtracting the others from the total, and no chart shows only
+    the periods that happened to have many events.
+    """
+    # That a hidden location has periods at all would tell that it is ranked.
+    periods = rows_of_shown(periods, ranking)
+    periods = periods[~has_side_in(periods, secrets.set_aside, ["period"])]
+    names = [*KEY, "reference", "period"]
+    return hide_all_but(periods, names, has_side_in(periods, secrets.pooled))
 
 
 def rows_of_shown(table: pd.DataFrame, ranking: pd.DataFrame) -> pd.DataFrame:
     return table.merge(ranking.loc[~ranking["hidden"], KEY], on=KEY)
 
 
-def shown_curves(curves: pd.DataFrame, ranking: pd.DataFrame, hides_total: bool) -> pd.DataFrame:
-    """The pooled model's risk is, without features, the rate of the whole table."""
+def shown_curves(curves: pd.DataFrame, ranking: pd.DataFrame, is_amount: bool) -> pd.DataFrame:
     shown = rows_of_shown(curves, ranking)
-    along_risk = shown["feature"] == RISK
-    shown = shown.assign(
-        value=shown["value"].mask(along_risk, rounding.rate(shown["value"])),
-        rate_group=rounding.rate(shown["rate_group"], digits=2),
-        rate_reference=rounding.rate(shown["rate_reference"], digits=2),
+    risk = rounding.rate(shown["value"], is_amount)
+    return shown.assign(
+        value=shown["value"].mask(shown["feature"] == RISK, risk),
+        rate_group=rounding.rate(shown["rate_group"], is_amount, digits=2),
+        rate_reference=rounding.rate(shown["rate_reference"], is_amount, digits=2),
     )
-    return shown[~along_risk] if hides_total else shown
 
 
-def _may_show_trend(ranking: pd.DataFrame, periods: pd.DataFrame) -> "pd.Series[bool]":
-    """A location without a series of periods may have a short one, with small counts in it."""
-    series = periods.groupby(KEY)["hidden"].agg(["any", "size"])
-    safe = series.index[~series["any"] | (series["size"] >= FEWEST_PERIODS)]
-    return pd.Series(pd.MultiIndex.from_frame(ranking[KEY]).isin(safe), ranking.index)
+def shown_exclusions(exclusions: pd.DataFrame, secrets: Secrets) -> pd.DataFrame:
+    sums_few_rows = (exclusions["reason"] == SMALL_COUNTS) & is_in(
+        exclusions, secrets.few_rows, "group"
+    )
+    is_small = secrets.threshold.is_small(exclusions["rows"])
+    return hide(exclusions, ["rows"], is_small | sums_few_rows)
 
 
-def _q_values(
-    exact_p: "pd.Series[float]", shown_p: "pd.Series[float]", shown_q: "pd.Series[float]"
-) -> "pd.Series[float]":
-    """Adjust as if each hidden test had p = 1.
+def _short_hidden_series(secrets: Secrets) -> pd.DataFrame:
+    periods = secrets.kept.groupby(KEY).size().rename("periods")
+    return secrets.pooled[secrets.pooled.join(periods, on=KEY)["periods"] < FEWEST_PERIODS]
+
+
+def _q_values(tested: "pd.Series[float]", shown_q: "pd.Series[float]") -> "pd.Series[float]":
+    """Adjust the p-values of these rows as if each hidden one were 1.
 
     A q-value is often another row's p-value, scaled, and that row may be hidden. To leave hidden
     rows out would select on the events, and make false discoveries. This errs the other way.
     """
-    tested = shown_p[exact_p.notna()].fillna(1.0)
     if tested.empty:
         return shown_q
-    cautious = pd.Series(benjamini_hochberg(tested.to_numpy()), tested.index)
+    cautious = pd.Series(benjamini_hochberg(tested.fillna(1.0).to_numpy()), tested.index)
     return shown_q.clip(lower=cautious.reindex(shown_q.index))
 
 

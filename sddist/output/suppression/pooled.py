@@ -1,126 +1,49 @@
 """What is shown of the figures that pool locations.
 
-A pooled rate, less the counts that are shown, leaves the sum of the hidden ones. Two pooled rates
-leave the sum over the locations that only one of them covers. All compared groups share the
-reference's counts, so their figures are judged together.
+Their rounded rates are safe, since `cover` has kept the uncovered cells out of them. Their exact
+counts are shown only if no small cell is among them.
 """
 
-from dataclasses import dataclass, field
-
-import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
 from sddist.columns import SIGNIFICANT, interval
-from sddist.output.suppression.counts import (
-    BLURRING_FACTOR,
-    has_both_groups,
-    has_small_outcome,
-    hide,
-    hide_all_but,
-    is_small,
-)
-from sddist.output.suppression.periods import FEWEST_PERIODS, TREND, Exposed
+from sddist.output.suppression.counts import COUNTS, hide, hide_all_but
+from sddist.output.suppression.places import FEWEST_PERIODS
+from sddist.output.suppression.secrecy import Secrets
 
-FEWEST_MIXED = 3  # hidden counts that a sum must mix
-# These pool yet other sets of locations, and `overall` answers their question.
+GROUPS = ["group", "reference"]
+# These pool other sets of locations than `cover` allows for, and `overall` answers their question.
 SHARED = ["shared_sdd", *interval("shared_level"), *interval("adjusted_gap")]
-
-Locations = NDArray[np.bool_]  # (locations,): which of them a figure covers
-
-
-@dataclass
-class _Side:
-    """One group's counts in every location, and the sums of them that are already shown."""
-
-    events: NDArray[np.int64]
-    rows: NDArray[np.int64]
-    below: int
-    sums: list[Locations] = field(default_factory=list)
-
-    def is_exposed_by(self, covered: Locations, fewest: int = FEWEST_MIXED) -> bool:
-        events, rows = self.events[covered].sum(), self.rows[covered].sum()
-        if min(events, rows - events) >= BLURRING_FACTOR * self.below:
-            return False
-        differences = (covered ^ shown for shown in self.sums)
-        return self._reveals(covered, fewest) or any(
-            self._reveals(difference, FEWEST_MIXED) for difference in differences
-        )
-
-    def _reveals(self, covered: Locations, fewest: int) -> bool:
-        """Tell whether the sum over these locations would all but give a hidden count away."""
-        events, rows = self.events[covered], self.rows[covered]
-        outcomes = np.column_stack([events, rows - events])
-        hidden_rows = rows[is_small(rows, self.below), None]
-        hidden_outcomes = outcomes[has_small_outcome(events, rows, self.below)]
-        for hidden in hidden_rows, hidden_outcomes:
-            are_all_largest = (hidden.min(1) == self.below - 1).all()
-            is_extreme = are_all_largest or is_small(hidden.sum(0), self.below).any()
-            if len(hidden) and (len(hidden) < fewest or is_extreme):
-                return True
-        return False
+TREND = [*interval("trend"), *interval("gap_trend"), "trend_p", "trend_misfit_p"]
 
 
-def exposed_steps(ranking: pd.DataFrame, below: int) -> Exposed:
-    """Go through the steps, the most wanted first, and show each that is safe beside the others."""
-    groups = dict(list(ranking.sort_values("location").groupby("group")))
-    largest_first = sorted(groups, key=lambda group: -groups[group]["n_group"].sum())
-    own = {group: _side(rows, "group", below) for group, rows in groups.items()}
-    reference = _side(groups[largest_first[0]], "reference", below)
-    everywhere = np.ones(len(reference.rows), bool)
-
-    exposed = set()
-    for step in "within_location", "raw":
-        for group in largest_first:
-            is_raw = step == "raw"
-            covered = everywhere if is_raw else has_both_groups(groups[group]).to_numpy()
-            # Each group weighs the reference's locations in its own way: one more equation.
-            fewest = FEWEST_MIXED + (0 if is_raw else len(reference.sums))
-            if own[group].is_exposed_by(covered) or reference.is_exposed_by(covered, fewest):
-                exposed.add((str(group), step))
-            else:
-                own[group].sums.append(covered)
-                reference.sums.append(covered)
-    return exposed
+def shown_overall(overall: pd.DataFrame, secrets: Secrets) -> pd.DataFrame:
+    shown = hide_all_but(overall, [*GROUPS, "step"], _is_unsound(overall, secrets))
+    return hide(shown, ["rows"], secrets.pools_small_cells(overall["group"]))
 
 
-def shown_overall(
-    overall: pd.DataFrame, ranking: pd.DataFrame, exposed: Exposed, below: int
-) -> pd.DataFrame:
-    # The adjusted step rests on the same rows as the step before it.
-    steps = overall["step"].replace("adjusted", "within_location")
-    hidden = pd.Series(
-        [step in exposed for step in zip(overall["group"], steps, strict=True)], overall.index, bool
-    )
-    shown = hide_all_but(overall, ["group", "reference", "step", "rows", "locations"], hidden)
-
-    has_small_cell = is_small(ranking[["n_group", "n_reference"]], below).any(axis="columns")
-    dropped_rows = overall.groupby("group")["rows"].transform("max") - overall["rows"]
-    revealing = {
-        *ranking.loc[has_small_cell, "group"],
-        *overall.loc[is_small(dropped_rows, below), "group"],
-    }
-    return hide(shown, ["rows"], overall["group"].isin(revealing))
+def shown_explained(explained: pd.DataFrame, secrets: Secrets) -> pd.DataFrame:
+    return hide_all_but(explained, [*GROUPS, "feature"], _is_unsound(explained, secrets))
 
 
-def shown_explained(explained: pd.DataFrame, exposed: Exposed) -> pd.DataFrame:
-    return hide_all_but(
-        explained, ["group", "reference", "feature"], _is_hidden(explained, exposed)
-    )
+def shown_series(periods: pd.DataFrame, secrets: Secrets) -> pd.DataFrame:
+    """Show or hide the whole table's periods together, as a location's are."""
+    has_small_period = secrets.threshold.hides(periods).groupby(periods["group"]).transform("any")
+    hidden = has_small_period.astype(bool) | _is_unsound(periods, secrets)
+    shown = hide_all_but(periods, ["location", *GROUPS, "period"], hidden)
+    return hide(shown, COUNTS, secrets.pools_small_cells(periods["group"]))
 
 
 def shown_summary(
-    summary: pd.DataFrame, ranking: pd.DataFrame, periods: pd.DataFrame, exposed: Exposed
+    summary: pd.DataFrame, ranking: pd.DataFrame, series: pd.DataFrame, secrets: Secrets
 ) -> pd.DataFrame:
-    """`ranking` and `periods` are those that are shown."""
+    """`ranking` and the whole table's `series` are those that are shown."""
     groups = summary["group"]
-    kept = ["group", "reference", "ranked", "discoveries", "locations_differ", "trends_differ"]
-    shown = hide_all_but(summary, kept, _is_hidden(summary, exposed))
-    shown = hide(shown, SHARED, groups.isin(ranking.loc[ranking["hidden"], "group"]))
-
-    hidden_totals = periods[periods["location"].isna() & periods["hidden"]]
-    is_short = groups.map(hidden_totals["group"].value_counts()) < FEWEST_PERIODS
-    shown = hide(shown, [*TREND, "trend_misfit_p"], is_short)
+    kept = [*GROUPS, "ranked", "discoveries", "locations_differ", "trends_differ"]
+    shown = hide_all_but(summary, kept, _is_unsound(summary, secrets))
+    shown = hide(shown, SHARED, secrets.pools_small_cells(groups))
+    hidden_periods = groups.map(series.loc[series["hidden"], "group"].value_counts())
+    shown = hide(shown, TREND, hidden_periods < FEWEST_PERIODS)
 
     is_ranked, is_discovery = ranking["rank"].notna(), ranking["q_value"] < SIGNIFICANT
     return shown.assign(
@@ -129,9 +52,45 @@ def shown_summary(
     )
 
 
-def _side(rows: pd.DataFrame, side: str, below: int) -> _Side:
-    return _Side(rows[f"events_{side}"].to_numpy(), rows[f"n_{side}"].to_numpy(), below)
+def shown_robustness(
+    checks: pd.DataFrame, overall: pd.DataFrame, ranking: pd.DataFrame, secrets: Secrets
+) -> pd.DataFrame:
+    """Hide a check whose difference from the adjusted figure would describe a few people.
+
+    `overall` is exact, and `ranking` is the one that is shown.
+    """
+    adjusted_rows = overall[overall["step"] == "adjusted"].set_index("group")["rows"]
+    other_rows = (checks["rows"] - checks["group"].map(adjusted_rows)).abs()
+    places = ranking[ranking["hidden"]].melt("group", ["location", "location_name"])
+    named = pd.MultiIndex.from_frame(checks[["group", "detail"]])
+    names_hidden = named.isin(pd.MultiIndex.from_frame(places[["group", "value"]]))
+    hidden = (
+        _is_unsound(checks, secrets)
+        | secrets.threshold.is_small(other_rows)
+        | ((checks["check"] == "without_place") & names_hidden)
+    )
+    shown = hide_all_but(checks, [*GROUPS, "check"], hidden)
+    # The rows of unknown group, less those that `exclusions` shows, would leave the hidden ones.
+    is_telling = (other_rows != 0) | secrets.pools_small_cells(checks["group"])
+    return hide(shown, ["rows"], is_telling)
 
 
-def _is_hidden(table: pd.DataFrame, exposed: Exposed) -> "pd.Series[bool]":
-    return table["group"].isin([group for group, step in exposed if step == "within_location"])
+def shown_subgroups(subgroups: pd.DataFrame, secrets: Secrets) -> pd.DataFrame:
+    """Hide each level with a small count, and never only one: it is the total less the others."""
+    fewest = secrets.threshold.fewest_in(subgroups)
+    is_small = secrets.threshold.is_small(fewest)
+    feature = [subgroups["group"], subgroups["feature"]]
+    is_among_smallest = fewest.where(fewest > 0).groupby(feature).rank(method="first") <= 2
+    hidden = is_small | (is_among_smallest & is_small.groupby(feature).transform("any"))
+    names = [*GROUPS, "feature", "level"]
+    shown = hide_all_but(subgroups, names, hidden | _is_unsound(subgroups, secrets))
+    # One feature's levels may be made of another's, so a hidden level takes all the counts along.
+    is_telling = secrets.pools_small_cells(subgroups["group"]) | hidden.any()
+    # The reference's rows differ with the group that they are set against, perhaps by a few.
+    references = subgroups.groupby(["feature", "level"], dropna=False)["n_reference"]
+    shown = hide(shown, ["n_reference", "events_reference"], references.transform("nunique") > 1)
+    return hide(shown, COUNTS, is_telling)
+
+
+def _is_unsound(table: pd.DataFrame, secrets: Secrets) -> "pd.Series[bool]":
+    return table["group"].isin(secrets.unsound)

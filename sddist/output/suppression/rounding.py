@@ -9,62 +9,66 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from sddist.columns import SIGNIFICANT, interval
+from sddist.columns import SIGNIFICANT, for_amounts, interval
 
 # The decimals of each estimate and its interval. A narrow interval earns more.
+RATIOS = [
+    "odds_ratio",
+    "odds_ratio_shrunk",
+    "typical_odds_ratio",
+    "rate_ratio",
+    "rate_ratio_shrunk",
+]
+RATIOS += [for_amounts(name) for name in RATIOS]
+GAPS = ["gap", "adjusted_gap", "gap_shrunk", "gap_trend"]
+ONLY_EARNED = -np.inf  # for a figure whose unit could be of any size
 DECIMALS = {
-    "sdd_calibrated": 2,
-    "shared_level": 2,
-    "odds_ratio": 2,
-    "odds_ratio_shrunk": 2,
-    "typical_odds_ratio": 2,
-    "rate_ratio": 2,
-    "adjusted_gap": 3,
-    "gap": 3,
-    "trend": 3,
-    "excess": -np.inf,
+    **dict.fromkeys([*RATIOS, "sdd_calibrated", "shared_level"], 2),
+    **dict.fromkeys([*GAPS, "trend"], 3),
+    **dict.fromkeys(["excess", "excess_shrunk"], ONLY_EARNED),
 }
-RATIOS = ("odds_ratio", "odds_ratio_shrunk", "typical_odds_ratio", "rate_ratio")
 SHARES = ("own_share", "share")
 SMALLEST_PROBABILITY = 0.0001
 
 Figures = Any  # a Series of floats
 
 
-def of_places(table: pd.DataFrame) -> pd.DataFrame:
-    return _rounded(table, probability_digits=2)
+def of_places(table: pd.DataFrame, is_amount: bool) -> pd.DataFrame:
+    return _rounded(table, is_amount, probability_digits=2)
 
 
-def of_pool(table: pd.DataFrame) -> pd.DataFrame:
+def of_pool(table: pd.DataFrame, is_amount: bool) -> pd.DataFrame:
     """A pooled p-value moves with a single event, long after the estimates have ceased to."""
-    return _rounded(table, probability_digits=1)
+    return _rounded(table, is_amount, probability_digits=1)
 
 
-def rate(rates: Figures, digits: int = 3) -> Figures:
-    """Keep these significant digits of the rarer outcome's rate."""
-    return _to_decimals(rates, _significant(np.minimum(rates, 1 - rates), digits))
+def rate(rates: Figures, is_amount: bool, digits: int = 3) -> Figures:
+    """Keep these significant digits of a mean, or of the rarer outcome's rate."""
+    sizes = rates if is_amount else np.minimum(rates, 1 - rates)
+    return _to_decimals(rates, _significant(sizes, digits))
 
 
-def _rounded(table: pd.DataFrame, probability_digits: int) -> pd.DataFrame:
+def _rounded(table: pd.DataFrame, is_amount: bool, probability_digits: int) -> pd.DataFrame:
     figures = table.select_dtypes("float").drop(columns="period", errors="ignore")
     rounded = {}
     for estimate in DECIMALS.keys() & set(figures):
-        decimals = _earned_decimals(figures, estimate)
+        fewest = ONLY_EARNED if is_amount and estimate in GAPS else DECIMALS[estimate]
+        decimals = np.fmax(_earned_decimals(figures, estimate), fewest)
         for name in figures.columns.intersection(list(interval(estimate))):
             rounded[name] = _to_decimals(figures[name], decimals)
         if estimate.endswith("gap") and "raw_gap" in figures:
             rounded["raw_gap"] = _to_decimals(figures["raw_gap"], _raw_decimals(figures, decimals))
     for name in figures.columns.difference(list(rounded)):
-        rounded[name] = _alone(name, figures[name], probability_digits)
+        rounded[name] = _alone(name, figures[name], is_amount, probability_digits)
     return table.assign(**rounded)
 
 
-def _alone(name: str, values: Figures, probability_digits: int) -> Figures:
+def _alone(name: str, values: Figures, is_amount: bool, probability_digits: int) -> Figures:
     """Round a figure that has no interval."""
     if name.endswith(("p_value", "q_value", "_p", "_q")):
         return _probability(values, probability_digits)
     if name.startswith("rate_"):
-        return rate(values)
+        return rate(values, is_amount)
     if name.startswith("e_value") or name in SHARES:
         return values.round(2)
     return _to_decimals(values, _significant(values, 2))
@@ -77,7 +81,7 @@ def _earned_decimals(figures: pd.DataFrame, estimate: str) -> Figures:
     earned = (1 - np.log10(width).round()).fillna(_significant(value, 2))
     if estimate in RATIOS:
         earned = np.fmax(earned, _significant(low.where(low > 0, value), 2))
-    return np.fmax(earned, DECIMALS[estimate])
+    return earned
 
 
 def _raw_decimals(figures: pd.DataFrame, gap_decimals: Figures) -> Figures:

@@ -135,7 +135,8 @@ def changes_unchecked() -> str:
 def rows_used(sign: int, used_rows: Sequence[int] | None) -> str:
     """`used_rows` are the previous run's and this one's, and `sign` is that of their change."""
     if used_rows is None:
-        return f"This run uses {('as many rows as', 'more rows than', 'fewer rows than')[sign]} the last."
+        compared = {0: "as many rows as", 1: "more rows than", -1: "fewer rows than"}[sign]
+        return f"This run uses {compared} the last."
     before, now = used_rows
     if not sign:
         return f"This run uses {now:,} rows, as did the last."

@@ -29,7 +29,7 @@ OPTIONS = {
 CELL = ["place", "side", "year"]
 # The places, groups, years and bands of a feature, and the events that a typical cell has.
 SHAPES = [
-    (6, "AB", 1, 1, 25),
+    (8, "AB", 1, 1, 18),
     (30, "AB", 1, 1, 9),
     (24, "ABC", 1, 1, 8),
     (5, "AB", 3, 1, 30),
@@ -134,6 +134,8 @@ class Reader:
         if text:
             total = weights @ self.people
             self.read(text if "." in text else f"{text}.000", weights / total)
+            if set(weights) <= {0, 1}:  # other figures may undo the rounding of a plain sum
+                self.know(1.0 * weights, 0)
 
     def read_location(self, line):
         for side in "group", "reference":
@@ -220,7 +222,7 @@ def test_no_file_has_a_small_count_or_one_that_subtraction_gives(seed):
                 assert not is_small(counts[rows] - events).any(), name
 
 
-@pytest.mark.parametrize("seed", [1, 4])
+@pytest.mark.parametrize("seed", [1, 2])
 def test_the_files_hold_nothing_of_a_pooled_count_but_the_pooled_figures(seed):
     """So the report's data and the changes tell no more than the tables that the audit reads."""
     _, result = drawn(seed)

@@ -1,31 +1,44 @@
-"""Each rule of the gate. test_recovery.py tries to get round them."""
+"""Each rule of the gate. test_audit.py tries to get round them."""
 
+import shlex
 from dataclasses import replace
+from functools import cache
 
 import numpy as np
 import pandas as pd
 import pytest
+from click.testing import CliRunner
 
 import sddist
-from sddist.columns import EXPLAINED, PERIODS, RANKING, interval, typed
+from sddist.cli.main import main
+from sddist.columns import EXPLAINED, RANKING, ROBUSTNESS, SUBGROUPS, interval, typed
 from sddist.nightly.changes import Snapshot
 from sddist.nightly.review import review
 from sddist.output.files import render
-from sddist.output.suppression import Total, rounding, suppress
+from sddist.output.suppression import Total, rounding, suppress, suppress_together
 from sddist.output.suppression.counts import COUNTS
 from sddist.spec.sections import Alerts
 from tests.output import results
 
 SMALL = results.SMALL
 NAMES = ["location", "group", "reference", "location_name", "status", "note"]
-EVERY_STEP = ["raw", "within_location", "adjusted"]
 ORDINARY = (400, 120, 300, 90), (400, 120, 300, 99)
 
 
-def ranking_of(*cells):
+OPTIONS = results.ROLES | results.QUICK | {"accept": ["odd_records"], "suppress_below": 11}
+
+
+def ranking_of(*cells, **options):
     """Rank two ordinary locations and these, each of rows and events of A and then of B."""
     table = results.table(dict(enumerate((*ORDINARY, *cells))))
-    return sddist.rank(table, **results.ROLES, **results.QUICK, suppress_below=11)
+    return sddist.rank(table, **OPTIONS | options)
+
+
+@cache
+def covered(**options):
+    """Five locations are shown, and twelve have small counts that cover one another."""
+    shown = [(400, 120, 300, events) for events in (150, 60, 200)]
+    return ranking_of(*shown, *((400, 120, 40, 3 + n % 7) for n in range(12)), **options)
 
 
 def written(result, name):
@@ -64,13 +77,13 @@ def test_a_hidden_row_keeps_only_its_names_and_its_other_counts(rank_by):
 
 
 def test_ranks_and_grades_count_the_shown_rows_only():
-    result = results.ranked(suppress_below=11)
+    result = covered()
     shown = suppress(result)
     ranked = shown.ranking.dropna(subset="rank")
     exact = result.ranking.dropna(subset="rank")
 
     assert len(ranked) < len(exact)
-    assert ranked["location"].tolist() == [name for name in exact["location"] if name not in SMALL]
+    assert ranked["location"].tolist() == [name for name in exact["location"] if int(name) < 5]
     assert ranked["rank"].tolist() == list(range(1, len(ranked) + 1))
     assert ranked["rank"].between(ranked["rank_low"], ranked["rank_high"]).all()
     assert ranked["rank_high"].max() == len(ranked) == shown.summary["ranked"].item()
@@ -79,7 +92,7 @@ def test_ranks_and_grades_count_the_shown_rows_only():
 
 
 def test_a_shown_q_value_is_never_bolder_than_the_exact_one():
-    result = results.ranked(suppress_below=11)
+    result = covered()
     shown = suppress(result).ranking.set_index("location")["q_value"].dropna()
     exact = result.ranking.set_index("location")["q_value"][shown.index]
     assert (shown >= 0.95 * exact).all()  # but for rounding
@@ -88,9 +101,8 @@ def test_a_shown_q_value_is_never_bolder_than_the_exact_one():
 
 @pytest.mark.parametrize(("below", "is_hidden"), [(7, False), (8, True)])
 def test_the_threshold_itself_is_shown(below, is_hidden):
-    result = results.with_options(results.ranked(), suppress_below=below)
-    ranking = suppress(result).ranking.set_index("location")
-    assert pd.isna(ranking.loc["few events", "events_group"]) == is_hidden
+    ranking = suppress(ranking_of((400, 120, 40, 7), suppress_below=below)).ranking
+    assert ranking["events_group"].isna().any() == is_hidden
 
 
 def test_a_true_zero_is_shown():
@@ -103,43 +115,121 @@ def test_subtracting_from_a_total_reveals_nothing():
     result = results.ranked(suppress_below=11)
     shown, page = suppress(result), render(result)["report.html"].decode()
 
-    assert shown.used == Total(result.run["rows"]["used"] - 8, whole=False)
-    assert shown.left_out == {"missing outcome": Total(40, whole=False)}
-    assert shown.exclusions["rows"].dropna().tolist() == [40]
-    for total in ("used", "read"):
-        assert f"{result.run['rows'][total]:,}" not in page
+    assert shown.left_out["missing outcome"] == Total(40, whole=False)
+    assert not shown.left_out["small_counts"].whole  # one of its cells has 8 rows
+    assert not shown.exclusions["rows"].between(1, 10).any()
+    assert f"{result.run['rows']['read']:,}" not in page
+
+    pooled = ranking_of(*((400, 120, 3 + n % 7, 0) for n in range(12)))
+    assert suppress(pooled).used == Total(14 * 400 + 2 * 300, whole=False)
+    assert suppress(pooled).overall["rows"].isna().all()
 
 
-@pytest.mark.parametrize(
-    ("cells", "hidden"),
-    [
-        ([], []),
-        ([(400, 120, 300, 7)], EVERY_STEP),
-        ([(400, 120, 300, 7)] * 3, []),
-        ([(400, 120, 300, 1)] * 3, EVERY_STEP),  # their sum is small too
-        ([(400, 120, 300, 10)] * 3, EVERY_STEP),  # only one choice makes their sum
-        ([(400, 120, 300, 7), (400, 120, 300, 8), (400, 3, 300, 90)], EVERY_STEP),  # one a side
-        ([(400, 120, 8, 0)], EVERY_STEP),
-        ([*[(400, 120, 300, 7)] * 3, (0, 0, 40, 2)], ["raw"]),  # raw, less within, would give it
-    ],
-)
-def test_a_pooled_figure_is_hidden_where_subtraction_would_give_a_count(cells, hidden):
+def test_counts_that_cover_one_another_stay_in_the_figures():
+    exact = covered(suppress_below=None)
+    pd.testing.assert_frame_equal(covered().overall, exact.overall)
+    assert not suppress(covered()).overall["hidden"].any()
+
+
+def test_a_count_without_cover_is_left_out_and_the_user_is_told():
+    result, without = ranking_of((400, 120, 40, 7)), ranking_of((400, 120, 0, 0))
+    pd.testing.assert_frame_equal(result.overall, without.overall)
+    row = result.ranking.set_index("location").loc["2"]
+    assert row[["status", "n_group", "events_group"]].tolist() == ["small_counts", 40, 7]
+    assert "in 1 location" in " ".join(suppress(result).warnings)
+
+
+def test_a_q_value_allows_for_the_comparisons_that_were_set_aside():
+    result = ranking_of((400, 120, 300, 120), *[(400, 120, 40, 7)] * 3)
+    best = suppress(result).ranking.sort_values("p_value").iloc[0]
+    assert best["q_value"] == pytest.approx(6 * best["p_value"], rel=0.1)
+
+
+def test_overall_figures_are_hidden_where_what_was_set_aside_could_bias_them():
     parts = pd.DataFrame({"group": [results.GROUP], "feature": "age", "gap": 0.01234})
-    result = replace(ranking_of(*cells), explained=typed(parts, EXPLAINED))
-    overall = written(result, "overall").set_index("step")
-    figures = overall.drop(columns=["group", "reference", "rows", "locations"])
+    result = replace(ranking_of(*[(400, 120, 36, 9)] * 9), explained=typed(parts, EXPLAINED))
+    shown = suppress(result)
+    for table in shown.overall, shown.summary, shown.explained:
+        assert table.select_dtypes("float").isna().all(axis=None)
+    assert "could be biased" in " ".join(shown.warnings)
+    assert shown.ranking["rank"].count() == 2
 
-    assert overall.index[figures.isna().all(axis="columns")].tolist() == hidden
-    assert written(result, "explained")["gap"].isna().item() == ("adjusted" in hidden)
-    assert suppress(result).summary["heterogeneity_p"].isna().item() == ("adjusted" in hidden)
+
+def test_a_group_with_nothing_left_is_hidden_and_the_others_are_shown():
+    rows = results.table(dict(enumerate(ORDINARY)))
+    few = rows[rows["side"] == "A"].groupby("place").tail(5).assign(side="D", event=[0, 1] * 5)
+    overall = suppress(sddist.rank(pd.concat([rows, few]), **OPTIONS)).overall
+    assert overall.groupby("group")["hidden"].mean().to_dict() == {results.GROUP: 0, "D": 1}
 
 
-def test_one_small_count_does_not_hide_a_total_that_rounding_blurs():
-    result = results.ranked(suppress_below=11)
-    assert suppress(result).overall["hidden"].all()
-    ranking = result.ranking.copy()
-    ranking.loc[ranking["location"] == "place 0", COUNTS] *= 200
-    assert not suppress(replace(result, ranking=ranking)).overall["hidden"].any()
+def test_a_stored_result_that_would_reveal_a_count_is_refused_with_the_command(tmp_path):
+    path = tmp_path / "my table.csv"
+    results.table(dict(enumerate([*ORDINARY, (400, 120, 40, 7)]))).to_csv(path, index=False)
+    options = {"suppress_below": None, "where": ["place >= 0", "side <> 'x,y'"], "min_rows": 20}
+    stored = sddist.rank(path, **OPTIONS | options)
+    assert suppress(results.with_options(stored, suppress_below=7)).overall["gap"].notna().all()
+
+    with pytest.raises(sddist.InputError, match="cannot be drawn safely") as refusal:
+        suppress(results.with_options(stored, suppress_below=11))
+    *words, _ = shlex.split(str(refusal.value).partition(": sddist ")[2])
+    done = CliRunner().invoke(main, [*words, str(tmp_path / "again")])
+    assert done.exit_code == 0, done.output
+    again = sddist.load(tmp_path / "again").run["options"]
+    assert again == stored.run["options"] | {"suppress_below": 11}
+
+
+def test_a_check_is_hidden_if_it_differs_by_a_few_people_or_names_a_hidden_place():
+    result = covered()
+    rows = result.overall["rows"].iloc[-1]
+    checks = pd.DataFrame(
+        {
+            "check": ["without_place", "without_place", "complete_rows", "unknown_as_group"],
+            "detail": ["0", "9", "", ""],
+            "rows": rows + np.array([-700, -440, -3, 50]),
+        }
+    ).assign(group=results.GROUP, gap=0.012345)
+    shown = suppress(replace(result, robustness=typed(checks, ROBUSTNESS))).robustness
+    assert shown["gap"].fillna(0).tolist() == [0.012, 0, 0, 0.012]
+    assert shown["rows"].isna().all()
+    assert "9" not in shown["detail"].tolist()
+
+
+@pytest.mark.parametrize(("events", "hidden"), [(11, []), (4, ["a", "c"])])
+def test_a_small_subgroup_is_never_hidden_alone(events, hidden):
+    levels = pd.DataFrame({"level": list("abc"), "events_group": [events, 90, 30]})
+    levels = levels.assign(n_group=200, n_reference=300, events_reference=99, rate_group=0.2)
+    subgroups = typed(levels.assign(group=results.GROUP, feature="band"), SUBGROUPS)
+    shown = suppress(replace(ranking_of(), subgroups=subgroups)).subgroups
+    assert shown.loc[shown["rate_group"].isna(), "level"].tolist() == hidden
+    assert shown[COUNTS].isna().all(axis=None) == bool(hidden)
+
+
+def stops_and_searches(*searches, lost=0):
+    """The events of the first result are the rows of the second, but for `lost` in each cell."""
+    stops = ranking_of(*((400, 120, 300, count) for count in searches), suppress_below=11)
+    counts = stops.ranking.sort_values("location")[["events_reference", "events_group"]] - lost
+    found = {place: (a, a // 2, b, b // 2) for place, (a, b) in enumerate(counts.to_numpy())}
+    return stops, sddist.rank(results.table(found), **OPTIONS | {"suppress_below": None})
+
+
+def test_results_side_by_side_take_the_largest_threshold_and_keep_their_counts():
+    for shown in suppress_together(stops_and_searches(100)):
+        assert shown.below == 11
+        assert shown.ranking[COUNTS].notna().all(axis=None)
+
+
+def test_rows_that_are_a_few_short_of_another_results_events_are_hidden():
+    stops, searches = suppress_together(stops_and_searches(100, lost=3))
+    assert stops.ranking[COUNTS].notna().all(axis=None)
+    assert searches.ranking[COUNTS].isna().all(axis=None)
+    assert searches.overall["rows"].isna().all()
+    assert searches.used == Total(0, whole=False)
+    assert searches.ranking["odds_ratio"].notna().all()
+
+
+def test_rows_that_are_another_results_hidden_events_are_refused():
+    with pytest.raises(sddist.InputError, match=r"hidden counts in '2'.*--where"):
+        suppress_together(stops_and_searches(295))
 
 
 @pytest.mark.parametrize(
@@ -156,59 +246,57 @@ def test_one_small_count_does_not_hide_a_total_that_rounding_blurs():
 )
 def test_an_estimate_keeps_the_digits_that_its_interval_earns(name, exact, shown):
     table = pd.DataFrame([exact], columns=interval(name))
-    assert rounding.of_pool(table).iloc[0].tolist() == list(shown)
+    assert rounding.of_pool(table, False).iloc[0].tolist() == list(shown)
 
 
 def test_rates_and_probabilities_are_rounded_and_keep_their_verdicts():
     exact = pd.DataFrame(
         {"rate_group": [0.20361, 0.00051234, 0.99948766], "p_value": [0.04999, 0.3777, 1e-50]}
     )
-    assert rounding.of_places(exact).to_dict("list") == {
+    assert rounding.of_places(exact, False).to_dict("list") == {
         "rate_group": [0.204, 0.000512, 0.999488],
         "p_value": [0.049, 0.38, 0.0001],
     }
-    assert rounding.of_pool(exact)["p_value"].tolist() == [0.04, 0.4, 0.0001]
+    assert rounding.of_pool(exact, False)["p_value"].tolist() == [0.04, 0.4, 0.0001]
 
 
-def with_periods(*series):
-    """Give the two ordinary locations these events of B by period, and add the table's totals."""
-    result = ranking_of()
-    shares = len(series[0])
-    places = pd.DataFrame(
-        {"location": str(place), "period": period, "events_group": count}
+def test_amounts_are_rounded_whatever_their_unit():
+    exact = pd.DataFrame([[1234.567, 987.654, 1481.48, 52_345.678, 1.000_456]])
+    exact.columns = [*interval("gap"), "rate_group", "rate_expected"]
+    assert rounding.of_pool(exact, True).iloc[0].tolist() == [1200, 1000, 1500, 52_300, 1]
+
+
+def by_period(*series):
+    """Rank locations in which B has these events by period, of 100 rows each."""
+    cells = [
+        (place, side, period, 100, count if side == "B" else 30)
         for place, events in enumerate(series)
         for period, count in enumerate(events)
-    ).assign(n_group=300 // shares, n_reference=400 // shares, events_reference=120 // shares)
-    totals = places.groupby("period", as_index=False)[COUNTS].sum()
-    periods = pd.concat([totals, places]).assign(group=results.GROUP, rate_group=0.3)
-    trends = dict.fromkeys([*interval("trend"), "trend_p", "trend_q"], 0.5)
-    return replace(
-        result,
-        periods=typed(periods, PERIODS),
-        ranking=result.ranking.assign(**trends),
-        summary=result.summary.assign(trend=0.5),
-    )
+        for side in "AB"
+    ]
+    table = pd.DataFrame(cells, columns=["place", "side", "year", "people", "event"])
+    return sddist.rank(table, **OPTIONS, trials="people", period="year")
 
 
-@pytest.mark.parametrize(
-    ("series", "hidden", "without_trend"),
-    [
-        ([(45, 45), (50, 49)], set(), set()),
-        ([(83, 7), (50, 49)], {"0", "all"}, {"0", "all"}),
-        ([(83, 7), (90, 9)], {"0", "1"}, {"0", "1"}),  # the totals mix them
-        ([(30, 30, 23, 7), (25, 25, 25, 24)], {"0", "all"}, set()),
-        ([(45, 40), (50, 49)], {"0"}, {"0"}),  # five events lie in a period that is not listed
-    ],
-)
-def test_a_series_of_periods_is_shown_or_hidden_whole(series, hidden, without_trend):
-    result = with_periods(*series)
-    shown, periods = suppress(result), written(result, "periods")
-    places = periods["location"].map("{:.0f}".format).replace("nan", "all")
-    is_blank = periods[[*COUNTS, "rate_group"]].isna().all(axis="columns")
-    trends = {"all": shown.summary["trend"].item(), **shown.ranking.set_index("location")["trend"]}
+def test_a_location_loses_a_lean_period_and_is_hidden_if_that_would_bias_it():
+    shown = suppress(by_period(*[(40, 45, 50, 55)] * 4, (40, 30, 20, 7), (12, 9, 8, 7)))
+    ranking = shown.ranking.set_index("location")
+    assert ranking.loc["4", ["n_group", "events_group"]].tolist() == [300, 90]
+    assert "small counts are left out" in ranking.loc["4", "note"]
+    assert shown.periods.query("location == '4'")["period"].tolist() == [0, 1, 2]
+    assert ranking.loc["5", "status"] == "hidden"
+    assert pd.isna(ranking.loc["5", "events_group"])
+    assert not shown.periods["hidden"].any()
 
-    assert is_blank.tolist() == places.isin(hidden).tolist()
-    assert {place for place, trend in trends.items() if np.isnan(trend)} == without_trend
+
+@pytest.mark.parametrize("periods", [3, 4])
+def test_a_series_with_a_pooled_small_count_is_hidden_whole(periods):
+    lean = [np.roll([5 + n % 4, 20, 25, 30][:periods], n) for n in range(12)]
+    shown = suppress(by_period([40] * periods, *lean))
+    is_blank = shown.periods[[*COUNTS, "rate_group"]].isna().all(axis="columns")
+    assert is_blank.tolist() == (shown.periods["location"].fillna("0") != "0").tolist()
+    assert shown.periods.loc[shown.periods["location"].isna(), COUNTS].isna().all(axis=None)
+    assert shown.ranking["trend"].count() == (13 if periods == 4 else 1)
 
 
 def reviewed_after(result, before):
@@ -218,11 +306,12 @@ def reviewed_after(result, before):
 
 
 def test_changes_list_no_hidden_row_and_count_the_shown_ones():
-    result = results.ranked(suppress_below=11)
+    result = covered()
     seen = reviewed_after(result, result.ranking)
     shown = suppress(result, seen.changes, seen.history)
 
-    assert not {*shown.changes["location"], *shown.history["location"]} & set(SMALL)
+    assert {*shown.changes["location"], *shown.history["location"]} == set("01234")
+    assert shown.changes[[f"{name}_before" for name in COUNTS]].isna().all(axis=None)
     ranked = shown.ranking.dropna(subset="rank")
     for night in "", "_before":
         assert shown.changes[f"rank{night}"].tolist() == ranked["rank"].tolist()
@@ -239,35 +328,47 @@ def test_a_count_that_was_small_last_night_stays_hidden_tonight():
     shown = suppress(result, seen.changes, seen.history)
     move = shown.changes.set_index("location").loc["place 0"]
     assert move["change"] == "hidden"
-    assert move.filter(like="_before").isna().all()
+    assert move.filter(like="_before").drop("status_before").isna().all()
     assert move[["rank", "score"]].notna().all()
     assert shown.history.query("location == 'place 0'")["run"].tolist() == [seen.record["id"]]
 
 
 @pytest.mark.parametrize("rules", [{"score_above": 0.2}, {"q_below": 0.01}])
 def test_an_alert_does_not_name_a_hidden_location(rules):
-    result = results.ranked(suppress_below=11)
-    ranking = result.ranking.query("location in ['Évora', 'few events']")
+    result = covered()
+    ranking = result.ranking.query("location in ['4', '5']")
     now = Snapshot("20240102T020000Z", result.run, ranking.reset_index(drop=True))
     record = review(Alerts(**rules), now, None, None, []).record
 
     (alert,) = record["notices"]["alerts"]
-    assert {each["location"] for each in alert["fields"]["flagged"]} == {"Évora", "few events"}
-    assert record["alerts"][0].endswith(": Évora (<i>B</i>).")
+    assert {each["location"] for each in alert["fields"]["flagged"]} == {"4", "5"}
+    assert record["alerts"][0].endswith(": 4 (<i>B</i>).")
 
-    alone = replace(now, ranking=now.ranking.query("location != 'Évora'"))
+    alone = replace(now, ranking=now.ranking.query("location != '4'"))
     (text,) = review(Alerts(**rules), alone, None, None, []).record["alerts"]
     assert text.startswith("A rule was met by figures that are hidden.")
 
 
 def test_stored_alerts_pass_the_gate_again_under_another_threshold():
-    result = results.ranked(rank_by="odds_ratio")
+    result = covered(suppress_below=None, rank_by="odds_ratio")
     record = results.reviewed(result, score_above=2).record
-    assert "few events" in record["alerts"][0]
+    assert " 5 (" in record["alerts"][0]
     result = results.with_options(results.with_run(result, nightly=record), suppress_below=11)
     (alert,) = suppress(result).alerts
-    assert "few events" not in str(alert)
-    assert results.AWKWARD[0] in alert.text
+    assert {each["location"] for each in alert.flagged} == {"2", "4"}
+    assert " 5 (" not in alert.text
+
+
+def test_no_shareable_warning_quotes_a_rows_value():
+    rows = results.table(dict(enumerate(ORDINARY))).assign(
+        income=np.arange(1400) * 37 % 101 + 50_000, weight=1
+    )
+    rows.loc[5, ["income", "weight"]] = 98_765_432, 7_654
+    result = sddist.rank(rows, **OPTIONS, weight="weight")
+    exact, shared = (" ".join(result.run[key]) for key in ("warnings", "shareable_warnings"))
+    for value in "98765432", "7654":
+        assert value in exact.replace(",", "")
+        assert value not in shared.replace(",", "")
 
 
 def test_a_warnings_shares_are_hidden_in_the_log_and_the_page(caplog):

@@ -60,7 +60,7 @@ def shown_robustness(
     `overall` is exact, and `ranking` is the one that is shown.
     """
     adjusted_rows = overall[overall["step"] == "adjusted"].set_index("group")["rows"]
-    other_rows = (checks["rows"] - checks["group"].map(adjusted_rows)).abs()
+    other_rows = (checks["rows"] - adjusted_rows.reindex(checks["group"]).to_numpy()).abs()
     places = ranking[ranking["hidden"]].melt("group", ["location", "location_name"])
     named = pd.MultiIndex.from_frame(checks[["group", "detail"]])
     names_hidden = named.isin(pd.MultiIndex.from_frame(places[["group", "value"]]))

@@ -1,0 +1,58 @@
+"""Which small cells are set aside, on bare counts."""
+
+import numpy as np
+import pytest
+
+from sddist.output.suppression import cover
+from sddist.output.suppression.counts import Threshold
+
+THRESHOLD = Threshold(11, is_amount=False)
+ORDINARY = [(400, 120, 300, 90)] * 5
+SMALL = [(400, 120, 40, 2 + n % 8) for n in range(12)]
+SMALL_REFERENCE = [cell[2:] + cell[:2] for cell in SMALL]
+
+
+def set_aside(cells, threshold=THRESHOLD):
+    """Each location has the rows and the events of the reference, and then of each group."""
+    counts = np.array(ORDINARY + cells)[..., None]
+    aside = cover.uncovered(counts[:, ::2], counts[:, 1::2], threshold)
+    return (np.flatnonzero(aside.any((1, 2))) - len(ORDINARY)).tolist()
+
+
+@pytest.mark.parametrize(
+    ("cells", "aside"),
+    [
+        ([], []),
+        (SMALL[:9], range(9)),  # few enough to rerun
+        (SMALL, []),
+        (SMALL_REFERENCE, []),
+        ([*SMALL, (400, 3, 300, 90)], [12]),  # one group's counts do not cover another's
+        ([*SMALL, (0, 0, 40, 2)], [12]),  # the raw rate less the paired one would give it
+        ([*SMALL, *[(0, 0, 40, 2)] * 3], []),
+        ([*SMALL_REFERENCE, (40, 5, 9000, 2000)], [12]),  # it outweighs the rest
+        ([(400, 120, 40, 1)] * 12, range(12)),  # only one choice makes their sum
+        ([(400, 120, 40, 10)] * 12, range(12)),
+        ([(400, 120, 2 + n % 8, 0) for n in range(12)] + SMALL[:1], [12]),  # zeros are shown
+    ],
+)
+def test_a_small_cell_is_pooled_only_among_others_like_it(cells, aside):
+    assert set_aside(cells) == list(aside)
+
+
+def test_a_mean_of_few_people_is_small_and_a_mean_with_few_zeros_is_not():
+    cells = [(400, 397, 300, 300), (400, 400, 6, 6), (400, 400, 300, 4)]
+    assert set_aside(cells, Threshold(11, is_amount=True)) == [1, 2]
+
+
+def test_the_precision_is_that_of_least_squares_on_the_sums_and_the_shown_totals():
+    random = np.random.default_rng(0)
+    rows = random.integers(11, 90, (9, 3, 2))
+    totals = np.array([30] * 5 + [4] * 4)  # the last four are hidden
+    found = cover._precision(rows, 0, np.ones((9, 2), bool), totals, THRESHOLD)
+
+    sums = cover._weights_in_sums(rows, 0, THRESHOLD).reshape(18, -1)
+    shown = np.eye(9)[:5].repeat(2, axis=1)
+    prior = np.eye(18) + 1e8 * shown.T @ shown
+    before = np.diag(np.linalg.inv(prior))
+    after = np.diag(np.linalg.inv(prior + sums @ sums.T / cover.RESOLUTION))
+    np.testing.assert_allclose(found.ravel(), before / after - 1, rtol=1e-4)

@@ -72,8 +72,8 @@ def test_the_second_night_reports_what_moved_and_raises_its_alerts(nights):
     assert moves.loc["001", "change"] == "fallen"
     assert moves.loc["005", "beyond_uncertainty"]
     assert not moves.loc[["000", "002", "003"], "beyond_uncertainty"].any()
-    assert "1 gone: 007 (B)" in done.stdout
-    assert "Alert: Rose beyond the uncertainty: 005 (B)." in done.stdout
+    assert "1 no longer ranked\n    007 (B)." in done.stdout
+    assert "Alert: Now with a clearly higher disparity score: 005 (B)." in done.stdout
     assert sddist.load(nights.out).run["nightly"]["previous"] == first.name
 
 
@@ -297,7 +297,7 @@ def test_a_job_without_a_location_speaks_of_no_place(nights):
     run(code=0)
     assert "Nothing has moved" in run(code=0)
     nights.receive(registry({f"{county:03}": 2.0 for county in range(8)}))
-    assert "Alert: Rose beyond the uncertainty: B." in run(code=3)
+    assert "Alert: Now with a clearly higher disparity score: B." in run(code=3)
 
 
 def test_a_new_period_leaves_two_nights_comparable(nights):

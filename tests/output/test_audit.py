@@ -207,7 +207,7 @@ def test_no_hidden_count_follows_from_the_shown_counts_and_rates(seed):
 def test_the_audit_finds_a_count_that_is_pooled_without_cover(monkeypatch):
     monkeypatch.setattr(cover, "_exposed", lambda rows, *_: rows < 0)
     table = ordinary_places(5, ("small", "A", 2020, 100, 20), ("small", "B", 2020, 40, 7))
-    assert Reader(table, rank(table)).recovered() == [7]
+    assert Reader(table, rank(table)).recovered() == [7, 7]  # the cell, and its location
 
 
 @pytest.mark.parametrize("seed", SEEDS)

@@ -15,6 +15,7 @@ from sddist.output.files import parse
 from sddist.output.folder import fetch
 from sddist.output.record import Run
 from sddist.output.suppression import suppress
+from tests.output.results import with_options
 from tests.released.cases import CASES, EVERY_CASE, FOLDER, predict, table
 
 
@@ -58,6 +59,15 @@ def test_a_result_opens_predicts_draws_and_saves(release, case, tmp_path):
     golden = pd.read_parquet(FOLDER / release / "predictions.parquet")[case]
     np.testing.assert_allclose(predict(result, release, case), golden, rtol=0, atol=1e-9)
     assert not result.differences.empty
+    if result.run["options"]["suppress_below"]:  # each of these pooled a lone small count
+        with pytest.raises(sddist.InputError, match=r"cannot be drawn safely.*sddist\.rank\("):
+            result.save(tmp_path / "again")
+        assert "cannot be drawn safely" in result._repr_html_()
+        again = sddist.rank(
+            table(release), **result.run["options"] | {"map": None, "map_key": None}
+        )
+        assert suppress(again).overall["gap"].notna().all()
+        return
     assert result.plot().has_data()
     assert "<table" in result._repr_html_()
     result.save(tmp_path / "again")
@@ -68,9 +78,31 @@ def test_a_result_opens_predicts_draws_and_saves(release, case, tmp_path):
 def test_a_jobs_folder_opens_at_its_latest_run_and_is_drawn_again(release, tmp_path):
     nights = shutil.copytree(FOLDER / release / "nights", tmp_path / "nights")
     assert_whole(sddist.load(nights), nights / "runs" / nights_of(release)[-1])
-    words = ["report", str(nights), "--out", str(tmp_path / "page.html"), "--suppress-below=11"]
-    drawn = CliRunner().invoke(main, words)
-    assert drawn.exit_code == 0, drawn.output
+    words = ["report", str(nights), "--out", str(tmp_path / "page.html")]
+    if release != "0.3.0":  # which has a threshold of its own
+        drawn = CliRunner().invoke(main, [*words, "--suppress-below=2"])
+        assert drawn.exit_code == 0, drawn.output
+    refused = CliRunner().invoke(main, [*words, "--suppress-below=11"])
+    assert refused.exit_code == 2
+    assert "sddist run JOB.toml --suppress-below 11" in refused.output
+
+
+@pytest.mark.parametrize("case", ["no_location", "suppressed_counts"])
+def test_a_stored_result_without_small_counts_is_drawn_under_a_threshold(case):
+    result = with_options(sddist.load(FOLDER / "0.3.0" / case), suppress_below=3)
+    shown = suppress(result)
+    assert shown.overall["gap"].notna().all()
+    assert shown.used.rows == result.run["rows"]["used"]
+
+
+def test_a_stored_warning_no_longer_quotes_a_rows_value():
+    quoting = [
+        "Some values are far from the rest: 'income' has 9876543 beside 1 to 9.",
+        "One row of 'b', in '01', has a 'w' of 9876543, which is much of that group's whole weight.",
+    ]
+    shown = shown_under_a_threshold(FOLDER / "0.3.0/no_location", shareable_warnings=quoting)
+    assert len(shown.warnings) == 2
+    assert "9876543" not in str(shown.warnings)
 
 
 def test_a_stored_warning_is_shown_whatever_became_of_its_code():

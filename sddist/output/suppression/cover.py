@@ -15,7 +15,7 @@ Here a cell is one group's rows in one location and period, and a series is its 
 periods. Arrays are (locations, groups, periods), with the reference first.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -52,10 +52,12 @@ class Grid(NamedTuple):
         groups = [reference, *sorted(set(cells["group"]) - {reference})]
         location, locations = cells["location"].factorize()
         period, periods = cells["period"].factorize(use_na_sentinel=False)
-        at = location, pd.Index(groups).get_indexer(cells["group"]), period
+        at = location, _numbered(cells["group"], groups), period
 
         def spread(name: str) -> Any:
-            array = np.zeros((len(locations), len(groups), len(periods)), cells[name].dtype)
+            array = np.zeros(
+                (len(locations), len(groups), len(periods)), cells[name].to_numpy().dtype
+            )
             array[at] = cells[name]
             return array
 
@@ -84,10 +86,10 @@ def small_counts(cells: pd.DataFrame, inventory: Inventory) -> SetAside:
     """Return the marked cells, numbered as in the inventory that the table was made from."""
     chosen = cells[cells["set_aside"]]
     periods = inventory.periods or (np.nan,)
-    location = pd.Index(inventory.locations).get_indexer(chosen["location"])
-    group = pd.Index(inventory.groups).get_indexer(chosen["group"])
+    location = _numbered(chosen["location"], inventory.locations)
+    group = _numbered(chosen["group"], inventory.groups)
     aside = np.zeros((*inventory.rows.shape, len(periods)), bool)
-    aside[location, group, pd.Index(periods).get_indexer(chosen["period"])] = True
+    aside[location, group, _numbered(chosen["period"], periods)] = True
     return SetAside(SMALL_COUNTS, aside, dict.fromkeys(location.tolist(), notices.small_counts()))
 
 
@@ -150,6 +152,10 @@ def unsound_groups_of(run: Run) -> list[str]:
     return [group for warning in warnings for group in warning["fields"]["groups"]]
 
 
+def _numbered(labels: "pd.Series[Any]", known: Sequence[Any]) -> Integers:
+    return pd.Index(known).get_indexer(pd.Index(labels))
+
+
 def _is_paired(rows: Integers) -> Flags:
     """Tell, for each compared group, which of its cells have the reference beside them."""
     return (rows[:, 1:] > 0) & (rows[:, :1] > 0)
@@ -179,7 +185,7 @@ def _exposed(rows: Integers, events: Integers, threshold: Threshold) -> Flags:
     """Find the small cells whose count of rows, or of events, is not lost among the others."""
     exposed = np.zeros(rows.shape, bool)
     in_hidden_series = threshold.hides_cell(rows, events).any(2, keepdims=True) & (rows > 0)
-    for group in np.flatnonzero(in_hidden_series.any((0, 2))):
+    for group in np.flatnonzero(in_hidden_series.any((0, 2))).tolist():
         n, e = rows[:, group], events[:, group]
         kinds = (
             (threshold.is_small(n), n.sum(1)),

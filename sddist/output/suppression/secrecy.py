@@ -18,6 +18,8 @@ from sddist.output.upgrade import cells_of
 from sddist.spec import Spec
 from sddist.spec.option import flag
 
+IN_MEMORY = "(the table)"  # the name of an input that was given in Python
+
 
 @dataclass(frozen=True)
 class Secrets:
@@ -79,6 +81,8 @@ def _refusal(run: Run, cause: str) -> InputError:
     below = run["options"]["suppress_below"]
     if "nightly" in run:
         command = f"sddist run JOB.toml --suppress-below {below}"
+    elif run["input"]["names"] == [IN_MEMORY]:
+        command = f'sddist.rank(table, **result.run["options"] | {{"suppress_below": {below}}})'
     else:
         inputs = shlex.join(run["input"]["names"])
         command = f"sddist rank {inputs} {' '.join(_flags(run))} --out NEW_FOLDER"

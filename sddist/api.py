@@ -30,24 +30,29 @@ def rank(
     Parameters
     ----------
     data : path, list of paths, or table
-        A file, folder, glob or URL, or a pandas, Dask or Arrow table.
+        A file, folder, glob or URL, or a pandas, Polars, Dask or Arrow table.
     location : str or list of str, optional
         The column of the places to rank. Several columns are crossed. Without it the table is one
         place, whose key is ``all``.
     group : str or list of str
         The column of the groups. Each is compared with the reference.
     outcome : str
-        The column of the binary outcome.
+        The column of the yes-or-no outcome. For a number such as pay, give ``amount`` instead.
     **options
         The flags of ``sddist rank``, in snake case; ``sddist rank --help`` describes them all.
         These are the usual ones.
 
-        reference : str, default the largest group
+        reference : str, default the largest group whose label does not mean unknown
             The group that the others are compared with.
         positive : str or list of str
             The outcome's values that are events, where they are not plainly 1, yes or true.
-        features, exclude : list of str, default every column without a role
-            The columns to adjust for, or to leave out.
+        features : list of str
+            The columns to hold equal, all settled before the outcome. Without it, or ``exclude``,
+            the error lists the other columns and what each seems to be.
+        amount : str
+            In place of ``outcome``: a column of numbers from zero up, such as pay or months.
+        counts_of : dict of str to two str
+            Each group's columns of events and trials, in place of ``group`` and ``outcome``.
         where : str or list of str
             SQL conditions that a row must meet.
         derive : dict of str to str
@@ -113,7 +118,7 @@ def compare(
     reference, other : path, list of paths, or table
         The two data sets, each in any form that `rank` takes.
     outcome : str
-        The column of the binary outcome.
+        The column of the yes-or-no outcome.
     bootstrap : int, default 0
         Resamples from which the ranking gets an ``sdd_p_value``.
     **options

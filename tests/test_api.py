@@ -2,6 +2,7 @@ import doctest
 
 import dask.dataframe as dd
 import pandas as pd
+import polars as pl
 import pyarrow as pa
 import pytest
 
@@ -21,7 +22,16 @@ def test_the_public_surface():
     )
     assert {name for name in dir(ranked(TABLE)) if not name.startswith("_")} == {
         *("ranking", "models", "drivers", "summary", "exclusions", "run"),
-        *("overall", "curves", "shapes", "explained", "periods"),
+        *(
+            "overall",
+            "curves",
+            "shapes",
+            "explained",
+            "periods",
+            "robustness",
+            "subgroups",
+            "cells",
+        ),
         *("differences", "predict_proba", "plot", "save"),
     }
 
@@ -37,7 +47,9 @@ def test_the_docstrings_examples_run():
     assert tried and not failed
 
 
-@pytest.mark.parametrize("convert", [pa.table, lambda table: dd.from_pandas(table, npartitions=3)])
+@pytest.mark.parametrize(
+    "convert", [pa.table, pl.from_pandas, lambda table: dd.from_pandas(table, npartitions=3)]
+)
 def test_every_kind_of_table_gives_one_result(convert):
     assert_same_scores(ranked(convert(TABLE)), ranked(TABLE))
 

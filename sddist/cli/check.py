@@ -30,7 +30,8 @@ EXAMPLES = 4
 def check(inputs: tuple[str, ...], **options: Any) -> None:
     """Show how a table would be read, and fit nothing.
 
-    Takes the options of rank. Shows each column's role, type, levels and missing values, a few
+    Takes the options of rank. Without --features, says what each other column seems to be, for you
+    to choose among. With it, shows each column's role, type, levels and missing values, a few
     values of each derived column, the steps from the rows read to the rows used, and how many
     locations can be ranked. Gives every warning about the table that rank gives, and like rank
     ends with exit code 2 if the table raises a doubt.
@@ -39,7 +40,7 @@ def check(inputs: tuple[str, ...], **options: Any) -> None:
     Examples:
       sddist check stops.csv --location county --group race --outcome searched
       sddist check trial.xlsx --sheet patients --location site --group sex \\
-          --outcome status --positive dead --negative alive --exclude patient_id
+          --outcome status --positive dead --negative alive --features age,stage
     """
     spec = Spec.build(options)
     with supervised(spec):
@@ -58,7 +59,7 @@ def check(inputs: tuple[str, ...], **options: Any) -> None:
         _derived(source, ledger),
         _rows(ledger),
         _groups(inventory, spec),
-        _notices(inspection, spec),
+        _notices(inspection, source, spec),
     )
     texts = ("\n".join(map(printable, lines)) for lines in sections)
     click.echo("\n\n".join(filter(None, texts)))
@@ -68,9 +69,11 @@ def check(inputs: tuple[str, ...], **options: Any) -> None:
 def _columns(inventory: "Inventory", ledger: "Ledger") -> Iterator[str]:
     values = {f.name: _range(f.minimum, f.maximum, bool(f.date_format)) for f in inventory.numeric}
     outcome = ledger["outcome"]
+    mean = "" if inventory.mean_amount is None else f"mean {inventory.mean_amount:,.6g}"
     by_role = {
         "location": f"{len(inventory.locations):,}: {quoted(inventory.locations, 3)}",
         "outcome": f"event: {quoted(outcome['positive'])}; no event: {quoted(outcome['negative'])}",
+        "amount": mean,
         "weight": f"mean {inventory.mean_weight:.6g}",
         "label": quoted(inventory.location_names or (), 3),
     }
@@ -166,7 +169,8 @@ def _groups(inventory: "Inventory", spec: Spec) -> Iterator[str]:
         if spec.location is None:
             verdict, reasons = "" if column[0] == "ok" else column[0].replace("_", " "), ""
         verdicts.append(f"{verdict} ({reasons})" if reasons else verdict)
-    lines = [("Group", "Used", "Events", "Left out", "Of them lost" if spec.time else "", "")]
+    events_are = "Above 0" if spec.amount else "Events"
+    lines = [("Group", "Used", events_are, "Left out", "Of them lost" if spec.time else "", "")]
     for i, (group, verdict) in enumerate(zip(inventory.groups, verdicts, strict=True)):
         used, events = inventory.rows[:, i].sum(), inventory.events[:, i].sum()
         left_out = {reason: counts[:, i].sum() for reason, counts in inventory.left_out.items()}
@@ -182,13 +186,13 @@ def _groups(inventory: "Inventory", spec: Spec) -> Iterator[str]:
         )
 
 
-def _notices(inspection: "Inspection", spec: Spec) -> Iterator[str]:
-    from sddist.inspection.hints import hints
+def _notices(inspection: "Inspection", source: "Source", spec: Spec) -> Iterator[str]:
+    from sddist.inspection.columns import hints
     from sddist.output.suppression import worded
 
     for warning in inspection.warnings:
         yield f"Warning: {worded(warning, spec.suppress_below)}"
-    for hint in hints(inspection.inventory, spec):
+    for hint in hints(source, spec):
         yield f"Hint: {hint}"
 
 

@@ -7,6 +7,8 @@ import click
 
 from sddist.spec.placement import Placement
 
+PLACEMENT = "Where it runs"
+FOR_OPERATORS = ("run", "submit")  # the commands whose help describes the clusters
 PURPOSES = {
     "The question": "location group outcome amount positive negative reference versus period",
     "Rows and features": "where derive features exclude categorical missing na accept",
@@ -15,7 +17,7 @@ PURPOSES = {
     "What is shown": "label event_name name map map_key suppress_below",
     "File formats": "separator decimal date_order skip_rows header_rows encoding sheet",
     "The paper's score": "base tolerance penalty folds select solver",
-    "Where it runs": " ".join(field.name for field in fields(Placement)),
+    PLACEMENT: " ".join(field.name for field in fields(Placement)),
 }
 
 
@@ -33,6 +35,12 @@ class Grouped(click.Command):
             for purpose, names in PURPOSES.items()
         }
         for title, lines in {"Options": list(own.values()), **shared}.items():
-            if lines:
-                with formatter.section(title):
+            if not lines:
+                continue
+            with formatter.section(title):
+                if title == PLACEMENT and self.name not in FOR_OPERATORS:
+                    flags = ", ".join(usage.split()[0] for usage, _ in lines)
+                    formatter.write_text("On this machine. For a cluster, see sddist run --help:")
+                    formatter.write(f"  {flags}\n")
+                else:
                     formatter.write_dl(lines, col_max=24)

@@ -6,6 +6,7 @@ from itertools import compress
 import numpy as np
 
 from sddist.design.encoding import Encoding
+from sddist.inspection.columns import odd_labels
 from sddist.notices import Notice, table
 from sddist.notices.quoting import option
 from sddist.spec.reading import Reading
@@ -30,6 +31,7 @@ FEW_FOLLOWED = 0.2  # below this, each row that is followed stands in for over f
 
 def cautions(census: Census, spec: Reading) -> Iterator[Notice]:
     book, _, inventory = census
+    yield from odd_labels(book)
     if book.roles.period and len(inventory.periods) == 1:
         yield table.one_period(book.roles.period)
     for find in (_far_values, _odd_amounts, _odd_weights, _thin_designs, _uneven_losses):
@@ -91,7 +93,7 @@ def _uneven_losses(census: Census) -> Iterator[Notice]:
 def _far_values(census: Census) -> Iterator[Notice]:
     book, tally, inventory = census
     histograms = {name: tally.numeric[name].histogram for name in inventory.usual_ranges}
-    if book.roles.amount and getattr(tally, "largest_amounts", None):
+    if book.roles.amount and tally.largest_amounts:
         histograms[book.roles.amount] = tally.largest_amounts.histogram
     values, ranges, rows = {}, {}, 0
     for name, histogram in histograms.items():
@@ -108,7 +110,7 @@ def _odd_amounts(census: Census) -> Iterator[Notice]:
     """A mean is not capped as a feature is, and a long tail can hide a wild value or a code."""
     book, tally, inventory = census
     column = book.roles.amount
-    if column is None or (amounts := getattr(tally, "largest_amounts", None)) is None:
+    if column is None or (amounts := tally.largest_amounts) is None:
         return
     if codes := _heaped_codes(amounts):
         yield table.amounts_like_codes(column, list(map(spell, codes)))

@@ -1,17 +1,26 @@
-"""Features that all but determine the group or the outcome, by their values or their absence."""
+"""Features that give away the group or the outcome: alone, together, or by some of their values.
 
-from collections.abc import Iterator
+Each rule asks what share of the log loss the features remove; see `loss_removed`.
+"""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from sddist.design.records import LOST, Inventory, Records
 from sddist.design.sample import counts_and_weights
-from sddist.inspection.rates import features_of_the_rate
-from sddist.notices import Notice, doubts, table
+from sddist.notices import Notice, columns, table
+from sddist.notices.quoting import option
 from sddist.numerics.arrays import pick
+from sddist.tables.parsing.cells import spell
+from sddist.tables.parsing.dates import spell_day
 from sddist.tables.profile.association import DETERMINES, Codes, Floats, loss_removed
+from sddist.tables.profile.remedies import sql_name, sql_text
+from sddist.tables.records.excerpt import row_hashes
 from sddist.tables.records.inventory import Census
+from sddist.tables.records.tally import EVENT
 
 # Shares of the outcome's log loss that a feature's absence alone removes. Nothing that is known
 # beforehand has cause to be missing by the outcome, so less will do than for its values.
@@ -19,31 +28,160 @@ ABSENCE_DETERMINES, ABSENCE_TELLS = 0.5, 0.25
 STRATUM_RECORDS = 8_000  # of each group and outcome
 MOST_BINS = 100
 FEWEST_ROWS = 30  # of a group
+FEW_VALUES = 12  # a number with no more is taken as levels
+AMOUNT_BINS = 10
+LEAST_GAIN = 0.01  # of the log loss, for one more feature to count among those that tell together
+ROWS_A_PATTERN = 20  # with fewer, patterns of features would tell by chance
+LEAST_OVERLAP = 0.05  # the scarcer group's share of a level or bin, were the groups of one size
+# Levels have one outcome if they hold this share of the rows, and the other outcome is this much
+# rarer there than at any other level. Ages under 45 have a hundredth of the others' lung cancer.
+COMMON, RARER = 0.2, 200
+# Of a table of counts:
+FEWEST_EVENTS = 10  # and non-events, for a row's noise to be about normal
+FEWEST_FREEDOM = 30
+MOST_LEVELS = 100  # a number with more values is measured, and does not define the cells
+SWEEPS = 10  # enough for a share that is only set against a threshold
+
+
+class Feature(NamedTuple):
+    bins: Codes  # of each record
+    is_absent: NDArray[np.bool_]
+    values: Floats | Codes  # of each record: its number, or its level
+    levels: Sequence[str] | None  # None for a number
+    is_date: bool
+    is_discrete: bool
+
+    def spelled(self, rows: NDArray[np.bool_]) -> list[str]:
+        """Return the values that these records have, with "" for a blank."""
+        values = np.unique(self.values[rows & ~self.is_absent]).tolist()
+        number = spell_day if self.is_date else spell
+        spelled = [self.levels[int(one)] if self.levels else number(one) for one in values]
+        return spelled + [""] * bool(self.is_absent[rows].any())
 
 
 def telling_features(census: Census, sample: Records) -> Iterator[Notice]:
-    copies = census.book.copies
-    of_group = {name for name, original in copies.items() if original == "group"}
-    of_outcome = (copies.keys() - of_group) | set(features_of_the_rate(census))
-    absence: dict[str, float] = {}
     records, count = _balanced(sample)
-    pairs = _comparisons(records.group, count)
-    for name, bins, is_absent in binned(records, census.inventory):
-        if any(loss_removed(bins[rows], side, count[rows]) > DETERMINES for rows, side in pairs):
-            of_group.add(name)
-        if is_absent.any():
-            absence[name] = loss_removed(is_absent.astype(np.intp), records.outcome, count)
-        if loss_removed(bins, records.outcome, count) > DETERMINES:
-            of_outcome.add(name)
+    features = _features(records, census.inventory)
+    yield from _telling_the_group(features, records, count, census)
+    yield from _telling_the_outcome(features, records, count, census)
 
+
+def _telling_the_group(
+    features: Mapping[str, Feature], records: Records, count: Floats, census: Census
+) -> Iterator[Notice]:
+    copies = {name for name, original in census.book.copies.items() if original == "group"}
+    names, together = set(copies), set()
+    overlap: dict[str, str] = {}
+    for rows, side in _comparisons(records.group, count):
+        alone, jointly = _determining(features, rows, side, count[rows])
+        names.update(alone, jointly)
+        together.update(jointly)
+        for name in set(alone) - copies - overlap.keys():
+            if condition := _overlap(name, features[name], rows, side, count[rows]):
+                overlap[name] = option("--where", condition)
+    for name in names - overlap.keys():
+        # A measurement in which the groups do not overlap is a real difference between them.
+        if features[name].is_discrete or features[name].is_absent.any():
+            copies.add(name)
+    if names:
+        filters = [overlap[name] for name in sorted(overlap)]
+        yield columns.feature_tells_group(sorted(names), sorted(together), filters, sorted(copies))
+
+
+def _telling_the_outcome(
+    features: Mapping[str, Feature], records: Records, count: Floats, census: Census
+) -> Iterator[Notice]:
+    every, event = np.arange(len(count)), records.outcome
+    outcome = event if records.amount is None else bins_of(records.amount, AMOUNT_BINS)
+    alone, together = _determining(features, every, outcome, count)
+    absence = {
+        name: loss_removed(feature.is_absent.astype(np.intp), event, count)
+        for name, feature in features.items()
+        if feature.is_absent.any()
+    }
     by_absence = sorted(name for name, share in absence.items() if share > ABSENCE_DETERMINES)
-    of_outcome.update(by_absence)
-    if of_group:
-        yield doubts.feature_tells_group(sorted(of_group))
-    if of_outcome:
-        yield doubts.feature_tells_outcome(sorted(of_outcome), by_absence)
-    if telling := [n for n in absence if absence[n] > ABSENCE_TELLS and n not in of_outcome]:
+    copies = (name for name, original in census.book.copies.items() if original != "group")
+    names = {*alone, *together, *by_absence, *copies, *_features_of_the_rate(census)}
+    levels = {
+        name: [value or "(blank)" for value in feature.spelled(settled)[: table.NAMED]]
+        for name, feature in features.items()
+        if name not in names and (settled := _with_one_outcome(feature, records, count)).any()
+    }
+    if names := names | levels.keys():
+        yield columns.feature_tells_outcome(sorted(names), by_absence, sorted(together), levels)
+    if telling := [name for name in absence if absence[name] > ABSENCE_TELLS and name not in names]:
         yield table.absence_tells_outcome(telling)
+
+
+def _determining(
+    features: Mapping[str, Feature], rows: Codes, target: Codes, count: Floats
+) -> tuple[list[str], list[str]]:
+    """Return the features that each all but determine the target, and others that do together.
+
+    Those are found by crossing the features that have levels, the most telling first.
+    """
+    bins = {name: feature.bins[rows] for name, feature in features.items()}
+    share = {name: loss_removed(bins[name], target, count) for name in features}
+    alone = [name for name in features if share[name] > DETERMINES]
+    partial = (name for name in features if LEAST_GAIN < share[name] <= DETERMINES)
+    together: list[str] = []
+    pattern, told = np.zeros(len(rows), np.int64), 0.0
+    for name in sorted(partial, key=share.__getitem__, reverse=True):
+        if features[name].is_discrete:
+            crossed = pattern * (int(bins[name].max()) + 1) + bins[name]
+            crossed = np.cumsum(np.bincount(crossed) > 0)[crossed] - 1  # numbered without gaps
+            is_coarse = ROWS_A_PATTERN * crossed.max() < len(rows)
+            if is_coarse and (more := loss_removed(crossed, target, count)) > told + LEAST_GAIN:
+                together, pattern, told = [*together, name], crossed, more
+    return alone, together if told > DETERMINES else []
+
+
+def _overlap(name: str, feature: Feature, rows: Codes, side: Codes, count: Floats) -> str | None:
+    """Return the SQL that keeps the values at which both groups are found, if there are any."""
+    bins = feature.bins[rows]
+    held = np.array([np.bincount(bins, count * (side == one)) for one in (0, 1)])
+    share = held / held.sum(1, keepdims=True)
+    is_mixed = share.min(0) > LEAST_OVERLAP * share.sum(0)
+    is_kept = is_mixed[bins] & ~feature.is_absent[rows]
+    for one in () if feature.levels else (0, 1):  # a bin may only straddle the gap between them
+        own = feature.values[rows][is_kept & (side == one)]
+        is_kept &= feature.values[rows] >= own.min(initial=np.inf)
+        is_kept &= feature.values[rows] <= own.max(initial=-np.inf)
+    if np.bincount(side[is_kept], count[is_kept], 2).min() < FEWEST_ROWS / 3:
+        return None
+    column, values = sql_name(name), feature.values[rows][is_kept]
+    if feature.levels:
+        levels = (sql_text(feature.levels[int(level)]) for level in np.unique(values))
+        return f"{column} in ({', '.join(levels)})"
+    # Ends that are rounded, and a little inside, are no one row's value and no stray's.
+    low, high = np.quantile(values, [0.02, 0.98], method="nearest").tolist()
+    if feature.is_date:
+        return f"{column} between date '{spell_day(low)[:10]}' and date '{spell_day(high)[:10]}'"
+    digits = 1 - int(np.floor(np.log10(high - low))) if high > low else 15
+    return f"{column} between {spell(round(low, digits))} and {spell(round(high, digits))}"
+
+
+def _with_one_outcome(feature: Feature, records: Records, count: Floats) -> NDArray[np.bool_]:
+    """Mark the records at common levels that all but never, or all but always, have the event.
+
+    The step to the next level must be a cliff, since a true cause of risk rises by degrees.
+    """
+    event, rows = records.outcome, np.bincount(feature.bins, count)
+    # Where those without the event were lost before the horizon, all who remain may have had it.
+    rare_outcomes = (0, 1) if records.time is None else (1,)
+    for side in rare_outcomes if feature.is_discrete else ():
+        if np.count_nonzero(event == side) < FEWEST_ROWS:
+            continue
+        some = np.bincount(feature.bins, count * (event == side))
+        usual = some.sum() / rows.sum()
+        is_low = some <= rows * usual / 10
+        is_sizeable = ~is_low & (rows > rows.sum() / 100)
+        if rows[is_low].sum() >= COMMON * rows.sum() and is_sizeable.any():
+            next_rate = (some[is_sizeable] / rows[is_sizeable]).min()
+            expected = next_rate * rows[is_low].sum()
+            if next_rate > usual / 2 and expected >= max(FEWEST_ROWS, RARER * some[is_low].sum()):
+                return np.asarray(is_low[feature.bins])
+    return np.zeros(len(event), bool)
 
 
 def _balanced(sample: Records) -> tuple[Records, Floats]:
@@ -68,16 +206,92 @@ def _comparisons(group: Codes, count: Floats) -> list[tuple[Codes, Codes]]:
     return [(rows, np.minimum(group[rows], 1)) for rows in pairs]
 
 
+def _features(records: Records, inventory: Inventory) -> dict[str, Feature]:
+    levels = {feature.name: feature.levels for feature in inventory.categorical}
+    dates = {feature.name for feature in inventory.numeric if feature.date_format}
+    stored = (*records.numeric.T, *records.levels.T)
+    features = {}
+    for (name, bins, is_absent), values in zip(binned(records, inventory), stored, strict=True):
+        is_discrete = name in levels or len(np.unique(values)) <= FEW_VALUES
+        features[name] = Feature(
+            bins, is_absent, values, levels.get(name), name in dates, is_discrete
+        )
+    return features
+
+
 def binned(
     records: Records, inventory: Inventory
 ) -> Iterator[tuple[str, Codes, NDArray[np.bool_]]]:
     """Yield each feature's name, its levels or bins, and where it is missing."""
     most = int(np.clip(len(records.outcome) // 20, 3, MOST_BINS))
     for numeric, values in zip(inventory.numeric, records.numeric.T, strict=True):
-        is_absent = np.isnan(values)
-        _, which, ties = np.unique(values, return_inverse=True, return_counts=True)
-        # Each value goes by its middle rank, so that a few ones are not lost among many zeros.
-        bins = ((ties.cumsum() - ties / 2) * most / len(values)).astype(np.intp)
-        yield numeric.name, np.where(is_absent, most, bins[which]), is_absent
+        yield numeric.name, bins_of(values, most), np.isnan(values)
     for categorical, levels in zip(inventory.categorical, records.levels.T, strict=True):
         yield categorical.name, levels, levels == len(categorical.levels)
+
+
+def bins_of(values: Floats, most: int) -> Codes:
+    """Cut numbers into bins of about equal size. Missing ones are in one more."""
+    _, which, ties = np.unique(values, return_inverse=True, return_counts=True)
+    # Each value goes by its middle rank, so that a few ones are not lost among many zeros.
+    bins = ((ties.cumsum() - ties / 2) * most / len(values)).astype(np.intp)
+    return np.where(np.isnan(values), most, bins[which])
+
+
+def _features_of_the_rate(census: Census) -> Iterator[str]:
+    """Find the features of a table of counts that follow their own row's rate, as its limits do.
+
+    A true predictor can explain nearly all of the differences between large cells. So a feature
+    must do more: explain their binomial noise as well, or be all but the rate itself.
+    """
+    book, rows = census.book, census.tally.excerpt.rows
+    if not rows or not book.roles.size:
+        return
+    _, first, which = np.unique(row_hashes(rows), return_index=True, return_inverse=True)
+    trials = np.bincount(which, rows.role["count"]).astype(float)
+    events = np.bincount(which, rows.role["count"] * (rows.role["outcome"] == EVENT)).astype(float)
+    is_full = np.minimum(events, trials - events) >= FEWEST_EVENTS
+    events, trials, first = events[is_full], trials[is_full], first[is_full]
+
+    features = {name: values[first] for name, values in rows.feature.items()}
+    most = min(MOST_LEVELS, len(first) // 5)
+    measured = [name for name in book.numeric if len(np.unique(features[name])) > most]
+    factors = [rows.role[r][first] for r in ("location", "group", "period") if r in rows.role]
+    factors += [values for name, values in features.items() if name not in measured]
+    for name in measured:
+        known = ~np.isnan(features[name])
+        codes = [np.unique(factor[known], return_inverse=True)[1] for factor in factors]
+        if _follows_rate(features[name][known], events[known], trials[known], codes):
+            yield name
+
+
+def _follows_rate(values: Floats, events: Floats, trials: Floats, factors: Sequence[Codes]) -> bool:
+    freedom = len(values) - 2 - sum(int(codes.max(initial=0)) for codes in factors)
+    if freedom < FEWEST_FREEDOM:
+        return False
+    rate = events / trials
+    scales = [(values, rate, trials / (rate * (1 - rate)))]
+    scales.append((values, np.log(rate / (1 - rate)), trials * rate * (1 - rate)))
+    is_like_rate = False
+    if (values > 0).all():
+        scales.append((np.log(values), np.log(rate), events / (1 - rate)))
+        decades = np.log10(values / rate)
+        is_like_rate = np.median(np.abs(decades - np.rint(np.median(decades)))) < 0.15
+    for predictor, response, precision in scales:
+        x, y = (_residuals(each, precision, factors) for each in (predictor, response))
+        chi_square = precision @ y**2
+        spread = precision @ x**2
+        explained = (precision @ (x * y)) ** 2 / spread if spread else 0.0
+        beats_noise = chi_square - explained < freedom / 2 < chi_square
+        if explained > DETERMINES * chi_square and (beats_noise or is_like_rate):
+            return True
+    return False
+
+
+def _residuals(values: Floats, weight: Floats, factors: Sequence[Codes]) -> Floats:
+    """Take out an additive effect of each factor, by backfitting."""
+    for _ in range(SWEEPS):
+        for codes in factors:
+            means = np.bincount(codes, weight * values) / np.bincount(codes, weight)
+            values = values - means[codes]
+    return values

@@ -155,7 +155,7 @@ def one_amount_decides(
     return (
         f"In {_some(locations, count)}, one row's {column!r}, such as {of_rows[0]}, is enough to "
         "make or hide a gap. Look at those rows before naming a place. If they are mistakes, add "
-        f"{_na_options({column: of_rows})}; or cap the amount with --derive."
+        f"{_na_options({column: of_rows})}. If not, --derive can cap them."
     )
 
 
@@ -230,14 +230,6 @@ def no_event_recorded(locations: Sequence[str], count: int, remedy: str) -> str:
         f"No event at all is recorded in {_some(locations, count)}, though the other locations' "
         "rate would give many. If the outcome is not recorded there, those rows dilute the overall "
         f"gap: leave them out with {remedy}."
-    )
-
-
-@notice
-def period_hint(column: str, remedy: str) -> str:
-    return (
-        f"Feature {column!r} looks like a year or a date. If it says when each row happened, "
-        f"{remedy} compares the groups within each year, and tells whether the gap is closing."
     )
 
 

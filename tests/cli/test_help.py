@@ -18,10 +18,17 @@ def test_each_shared_option_has_one_purpose():
 
 @pytest.mark.parametrize("command", COMMANDS)
 def test_the_help_lists_each_option_once(command):
-    listed = re.findall(r"^  (--[a-z-]+)", help_of(command).partition("Options:")[2], re.MULTILINE)
+    text = help_of(command).partition("Options:")[2]
+    named = re.search(r"run --help:\n(.*)", text)
+    listed = re.findall(r"^  (--[a-z-]+)(?!.*, --)", text, re.MULTILINE)
+    listed += re.findall(r"--[a-z-]+", named[1]) if named else []
     parameters = main.get_command(None, command).params
     flags = [p.opts[0] for p in parameters if p.param_type_name == "option" and not p.hidden]
     assert sorted(listed) == sorted(flags)
+
+
+def test_only_the_operators_commands_describe_the_clusters():
+    assert "slurm" in help_of("run") and "slurm" not in help_of("rank").lower()
 
 
 def test_the_first_example_needs_three_columns_and_the_groups_follow():

@@ -10,7 +10,7 @@ import pandas as pd
 import pytest
 
 import sddist
-from sddist.engine.reading import read_records, survey_table
+from sddist.engine.reading import profile_table, read_records
 from sddist.engine.runner import Runner
 from sddist.pipeline.inspecting import examine_table
 from sddist.progress import Progress
@@ -82,8 +82,8 @@ def read_all(data, client=None, **options):
     spec = Spec.build(ROLES | options)
     source = open_table(data, spec)
     with closing(Runner(client, 2)) as runner:
-        survey = survey_table(source, spec, runner, Progress())
-        census, pieces = read_records(source, survey, spec, runner, Progress())
+        profiled = profile_table(source, spec, runner, Progress(), spare_bytes=10**9)
+        census, pieces = read_records(source, profiled, spec, runner, Progress())
         return census.inventory, [runner.compute(piece) for piece in pieces]
 
 

@@ -70,10 +70,8 @@ def test_impossible_counts_are_all_refused_at_once_and_the_remedies_work():
     table.loc[[4, 5, 6], "White_d"] = [-9, -9, -5]
     table.loc[7, "Asian_pop"] = -9
     for data, roles, remedy in (table, WIDE, "derive"), (long(table), LONG, "where"):
-        message = assert_refused(
-            data, "2 rows", "9000 events", "3 rows", "1 row.", **roles
-        )
-        inventory = inventory_of(data, **roles, **offered(message, "na", remedy))
+        message = assert_refused(data, "2 rows", "9000 events", "3 rows", "1 row.", **roles)
+        inventory = read_all(data, **roles, **offered(message, "na", remedy))[0]
         sound = long(table).query("0 <= d <= pop")
         assert inventory.events.sum() == sound["d"].sum()
         assert inventory.rows.sum() == sound["pop"].sum()

@@ -12,7 +12,7 @@ AMOUNT = {"outcome": None, "amount": "pay"}
 
 def paid(rows=2000, spread=0.6):
     pay = np.random.default_rng(2).lognormal(7, spread, rows).round(2)
-    return clean(rows).drop(columns="died").assign(pay=pay)
+    return clean(rows).drop(columns="died").assign(pay=pay, county=np.arange(rows) % 8)
 
 
 def warnings(table, **options):

@@ -132,6 +132,6 @@ def test_cancer_sites_keep_their_codes():
 def test_sound_tables_are_suspected_of_nothing(name, roles, options):
     named = dict(zip(("location", "group", "outcome"), roles.split(), strict=True))
     facts = {"spellings_merged", "labels_look_alike", "constant_features", "spare_columns"}
-    facts |= {"rows_left_out_unevenly", "features_missing_unevenly"}
+    facts |= {"rows_left_out_unevenly", "features_missing_unevenly", "odd_records"}
     inspection = inspection_of(shared(f"data/real/{name}"), **named, **options)
     assert {warning.code for warning in inspection.warnings} <= facts and not inspection.doubts

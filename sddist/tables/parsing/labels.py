@@ -12,8 +12,6 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from sddist.spec.unknown import is_unknown
-
 MISSING, UNKNOWN = -1, -2
 USUAL_MARKERS = frozenset(
     {"", "na", "n/a", "#n/a", "<na>", ".", "?", "-", "null", "nan", "nat", "none", "\\n"}
@@ -37,10 +35,6 @@ def key(spelling: str) -> str:
     if not spelling.isascii():
         spelling = unicodedata.normalize("NFKC", spelling)  # full-width letters, ligatures
     return tidy(spelling).casefold()
-
-
-def says_unknown(label: str) -> bool:
-    return is_unknown(label)
 
 
 @dataclass(frozen=True)

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from sddist.notices import Notice
 from sddist.tables.parsing.labels import Labels
 from sddist.tables.parsing.quantities import Quantity
+from sddist.tables.profile.crosstabs import PlaceValues
 from sddist.tables.profile.outcome import Outcome
 from sddist.tables.profile.spare import Original
 from sddist.tables.study.roles import Roles
@@ -33,6 +34,8 @@ class Codebook:
     doubts: tuple[Notice, ...] = ()
     # Features that say again what the group or the outcome does, and are kept all the same.
     copies: dict[str, Original] = field(default_factory=dict)
+    place_values: dict[str, PlaceValues] = field(default_factory=dict)  # where they go by place
+    marked: dict[str, tuple[str, ...]] = field(default_factory=dict)  # labels that --na removes
 
     @cached_property
     def numeric(self) -> dict[str, Quantity]:

@@ -1,15 +1,33 @@
-"""What one column holds. Profiles add, and their sum is the same in any order."""
+"""What one column holds, from a look at each batch. Profiles add, alike in any order."""
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from copy import deepcopy
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
 
 from sddist.notices.quoting import quoted
+from sddist.spec.reading import DATE_ORDERS
 from sddist.tables import limits
+from sddist.tables.batch import RowBatch
+from sddist.tables.parsing.cells import Distinct, is_moment, is_number, is_varied, spell, spell_all
+from sddist.tables.parsing.dates import SHORT_YEAR, days, may_hold_dates, parse_dates
+from sddist.tables.parsing.measures import TIME_OF_DAY, parse_hours, split_units
+from sddist.tables.parsing.numbers import (
+    MARKS,
+    UNIT,
+    floats,
+    has_units,
+    parse_numbers,
+    without_markers,
+)
+from sddist.tables.parsing.quantities import present
+from sddist.tables.study.roles import Roles
 
 Key = TypeVar("Key")
 STRAYS = 12
@@ -101,3 +119,206 @@ class ColumnProfile:
 
 def _least(one: Mapping[str, Key], other: Mapping[str, Any]) -> dict[str, Key]:
     return {**one, **{name: min(one.get(name, item), item) for name, item in other.items()}}
+
+
+def profile_labels(batch: RowBatch, name: str, most: int) -> ColumnProfile:
+    profiler = _Profiler(batch.file, ())
+    profiler.labels(Distinct.of(batch.columns[name]), most)
+    return profiler.found
+
+
+def profile_values(batch: RowBatch, name: str, roles: Roles, was_varied: bool) -> ColumnProfile:
+    """Profile a column that may be numbers, dates or levels."""
+    profiler = _Profiler(batch.file, roles.markers.of(name))
+    profiler.values(batch.columns[name], was_varied, roles.value_labels.codes(name))
+    return profiler.found
+
+
+class _Profiler:
+    def __init__(self, file: str, markers: Collection[str]) -> None:
+        self.file, self.markers, self.found = file, markers, ColumnProfile()
+
+    def labels(self, cells: Distinct, most: int) -> NDArray[np.int64]:
+        counts = cells.counts()
+        seen = np.flatnonzero(counts)
+        spellings = spell_all(cells.values.take(seen[: most + 1]))
+        self.note("any", max(spellings, default=""))
+        rows = counts[seen[: most + 1]].tolist()
+        tally = Counter(dict(zip(spellings, rows, strict=True)))
+        if len(tally) < len(spellings):  # two stored values can share a spelling or a label
+            tally.clear()
+            for spelling, count in zip(spellings, rows, strict=True):
+                tally[spelling] += count
+        if empty := len(cells.index) - int(counts.sum()):
+            tally[""] += empty
+        self.found.has_repeats = any(n > 1 for text, n in zip(spellings, rows, strict=True) if text)
+        self.found.spellings = tally if len(seen) <= most else None
+        return counts
+
+    def values(self, column: pa.Array, was_varied: bool, codes: Mapping[str, str]) -> None:
+        if is_varied(column) or (was_varied and not pa.types.is_dictionary(column.type)):
+            self.found.spellings = None
+            self.note("any", max(spell_all(column[:10_000].drop_null()[:8]), default=""))
+            first = column[: 2 * limits.SPELLINGS].drop_null()
+            self.found.has_repeats = len(first.unique()) < len(first)
+            values, counts = column, np.broadcast_to(np.int64(1), len(column))
+        else:
+            cells = Distinct.of(column)
+            counts = self.labels(cells, limits.SPELLINGS)
+            values, counts = cells.values.filter(counts > 0), counts[counts > 0]
+        if is_moment(values.type):
+            self.found.dates = int(counts[_mask(values.is_valid())].sum())
+            self.note_first("date", values, _mask(values.is_valid()))
+            self.note_first("time", values, days(values) % 1 > 0)
+        elif is_number(values.type):
+            self.numbers(values, floats(values), counts)
+        else:
+            self.text(present(values, self.markers, codes), counts)
+
+    def numbers(
+        self, source: pa.Array, values: NDArray[np.float64], counts: NDArray[np.int64]
+    ) -> None:
+        values = without_markers(values, self.markers)
+        low, high = values.min(initial=np.inf), values.max(initial=-np.inf)
+        if not -limits.MAGNITUDE <= low <= high <= limits.MAGNITUDE:
+            # An infinity does not count as a number, since INF may be a level among others.
+            valid = np.abs(values) <= limits.MAGNITUDE
+            self.note_first("infinite", source, ~valid & ~np.isnan(values))
+            if not valid.any():
+                return
+            source, values, counts = source.filter(valid), values[valid], counts[valid]
+            low, high = values.min(), values.max()
+        found = self.found
+        found.numbers, found.low, found.high = int(counts.sum()), low, high
+        self.note("number", spell(source[0].as_py()))
+        self.note("no unit", spell(source[0].as_py()))
+        if found.low < 0:
+            self.note("negative", spell(source[values.argmin()].as_py()))
+            found.negative_rows = int(counts.sum(where=values < 0))
+            found.negatives = _few_negatives(values)
+        for some in (values[:64], values):
+            if self.note_first("fraction", source, some != np.rint(some)):
+                return
+        found.total = float((values * counts).sum())
+
+    def text(self, text: pa.Array, counts: NDArray[np.int64]) -> None:
+        valid = _mask(text.is_valid())
+        if not valid.all():
+            text, counts = text.filter(valid), counts[valid]
+        if not len(text):
+            return
+        if any(
+            pc.match_substring_regex(some, r"\d|(?i:inf)").true_count for some in (text[:8], text)
+        ):
+            for read in (self.spelled_numbers, self.spelled_dates, self.worded_numbers):
+                if len(text):
+                    unread = read(text, counts)
+                    text, counts = text.filter(unread), counts[unread]
+        self.strays(text, counts)
+
+    def strays(self, text: pa.Array, counts: NDArray[np.int64]) -> None:
+        if len(text):
+            self.found.texts = int(counts.sum())
+            self.note("text", text[counts.argmax()].as_py())
+            strays = text.unique()[: STRAYS + 1].to_pylist()
+            self.found.strays = {stray[:200] for stray in strays}
+
+    def worded_numbers(self, text: pa.Array, counts: NDArray[np.int64]) -> NDArray[np.bool_]:
+        """Profile numbers with a unit word, and times of day, and return which are neither."""
+        if not pc.match_substring_regex(text, r"^\W*\d").true_count:  # far cheaper to compile
+            return np.ones(len(text), bool)
+        as_numbers, as_text = (_Profiler(self.file, self.markers) for _ in range(2))
+        hours, (number, unit) = parse_hours(text), split_units(text)
+        read = _mask(number.is_valid()).copy()
+        if read.any():
+            read[read] = ~as_numbers.spelled_numbers(number.filter(read), counts[read])
+            for word in unit.filter(read).unique()[: UNIT_WORDS + 1].to_pylist():
+                as_numbers.note_first(f"word {word}", text, _mask(pc.equal(unit, word)))
+        if as_numbers.note_first(f"word {TIME_OF_DAY}", text, ~np.isnan(hours)):
+            as_numbers.numbers(text, hours, counts)
+            as_numbers.note_first("fraction", text, ~np.isnan(hours))  # they number no rows
+            read |= ~np.isnan(hours)
+        if read.any():
+            as_numbers.found.examples.pop("no unit", None)
+            as_text.strays(text.filter(read), counts[read])
+            self.found.worded = as_numbers.found, as_text.found
+        return ~read
+
+    def spelled_numbers(self, text: pa.Array, counts: NDArray[np.int64]) -> NDArray[np.bool_]:
+        """Count the values that are numbers under either mark, and return which are not."""
+        # Once the first values refute one mark, the rest need it only where the other fails.
+        head = {mark: parse_numbers(text[:64], mark) for mark in MARKS}
+        likely, other = sorted(MARKS, key=lambda mark: np.isnan(head[mark]).sum())
+        readings = {likely: parse_numbers(text, likely)}
+        if (np.isnan(head[other]) & ~np.isnan(head[likely])).any():
+            unread = np.isnan(readings[likely])
+            readings[other] = np.full(len(text), np.nan)
+            if unread.any():
+                readings[other][unread] = parse_numbers(text.filter(unread), other)
+            readings[other][:64] = head[other]
+        else:
+            readings[other] = parse_numbers(text, other)
+        values = self.weigh("number", text, readings)
+        self.numbers(text, values, counts)
+        self.notation(text, ~np.isnan(without_markers(values, self.markers)))
+        return np.isnan(values)
+
+    def notation(self, text: pa.Array, is_number: NDArray[np.bool_]) -> None:
+        """Note the leading zeros and the units, which the numbers' values do not show."""
+        if "fraction" not in self.found.examples:
+            padded = _mask(pc.match_substring_regex(text, r"^0\d"))
+            self.note_first("leading zero", text, is_number & padded)
+        if has_units(text):
+            units = pc.extract_regex(text, f"(?P<unit>{UNIT})").flatten()[0]
+            for unit in units.unique().drop_null().to_pylist():
+                self.note_first(f"unit {unit}", text, is_number & _mask(pc.equal(units, unit)))
+            self.found.examples.pop("no unit", None)
+            self.note_first("no unit", text, is_number & _mask(units.is_null()))
+
+    def spelled_dates(self, text: pa.Array, counts: NDArray[np.int64]) -> NDArray[np.bool_]:
+        if not may_hold_dates(text):
+            return np.ones(len(text), bool)
+        values = self.weigh(
+            "date", text, {order: parse_dates(text, order) for order in DATE_ORDERS}
+        )
+        read = ~np.isnan(values)
+        self.found.dates = int(counts[read].sum())
+        self.note_first("date", text, read)
+        self.note_first("time", text, values % 1 > 0)
+        self.note_first(
+            "short year", text, read & _mask(pc.match_substring_regex(text, SHORT_YEAR))
+        )
+        return ~read
+
+    def weigh(
+        self, kind: str, text: pa.Array, readings: dict[str, NDArray[np.float64]]
+    ) -> NDArray[np.float64]:
+        """Note the evidence for and against each way to read the text, and return some reading."""
+        stacked = np.array(list(readings.values()))
+        low, high = np.fmin.reduce(stacked), np.fmax.reduce(stacked)
+        for way, values in readings.items():
+            self.note_first(f"not {way}", text, np.isnan(values) & ~np.isnan(low))
+        self.note_first(f"either {kind}", text, low < high)
+        return np.asarray(low)
+
+    def note(self, what: str, value: str) -> None:
+        if value:
+            self.found.examples[what] = Example(value[:200], self.file)
+
+    def note_first(self, what: str, values: pa.Array, where: NDArray[np.bool_]) -> bool:
+        if found := bool(where.any()):
+            self.note(what, spell(values[where.argmax()].as_py()))
+        return found
+
+
+def _few_negatives(values: NDArray[np.float64]) -> set[float]:
+    """Return the negative values, or enough of them to show that they are many."""
+    for some in (values[:1000], values):  # the first rows spare most columns a sort
+        negatives = np.unique(some[some < 0])
+        if len(negatives) > STRAYS:
+            break
+    return set(negatives[: STRAYS + 1].tolist())
+
+
+def _mask(flags: pa.Array) -> NDArray[np.bool_]:
+    return np.asarray(flags.fill_null(False).to_numpy(zero_copy_only=False))

@@ -5,7 +5,7 @@ given up as soon as it is plain that the feature is no copy.
 """
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple, Self
 
@@ -17,6 +17,8 @@ from numpy.typing import NDArray
 from sddist.tables import limits
 from sddist.tables.batch import RowBatch
 from sddist.tables.parsing.cells import Distinct, is_text, spell_all
+from sddist.tables.parsing.labels import USUAL_MARKERS, key
+from sddist.tables.profile.association import Codes, Floats
 from sddist.tables.study.crossing import combinations
 from sddist.tables.study.roles import Roles
 from sddist.tables.study.selection import whole_numbers
@@ -24,6 +26,8 @@ from sddist.tables.study.selection import whole_numbers
 Crosstab = Counter[tuple[str, ...]]  # rows, by some roles' spellings and then the feature's
 Counts = NDArray[np.float64] | None  # the rows that each stands for
 
+BLANK = 0
+SIZEABLE = 20  # rows of a location; fewer may share a value by chance
 MOST_CELL_ENTRIES = 10_000
 MOST_PLACE_ENTRIES = 2 * limits.LOCATION_SPELLINGS
 FULLEST_ROWS = 200
@@ -161,3 +165,45 @@ def _fullest(batch: RowBatch, roles: Roles) -> list[FullRow]:
 
 def _fullness(row: FullRow) -> tuple[object, ...]:
     return *row.size, *row.spellings.values()
+
+
+def numbered(spellings: Sequence[str], absent: Collection[str]) -> tuple[list[str], Codes]:
+    """Return the keys of some labels, and each one's place among them. The first is BLANK."""
+    keys = {spelling: key(spelling) for spelling in dict.fromkeys(spellings)}
+    labels = ["", *sorted(set(keys.values()) - {"", *absent})]
+    places = {label: place for place, label in enumerate(labels)}
+    return labels, np.array([places.get(keys[one], BLANK) for one in spellings], np.int64)
+
+
+def values_by_place(
+    crosstab: Crosstab, name: str, roles: Roles
+) -> tuple[list[str], Codes, Codes, Floats]:
+    """Return the locations' keys, then each (location, value) that occurs, with its rows."""
+    location_spellings, value_spellings = zip(*crosstab, strict=True)
+    locations, location = numbered(location_spellings, roles.markers.of(roles.location))
+    values, value = numbered(value_spellings, absent_in(name, roles))
+    pairs, which = np.unique(location * len(values) + value, return_inverse=True)
+    location, value = np.divmod(pairs, len(values))
+    count = np.bincount(which, list(crosstab.values())).astype(float)
+    # A blank says nothing against a name. But beside a lone value, it is the other half of a flag.
+    counts = (location != BLANK) & ((value != BLANK) | (len(values) <= 2))
+    return locations, location[counts], value[counts], count[counts]
+
+
+def absent_in(name: str, roles: Roles) -> set[str]:
+    return {*USUAL_MARKERS - {"none"}, *roles.markers.of(name)}
+
+
+class PlaceValues(NamedTuple):
+    """How a column's values lie over the locations."""
+
+    whole: NDArray[np.intp]  # for each value, the sizeable locations that have it alone
+    split: tuple[str, ...]  # the keys of the locations that have several
+
+    @classmethod
+    def of(cls, crosstab: Crosstab, name: str, roles: Roles) -> Self:
+        locations, location, value, count = values_by_place(crosstab, name, roles)
+        values_held = np.bincount(location, minlength=len(locations))
+        is_whole = (values_held[location] == 1) & (count >= SIZEABLE)
+        split = tuple(locations[one] for one in np.flatnonzero(values_held > 1))
+        return cls(np.bincount(value[is_whole]), split)

@@ -10,9 +10,9 @@ from sddist.spec.reading import Reading
 from sddist.tables import limits
 from sddist.tables.parsing.labels import Labels
 from sddist.tables.parsing.quantities import Quantity
-from sddist.tables.profile.cautions import cautions
 from sddist.tables.profile.codebook import Codebook
 from sddist.tables.profile.columns import ColumnProfile
+from sddist.tables.profile.crosstabs import PlaceValues
 from sddist.tables.profile.doubts import doubts_of_names
 from sddist.tables.profile.features import FeatureJudge, refuse_feature_early
 from sddist.tables.profile.identities import (
@@ -20,11 +20,16 @@ from sddist.tables.profile.identities import (
     groups_and_rows,
     labels_of,
     location_names,
+    marked_labels,
 )
-from sddist.tables.profile.measures import check_amount, check_measure, refuse_negatives
+from sddist.tables.profile.measures import (
+    check_amount,
+    check_measure,
+    decide_period,
+    refuse_negatives,
+)
 from sddist.tables.profile.notation import Notation
 from sddist.tables.profile.outcome import Outcome, decide_outcome
-from sddist.tables.profile.period import decide_period
 from sddist.tables.profile.refusals import Refusals
 from sddist.tables.profile.spare import Original, find_spare
 from sddist.tables.profile.table import Profile
@@ -41,8 +46,10 @@ def refuse_early(sample: Profile, roles: Roles, spec: Reading) -> None:
     for name, role in roles.measured.items():
         with refusals.noted():
             check_measure(role, name, columns[name])
-    for name, by_location in sample.crosstabs.by_location.items():
-        if by_location is None:  # or else it may yet prove to describe the location
+    for name in roles.features:
+        if (
+            sample.crosstabs.by_location.get(name, ()) is None
+        ):  # or else it may yet prove to describe the location
             with refusals.noted():
                 refuse_feature_early(name, columns[name], roles, spec)
     refusals.raise_all()
@@ -91,7 +98,7 @@ def decide(
     roles = roles.without(spare)
     judge = FeatureJudge(roles, notation, spec)
     features, peers = judge.features(columns, refusals), judge.peers(columns, refusals)
-    doubts = tuple(doubts_of_names(columns, profile.rounded, roles, outcome, spec))
+    doubts = tuple(doubts_of_names(profile.rounded, roles, outcome, spec))
     refusals.raise_all(doubt for doubt in doubts if doubt.code not in spec.accept)
 
     assert locations and outcome
@@ -115,9 +122,16 @@ def decide(
         spare=spare,
         doubts=doubts,
         copies={name: original for name, original in repeating.items() if name not in spare},
+        place_values={
+            name: PlaceValues.of(crosstab, name, roles)
+            for name, crosstab in profile.crosstabs.by_location.items()
+            if crosstab
+        },
+        marked=marked_labels(profile, roles),
+        warnings=tuple(judge.warnings()),
     )
     check_terms(book.terms, source)
-    return replace(book, warnings=(*judge.warnings(), *cautions(book, profile)))
+    return book
 
 
 def _quantities(

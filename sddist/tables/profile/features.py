@@ -19,7 +19,7 @@ from sddist.tables.profile.refusals import Refusals
 from sddist.tables.profile.remedies import with_role
 from sddist.tables.study.roles import Roles
 
-_NAMES_AN_IDENTIFIER = re.compile(r"(?i:(?:^|[\W_])(?:id|uid|mrn|ssn|identifier)$)|[a-z](?:Id|ID)$")
+NAMES_AN_IDENTIFIER = re.compile(r"(?i:(?:^|[\W_])(?:id|uid|mrn|ssn|identifier)$)|[a-z](?:Id|ID)$")
 Readings = dict[str, Quantity | Labels]
 
 
@@ -46,7 +46,7 @@ class FeatureJudge:
             or "leading zero" in column.examples
             or roles.value_labels.cover(name, column.spellings, markers)
         )
-        if not is_coded and _is_measured(column):
+        if not is_coded and is_measured(column):
             return self.notation.quantity(name, column, roles, "peer")
         labels = Labels.counted(column.spellings or {}, frozenset(markers))
         if column.spellings is None or len(labels.names) > limits.LEVELS:
@@ -65,7 +65,7 @@ class FeatureJudge:
         markers = {"", *roles.markers.of(name)}
         is_labelled = roles.value_labels.cover(name, column.spellings, markers)
         is_coded = is_labelled or name in roles.categorical
-        if not is_coded and _is_measured(column):
+        if not is_coded and is_measured(column):
             codes = roles.value_labels.codes(name)
             quantity = self.notation.quantity(name, column, roles, "feature")
             if "short year" in examples:
@@ -114,7 +114,7 @@ class FeatureJudge:
             counts_up = span == rows and abs(column.total - rows * middle) < 0.5
         else:
             counts_up = rows <= distinct and span <= 1.1 * rows
-        is_named = bool(_NAMES_AN_IDENTIFIER.search(name)) and distinct > max(FEW, rows / 10)
+        is_named = bool(NAMES_AN_IDENTIFIER.search(name)) and distinct > max(FEW, rows / 10)
         if counts_up or is_named:
             if self.spec.features is None:
                 raise InputError(
@@ -141,7 +141,7 @@ def _for_each(
     return judged
 
 
-def _is_measured(column: ColumnProfile) -> bool:
+def is_measured(column: ColumnProfile) -> bool:
     """Tell measurements from levels, even where a marker such as "not done" outnumbers them."""
     measured = column.numbers + column.dates
     if column.texts <= measured:

@@ -30,6 +30,17 @@ def labels_of(column: ColumnProfile, roles: Roles, role: str, most: int) -> Labe
     return labels
 
 
+def marked_labels(profile: Profile, roles: Roles) -> dict[str, tuple[str, ...]]:
+    """Return the locations and groups that an --na for all columns makes missing."""
+    marked = {}
+    for name in (*roles.parts(roles.location), *roles.parts(roles.group)):
+        if markers := roles.markers.shared_in(name):
+            spellings = profile.columns[name].spellings or Counter()
+            found = {text: rows for text, rows in spellings.items() if key(text) in markers}
+            marked[name] = Labels.counted(found, frozenset({""})).names
+    return marked
+
+
 def location_names(profile: Profile, locations: Labels, roles: Roles) -> tuple[str, ...] | None:
     """Name each location by its commonest --label, or by its code if it has none."""
     if not roles.label:

@@ -9,9 +9,8 @@ from sddist.tables import limits
 from sddist.tables.batch import RowBatch
 from sddist.tables.parsing.cells import is_text
 from sddist.tables.parsing.labels import key
-from sddist.tables.profile.columns import ColumnProfile
+from sddist.tables.profile.columns import ColumnProfile, profile_values
 from sddist.tables.profile.notation import Notation, is_uniform
-from sddist.tables.profile.profiler import profile_values
 from sddist.tables.profile.table import Profile
 from sddist.tables.study.roles import Roles
 from sddist.tables.study.types import ColumnType

@@ -44,7 +44,7 @@ def decide_outcome(
         example = column.examples["any"]
         raise InputError(
             f"{example.cite(name)} and thousands of other values, so it is not a binary outcome."
-            + (_for_numbers(name, [example.value]) or " Name another column with --outcome.")
+            + (_for_numbers(name, [example.value], True) or " Name another column with --outcome.")
         )
 
     def meant(given: tuple[str, ...]) -> set[str]:
@@ -64,12 +64,13 @@ def decide_outcome(
 
     def third_value(label: str) -> InputError:
         found = f"{cite(label)}, but an outcome is binary, and this one has {quoted(by_count)}."
-        numbers = _for_numbers(name, by_count)
+        are_many = len(by_count) > MOST_CODES
+        numbers = _for_numbers(name, by_count, are_many or not all(map(str.isdigit, values)))
         naming = (
             "Name the events with --positive and the non-events with --negative; rows with other "
             "values are then left out and counted."
         )
-        if numbers and len(by_count) > MOST_CODES:
+        if numbers and are_many:
             return InputError(f"{found}{numbers} If they are codes: {naming}")
         return InputError(f"{found} {naming}{numbers}")
 
@@ -110,13 +111,15 @@ def _value(label: str) -> str:
     return re.sub(r"^(-?\d+)[.,]0+$", r"\1", key(label))
 
 
-def _for_numbers(name: str, labels: Sequence[str]) -> str:
+def _for_numbers(name: str, labels: Sequence[str], may_be_amount: bool) -> str:
     """Say how else a column can be the outcome, if most of its labels are numbers."""
     numbers = list(filter(_NUMBER.fullmatch, labels))
     if 2 * len(numbers) <= len(labels):
         return ""
-    amount = option("--amount", name)
-    advice = f" If it is an amount, such as pay or days, give {amount} in place of --outcome."
+    advice = ""
+    if may_be_amount:
+        amount = option("--amount", name)
+        advice = f" If it is an amount, such as pay or days, give {amount} in place of --outcome."
     if all(re.fullmatch(r"[\d,]+", _value(number)) for number in numbers):
         advice += " If it counts events, name the column of their trials with --trials."
     return advice

@@ -4,7 +4,7 @@ As features they would adjust away the very gap that is sought. They are found i
 before anything is decided of the features, so the table is then read as if it lacked them.
 """
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from typing import Literal
 
@@ -13,7 +13,7 @@ import pyarrow as pa
 
 from sddist.errors import InputError
 from sddist.spec.reading import Reading
-from sddist.tables.parsing.labels import USUAL_MARKERS, key
+from sddist.tables.parsing.labels import key
 from sddist.tables.parsing.quantities import Quantity
 from sddist.tables.profile.association import (
     DETERMINES,
@@ -23,14 +23,20 @@ from sddist.tables.profile.association import (
     variation_within,
 )
 from sddist.tables.profile.columns import ColumnProfile
-from sddist.tables.profile.crosstabs import Crosstab, Crosstabs
+from sddist.tables.profile.crosstabs import (
+    BLANK,
+    Crosstab,
+    Crosstabs,
+    absent_in,
+    numbered,
+    values_by_place,
+)
 from sddist.tables.profile.notation import Notation
 from sddist.tables.profile.outcome import OTHER, Outcome
 from sddist.tables.study.roles import Roles
 
 Original = Literal["location", "group", "outcome", "counts"]  # what a spare column says again
 
-BLANK = 0
 MOST_VARIATION = 0.05  # within locations: mistakes, or a few places that straddle a border
 FEWEST_ROWS = 20
 # To tell another count: distinct values of it, and how much the rows' trials must vary.
@@ -72,33 +78,6 @@ def find_spare(
     return spare
 
 
-def numbered(spellings: Sequence[str], absent: Collection[str]) -> tuple[list[str], Codes]:
-    """Return the keys of some labels, and each one's place among them. The first is BLANK."""
-    keys = {spelling: key(spelling) for spelling in dict.fromkeys(spellings)}
-    labels = ["", *sorted(set(keys.values()) - {"", *absent})]
-    places = {label: place for place, label in enumerate(labels)}
-    return labels, np.array([places.get(keys[one], BLANK) for one in spellings], np.int64)
-
-
-def values_by_place(
-    crosstab: Crosstab, name: str, roles: Roles
-) -> tuple[list[str], Codes, Codes, Floats]:
-    """Return the locations' keys, then each (location, value) that occurs, with its rows."""
-    location_spellings, value_spellings = zip(*crosstab, strict=True)
-    locations, location = numbered(location_spellings, roles.markers.of(roles.location))
-    values, value = numbered(value_spellings, _absent(name, roles))
-    pairs, which = np.unique(location * len(values) + value, return_inverse=True)
-    location, value = np.divmod(pairs, len(values))
-    count = np.bincount(which, list(crosstab.values())).astype(float)
-    # A blank says nothing against a name. But beside a lone value, it is the other half of a flag.
-    counts = (location != BLANK) & ((value != BLANK) | (len(values) <= 2))
-    return locations, location[counts], value[counts], count[counts]
-
-
-def _absent(name: str, roles: Roles) -> set[str]:
-    return {*USUAL_MARKERS - {"none"}, *roles.markers.of(name)}
-
-
 def _describes_place(crosstab: Crosstab, name: str, roles: Roles) -> bool:
     _, location, value, count = values_by_place(crosstab, name, roles)
     return variation_within(location, value, count) <= MOST_VARIATION
@@ -108,7 +87,7 @@ def _recoded_role(
     crosstab: Crosstab, name: str, roles: Roles, outcome: Outcome | None, spec: Reading
 ) -> Original | None:
     *cells, spellings = zip(*crosstab, strict=True)
-    _, value = numbered(spellings, _absent(name, roles))
+    _, value = numbered(spellings, absent_in(name, roles))
     count = np.array(list(crosstab.values()), float)
     for role, original in _originals(cells, roles, outcome, spec):
         # The copy may have gaps of its own, or use a blank for one of its levels.
@@ -131,7 +110,7 @@ def _originals(
         yield "group", group * np.array([label in compared for label in groups])[group]
     if not roles.has_labelled_outcome:
         return
-    yield "outcome", numbered(cells[1], _absent(roles.outcome, roles))[1]
+    yield "outcome", numbered(cells[1], absent_in(roles.outcome, roles))[1]
     if outcome:
         codes = outcome.labels.lookup(cells[1])[:-1]
         kind = np.where(codes < 0, OTHER, np.array([*outcome.kinds, OTHER])[np.maximum(codes, -1)])

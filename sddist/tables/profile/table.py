@@ -10,11 +10,10 @@ import pyarrow as pa
 from sddist.tables import limits
 from sddist.tables.batch import RowBatch
 from sddist.tables.parsing.cells import is_varied
-from sddist.tables.profile.columns import ColumnProfile
+from sddist.tables.profile.columns import ColumnProfile, profile_labels, profile_values
 from sddist.tables.profile.crosstabs import Crosstabs
+from sddist.tables.profile.doubts import RoundedCodes
 from sddist.tables.profile.measures import Excess
-from sddist.tables.profile.profiler import profile_labels, profile_values
-from sddist.tables.profile.rounded import RoundedCodes
 from sddist.tables.study.crossing import combinations
 from sddist.tables.study.roles import Roles
 from sddist.tables.study.selection import Selection

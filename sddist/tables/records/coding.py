@@ -9,12 +9,22 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from sddist.design.records import LOST, Records
+from sddist.spec.unknown import is_unknown
 from sddist.tables.batch import RowBatch
 from sddist.tables.parsing.labels import MISSING
 from sddist.tables.profile.codebook import Codebook
 from sddist.tables.profile.outcome import OTHER
 from sddist.tables.records.decoding import Decoded, as_periods, decode, decode_dropped
-from sddist.tables.records.tally import EVENT, FIRST_REASON, LOST_REASON, NON_EVENT, REASONS, Tally
+from sddist.tables.records.extremes import LargestAmounts
+from sddist.tables.records.tally import (
+    EVENT,
+    FIRST_REASON,
+    LOST_REASON,
+    NON_EVENT,
+    REASONS,
+    Tally,
+    unknown_sums,
+)
 from sddist.tables.records.units import NO_UNIT, UnitSets
 from sddist.tables.study.selection import Selection
 
@@ -44,7 +54,13 @@ def code_piece(
     group = book.comparison_places()[rows.role["group"]]
     fate = _fates(rows, group, book)
     tally = Tally.of(rows, group, fate, book, shares, number)
-    tally = replace(tally, stored_rows=stored_rows, filtered=filtered)
+    unknown = unknown_sums(_of_unknown_group(rows, book))
+    tally = replace(tally, stored_rows=stored_rows, filtered=filtered, unknown=unknown)
+    if roles.amount:
+        used = Decoded(rows.role, {}).take(fate < FIRST_REASON)
+        cell = used.role["location"], used.role["group"]
+        largest = LargestAmounts.of(used.role["amount"], *cell, used.count)
+        tally = replace(tally, largest_amounts=largest)
     drawn_units = None
     if roles.unit or roles.strata:
         # A survey drew its units whatever became of their rows here.
@@ -56,6 +72,15 @@ def code_piece(
         if roles.unit:
             drawn_units = UnitSets.of(drawn.role["strata"], drawn.role["unit"])
     return CodedPiece(_records(rows, group, fate, book), tally, drawn_units)
+
+
+def _of_unknown_group(rows: Decoded, book: Codebook) -> Records:
+    """Return the records that rows with a blank or unknown group would make, had they a group."""
+    lacks_group = np.array([*map(is_unknown, book.groups.names), True])  # MISSING is the last
+    rows = rows.take(lacks_group[rows.role["group"]])
+    group = np.zeros(len(rows), np.int16)
+    rows = Decoded(rows.role | {"group": group}, rows.feature)
+    return _records(rows, group, _fates(rows, group, book), book)
 
 
 def _fates(rows: Decoded, group: NDArray[np.int16], book: Codebook) -> NDArray[np.uint8]:

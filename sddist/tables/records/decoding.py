@@ -16,8 +16,7 @@ from sddist.tables.parsing.labels import MISSING, UNKNOWN, Labels
 from sddist.tables.parsing.quantities import Quantity
 from sddist.tables.profile.codebook import Codebook
 from sddist.tables.profile.columns import Example
-from sddist.tables.profile.measures import WHOLE_ROLES, not_whole
-from sddist.tables.profile.period import periods_of
+from sddist.tables.profile.measures import WHOLE_ROLES, not_whole, periods_of
 from sddist.tables.records.units import NO_UNIT, Hashes, hash_labels, nested
 from sddist.tables.study.roles import Roles
 

@@ -62,6 +62,8 @@ class Roles:
     categorical: frozenset[str] = frozenset()
     unused: tuple[str, ...] = ()
     replicate_weights: tuple[str, ...] = ()  # among the unused
+    undecided: tuple[str, ...] = ()  # among them too: those that the user has yet to choose from
+    like_weights: tuple[str, ...] = ()  # features or unused columns that seem a survey's weight
     value_labels: ValueLabels = field(default_factory=ValueLabels)
 
     @classmethod
@@ -143,7 +145,7 @@ def assign_roles(tables: Sequence[Table], spec: Reading) -> Roles:
     if given.get("location") == (NO_LOCATION,):
         del given["location"]
     lists = {name: _rejoined(getattr(spec, name) or (), spelled) for name in COLUMN_LISTS}
-    absent = {"location": (NO_LOCATION,)}
+    absent: dict[str, tuple[str, ...]] = {"location": (NO_LOCATION,)}
     if spec.counts_of:
         absent["group"] = given.pop("group")
     playing = absent | _find_all(given | lists, spelled, first, spec)
@@ -161,6 +163,10 @@ def assign_roles(tables: Sequence[Table], spec: Reading) -> Roles:
         features -= set(replicates)
     else:
         features = named - excluded
+    undecided: list[str] = []
+    if not spec.chooses_features:
+        in_order = dict.fromkeys(spelled[key(name)] for name in (*everywhere, *expressions.derived))
+        undecided, features = [name for name in in_order if name in features], set()
     if len(features) >= limits.TERMS:
         raise InputError(
             f"{first.name} has {len(features):,} feature columns, and a model is limited to "
@@ -176,9 +182,10 @@ def assign_roles(tables: Sequence[Table], spec: Reading) -> Roles:
         peers=tuple(sorted(peers, key=key)),
         markers=Markers.parse(spec.na, spelled),
         expressions=expressions,
-        categorical=frozenset(coded & {*features, *peers}),
+        categorical=frozenset(coded & {*features, *peers, *undecided}),
         unused=tuple(sorted(set(spelled.values()) - features - taken - {""}, key=key)),
         replicate_weights=tuple(replicates),
+        undecided=tuple(undecided),
     ).with_value_labels(tables)
 
 

@@ -1,0 +1,335 @@
+"""The first screen: what each column without a role seems to be, for the user to choose among.
+
+No rule can tell from a table which columns came before the outcome, so the user chooses. All here
+is a guess from a glance at some rows, which is shown and never acted on.
+"""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from enum import Enum
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from sddist.errors import InputError
+from sddist.inspection.columns.labels import holds_places
+from sddist.inspection.features import bins_of
+from sddist.notices import Notice
+from sddist.notices.columns import period_hint
+from sddist.notices.doubts import with_way_out
+from sddist.notices.quoting import na_option, option, printable, quoted
+from sddist.notices.table import SPARE_REASONS
+from sddist.spec.reading import Reading
+from sddist.tables import Source, limits
+from sddist.tables.parsing.cells import Distinct
+from sddist.tables.parsing.labels import key
+from sddist.tables.parsing.numbers import parse_numbers
+from sddist.tables.parsing.quantities import present
+from sddist.tables.profile.association import Codes, loss_removed
+from sddist.tables.profile.columns import FEW, STRAYS, ColumnProfile
+from sddist.tables.profile.crosstabs import PlaceValues
+from sddist.tables.profile.decisions import decide, refuse_early
+from sddist.tables.profile.features import NAMES_AN_IDENTIFIER, is_measured
+from sddist.tables.profile.notation import Notation
+from sddist.tables.profile.outcome import OTHER, decide_outcome
+from sddist.tables.profile.spare import find_spare
+from sddist.tables.source import Glance
+
+HOW_TO_CHOOSE = (
+    "Choose the features: the columns to hold equal, so that like is compared with like.\n"
+    "Name only what was settled before the outcome, and before the treatment that is in question.\n"
+    "What is filled in later, or is itself a result of that treatment, hides the gap."
+)
+_NAMES_A_STRATUM = re.compile(r"(?i)strat(?:a|um)|sdmvstra|ststr|v(?:ar|e)str|^v02[23]$")
+_NAMES_A_SAMPLING_UNIT = re.compile(r"(?i)psu(?:$|[\W_])|(?:^|[\W_])(?:psu|cluster)|^v021$")
+_NAMES_A_PERSON = re.compile(r"(?i)(?:person|patient|subject|officer|household|serial|case)\w{0,4}")
+_NAMES_ANOTHER_TIME = re.compile(r"(?i)birth|born|dob|yob|built|death|died")
+_YEAR = re.compile(r"(?i)(?:FY ?)?(?:19|20)\d\d(?:\D.*)?")
+# Shares of a role's log loss that a column removes when it goes closely with it. Age removes
+# about a tenth of death's.
+CLOSE_TO_OUTCOME, CLOSE_TO_GROUP = 0.25, 0.5
+SELDOM_FILLED = 0.25  # of the share of rows that are filled in for the other outcome
+ALMOST_ALL = 0.97
+FEWEST_ROWS = 20  # of an outcome
+MOST_CODES = 12
+MOST_DAYS = 400  # more whole numbers in an unbroken run are no age, and no day of the year
+NAME_WIDTH = 32
+CODES = "codes or counts"
+
+
+class Kind(Enum):
+    """The screen's sections, in order."""
+
+    DESIGN = "These may have a role of their own"
+    CANDIDATE = "These can be features, if they were settled beforehand"
+    LATER = "These may have been filled in after the outcome"
+    UNFIT = "These make poor features"
+
+
+class Guess(NamedTuple):
+    kind: Kind
+    text: str
+
+
+def require_choice(source: Source, spec: Reading) -> None:
+    """Stop unless the features are chosen, and say with it all else that is known to be wrong."""
+    undecided = source.roles.undecided
+    if not undecided:
+        return
+    glance = source.glance(undecided, spec)
+    table = _Table(glance, source, spec)
+    guesses = {name: table.guess(name) for name in glance.roles.features}
+    rows = "" if glance.is_whole else f", judging by {glance.profile.stored_rows:,} of its rows"
+    lines = [HOW_TO_CHOOSE, "", f"What the other columns of {source.name} seem to be{rows}:"]
+    lines += _sections(guesses)
+    if unseen := [name for name in undecided if name not in guesses]:
+        lines += ["", f"Not looked at: {quoted(unseen, 12)}."]
+    lines += ["", "Add --features A,B with your choice, or --features '' to hold nothing equal."]
+    if any(guess.text.startswith(CODES) for guess in guesses.values()):
+        lines.append("Name those whose numbers are codes in --categorical too.")
+    if not unseen and all(guess.kind is Kind.CANDIDATE for guess in guesses.values()):
+        lines.append("If every one of them is a sound feature, --exclude '' takes them all.")
+    if faults := _faults_of_roles(glance, source, spec):
+        lines += ["", "Mend this too:", faults]
+    raise InputError("\n".join(lines))
+
+
+def hints(source: Source, spec: Reading) -> Iterator[Notice]:
+    """Suggest, for `check`, a feature that could be the period."""
+    if not spec.period and source.roles.features:
+        columns = source.glance(source.roles.features, spec).profile.columns
+        for name in source.roles.features:
+            if name in columns and _is_period(name, columns[name].settled()):
+                yield period_hint(name, option("--period", name))
+                return
+
+
+def _sections(guesses: dict[str, Guess]) -> Iterator[str]:
+    for kind in Kind:
+        lines = [(name, guess.text) for name, guess in guesses.items() if guess.kind is kind]
+        if kind is Kind.UNFIT:  # these need no line each
+            alike = defaultdict(list)
+            for name, text in lines:
+                alike[text].append(name)
+            lines = [(f"{text}:", ", ".join(names)) for text, names in alike.items()]
+        if lines:
+            width = min(max(len(start) for start, _ in lines), NAME_WIDTH)
+            yield from ("", f"{kind.value}:")
+            yield from (printable(f"  {start:{width}}  {end}") for start, end in lines)
+
+
+def _faults_of_roles(glance: Glance, source: Source, spec: Reading) -> str:
+    roles = glance.roles.without(glance.roles.features)
+    try:
+        if not glance.is_whole:
+            refuse_early(glance.profile, roles, spec)
+            return ""
+        book = decide(glance.profile, roles, spec, source.name, source.hints_decimal_comma)
+    except InputError as refusal:
+        return str(refusal)
+    return "\n".join(with_way_out(doubt) for doubt in book.doubts if doubt.code not in spec.accept)
+
+
+class _Classes(NamedTuple):
+    names: Sequence[str]
+    codes: Codes  # of each row; -1 for none
+
+
+@dataclass
+class _Table:
+    """The rows that were glanced at, and their profile."""
+
+    glance: Glance
+    source: Source
+    spec: Reading
+
+    def guess(self, name: str) -> Guess:
+        column, text = self._columns[name], self._text(name)
+        if len(text.unique()) < 2:
+            return Guess(Kind.UNFIT, "always blank" if text.null_count else "the same in every row")
+        return (
+            self._of_design(name, column)
+            or self._of_spare(name)
+            or _of_identifier(name, column, text)
+            or self._of_association(column, text)
+            or Guess(Kind.CANDIDATE, _values(name, column, text))
+        )
+
+    def _of_design(self, name: str, column: ColumnProfile) -> Guess | None:
+        roles, spec = self.glance.roles, self.spec
+        crosstab = self.glance.profile.crosstabs.by_location.get(name)
+        places = PlaceValues.of(crosstab, name, roles) if crosstab else None
+        if spec.location and holds_places(name, roles.location, places, not is_measured(column)):
+            crossed = option("--location", f"{name},{roles.location}")
+            return Guess(Kind.DESIGN, f"may tell apart places that share a name: {crossed}")
+        for role, is_like, what in (
+            ("weight", name in roles.like_weights, "a survey's weight"),
+            ("strata", _NAMES_A_STRATUM.search(name), "a survey's stratum"),
+            ("unit", _NAMES_A_SAMPLING_UNIT.search(name), "a survey's sampling unit"),
+            ("period", _is_period(name, column), "a period, if it says when rows happened"),
+        ):
+            if is_like and getattr(spec, role):
+                return None if role == "period" else Guess(Kind.UNFIT, what)
+            if is_like:
+                return Guess(Kind.DESIGN, f"{what}: {option(f'--{role}', name)}")
+        return None
+
+    def _of_spare(self, name: str) -> Guess | None:
+        original = self._spare.get(name)
+        if original == "location":
+            return Guess(Kind.UNFIT, "describes the place, and could be one of the --peers")
+        return Guess(Kind.UNFIT, SPARE_REASONS[original]) if original else None
+
+    def _of_association(self, column: ColumnProfile, text: pa.Array) -> Guess | None:
+        roles, outcome = self.glance.roles, self._outcome
+        is_filled = text.is_valid().to_numpy(zero_copy_only=False)
+        if blank_for := _blank_for(is_filled, outcome):
+            where = f"seldom where {roles.outcome!r} is {quoted(blank_for)}"
+            return Guess(Kind.LATER, f"filled in only for one outcome: {where}")
+        if is_filled.mean() < 1 - ALMOST_ALL:
+            return Guess(Kind.UNFIT, "almost always blank")
+        bins = _bins(column, text)
+        # Being blank says nothing here: the rows that have a value may be all that are compared.
+        if _share_told(bins, is_filled, outcome) > CLOSE_TO_OUTCOME:
+            return Guess(Kind.LATER, "goes closely with the outcome")
+        if _share_told(bins, is_filled, self._labels(roles.group)) > CLOSE_TO_GROUP:
+            return Guess(Kind.UNFIT, "goes so closely with the group that it may be another coding")
+        return None
+
+    @cached_property
+    def _columns(self) -> dict[str, ColumnProfile]:
+        return {name: column.settled() for name, column in self.glance.profile.columns.items()}
+
+    @cached_property
+    def _spare(self) -> dict[str, str]:
+        notation = Notation(self.spec, None, self.source.hints_decimal_comma)
+        crosstabs, roles = self.glance.profile.crosstabs, self.glance.roles
+        return dict(find_spare(crosstabs, self._columns, roles, None, notation, self.spec))
+
+    @cached_property
+    def _outcome(self) -> _Classes:
+        """Return each row's outcome as the options read it, or else as it is written."""
+        roles = self.glance.roles
+        if roles.trials:
+            return _Classes((), np.full(self.glance.profile.rows, -1))
+        if roles.amount:
+            amount = parse_numbers(self._text(roles.amount), ".")
+            return _Classes(("0", "above 0"), np.where(np.isnan(amount), -1, amount > 0))
+        written = self._labels(roles.outcome)
+        try:
+            outcome = decide_outcome(roles, self._columns, self.spec, complete=False)
+        except InputError:
+            return written if len(written.names) <= FEW else _Classes((), written.codes * 0 - 1)
+        codes = outcome.labels.lookup(written.names)  # with one more, for a blank
+        kinds = np.where(codes < 0, OTHER, np.take([*outcome.kinds, OTHER], codes.clip(0)))
+        names = [" or ".join(outcome.named(kind)) for kind in range(OTHER)]
+        return _Classes(names, np.where(kinds == OTHER, -1, kinds)[written.codes])
+
+    def _labels(self, name: str) -> _Classes:
+        cells = Distinct.of(self._text(name))
+        codes = np.where(cells.index < len(cells.values), cells.index, -1)
+        return _Classes(cells.values.to_pylist(), codes)
+
+    def _text(self, name: str) -> pa.Array:
+        """Return a column as text, with nulls where it is missing."""
+        parts = [batch.columns[name].cast(pa.string()) for batch in self.glance.batches]
+        text = pa.chunked_array(parts, pa.string()).combine_chunks()
+        # "None" is an answer, unless it stands among numbers.
+        is_answer = pc.equal(pc.ascii_lower(text), "none" if self._columns[name].texts else None)
+        markers = self.glance.roles.markers.of(name)
+        return pc.if_else(is_answer.fill_null(False), text, present(text, markers, {}))
+
+
+def _is_period(name: str, column: ColumnProfile) -> bool:
+    values = set(map(key, column.spellings or ())) - {""}
+    is_whole = not column.texts and "fraction" not in column.examples
+    are_years = is_whole and 1900 <= column.low < column.high <= 2100
+    are_worded = len(values) > 1 and all(map(_YEAR.fullmatch, values))
+    is_time = are_years or are_worded or column.dates > column.numbers + column.texts
+    return is_time and not _NAMES_ANOTHER_TIME.search(name)
+
+
+def _of_identifier(name: str, column: ColumnProfile, text: pa.Array) -> Guess | None:
+    filled = text.drop_null()
+    distinct = len(filled.unique())
+    if distinct <= FEW:
+        return None
+    is_named = NAMES_AN_IDENTIFIER.search(name) or _NAMES_A_PERSON.fullmatch(name)
+    if is_measured(column):
+        span = column.high - column.low + 1
+        is_run = distinct > max(0.9 * span, min(MOST_DAYS, 0.9 * len(filled)))
+        is_numbering = is_run and not 1 < column.low < span  # as a credit score's 300 to 850 is
+        if column.dates or "fraction" in column.examples or not (is_named or is_numbering):
+            return None
+    elif distinct <= min(limits.LEVELS, len(filled) / 2) and not is_named:
+        return None
+    elif pc.mean(pc.count_substring(filled, " ")).as_py() > 1 and not is_named:
+        return Guess(Kind.UNFIT, f"free text, with {distinct:,} values")
+    if distinct > 0.99 * len(filled):
+        return Guess(Kind.UNFIT, "an identifier of the row")
+    return Guess(
+        Kind.DESIGN,
+        f"an identifier that repeats; if rows that share one are related: {option('--unit', name)}",
+    )
+
+
+def _blank_for(is_filled: NDArray[np.bool_], outcome: _Classes) -> list[str]:
+    """Return those of the two commonest outcomes for which a column is seldom filled in.
+
+    Other values, such as a withdrawn application, are likely to be left out of the study.
+    """
+    known = outcome.codes >= 0
+    rows = np.bincount(outcome.codes[known])
+    commonest = np.argsort(-rows, kind="stable")[:2]
+    filled, rows = np.bincount(outcome.codes[known], is_filled[known])[commonest], rows[commonest]
+    expected = rows * (filled / np.maximum(rows, 1)).max(initial=0)
+    is_blank = (filled < SELDOM_FILLED * expected) & (expected >= FEWEST_ROWS)
+    return [outcome.names[code] for code in commonest[is_blank]]
+
+
+def _bins(column: ColumnProfile, text: pa.Array) -> Codes:
+    if is_measured(column) and len(text.unique()) > FEW:
+        return bins_of(parse_numbers(text, "."), FEW)
+    return Distinct.of(text).index
+
+
+def _share_told(bins: Codes, is_filled: NDArray[np.bool_], classes: _Classes) -> float:
+    rows = is_filled & (classes.codes >= 0)
+    if rows.sum() < 5 * FEWEST_ROWS:
+        return 0.0
+    return loss_removed(bins[rows], classes.codes[rows], np.ones(rows.sum()))
+
+
+def _values(name: str, column: ColumnProfile, text: pa.Array) -> str:
+    """Say what a column holds, and what it needs to be read as a feature."""
+    counted = sorted(text.drop_null().value_counts().to_pylist(), key=lambda one: -one["counts"])
+    values = [one["values"] for one in counted]
+    is_whole = not column.examples.keys() & {"fraction", "negative"} and not column.texts
+    if len(values) <= 2:
+        said = " or ".join(quoted([value]) for value in sorted(values))
+    elif not is_measured(column):
+        said = f"{len(values)} labels: {quoted(values, 2)}"
+    elif column.dates:
+        said = "a date"
+    elif is_whole and (len(values) <= MOST_CODES or "leading zero" in column.examples):
+        some = ", ".join(sorted(values, key=lambda value: (len(value), value))[:6])
+        said = f"{CODES}: {some}{', ...' * (len(values) > 6)}"
+    else:
+        said = f"a number, {column.low:.7g} to {column.high:.7g}{_strays(name, column)}"
+    blank = text.null_count / len(text)
+    return said + (f" ({blank:.0%} blank)" if blank >= 0.005 else "")
+
+
+def _strays(name: str, column: ColumnProfile) -> str:
+    words = sorted(column.strays)
+    if not words:
+        return ""
+    if len(words) > STRAYS or any(re.search(r"\d", word) for word in words):
+        return f", or {quoted(words, 2)}: recode it with --derive"
+    return f", or a word: {' '.join(na_option(name, word) for word in words)}"

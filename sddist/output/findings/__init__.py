@@ -91,7 +91,8 @@ def _finding(
     group, subject = summary["group"], Subject.of(summary, study)
 
     def own(table: pd.DataFrame) -> pd.DataFrame:
-        return study.with_names(study.with_ratios(table[table["group"] == group]))
+        part = table if len(shown.summary) == 1 else table[table["group"] == group]
+        return study.with_names(study.with_ratios(part))
 
     rows, explained, curves = own(ranking), own(shown.explained), own(shown.curves)
     periods = own(shown.periods)
@@ -108,7 +109,8 @@ def _finding(
         # A ratio's test says nothing of whom a gap touches.
         tested_curves = curves[:0] if shown.options["rank_by"] == "odds_ratio" else curves
         rows = verdict.judged(rows, tested_curves, typical, subject, level)
-    rows = with_courses(rows, periods, study)
+    # A copy joins the added columns into a few blocks, which makes every later selection quick.
+    rows = with_courses(rows, periods, study).copy()
 
     if study.is_pair:
         where = places.describe_pair(rows.to_dict("records")[0], gap, study)

@@ -39,7 +39,7 @@ def describe_places(
 ) -> PlacesFinding:
     study, ranked = subject.study, rows[rows["rank"].notna()]
     order = ORDERS.get(options["rank_by"], study.words.ratio)
-    lead, has_order = _spread(rows, summary, order, options["rank_by"], study)
+    lead, has_order = _spread(rows, ranked, summary, order, options["rank_by"], study)
     # Where the order is noise, names would single out the largest places and not the worst.
     nameable = _nameable(ranked, score_column(options["rank_by"]), options["direction"])
     named = nameable.head(NAMED if has_order else 0)
@@ -87,10 +87,9 @@ def describe_pair(row: Row, gap: GapFinding, study: Study) -> PlacesFinding:
 
 
 def _spread(
-    rows: pd.DataFrame, summary: Row, order: str, rank_by: str, study: Study
+    rows: pd.DataFrame, ranked: pd.DataFrame, summary: Row, order: str, rank_by: str, study: Study
 ) -> tuple[str, bool]:
     """Say whether the locations differ, and tell whether their order can be read."""
-    ranked = rows[rows["rank"].notna()]
     if ranked.empty:
         return "No location is ranked.", False
     if len(ranked) == 1:
@@ -151,14 +150,15 @@ def _most_affected(clear: pd.DataFrame, study: Study) -> Sentence:
 
 
 def _standouts(rows: pd.DataFrame) -> list[Sentence]:
-    kinds = {kind: rows[rows["unlike"] == kind] for kind in UNLIKE}
-    if kinds["wider"]["verdict"].nunique() > 1:
+    unlike = rows.loc[rows["unlike"] != "", ["location", "title", "unlike", "verdict_text"]]
+    if unlike.empty:
+        return []
+    kinds = {kind: unlike[unlike["unlike"] == kind] for kind in UNLIKE}
+    if kinds["wider"]["verdict_text"].nunique() > 1:
         # Or the reader would take them all to go the same way.
         ways = kinds.pop("wider").groupby("verdict_text", sort=False)
         kinds = {f"wider ({way})": own for way, own in ways} | kinds
     kinds = {kind: own for kind, own in kinds.items() if len(own)}
-    if not kinds:
-        return []
     most = max(1, NAMED // len(kinds))
     clauses: list[Sentence] = [[f"{kind} in ", *naming(own, most)] for kind, own in kinds.items()]
     listing = joined(clauses, "; ", "; and ")
@@ -185,7 +185,7 @@ def _introduction(
 ) -> str:
     if named.empty:
         return ""
-    ranked, study = rows[rows["rank"].notna()], subject.study
+    ranked, study = rows["rank"].dropna(), subject.study
     shown = " shown" if rows["hidden"].any() else ""
     if direction != "either":
         way = study.words.way(named["way"].iloc[0])

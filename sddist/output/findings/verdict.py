@@ -120,7 +120,7 @@ def _worded(
         Verdict.LESS: way < 0,
     }
     verdict = pd.Series(_first(conditions, Verdict.MIXED), rows.index)
-    touched = _touched(rows[rows["clear"]], curves, study).reindex(rows.index)
+    touched = _touched(rows, curves, study).reindex(rows.index)
     # The curves are shrunken, so they may not gainsay a direction.
     whom = touched["whom"].mask(touched["way"] == -way).fillna("")
     parts = (verdict, touched["way"], whom, touched["turn"].fillna(""))
@@ -175,13 +175,15 @@ def _without_wholly_borrowed(rows: pd.DataFrame, study: Study) -> pd.DataFrame:
     size = (rows["n_group"] + rows["n_reference"]).astype(float)
     is_constant = (events == 0) | ((events == size) & (not study.is_amount))
     is_mute = is_constant | ((rows["own_share"] < BARELY_OWN) & rows["rank"].isna())
+    if not is_mute.any():
+        return rows
     borrowed = [column for name in (*SHRUNKEN, "trend") for column in interval(name)]
     return rows.assign(**{name: rows[name].mask(is_mute) for name in borrowed})
 
 
 def _touched(rows: pd.DataFrame, curves: pd.DataFrame | None, study: Study) -> pd.DataFrame:
-    """For rows that a feature drives: the widest gap's `way`, `whom` it touches, where it turns."""
-    driven = rows.loc[rows["top_driver"] != LEVEL, ["location", "top_driver"]]
+    """For clear gaps that a feature drives: the widest's `way`, `whom` it touches, its `turn`."""
+    driven = rows.loc[rows["clear"] & (rows["top_driver"] != LEVEL), ["location", "top_driver"]]
     if curves is None or curves.empty or driven.empty:
         return pd.DataFrame({"way": [], "whom": [], "turn": []}).astype({"whom": str, "turn": str})
     points = curves.merge(driven.reset_index(names="row"), on="location")

@@ -71,7 +71,7 @@ class Measure(NamedTuple):
     def _digits(self, value: float) -> str:
         shown = round(self.scale * float(value), self.decimals) + 0  # never a negative zero
         sign = "+" if self.signed and shown else ""
-        return f"{shown:{sign},.{self.decimals}f}"
+        return f"{shown:{sign},.{max(self.decimals, 0)}f}"
 
 
 def _measures(rate: Measure, gap: Measure, excess: Measure, ratio: Measure) -> dict[str, Measure]:
@@ -173,6 +173,14 @@ def fitted(measure: Measure, row: Row, name: str) -> Measure:
     """Return the measure with the further decimals that a row's narrow interval needs."""
     width = measure.scale * (row[f"{name}_high"] - row[f"{name}_low"])
     return measure._replace(decimals=max(measure.decimals, _decimals(width / 2.5, digits=1)))
+
+
+def rough(measure: Measure, row: Row, name: str) -> Measure:
+    """Return the measure without the digits that a row's wide interval makes meaningless."""
+    width = measure.scale * (row[f"{name}_high"] - row[f"{name}_low"])
+    if not 1 < width < math.inf:
+        return fitted(measure, row, name)
+    return measure._replace(decimals=min(measure.decimals, 1 - math.floor(math.log10(width))))
 
 
 def probability(value: float) -> str:

@@ -30,6 +30,7 @@ MOST_SPARE = 4
 MOST_TERMS = 10
 BORROWED = "*"
 Lines = list[dict[str, str]]  # a table: for each line, its cells by heading
+SHRUNKEN = {"Gap", "Excess", "Odds ratio", "Ratio of means"}  # in the table of locations
 SCORES = {"sdd": "SDD", "sdd_calibrated": "Score", "adjusted_gap": "Own gap"}
 
 
@@ -76,7 +77,7 @@ def legend(blocks: list[Block], study: Study) -> str:
     """Explain what these blocks' tables hold, where their headings do not."""
     tables = [block for block in blocks if isinstance(block, list)]
     titles = {title for table in tables for title in table[0]}
-    has_mark = any(line.get("Rank", "").endswith(BORROWED) for table in tables for line in table)
+    has_mark = any(_is_marked(line) for table in tables for line in table)
     unit = study.measures["rate"].unit
     units = "Rates are in % and gaps in points." if unit == "%" else f"Rates and gaps are{unit}."
     meanings = {
@@ -152,7 +153,7 @@ def _location_line(row: Row, score: str, study: Study) -> dict[str, str]:
     measures = study.measures
     # sdd has no interval, for itself or for its ranks.
     rank = str(row["rank"]) if score == "sdd" else with_interval(row, "rank", to="-")
-    line = {"Rank": rank + BORROWED * row["borrowed"], "Location": row["name"]}
+    line = {"Rank": rank, "Location": row["name"]}
     if score == "odds_ratio_shrunk":
         ratio = with_interval(row, score, measures[score], "-") if row["estimated"] else ""
         line |= {wording.capitalised(study.words.ratio): ratio, "Grade": _figure(row, "grade")}
@@ -161,8 +162,14 @@ def _location_line(row: Row, score: str, study: Study) -> dict[str, str]:
     if study.is_doubly_robust:
         line["Gap"] = _figure(row, "gap_shrunk", measures["gap_shrunk"])
         line["Excess"] = _figure(row, "excess_shrunk", measures["excess_shrunk"])
+    for title in line.keys() & SHRUNKEN:
+        line[title] += BORROWED if row["borrowed"] and line[title] else " "
     evidence: str = "" if pd.isna(row["evidence"]) else probability(row["evidence"])
     return line | {"q": evidence, "Verdict": row["verdict_text"]}
+
+
+def _is_marked(line: dict[str, str]) -> bool:
+    return any(line[title].endswith(BORROWED) for title in line.keys() & SHRUNKEN)
 
 
 def _figure(row: Row, name: str, measure: Measure = COUNT) -> str:

@@ -80,9 +80,11 @@ def test_the_summary_fits_one_screen(result, capsys, monkeypatch):
 def test_a_borrowed_figure_is_marked(printed):
     result = results.ranked()
     text = printed(display.show, replace(result, ranking=result.ranking.assign(own_share=0.4)))
-    assert f")* {result.ranking['location'][0]}" in text
+    assert f"{result.ranking['excess_shrunk'][0]:+.0f}* " in text
     assert "* Borrowed mostly" in text
-    assert "Borrowed" not in printed(display.show, result)
+    assert "by a mostly borrowed estimate" in text
+    own = replace(result, ranking=result.ranking.assign(own_share=0.6))
+    assert "orrowed" not in printed(display.show, own)
 
 
 def test_spare_columns_are_named_with_their_reason(printed):

@@ -97,6 +97,8 @@ def test_rows_that_drop_out_have_a_part_of_their_own():
 def test_the_excess_has_a_direction_only_when_it_is_clear():
     text = said(with_gaps(5, 5, 5, excess=79.2, excess_low=51, excess_high=107))
     assert "'event = 1' occurred about 79 more times than expected (51 to 107)" in text
+    text = said(with_gaps(5, 5, 5, excess=29_256, excess_low=20_089, excess_high=38_649))
+    assert "about 29,000 more times than expected (20,000 to 39,000)" in text
     text = said(with_gaps(5, 5, 0.5, excess=12, excess_low=-30, excess_high=54))
     assert "times than expected" not in text
 
@@ -145,12 +147,16 @@ def with_checks(result, **gaps):
 @pytest.mark.parametrize(
     ("gap", "checks", "expected"),
     [
-        (5, {"without_place": 4, "straight_lines": 5}, "The gap survives all 2 checks."),
+        (
+            5,
+            {"without_place": 4, "straight_lines": 5},
+            "every check (one location left out, straight lines).",
+        ),
         (5, {"without_place": 0.5}, "every check: it is unclear without place 3 (+0.5 points)."),
         (-5, {"unknown_as_group": 2}, "reversed if all rows of unknown side were <i>B</i> (+2.0"),
-        (5, {"unweighted": 4, "unknown_against": -2}, "every check but the worst case for the"),
-        (5, {"unknown_against": 3}, "could take it to +3.0 points, which is a bound"),
-        (5, {"unweighted": 4, "complete_rows": math.nan}, "the one check that can be shown."),
+        (5, {"unweighted": 4, "unknown_against": -2}, "every check but the worst case for unknown"),
+        (5, {"unknown_against": 3}, "could take the gap to +3.0 points, which is a bound"),
+        (5, {"unweighted": 4, "complete_rows": math.nan}, "check that can be shown (no weights)."),
         (0.5, {"unweighted": 0.2, "unknown_against": -4}, "No check finds a clear gap either."),
         (0.5, {"unweighted": 3}, "The gap would be clear without the weights (+3.0 points)."),
     ],
@@ -173,7 +179,7 @@ def with_subgroups(result, **q_values):
 
 def test_only_subgroups_that_clearly_differ_are_named():
     text = said(with_subgroups(results.ranked(), income=0.2, tenure=0.04))
-    assert "The odds ratio differs by tenure: it is 2.50 for 'y' and 1.10 for 'x'." in text
+    assert "The odds ratio differs by tenure (2.50 for 'y', 1.10 for 'x')." in text
     assert "income" not in text
     alike = finding_of(with_subgroups(results.ranked(), income=0.2, tenure=0.06)).subgroups
     assert alike.lead == "The odds ratio does not clearly differ by income or tenure."
@@ -195,7 +201,10 @@ def test_named_places_have_their_score_and_their_shrunken_figures():
         f"By the disparity score, the gap is largest in few without (score "
         f"{best['sdd_calibrated']:.2f}: about {-50 * best['adjusted_gap']:.1f} points less common"
     ) in text
-    assert f"most people in {most['location']}, with about {most['excess'] / 2:.0f} more" in text
+    assert (
+        f"most people in {most['location']}, where 'event = 1' occurred about {most['excess'] / 2:.0f} more"
+        in text
+    )
     # An earlier release stored only the own gap, which overstates.
     earlier = said(with_ranking(result, gap_shrunk=np.nan, excess_shrunk=np.nan), order_p=np.nan)
     assert ": less common for <i>B</i>)" in earlier
@@ -317,12 +326,15 @@ def as_amount(result, name):
 
 
 def test_an_amount_is_a_percentage_and_a_gap_in_its_own_unit():
-    result = with_gaps(9, 7, 4, odds_ratio=1.05, odds_ratio_low=1.039, odds_ratio_high=1.07)
+    ratios = {"odds_ratio": 1.05, "odds_ratio_low": 1.039, "odds_ratio_high": 1.07}
+    result = with_gaps(9, 7, 4, rate_expected=0.8, **ratios)
     assert (
         "Overall, the sentence is on average 5.0% longer (95% interval 3.9% to 7.0%), or about 4.0 "
         "months, for <i>B</i> than for A in the same place"
     ) in said(as_amount(result, "the sentence (months)"))
-    assert "pay is on average 5.0% higher" in said(as_amount(result, "pay"))
+    # 5% of 40 is not 4.
+    apart = as_amount(with_gaps(9, 7, 4, margin=5, rate_expected=0.4, **ratios), "pay")
+    assert "pay is on average 5.0% higher (95% interval 3.9% to 7.0%) for" in said(apart)
 
 
 def busy(result):

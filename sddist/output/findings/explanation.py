@@ -81,7 +81,7 @@ def explain(rungs: list[Rung], points: Measure) -> str:
     # A part "explains" if it goes the way of the gap, and "masks" if it goes against it.
     way = math.copysign(1, raw.end if raw.is_clear and not last.is_clear else last.end)
     sentences = [_fall(rungs, steps, way, points)]
-    for dropped in (rung for rung in rungs if rung.kind == "rows"):
+    for dropped in (rung for rung in rungs if rung.kind == "rows" and _written(rung.fall, points)):
         sentences.append(_dropped(dropped, raw, last, way, points))
     features = [rung for rung in rungs if rung.kind == "feature" and _written(rung.fall, points)]
     if features and (raw.is_clear or last.is_clear):
@@ -155,8 +155,7 @@ def _range(unclear: Rung, points: Measure) -> str:
 def _dropped(dropped: Rung, raw: Rung, last: Rung, way: float, points: Measure) -> str:
     rows = counted(raw.rows - last.rows, "row") if raw.rows and last.rows else "rows"
     cause = f"Leaving out {rows} with no one to compare"
-    unit = points.unit if _written(dropped.fall, points) else ""
-    return f"{_clause(cause, way * dropped.fall, points)}{unit}."
+    return f"{_clause(cause, way * dropped.fall, points)}{points.unit}."
 
 
 def _clause(cause: str, fall: float, points: Measure) -> str:

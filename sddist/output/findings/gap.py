@@ -1,12 +1,13 @@
 """How large the gap is over the whole table: as a difference, as a count, and as a ratio."""
 
+import math
 from collections.abc import Mapping
 from statistics import NormalDist
 from typing import NamedTuple
 
 import pandas as pd
 
-from sddist.columns import SIGNIFICANT
+from sddist.columns import SIGNIFICANT, interval
 from sddist.output import wording
 from sddist.output.figures import (
     HIDDEN,
@@ -14,6 +15,7 @@ from sddist.output.figures import (
     Row,
     bracketed,
     fitted,
+    rough,
     sizes,
     stated,
     way_of,
@@ -23,6 +25,7 @@ from sddist.output.findings.explanation import Rung, explain, ladder
 from sddist.output.findings.subject import Study, Subject
 
 INTERVAL = "95% interval "
+AGREEMENT = 0.15  # within which a percentage and a difference are called the same gap
 
 
 class GapFinding(NamedTuple):
@@ -32,6 +35,7 @@ class GapFinding(NamedTuple):
     last: Row | None = None  # the figures to quote: the last step's, and never another's
     lacking: str = ""  # why there are none, in a few words
     way: int = 0  # 1 or -1 if the gap is clear
+    clearness: float = 0  # see `signed_clearness`
     people: str = ""
     ratios: str = ""  # it ends with the disagreement
     disagreement: str = ""  # between the gap and the ratio
@@ -42,11 +46,6 @@ class GapFinding(NamedTuple):
     @property
     def is_clear(self) -> bool:
         return self.way != 0
-
-    @property
-    def clearness(self) -> float:
-        """The gap, in units of its distance to the end of its interval that is toward zero."""
-        return 0 if self.last is None else _clearness(self.last)
 
 
 def describe_gap(
@@ -69,8 +68,8 @@ def describe_gap(
 
     points = fitted(points, last, "gap")
     quantile = NormalDist().inv_cdf
-    is_clear = _clearness(last) > quantile(level / 2) / quantile(SIGNIFICANT / 2)
-    way = way_of(last, "gap") if is_clear else 0
+    clearness = signed_clearness(last, study)
+    way = way_beyond(clearness, quantile(level / 2) / quantile(SIGNIFICANT / 2))
     parts = explained.dropna(subset="gap").sort_values("gap", key=abs, ascending=False)
     rungs = ladder(rows, titles, parts, points, study)
     return GapFinding(
@@ -79,6 +78,7 @@ def describe_gap(
         points,
         last,
         way=way,
+        clearness=abs(clearness),
         people=_people(last, way, points, subject),
         ratios=wording.paragraph(_ratios(last, study), _disagreement(last, study)),
         disagreement=_disagreement(last, study),
@@ -88,17 +88,38 @@ def describe_gap(
     )
 
 
-def beyond_expected(row: Row, name: str, study: Study, noun: str = "") -> str:
-    """Word an excess: "about 79 more than expected (51 to 107)"."""
-    measure = fitted(study.measures[name], row, name)
+def rests_on_ratio(row: Row, study: Study) -> bool:
+    """An amount's verdict does, since a long tail blurs its difference far more than its ratio."""
+    return study.is_amount and all(0 < row[name] < math.inf for name in interval("odds_ratio"))
+
+
+def signed_clearness(row: Row, study: Study) -> float:
+    """Return the gap, in units of its distance to the end of its interval that is toward none."""
+    if rests_on_ratio(row, study):
+        gap, low, high = (math.log(row[name]) for name in interval("odds_ratio"))
+    else:
+        gap, low, high = (row[name] for name in interval("gap"))
+    margin = gap - low if gap > 0 else high - gap
+    return float(gap / margin) if margin > 0 else 0
+
+
+def way_beyond(clearness: float, needed: float = 1) -> int:
+    return int(clearness > needed) - int(clearness < -needed)
+
+
+def beyond_expected(row: Row, name: str, study: Study) -> str:
+    """Word an excess: "a search occurred about 79 more times than expected (51 to 107)"."""
+    measure = rough(study.measures[name], row, name)
     if way_of(row, name):
         between = sizes(row, name, measure)[1]
     else:
         between = measure.between(row[f"{name}_low"], row[f"{name}_high"])
-    way = "more" if row[name] > 0 else "less" if study.is_amount else "fewer"
-    weighted = ", weighted" if study.weight else ""
-    size = measure.size(row[name]) + measure.unit
-    return f"about {size} {way}{noun} than expected{weighted}{bracketed(between)}"
+    size, is_more = measure.size(row[name]) + measure.unit, row[name] > 0
+    if study.is_amount:
+        text = f"the total is about {size} {'more' if is_more else 'less'}"
+    else:
+        text = f"{study.event} occurred about {size} {'more' if is_more else 'fewer'} times"
+    return f"{text} than expected{', weighted' if study.weight else ''}{bracketed(between)}"
 
 
 def _titles(study: Study) -> dict[str, str]:
@@ -118,11 +139,6 @@ def _has_line(row: Row, study: Study) -> bool:
     return bool(row["hidden"] or (pd.notna(row["gap"]) and not is_impossible))
 
 
-def _clearness(row: Row) -> float:
-    margin = row["gap"] - row["gap_low"] if row["gap"] > 0 else row["gap_high"] - row["gap"]
-    return float(abs(row["gap"]) / margin) if margin > 0 else 0
-
-
 def _why_none(meet: bool, subject: Subject) -> tuple[str, str]:
     opening = f"No overall gap is given for {subject.group} against {subject.reference}, since"
     if subject.study.location and not meet:
@@ -139,25 +155,31 @@ def _spelled_unit(points: Measure) -> str:
 
 
 def _lead(last: Row, way: int, points: Measure, subject: Subject) -> str:
-    study, (size, between) = subject.study, sizes(last, "gap", points)
-    size, more = size + _spelled_unit(points), study.words.way(way)
-    if study.is_amount and way_of(last, "odds_ratio", 1) == way:
-        share, between = sizes(last, "odds_ratio", study.measures["trend"])
-        return (
-            f"Overall, {study.event} is on average {share} {more} ({INTERVAL}{between}), or about "
-            f"{size}, {_against(subject)}."
-        )
-    return f"Overall, {study.event} is {size} {more} {_against(subject)} ({INTERVAL}{between})."
+    study, more = subject.study, subject.study.words.way(way)
+    if not rests_on_ratio(last, study):
+        size, between = sizes(last, "gap", points)
+        gap = f"{size}{_spelled_unit(points)} {more}"
+        return f"Overall, {study.event} is {gap} {_against(subject)} ({INTERVAL}{between})."
+    share, between = sizes(last, "odds_ratio", study.measures["trend"])
+    # The ratio and the difference weigh the rows differently, so one need not be the other.
+    implied = (last["odds_ratio"] - 1) * last["rate_expected"]
+    is_same = abs(last["gap"] - implied) < AGREEMENT * abs(implied)
+    size = f", or about {points.size(last['gap'])}{points.unit}," if is_same else ""
+    gap = f"{share} {more} ({INTERVAL}{between}){size}"
+    return f"Overall, {study.event} is on average {gap} {_against(subject)}."
 
 
 def _unclear_lead(last: Row, points: Measure, subject: Subject) -> str:
     study, words = subject.study, subject.study.words
     either = f"{words.more} or {words.less}" if study.is_amount else "more or less common"
-    allowing = ", given the number of outcomes" if way_of(last, "gap") else ""
-    between = bracketed(points.between(last["gap_low"], last["gap_high"]), INTERVAL)
+    allowing = ", given the number of outcomes" if way_beyond(signed_clearness(last, study)) else ""
+    name, measure, unit = "gap", points, _spelled_unit(points)
+    if rests_on_ratio(last, study):
+        name, measure, unit = "odds_ratio", study.measures["trend"], ""
+    between = bracketed(measure.between(last[f"{name}_low"], last[f"{name}_high"]), INTERVAL)
     return (
         f"Overall, {study.event} is not clearly {either} {_against(subject)}{allowing}: the gap is "
-        f"{points.text(last['gap'])}{_spelled_unit(points)}{between}."
+        f"{measure.text(last[name])}{unit}{between}."
     )
 
 
@@ -171,11 +193,9 @@ def _people(last: Row, way: int, points: Measure, subject: Subject) -> str:
         f"an expected {expected}" if study.held_equal else f"{expected} for {subject.reference}"
     )
     text = f"The {study.words.rate} for {subject.group} is {own} against {against}"
-    if not (way and way_of(last, "excess")):
-        return f"{text}."
-    if study.is_amount:
-        return f"{text}, which adds up to {beyond_expected(last, 'excess', study)}."
-    return f"{text}: {study.event} occurred {beyond_expected(last, 'excess', study, ' times')}."
+    if way and way_of(last, "excess") == way:
+        return f"{text}: {beyond_expected(last, 'excess', study)}."
+    return f"{text}."
 
 
 def _ratios(last: Row, study: Study) -> str:

@@ -128,7 +128,7 @@ def _clear_count(rows: pd.DataFrame, direction: str, study: Study) -> Sentence:
         return []
     if clear.empty:
         return [f"No location {which} has a clear gap on its own rows."]
-    count = f"all {tested:,}" if len(clear) == tested > 1 else f"{len(clear):,} of the {tested:,}"
+    count = f"all {tested:,}" if len(clear) == tested > 2 else f"{len(clear):,} of the {tested:,}"
     opening = f"The gap is clear in {count} locations {which}"
     if len(clear) == 1:
         return [f"{opening}: ", *naming(clear), "."]
@@ -143,10 +143,15 @@ def _most_affected(clear: pd.DataFrame, study: Study) -> Sentence:
     if not along.max() > 0:
         return []
     row = clear.loc[[along.idxmax()]].to_dict("records")[0]
-    is_one_way = clear.loc[clear["way"] != 0, "way"].nunique() == 1
-    among = "of those it" if is_one_way else "of those, in either direction, it"
-    figure = f", with {beyond_expected(row, name, study)}" if name == "excess_shrunk" else ""
-    return [f", and {among} {study.words.most} in ", Mention(row["location"], row["title"]), figure]
+    figure = ""
+    if name == "excess_shrunk":
+        figure = f", where {beyond_expected(row, name, study)}{_if_borrowed(row)}"
+    place = Mention(row["location"], row["title"])
+    return [f", and of those it {study.words.most} in ", place, figure]
+
+
+def _if_borrowed(row: Row) -> str:
+    return ", by a mostly borrowed estimate" if row["borrowed"] else ""
 
 
 def _standouts(rows: pd.DataFrame) -> list[Sentence]:
@@ -206,10 +211,13 @@ def _named(row: Row, rank_by: str, study: Study) -> Named:
     """Quote the shrunken figures: a place is named because its own are high, so they overstate."""
     measures, score = study.measures, score_column(rank_by)
     phrase, gap, way = row["phrase"], measures["gap_shrunk"], row["way"]
+    size = ""
     if study.is_amount and (row["odds_ratio_shrunk"] - 1) * way > 0:
-        phrase = f"about {measures['trend'].size(row['odds_ratio_shrunk'])} {phrase}"
+        size = measures["trend"].size(row["odds_ratio_shrunk"])
     elif row["gap_shrunk"] * way > 0:
-        phrase = f"about {gap.size(row['gap_shrunk'])}{gap.unit} {phrase}"
+        size = gap.size(row["gap_shrunk"]) + gap.unit
+    if size:
+        phrase = f"about {size} {phrase}{_if_borrowed(row)}"
 
     best: list[str] = []
     if pd.notna(row["gap_shrunk"]):
@@ -217,7 +225,7 @@ def _named(row: Row, rank_by: str, study: Study) -> Named:
             f"{'' if way else 'net '}{study.words.gap} {with_interval(row, 'gap_shrunk', gap)}"
         )
     if row["excess_shrunk"] * way > 0:
-        best.append(f"in all {beyond_expected(row, 'excess_shrunk', study)}")
+        best.append(beyond_expected(row, "excess_shrunk", study))
     if row["estimated"]:
         ratio = with_interval(row, "odds_ratio_shrunk", measures["odds_ratio_shrunk"])
         best.append(f"{study.words.ratio} {ratio}")

@@ -1,34 +1,50 @@
 """Whether the overall finding survives each objection that a critic would raise."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import pandas as pd
 
 from sddist.columns import interval
 from sddist.output import wording
-from sddist.output.figures import Measure, Row, counted
-from sddist.output.findings.gap import GapFinding
+from sddist.output.figures import Row
+from sddist.output.findings.gap import GapFinding, rests_on_ratio, signed_clearness, way_beyond
 from sddist.output.findings.subject import Subject
 
 FINDING = "finding"  # the first line of the checks, against which the others are read
 BOUND = "unknown_against"
-FIGURES = [*interval("gap"), *interval("odds_ratio"), "rows"]
-# Each check, in words that follow "the gap is clear".
+UNKNOWN = "unknown {column}"
+COLUMNS = [
+    "check",
+    "title",
+    *interval("gap"),
+    *interval("odds_ratio"),
+    "rows",
+    "survives",
+    "is_bound",
+]
+
+
+class Check(NamedTuple):
+    name: str
+    condition: str  # it follows "the gap is unclear"
+
+
 CHECKS = {
-    FINDING: "as found",
-    "without_place": "without {detail}",
-    "straight_lines": "with straight lines for the features",
-    "complete_rows": "on the rows that lack no feature",
-    "unweighted": "without the weights",
-    "unknown_as_group": "if all rows of unknown {column} were {group}",
-    "unknown_as_reference": "if all rows of unknown {column} were {reference}",
-    BOUND: "at the worst for unknown {column} (a bound)",
+    FINDING: Check("", "as found"),
+    "without_place": Check("one location left out", "without {detail}"),
+    "straight_lines": Check("straight lines", "with straight lines for the features"),
+    "complete_rows": Check("complete rows", "on the rows that lack no feature"),
+    "unweighted": Check("no weights", "without the weights"),
+    "unknown_as_group": Check(UNKNOWN, "if all rows of unknown {column} were {group}"),
+    "unknown_as_reference": Check(UNKNOWN, "if all rows of unknown {column} were {reference}"),
+    BOUND: Check(UNKNOWN, "at the worst for unknown {column} (a bound)"),
 }
 
 
 class RobustnessFinding(NamedTuple):
     lead: str
-    checks: pd.DataFrame  # check, title, FIGURES, survives and is_bound; empty if none is shown
+    checks: pd.DataFrame  # with `COLUMNS`; empty if none is shown
 
 
 def describe_robustness(
@@ -37,25 +53,23 @@ def describe_robustness(
     """`titles` has each location's title, by its code."""
     made = table.dropna(subset="gap")
     if gap.last is None or made.empty:
-        columns = ["check", "title", *FIGURES, "survives", "is_bound"]
-        return RobustnessFinding("", pd.DataFrame(columns=columns))
+        return RobustnessFinding("", pd.DataFrame(columns=COLUMNS))
 
     lines = [{**gap.last, "check": FINDING, "detail": ""}, *made.to_dict("records")]
-    checks = pd.DataFrame(lines)[["check", *FIGURES]]
-    ways = (checks["gap_low"] > 0).astype(int) - (checks["gap_high"] < 0).astype(int)
-    checks = checks.assign(
-        title=[_title(line, titles, subject) for line in lines],
-        survives=ways == ways[0],
-        is_bound=checks["check"] == BOUND,
-    )
-    is_whole = len(made) == len(table)
-    lead = wording.paragraph(_survival(checks[1:], is_whole, gap), _bound(checks, gap, subject))
+    found = way_beyond(signed_clearness(gap.last, subject.study))
+    for line in lines:
+        way = way_beyond(signed_clearness(line, subject.study))
+        line |= {"title": _title(line, titles, subject), "way": way, "survives": way == found}
+        line |= {"is_bound": line["check"] == BOUND, "size": _size(line, gap, subject)}
+    which = "" if len(made) == len(table) else " that can be shown"
+    lead = _survival(lines[1:], which, subject) if found else _appearance(lines[1:], which)
+    checks = pd.DataFrame(lines)[COLUMNS]
     return RobustnessFinding(lead, checks.assign(title=checks["title"].map(wording.capitalised)))
 
 
 def _title(line: Row, titles: "pd.Series[str]", subject: Subject) -> str:
     detail: str = "one location" if pd.isna(line["detail"]) else line["detail"]
-    return CHECKS[line["check"]].format(
+    return CHECKS[line["check"]].condition.format(
         detail=titles.get(detail, detail),
         column=subject.study.group,
         group=subject.group,
@@ -63,40 +77,41 @@ def _title(line: Row, titles: "pd.Series[str]", subject: Subject) -> str:
     )
 
 
-def _survival(checks: pd.DataFrame, is_whole: bool, gap: GapFinding) -> str:
-    failed = checks[~checks["survives"]]
-    estimates = failed[~failed["is_bound"]].to_dict("records")
-    which = "" if is_whole else " that can be shown"
-    if not gap.is_clear:
-        # A bound is the gap at its most adverse, so one that is clear is no evidence of a gap.
-        if not estimates:
-            return f"No check{which} finds a clear gap either."
-        told = [f"{line['title']} ({_size(line, gap.points)})" for line in estimates]
-        return f"The gap would be clear {wording.listed(told)}."
-    if failed.empty:
-        every = f"all {counted(len(checks), 'check')}" if len(checks) > 1 else "the one check"
-        return f"The gap survives {every}{which}."
-    if not estimates:
-        return f"The gap survives every check{which} but the worst case for the unknown rows."
-    told = [f"{_fate(line, gap)} {line['title']} ({_size(line, gap.points)})" for line in estimates]
-    return f"The gap does not survive every check: it is {wording.listed(told)}."
+def _size(line: Row, gap: GapFinding, subject: Subject) -> str:
+    if rests_on_ratio(line, subject.study):
+        return subject.study.measures["trend"].text(line["odds_ratio"])
+    return gap.points.text(line["gap"]) + gap.points.unit
 
 
-def _fate(line: Row, gap: GapFinding) -> str:
-    is_reversed = line["gap_high"] < 0 if gap.way > 0 else line["gap_low"] > 0
-    return "reversed" if is_reversed else "unclear"
+def _survival(lines: Sequence[Row], which: str, subject: Subject) -> str:
+    """Say whether a clear gap stays so."""
+    column = subject.study.group
+    failed = [line for line in lines if not line["survives"]]
+    told = [
+        f"{'reversed' if line['way'] else 'unclear'} {line['title']} ({line['size']})"
+        for line in failed
+        if not line["is_bound"]
+    ]
+    if told:
+        text = f"The gap does not survive every check: it is {wording.listed(told)}."
+    elif failed:
+        text = f"The gap survives every check{which} but the worst case for unknown {column}."
+    else:
+        names = dict.fromkeys(CHECKS[line["check"]].name.format(column=column) for line in lines)
+        text = f"The gap survives every check{which} ({', '.join(names)})."
+    bounds = [
+        f"At the very worst, the rows of unknown {column} could take the gap to {line['size']}, "
+        "which is a bound and no estimate."
+        for line in lines
+        if line["is_bound"]
+    ]
+    return wording.paragraph(text, *bounds)
 
 
-def _size(line: Row, points: Measure) -> str:
-    return points.text(line["gap"]) + points.unit
-
-
-def _bound(checks: pd.DataFrame, gap: GapFinding, subject: Subject) -> str:
-    """Say what the rows of unknown group could do to a clear gap."""
-    bounds = checks[checks["is_bound"]].to_dict("records")
-    if not (bounds and gap.is_clear):
-        return ""
-    return (
-        f"At the very worst, the rows of unknown {subject.study.group} could take it to "
-        f"{_size(bounds[0], gap.points)}, which is a bound and no estimate."
-    )
+def _appearance(lines: Sequence[Row], which: str) -> str:
+    """Say whether an unclear gap stays so. A bound that is clear is no evidence of a gap."""
+    changed = [line for line in lines if not (line["survives"] or line["is_bound"])]
+    if not changed:
+        return f"No check{which} finds a clear gap either."
+    told = [f"{line['title']} ({line['size']})" for line in changed]
+    return f"The gap would be clear {wording.listed(told)}."

@@ -28,21 +28,20 @@ def describe_subgroups(table: pd.DataFrame, study: Study) -> SubgroupsFinding:
         )
 
     features = list(rows.groupby("feature", sort=False))
-    sentences = [_extremes(str(name), levels, study) for name, levels in features[:TOLD_FEATURES]]
+    told = [f"by {name}{_extremes(levels, study)}" for name, levels in features[:TOLD_FEATURES]]
     if others := [str(name) for name, _ in features[TOLD_FEATURES:]]:
-        sentences.append(f"It also differs by {wording.listed(others)}.")
-    return SubgroupsFinding(" ".join(sentences), rows)
+        told.append(f"by {wording.listed(others)}")
+    return SubgroupsFinding(f"The {study.words.ratio} differs {wording.listed(told)}.", rows)
 
 
-def _extremes(feature: str, levels: pd.DataFrame, study: Study) -> str:
+def _extremes(levels: pd.DataFrame, study: Study) -> str:
     """Quote the ratio, which is what was tested, where it is most surely high and low.
 
     To go by the estimates alone would name the smallest levels.
     """
-    opening = f"The {study.words.ratio} differs by {feature}"
     known = levels.dropna(subset=["odds_ratio", "odds_ratio_low", "odds_ratio_high"])
     if len(known) < 2:
-        return f"{opening}."
+        return ""
     high = known["odds_ratio_low"].idxmax()
     low = known["odds_ratio_high"].drop(high).idxmin()
     ratio = study.measures["odds_ratio"]
@@ -50,4 +49,4 @@ def _extremes(feature: str, levels: pd.DataFrame, study: Study) -> str:
         f"{ratio.text(line['odds_ratio'])} for '{line['level']}'"
         for line in known.loc[[high, low]].to_dict("records")
     ]
-    return f"{opening}: it is {wording.listed(told)}."
+    return f" ({', '.join(told)})"

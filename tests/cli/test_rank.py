@@ -22,7 +22,7 @@ def _in_a_folder_with_a_table(tmp_path, monkeypatch):
 def test_rank_prints_the_result_and_logs_the_stages():
     done = run(*SDDIST, "rank", "table.csv", *FLAGS, "--out=out")
     assert done.returncode == 0, done.stderr
-    assert "00003" in done.stdout and "1,200" in done.stdout
+    assert "Same location" in done.stdout and "1,200" in done.stdout
     assert "Looking through" in done.stderr and "Looking through" not in done.stdout
     assert_same_scores(sddist.load("out"), ranked(TABLE))
 

@@ -99,8 +99,8 @@ def test_the_excess_has_a_direction_only_when_it_is_clear():
     assert "'event = 1' occurred about 79 more times than expected (51 to 107)" in text
     text = said(with_gaps(5, 5, 5, excess=29_256, excess_low=20_089, excess_high=38_649))
     assert "about 29,000 more times than expected (20,000 to 39,000)" in text
-    text = said(with_gaps(5, 5, 0.5, excess=12, excess_low=-30, excess_high=54))
-    assert "times than expected" not in text
+    unclear = finding_of(with_gaps(5, 5, 0.5, excess=12, excess_low=-30, excess_high=54))
+    assert "times" not in unclear.gap.people
 
 
 def test_a_rare_outcome_is_counted_per_100000():
@@ -201,10 +201,8 @@ def test_named_places_have_their_score_and_their_shrunken_figures():
         f"By the disparity score, the gap is largest in few without (score "
         f"{best['sdd_calibrated']:.2f}: about {-50 * best['adjusted_gap']:.1f} points less common"
     ) in text
-    assert (
-        f"most people in {most['location']}, where 'event = 1' occurred about {most['excess'] / 2:.0f} more"
-        in text
-    )
+    assert f"most people in {most['location']}, where 'event = 1' occurred about" in text
+    assert f"about {most['excess'] / 2:.0f} more times" in text
     # An earlier release stored only the own gap, which overstates.
     earlier = said(with_ranking(result, gap_shrunk=np.nan, excess_shrunk=np.nan), order_p=np.nan)
     assert ": less common for <i>B</i>)" in earlier

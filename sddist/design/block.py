@@ -135,11 +135,6 @@ class Block:
         stratum = np.zeros(len(self), np.int32) if self.stratum is None else self.stratum
         return UnitSums(np.full(len(self), total), self.unit, stratum, values)
 
-    def without_features(self) -> Self:
-        numeric, codes = self.rows.numeric[:, :0], self.rows.codes[:, :0]
-        rows = self.rows._replace(numeric=numeric, codes=codes, dense_columns=0, dense_terms=1)
-        return replace(self, rows=rows)
-
     def select(self, ranges: Integers, weighting: Weighting | None = None) -> ChosenRows:
         rows = self.rows if weighting is None else self.rows._replace(sample_weight=weighting(self))
         return LocalRows.of(rows, self.bounds[np.searchsorted(self.cells, ranges)])

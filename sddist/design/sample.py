@@ -53,15 +53,14 @@ class Sampler:
 
     @classmethod
     def of(cls, inventory: Inventory, encoding: Encoding, seed: int) -> Self:
-        size = np.clip(SHARE * inventory.rows.sum(), FEWEST, MOST)
-        size = min(size, MOST_NUMBERS / max(len(encoding.features), 1))
+        size = sample_size(int(inventory.rows.sum()), len(encoding.features))
         usual = inventory.usual_ranges
         ranges = [usual.get(f.name, (f.minimum, f.maximum)) for f in encoding.numeric]
         place = inventory.rows.any(1).astype(np.int64).cumsum()
         rows, events = inventory.rows.sum(0), inventory.events.sum(0)
         commoner = int(2 * events.sum() > rows.sum())
         rank = np.lexsort((rows - events if commoner else events, rows)).argsort()
-        return cls(encoding, place, rank, commoner, ranges, inventory.mean_weight, int(size), seed)
+        return cls(encoding, place, rank, commoner, ranges, inventory.mean_weight, size, seed)
 
     def widened(self, threshold: int, records: int) -> int:
         """Return a threshold with a few over `size` records under it, from one with `records`."""
@@ -165,6 +164,11 @@ class Sampler:
         design = (column for column in (records.unit, records.stratum) if column is not None)
         columns = chain(cell, numbers, self.encoding.codes(records).T, design, more)
         return hash_columns(columns, len(records.outcome), self.seed)
+
+
+def sample_size(rows: float, features: int) -> int:
+    """Return the most distinct rows that the sample of such a table has."""
+    return int(min(np.clip(SHARE * rows, FEWEST, MOST), MOST_NUMBERS / max(features, 1)))
 
 
 def counts_and_weights(records: Records) -> tuple[Floats, Floats]:

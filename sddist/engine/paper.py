@@ -1,18 +1,24 @@
-"""The paper's stages: the base model on the pooled rows, then each location's cells."""
+"""The paper's stages: the base model on the pooled rows, each location's cells, any bootstrap."""
 
+from collections.abc import Sequence
 from functools import partial
 
 import numpy as np
 
-from sddist.design.block import WHOLE_TABLE
+from sddist.design.block import WHOLE_TABLE, Block
 from sddist.design.locations import Locations, Outcomes
+from sddist.design.records import Inventory
 from sddist.engine.fanout import FanOut
+from sddist.engine.graph import Lazy, task
+from sddist.engine.runner import Runner
 from sddist.engine.spread import Spread
-from sddist.numerics.arrays import from_arrays, to_arrays
-from sddist.numerics.rows import Floats
+from sddist.numerics.arrays import concatenate, from_arrays, to_arrays
+from sddist.numerics.rows import Floats, Rows
+from sddist.paper.bootstrap import null_sdd
 from sddist.paper.distance import PaperFits, fit_distances
 from sddist.paper.fits import fit_bases
 from sddist.paper.models import Models
+from sddist.progress import Progress
 from sddist.spec.method import Method
 
 STAGE = "base"
@@ -33,3 +39,31 @@ def fit_locations(
 ) -> Outcomes[PaperFits]:
     fit = partial(fit_distances, start=start, pooled=base, method=method)
     return fan.out("locations", fit, PaperFits, rows, locations, terms=len(start))
+
+
+def null_distances(
+    blocks: Sequence[Lazy],
+    inventory: Inventory,
+    start: Floats,
+    method: Method,
+    replicates: int,
+    runner: Runner,
+    progress: Progress,
+) -> list[float]:
+    """Return the bootstrap's replicates of `sdd`, each of which is a task."""
+    pool = task(_pool, *blocks)
+    distances: list[float] = []
+
+    def receive(distance: float) -> None:
+        distances.append(distance)
+        progress.advanced(len(distances), replicates)
+
+    constants = {"sizes": inventory.rows[0], "start": start, "method": method}
+    runner.each(
+        [task(null_sdd, pool, replicate=i, **constants) for i in range(replicates)], receive
+    )
+    return sorted(distances)
+
+
+def _pool(*blocks: Block) -> Rows:
+    return concatenate([block.rows for block in blocks])

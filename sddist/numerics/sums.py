@@ -45,7 +45,7 @@ class LocalRows(NamedTuple):
     def __call__(self, queries: Queries) -> Sums:
         return self._answer(queries, classifies=False).sums
 
-    def classify(self, queries: Queries, _: object = None) -> Classified:
+    def classify(self, queries: Queries) -> Classified:
         return self._answer(queries, classifies=True)
 
     def _answer(self, queries: Queries, classifies: bool) -> Classified:

@@ -1,6 +1,6 @@
 """The paper's score for a batch of locations."""
 
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 import pandas as pd
@@ -32,6 +32,12 @@ class Distances(NamedTuple):
 class PaperFits(NamedTuple):
     models: Models
     distances: Distances
+
+    @classmethod
+    def of(cls, models: Models) -> Self:
+        """Hold models that are no part of a comparison."""
+        none = np.zeros(0, np.int64)
+        return cls(models, Distances(none, none, np.zeros(0), np.zeros(0, bool)))
 
 
 def fit_distances(

@@ -19,9 +19,10 @@ def fit_bases(
 ) -> Models:
     """Fit a base model R to each of the selected sets of rows. start: (terms,)."""
     starts = np.tile(start, (len(sizes), 1))
-    no_fits = FreeFits._make([starts[:0], *np.zeros((3, 0)), np.zeros(0, bool)])
-    parts = [no_fits, *(free for _, _, free in _free_fits(rows, sizes, starts, method))]
-    return _models(BASE, location, np.full(len(sizes), -1), concatenate(parts))
+    parts = [Models.none(len(start))]
+    for sets, _, free in _free_fits(rows, sizes, starts, method):
+        parts.append(_models(BASE, location[sets], np.full(len(sets), -1), free))
+    return concatenate(parts)
 
 
 def fit_cells(

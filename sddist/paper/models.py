@@ -1,6 +1,8 @@
 """The paper's fitted models, one entry each."""
 
-from typing import NamedTuple
+from typing import NamedTuple, Self
+
+import numpy as np
 
 from sddist.numerics.rows import Flags, Floats, Integers
 
@@ -18,3 +20,8 @@ class Models(NamedTuple):
     accuracy: Floats
     width: Floats
     converged: Flags
+
+    @classmethod
+    def none(cls, terms: int) -> Self:
+        keys, figures = np.zeros((3, 0), np.int64), np.zeros((4, 0))
+        return cls._make([*keys, np.zeros((0, terms)), *figures, np.zeros(0, bool)])

@@ -14,13 +14,11 @@ from sddist.design.pooled import Pooled
 from sddist.design.records import Inventory, Records
 from sddist.design.status import has_papers_fits
 from sddist.engine import paper
-from sddist.engine.arranger import Arranger
-from sddist.engine.bootstrap import null_distances
 from sddist.engine.fanout import FanOut
 from sddist.engine.follow_up import FollowedUp, follow_up
 from sddist.engine.graph import Lazy, task
 from sddist.engine.layout import Layout, plan
-from sddist.engine.partition import partition
+from sddist.engine.partition import Arranger, partition
 from sddist.engine.pooled import fit_pooled
 from sddist.engine.preparation import Prepared, prepare
 from sddist.engine.runner import Runner
@@ -32,7 +30,7 @@ from sddist.inference.estimator.figures import GroupFigures
 from sddist.inference.explained import Explained, explain_gap
 from sddist.inference.survey import Sampling
 from sddist.numerics.arrays import concatenate
-from sddist.paper.distance import Distances, PaperFits
+from sddist.paper.distance import PaperFits
 from sddist.paper.models import Models
 from sddist.pipeline.comparing import Compared, compare_groups
 from sddist.progress import Progress
@@ -50,7 +48,7 @@ class Blocks(NamedTuple):
 class Anchors(NamedTuple):
     """The pooled model in each set of terms. Every location's fits start from it."""
 
-    plain: Pooled
+    plain: Pooled | None  # for the paper's fits. Those are of classifiers, so an amount has none
     adjusted: Pooled
 
 
@@ -94,14 +92,15 @@ class Stages:
 
     def fit_anchors(self, inventory: Inventory, blocks: Blocks, prepared: Prepared) -> Anchors:
         terms, records = len(Encoding.of(inventory).terms), int(inventory.records.sum())
+        shared, plain = prepared.shared_terms, None
         with self.progress.stage("pooled model"):
-            plain = adjusted = fit_pooled(blocks.plain, records, terms, self.checkpoints)
-            if prepared.adjustment:
-                shared = prepared.shared_terms
-                terms += len(shared)
-                adjusted = fit_pooled(
-                    blocks.adjusted, records, terms, self.checkpoints, "adjusted", shared
-                )
+            adjusted = fit_pooled(
+                blocks.adjusted, records, terms + len(shared), self.checkpoints, "adjusted", shared
+            )
+            if inventory.mean_amount is None:
+                plain = adjusted
+                if prepared.adjustment:
+                    plain = fit_pooled(blocks.plain, records, terms, self.checkpoints)
         if not adjusted.converged:
             raise RunError(
                 "The pooled model did not converge. Look for features with extreme values: "
@@ -150,29 +149,28 @@ class Stages:
         )
 
     def fit_paper(
-        self, inventory: Inventory, layout: Layout, rows: Spread, pooled: Pooled
+        self, inventory: Inventory, layout: Layout, rows: Spread, pooled: Pooled | None
     ) -> PaperFits:
-        """The paper's score is about classifiers, so an amount has none."""
-        if inventory.mean_amount is not None:
-            return _without_distances(_no_models(len(pooled.anchor)))
+        if pooled is None:
+            return PaperFits.of(Models.none(len(Encoding.of(inventory).terms)))
         fan = self._fan_out(inventory, layout)
         locations = Locations.of(inventory.rows, has_papers_fits(inventory, self.spec))
         with self.progress.stage("base model"):
             base = paper.fit_base(rows, int(inventory.rows.sum()), pooled.anchor, self.spec, fan)
         with self.progress.stage("locations"):
             outcomes = paper.fit_locations(rows, locations, pooled.anchor, base, self.spec, fan)
-        return concatenate([_without_distances(base), *outcomes.fits])
+        return concatenate([PaperFits.of(base), *outcomes.fits])
 
     def resample_paper(
-        self, inventory: Inventory, rows: Spread, pooled: Pooled, replicates: int
+        self, inventory: Inventory, rows: Spread, pooled: Pooled | None, replicates: int
     ) -> list[float] | None:
         """Return what `sdd` would be, in each replicate, if the two data sets were alike."""
         if not replicates:
             return None
-        if not has_papers_fits(inventory, self.spec).any():
+        if pooled is None or not has_papers_fits(inventory, self.spec).any():
             return []
         with self.progress.stage("bootstrap"):
-            return null_distances(
+            return paper.null_distances(
                 rows.blocks,
                 inventory,
                 pooled.anchor,
@@ -189,13 +187,3 @@ class Stages:
         is_weighted = self.spec.weight is not None or self.spec.time is not None
         strata = None if self.spec.strata is None else inventory.stratum_units
         return Sampling(is_weighted, inventory.stratum_units is not None, strata)
-
-
-def _without_distances(base: Models) -> PaperFits:
-    none = np.zeros(0, np.int64)
-    return PaperFits(base, Distances(none, none, np.zeros(0), np.zeros(0, bool)))
-
-
-def _no_models(terms: int) -> Models:
-    keys, figures = np.zeros((3, 0), np.int64), np.zeros((4, 0))
-    return Models._make([*keys, np.zeros((0, terms)), *figures, np.zeros(0, bool)])

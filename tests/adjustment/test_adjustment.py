@@ -53,7 +53,8 @@ def test_extreme_values_cannot_steer_the_result(value, rows):
     table, _ = traps.confounded("straight", 20)
     wild = table.index.isin(table.sample(rows, random_state=0).index)
     result, clean = ranked(table.assign(age=table["age"].mask(wild, value))), ranked(table)
-    for column, tolerance in ("adjusted_gap", 0.004), ("sdd_calibrated", 0.02):
+    # A place's gap has a standard error of 0.03, and the rows that lose their age move it too.
+    for column, tolerance in ("adjusted_gap", 0.01), ("sdd_calibrated", 0.02):
         assert np.allclose(by_place(result)[column], by_place(clean)[column], atol=tolerance)
     assert "far_values" in codes(result)
 

@@ -7,7 +7,7 @@ import pytest
 from distributed import Client
 
 from sddist.design import sample, shards
-from sddist.engine import arranger, layout, pooled, shuffle, spread
+from sddist.engine import layout, partition, pooled, shuffle, spread
 from sddist.tables import source
 from tests.generators import traps
 from tests.synthetic import QUICK, assert_same_scores, plant, ranked
@@ -58,9 +58,9 @@ def test_a_location_spread_over_blocks_and_dasks_own_shuffle(base, monkeypatch):
         monkeypatch.setattr(module, "SHARD_ROWS", 1000)
     whole = ranked(TABLE, exclude="w", base=base)
 
-    seen, arrange = [], arranger.Arranger.arrange
+    seen, arrange = [], partition.Arranger.arrange
     monkeypatch.setattr(
-        arranger.Arranger, "arrange", lambda *a: seen.append(arrange(*a)) or seen[-1]
+        partition.Arranger, "arrange", lambda *a: seen.append(arrange(*a)) or seen[-1]
     )
     monkeypatch.setattr(layout, "BLOCK_BYTES", 50_000)
     monkeypatch.setattr(layout, "SMALLEST_BLOCK_BYTES", 20_000)

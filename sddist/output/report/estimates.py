@@ -100,6 +100,12 @@ def rank_column(rows: pd.DataFrame, score: str) -> Column:
     return replace(column, key="rank", order=floats(rows["rank"]))
 
 
+def ratio_column(finding: Finding, rows: pd.DataFrame) -> Column:
+    study = finding.subject.study
+    title = capitalised(study.words.ratio)
+    return figure_column(rows, "odds_ratio", study.measures["odds_ratio"], title)
+
+
 def estimate_column(finding: Finding, rows: pd.DataFrame, name: str, title: str) -> Column:
     """Write a figure beside the typical location's, and mark each one that is mostly borrowed."""
     measure = finding.subject.study.measures[name]
@@ -116,6 +122,7 @@ def rate_columns(finding: Finding, rows: pd.DataFrame) -> list[Column]:
     """Write each side's rate, over the counts that it rests on."""
     subject, study = finding.subject, finding.subject.study
     rate, weighted = study.measures["rate"], ", weighted" if study.weight else ""
+    noun = " rows" if study.is_amount else ""
     columns = []
     for side, label in (("group", subject.group), ("reference", subject.reference)):
         rates = number_column(f"{with_unit(rate)} for {label}", rows[f"rate_{side}"], rate, "")
@@ -127,7 +134,7 @@ def rate_columns(finding: Finding, rows: pd.DataFrame) -> list[Column]:
         column = Column(
             f"{rate.title} for {label}{weighted}",
             [text + rate.unit if text else "\N{EN DASH}" for text in rates.texts],
-            [f"{tally} rows".replace(HIDDEN, "a hidden number") for tally in tallies],
+            [tally.replace(HIDDEN, "a hidden number") + noun for tally in tallies],
             download={
                 title: texts for each in (*counts, rates) for title, texts in each.cells.items()
             },

@@ -14,9 +14,10 @@ from sddist.output.findings import Finding, findings
 from sddist.output.report import agreement, places
 from sddist.output.report.agreement import ALONE, Outcome
 from sddist.output.report.charts import forest
+from sddist.output.report.forests import WAYS, gap_column, overall_rows
 from sddist.output.report.places import Places
 from sddist.output.report.tables import Column, Table, address, intervals
-from sddist.output.report.view import WAYS, Source, gap_column, overall_rows
+from sddist.output.report.view import Source
 from sddist.output.wording import Sentence, capitalised, listed
 
 

@@ -1,5 +1,6 @@
 """The list of locations, and each location's sheet. Their size is bounded for any result."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
@@ -37,6 +38,8 @@ MOST_HISTORY = 90_000  # runs times comparisons
 MOST_DRIVERS = 5
 SMALLEST_SHARE = 0.03
 PERCENT = Measure("Share of the best estimate from its own rows (%)", 0, scale=100)
+# A note's sentence on the SDD means nothing where the page shows none. The download keeps it.
+ON_SDD = re.compile(r"[^.]*\bsdd\b[^.]*\.")
 NO_COURSE = "Whether the gap here is changing cannot be told."
 
 
@@ -97,8 +100,11 @@ def places(finding: Finding, rows: pd.DataFrame, score: str, share: float, night
 
     sentences = _sentences(finding, rows) if study.location else {}
     sentences["changed"] = [night.changed.get(each, "") for each in locations]
+    notes = rows["note"].fillna("").tolist()
+    if score != "sdd" and not study.is_pair:
+        notes = each_distinct(lambda note: ON_SDD.sub("", note).strip(), notes)
     if study.location or study.is_pair:
-        sentences["note"] = rows["note"].fillna("").tolist()
+        sentences["note"] = notes
 
     # Without a clear gap, drivers and curves would give noise a direction.
     clear = rows.loc[rows["clear"], "location"]
@@ -111,7 +117,7 @@ def places(finding: Finding, rows: pd.DataFrame, score: str, share: float, night
     return Places(
         locations=locations,
         titles=rows["title"].tolist() if study.location else ["In detail"],
-        columns=_list(finding, rows, figures, verdicts) if study.location else [],
+        columns=_list(finding, rows, figures, verdicts, notes) if study.location else [],
         figures=lines,
         download=[*estimates.identifying(finding, rows), verdicts, *lines, *_remarks(rows)],
         filters=_filters(rows),
@@ -171,7 +177,7 @@ def _estimates(finding: Finding, rows: pd.DataFrame, titles: dict[str, str]) -> 
 
 
 def _list(
-    finding: Finding, rows: pd.DataFrame, figures: dict[str, Column], verdicts: Column
+    finding: Finding, rows: pd.DataFrame, figures: dict[str, Column], verdicts: Column, notes: Texts
 ) -> list[Column]:
     """Return the list's columns that any row has, under titles short enough to head them."""
     words = finding.subject.study.words
@@ -189,7 +195,7 @@ def _list(
     if "trend" in measured:
         measured["trend"] = replace(measured["trend"], smalls=rows["course"].tolist())
 
-    notes = np.where(rows["rank"].notna() & (rows["note"].fillna("") != ""), "Has a note", "")
+    noted = np.where(rows["rank"].notna() & (np.array(notes, object) != ""), "Has a note", "")
     unlike = [kind and f"{capitalised(kind)} gap" for kind in rows["unlike"].tolist()]
     kinds = np.array(
         [list(UNLIKE).index(kind) if kind else np.nan for kind in rows["unlike"].tolist()]
@@ -198,7 +204,7 @@ def _list(
     size = floats(rows["n_group"]) + floats(rows["n_reference"])
     columns = [
         replace(figures["rank"], kind=""),
-        replace(estimates.name_column(rows), smalls=notes.tolist()),
+        replace(estimates.name_column(rows), smalls=noted.tolist()),
         verdicts,
         *measured.values(),
         Column("Against typical", unlike, key="versus_typical", order=kinds),

@@ -105,7 +105,8 @@ def by_outcomes(tally: pd.DataFrame, outcomes: list[Outcome]) -> Places:
 
 
 def _ways(*counts: int) -> str:
-    return " and ".join(f"{count} {way}" for count, way in zip(counts, WAYS, strict=True) if count)
+    ways = [f"{count} {way}" for count, way in zip(counts, WAYS, strict=True) if count]
+    return " and ".join(ways) or "None"
 
 
 def _verdict(group: str, higher: int, lower: int, compared: int) -> str:

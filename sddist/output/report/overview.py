@@ -134,19 +134,24 @@ def _verdict(outcome: Outcome) -> str:
 
 def _lead(outcomes: list[Outcome]) -> str:
     subject = outcomes[0].finding.subject
-    clear, unclear, lacking = [], [], []
+    by_direction: dict[str, list[str]] = {}
+    unclear, lacking = [], []
     for name, finding, _ in outcomes:
         if finding.gap.is_clear:
-            clear.append(f"{name} is {_direction(finding)}")
+            by_direction.setdefault(_direction(finding), []).append(name)
         elif finding.gap.last:
             unclear.append(name)
         else:
             lacking.append(name)
 
+    clear = [
+        f"{listed(names)} {'is' if len(names) == 1 else 'are each'} {direction}"
+        for direction, names in by_direction.items()
+    ]
     sentences = []
     if clear:
         who = f"for {subject.group} than for {subject.reference}{_held_equal(outcomes)}"
-        sentences.append(f"Overall, {listed(clear)} {who}.")
+        sentences.append(f"Overall, {', and '.join(clear)} {who}.")
     if unclear:
         sentences.append(
             f"Allowing for the number of outcomes, there is no clear overall gap for "

@@ -12,7 +12,7 @@ from sddist.output.findings import Finding, findings
 from sddist.output.findings.methods import in_brief, methods
 from sddist.output.report import estimates, forests, nights, places, plots
 from sddist.output.report.charts import Plot
-from sddist.output.report.map import Painting, painted
+from sddist.output.report.painting import Painting, painted
 from sddist.output.report.places import Places
 from sddist.output.report.tables import (
     Column,

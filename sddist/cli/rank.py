@@ -16,14 +16,15 @@ from sddist.spec import Spec
 def rank(inputs: tuple[str, ...], out: str, **options: Any) -> None:
     """Measure the gap between groups, and rank the locations of a table.
 
-    INPUT is a file, folder, glob or URL. --group and --outcome are required. Without --location,
-    the table is one place.
+    INPUT is a file, folder, glob or URL. Name the --group, the --outcome or --amount, and the
+    --features to hold equal. Without --location, the table is one place.
 
     \b
     Examples:
-      sddist rank stops.csv --location county --group race --outcome searched --out result
-      sddist rank 'loans/*.parquet' --location tract --group sex --outcome action \\
-          --positive denied --negative granted --features income,amount --out result
+      sddist rank stops.csv --location county --group race --outcome searched \\
+          --features reason,age --out result
+      sddist rank 'staff/*.parquet' --location site --group sex --amount pay \\
+          --features grade,years --out result
     """
     spec = Spec.build(options)
     with supervised(spec):

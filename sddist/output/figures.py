@@ -143,6 +143,12 @@ def with_interval(row: Row, name: str, measure: Measure | None = None, to: str =
     return measure.text(value) + bracketed(measure.between(low, high, to))
 
 
+def if_bounded(row: Row, name: str, measure: Measure, to: str = " to ") -> str:
+    """Write a figure with its interval; or nothing, if it is null or could be anything at all."""
+    is_bounded = measure.between(row[f"{name}_low"], row[f"{name}_high"])
+    return with_interval(row, name, measure, to) if pd.notna(row[name]) and is_bounded else ""
+
+
 def bracketed(text: str, opening: str = "") -> str:
     return f" ({opening}{text})" if text else ""
 

@@ -13,6 +13,7 @@ from sddist.output.figures import (
     Measure,
     Row,
     counted,
+    if_bounded,
     probability,
     with_interval,
 )
@@ -63,9 +64,9 @@ def opening(finding: Finding, used: int, others: list[Finding]) -> Iterator[Bloc
     subgroups = finding.subgroups.lead if len(finding.subgroups.rows) else ""
     blocks: list[Block] = [
         Heading(finding.title),
-        paragraph(gap.lead, gap.people, finding.robustness.lead),
+        paragraph(gap.lead, gap.people, gap.disagreement, finding.robustness.lead),
         *_other_groups(others),
-        paragraph(gap.explanation, gap.unmeasured, gap.disagreement),
+        paragraph(gap.explanation, gap.unmeasured),
         [] if all(row["hidden"] for row in gap.steps.values()) else _step_lines(finding, used),
         paragraph(subgroups, *([trend.lead, *map(plain, trend.remarks)] if trend else [])),
         _places(finding),
@@ -84,14 +85,16 @@ def legend(blocks: list[Block], study: Study) -> str:
         "Compared": "" if study.is_amount else units,
         "Score": "Score: the gap's size, whichever way it goes.",
         "Grade": "Grade 1 is the top tier.",
-        "Excess": "A location's gap and excess (its total over the expected) are best estimates.",
         "q": "A q under 0.05 is clear.",
         "Truth": "Truth and Planted are the true score and driver.",
+        "Excess": "A location's gap and excess (its total over the expected) are best estimates.",
     }
     return paragraph(
         "Brackets hold 95% intervals." if tables else "",
         *(meaning for title, meaning in meanings.items() if title in titles),
-        f"{BORROWED} Borrowed mostly from similar locations." if has_mark else "",
+        f"A {BORROWED} marks an estimate borrowed mostly from similar locations."
+        if has_mark
+        else "",
         study.caveat,
     )
 
@@ -128,12 +131,11 @@ def _step_lines(finding: Finding, used: int) -> Lines:
     with_rows = any(pd.notna(row["rows"]) and row["rows"] != used for row in steps.values())
     lines = []
     for title, row in steps.items():
-        has_ratio = pd.notna(row["odds_ratio"])
         figures = {
             rate.title: _figure(row, "rate_group", rate),
             "Expected": _figure(row, "rate_expected", rate),
             "Gap": with_interval(row, "gap", points, ", "),
-            heading: with_interval(row, "odds_ratio", ratio, "-") if has_ratio else "",
+            heading: if_bounded(row, "odds_ratio", ratio, "-"),
         }
         rows = {"Rows": COUNT.text(row["rows"])} if with_rows else {}
         figures = dict.fromkeys(figures, HIDDEN) if row["hidden"] else figures
@@ -155,7 +157,7 @@ def _location_line(row: Row, score: str, study: Study) -> dict[str, str]:
     rank = str(row["rank"]) if score == "sdd" else with_interval(row, "rank", to="-")
     line = {"Rank": rank, "Location": row["name"]}
     if score == "odds_ratio_shrunk":
-        ratio = with_interval(row, score, measures[score], "-") if row["estimated"] else ""
+        ratio = if_bounded(row, score, measures[score], "-")
         line |= {wording.capitalised(study.words.ratio): ratio, "Grade": _figure(row, "grade")}
     else:
         line[SCORES[score]] = _figure(row, score, measures[score])

@@ -81,7 +81,7 @@ def test_a_borrowed_figure_is_marked(printed):
     result = results.ranked()
     text = printed(display.show, replace(result, ranking=result.ranking.assign(own_share=0.4)))
     assert f"{result.ranking['excess_shrunk'][0]:+.0f}* " in text
-    assert "* Borrowed mostly" in text
+    assert "* marks an estimate borrowed" in text
     assert "by a mostly borrowed estimate" in text
     own = replace(result, ranking=result.ranking.assign(own_share=0.6))
     assert "orrowed" not in printed(display.show, own)

@@ -120,7 +120,7 @@ def test_a_gap_and_an_odds_ratio_that_disagree_are_explained():
 def test_a_gap_that_could_not_be_adjusted_has_no_other_figure_in_its_stead():
     failed = finding_of(with_gaps(4, 3, math.nan))
     assert failed.gap.lead.startswith(
-        "No overall gap is given for <i>B</i> against A, since too few"
+        "No like-for-like gap is given for <i>B</i> against A, since too few"
     )
     assert not re.search(r"\d", failed.cells["Gap"] + failed.cells["Odds ratio"])
     apart = finding_of(with_ranking(with_gaps(4, math.nan, math.nan), status="group_absent"))
@@ -150,7 +150,7 @@ def with_checks(result, **gaps):
         (
             5,
             {"without_place": 4, "straight_lines": 5},
-            "every check (one location left out, straight lines).",
+            "every check (any one location left out, straight lines).",
         ),
         (5, {"without_place": 0.5}, "every check: it is unclear without place 3 (+0.5 points)."),
         (-5, {"unknown_as_group": 2}, "reversed if all rows of unknown side were <i>B</i> (+2.0"),

@@ -9,7 +9,7 @@ import pandas as pd
 
 from sddist.columns import SIGNIFICANT
 from sddist.output import wording
-from sddist.output.figures import Row, with_interval
+from sddist.output.figures import Row, if_bounded, with_interval
 from sddist.output.findings import places, verdict
 from sddist.output.findings.gap import GapFinding, describe_gap
 from sddist.output.findings.places import PlacesFinding
@@ -54,8 +54,7 @@ class Finding(NamedTuple):
         gap, ratio = self.gap.lacking, ""
         if last:
             gap = with_interval(last, "gap", self.gap.points)
-        if last and pd.notna(last["odds_ratio"]):
-            ratio = with_interval(last, "odds_ratio", study.measures["odds_ratio"])
+            ratio = if_bounded(last, "odds_ratio", study.measures["odds_ratio"])
         cells = {"Gap": gap, wording.capitalised(study.words.ratio): ratio}
         if study.location:
             tested = ~self.rows["verdict"].isin([verdict.Verdict.UNTESTED, verdict.Verdict.HIDDEN])

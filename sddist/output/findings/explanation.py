@@ -81,10 +81,12 @@ def explain(rungs: list[Rung], points: Measure) -> str:
     # A part "explains" if it goes the way of the gap, and "masks" if it goes against it.
     way = math.copysign(1, raw.end if raw.is_clear and not last.is_clear else last.end)
     sentences = [_fall(rungs, steps, way, points)]
+    if not (raw.is_clear or last.is_clear):
+        return sentences[0]
     for dropped in (rung for rung in rungs if rung.kind == "rows" and _written(rung.fall, points)):
         sentences.append(_dropped(dropped, raw, last, way, points))
     features = [rung for rung in rungs if rung.kind == "feature" and _written(rung.fall, points)]
-    if features and (raw.is_clear or last.is_clear):
+    if features:
         told = [_clause(rung.title, way * rung.fall, points) for rung in features[:TOLD_FEATURES]]
         told[0] += points.unit
         sentences.append(f"Of the features, {wording.listed(told)}.")

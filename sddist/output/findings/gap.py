@@ -15,11 +15,11 @@ from sddist.output.figures import (
     Row,
     bracketed,
     fitted,
+    if_bounded,
     rough,
     sizes,
     stated,
     way_of,
-    with_interval,
 )
 from sddist.output.findings.explanation import Rung, explain, ladder
 from sddist.output.findings.subject import Study, Subject
@@ -140,7 +140,9 @@ def _has_line(row: Row, study: Study) -> bool:
 
 
 def _why_none(meet: bool, subject: Subject) -> tuple[str, str]:
-    opening = f"No overall gap is given for {subject.group} against {subject.reference}, since"
+    opening = (
+        f"No like-for-like gap is given for {subject.group} against {subject.reference}, since"
+    )
     if subject.study.location and not meet:
         return f"{opening} no {subject.study.location} has both.", "no shared location"
     return f"{opening} too few of their rows are alike, or the fit failed.", "could not be fitted"
@@ -201,9 +203,9 @@ def _people(last: Row, way: int, points: Measure, subject: Subject) -> str:
 def _ratios(last: Row, study: Study) -> str:
     titles = {} if study.is_amount else {"rate_ratio": "rate ratio"}
     figures = [
-        f"the {title} is {with_interval(last, name, study.measures[name])}"
+        f"the {title} is {figure}"
         for name, title in (titles | {"odds_ratio": study.words.ratio}).items()
-        if pd.notna(last[name])
+        if (figure := if_bounded(last, name, study.measures[name]))
     ]
     if not figures:
         return ""

@@ -14,7 +14,7 @@ from sddist.output.wording import NAMED, Mention, Sentence, joined, naming
 TOP_SHARE = 0.1  # of the ranking: a place further down is never called the largest
 # The verdicts that a ranking in each `--direction` looks for.
 SOUGHT = {"either": CLEAR, "higher": [Verdict.MORE], "lower": [Verdict.LESS]}
-ORDERS = {"sdd_calibrated": "disparity score", "sdd": "SDD", "adjusted_gap": "own adjusted gap"}
+ORDERS = {"sdd_calibrated": "disparity score", "sdd": "SDD", "adjusted_gap": "unshrunken gap"}
 
 
 class Named(NamedTuple):

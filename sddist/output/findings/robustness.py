@@ -32,7 +32,7 @@ class Check(NamedTuple):
 
 CHECKS = {
     FINDING: Check("", "as found"),
-    "without_place": Check("one location left out", "without {detail}"),
+    "without_place": Check("any one location left out", "without {detail}"),
     "straight_lines": Check("straight lines", "with straight lines for the features"),
     "complete_rows": Check("complete rows", "on the rows that lack no feature"),
     "unweighted": Check("no weights", "without the weights"),

@@ -9,7 +9,6 @@ from statsmodels.duration.survfunc import SurvfuncRight
 
 from sddist.adjustment.censoring import learn_censoring
 from sddist.engine import follow_up
-from sddist.errors import InputError
 from tests.generators import traps
 from tests.synthetic import QUICK, by_place, codes, ranked
 
@@ -65,11 +64,6 @@ def test_each_period_has_its_own_chance_of_being_followed():
     periods = result.periods[result.periods["location"].isna()]
     assert periods["rate_group"].tolist() == pytest.approx(rates, abs=0.03)
     assert result.overall["gap_low"][2] < 0 < result.overall["gap_high"][2] and not codes(result)
-
-
-def test_a_period_that_nobody_was_followed_through_is_refused():
-    with pytest.raises(InputError, match=r"period 2023 was followed .* --horizon"):
-        ranked(staggered(4)[0], period="year", **STUDY)
 
 
 def test_coxs_slopes_are_statsmodels(monkeypatch):

@@ -62,7 +62,7 @@ def test_selection_keeps_its_error_rate_and_takes_one_of_two_twins():
 
 def test_compare_on_discrete_features_finds_no_gap_in_an_interaction():
     random, sets = np.random.default_rng(0), []
-    for alike in 0.25, 0.7:  # straight lines then misfit both the outcome and who is in which set
+    for alike in 0.15, 0.85:  # straight lines then misfit both the outcome and who is in which set
         a = random.random(20_000) < 0.5
         b = a == (random.random(20_000) < alike)
         y = random.random(20_000) < expit(-2 + 0.3 * a + 0.3 * b + 2 * a * b)

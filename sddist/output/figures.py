@@ -135,6 +135,12 @@ COUNT = Measure("Count", 0)
 MEASURES = measures_of_events(rate=0.5, largest_excess=1)
 
 
+def rows_of(table: pd.DataFrame) -> list[Row]:
+    """Return a table's rows. On a wide one, `to_dict` takes several times as long."""
+    names = table.columns.tolist()
+    return [dict(zip(names, values, strict=True)) for values in table.to_numpy(object).tolist()]
+
+
 def with_interval(row: Row, name: str, measure: Measure | None = None, to: str = " to ") -> str:
     if pd.isna(row[name]):
         return HIDDEN

@@ -96,7 +96,11 @@ def _robustness(finding: Finding, ax: "Axes | None") -> "Axes":
     if checks.empty:
         raise InputError("There are no checks to draw: none applies, or the result hides them.")
     ax = ax or _new_axes(len(checks))
-    values = _intervals(ax, checks, "gap", finding.gap.points, checks["title"].tolist())
+    study, column, measure = finding.subject.study, "gap", finding.gap.points
+    if study.is_amount:  # its verdict rests on the ratio
+        column, title = "odds_ratio", study.words.ratio.capitalize()
+        measure = study.measures[column]._replace(title=title)
+    values = _intervals(ax, checks, column, measure, checks["title"].tolist())
     ax.plot(values, range(len(checks)), "o", color=BLUE)
     return _titled(ax, finding, [finding.robustness.lead])
 

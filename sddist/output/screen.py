@@ -15,6 +15,7 @@ from sddist.output.figures import (
     counted,
     if_bounded,
     probability,
+    rows_of,
     with_interval,
 )
 from sddist.output.findings import Finding, findings
@@ -50,10 +51,10 @@ def summary(shown: Shown, run: Run) -> list[Block]:
     # A table of the first few would name them as the worst, whatever the words above it said.
     if first.places.named:
         top = first.ranked.head(TOP_WHEN_CROWDED if others or first.trend else TOP)
-        blocks.append([_location_line(row, shown.score, study) for row in top.to_dict("records")])
+        blocks.append([_location_line(row, shown.score, study) for row in rows_of(top)])
     if study.is_pair and len(first.ranked):
         resamples = len(run.get("bootstrap", ()))
-        blocks.append(_distances(first.ranked.to_dict("records")[0], resamples))
+        blocks.append(_distances(rows_of(first.ranked)[0], resamples))
         blocks += _differential_features(differences(shown.models, shown.ranking))
     return [*blocks, *_set_aside(first.rows), legend(blocks, study)]
 
@@ -92,9 +93,7 @@ def legend(blocks: list[Block], study: Study) -> str:
     return paragraph(
         "Brackets hold 95% intervals." if tables else "",
         *(meaning for title, meaning in meanings.items() if title in titles),
-        f"A {BORROWED} marks an estimate borrowed mostly from similar locations."
-        if has_mark
-        else "",
+        f"A {BORROWED} marks an estimate borrowed mostly from others." if has_mark else "",
         study.caveat,
     )
 
@@ -183,7 +182,7 @@ def _set_aside(rows: pd.DataFrame) -> list[Block]:
     odd = rows[rows["status"] == "odd_records"]
     if odd.empty:
         return []
-    lines = [{"Location": row["name"], "Why": row["note"]} for row in odd.to_dict("records")]
+    lines = [{"Location": row["name"], "Why": row["note"]} for row in rows_of(odd)]
     rest = f" The first {TOP} are below, and the report has all." if len(odd) > TOP else ""
     whose = f"{counted(len(odd), 'location')}, whose records stand apart"
     return [f"Every estimate leaves out {whose}.{rest}", lines[:TOP]]

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import pandas as pd
 
-from sddist.output.figures import HIDDEN
+from sddist.output.figures import HIDDEN, rows_of
 from sddist.output.suppression import Total
 
 CAVEAT = "These are associations, given the features supplied: no proof of unequal treatment."
@@ -65,7 +65,7 @@ def naming(rows: pd.DataFrame, most: int = NAMED, remark: str | None = None) -> 
     named = rows if len(rows) == most + 1 else rows.head(most)
     items: list[Sentence] = [
         [Mention(row["location"], row["title"]), f" ({row[remark]})" if remark else ""]
-        for row in named.to_dict("records")
+        for row in rows_of(named)
     ]
     if len(rows) > len(named):
         items.append([f"{len(rows) - len(named):,} more"])

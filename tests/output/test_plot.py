@@ -55,6 +55,12 @@ def test_the_overall_gap_its_parts_and_its_periods_are_drawn():
     ax.figure.savefig(io.BytesIO())
 
 
+def test_each_check_is_drawn_below_the_finding():
+    result = results.over_time()
+    gaps = [result.overall["gap"].iloc[-1], *result.robustness["gap"]]
+    assert dots(result.plot("robustness", ax=axes())) == pytest.approx([100 * gap for gap in gaps])
+
+
 def test_the_plot_leaves_out_a_hidden_odds_ratio():
     ax = results.ranked(direction="lower", suppress_below=11).plot(top=30, ax=axes())
     assert ax.get_xscale() == "log"

@@ -9,7 +9,7 @@ import pandas as pd
 
 from sddist.columns import SIGNIFICANT
 from sddist.output import wording
-from sddist.output.figures import Row, if_bounded, with_interval
+from sddist.output.figures import Row, if_bounded, rows_of, with_interval
 from sddist.output.findings import places, verdict
 from sddist.output.findings.gap import GapFinding, describe_gap
 from sddist.output.findings.places import PlacesFinding
@@ -74,7 +74,7 @@ def findings(shown: Shown, run: Run, level: float = SIGNIFICANT) -> list[Finding
     # A location's evidence is the test of whatever it is ranked by.
     test = "odds_ratio_q" if shown.options["rank_by"] == "odds_ratio" else "q_value"
     ranking = ranking.assign(name=names, title=titles, evidence=ranking[test])
-    summaries = study.with_ratios(shown.summary).to_dict("records")
+    summaries = rows_of(study.with_ratios(shown.summary))
     found = [_finding(ranking, summary, shown, study, level) for summary in summaries]
     return sorted(found, key=_precedence)
 
@@ -112,7 +112,7 @@ def _finding(
     rows = with_courses(rows, periods, study).copy()
 
     if study.is_pair:
-        where = places.describe_pair(rows.to_dict("records")[0], gap, study)
+        where = places.describe_pair(rows_of(rows)[0], gap, study)
     elif not study.location or (is_lone and gap.last is not None):
         where = places.describe_lone_place(rows, study)
     else:

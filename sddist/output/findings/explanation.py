@@ -85,8 +85,10 @@ def explain(rungs: list[Rung], points: Measure) -> str:
         return sentences[0]
     for dropped in (rung for rung in rungs if rung.kind == "rows" and _written(rung.fall, points)):
         sentences.append(_dropped(dropped, raw, last, way, points))
-    features = [rung for rung in rungs if rung.kind == "feature" and _written(rung.fall, points)]
-    if features:
+    drawn = [rung for rung in rungs if rung.kind == "feature"]
+    features = [rung for rung in drawn if _written(rung.fall, points)]
+    is_told = len(drawn) == 1 and drawn[0].title in sentences[0]
+    if features and not is_told:
         told = [_clause(rung.title, way * rung.fall, points) for rung in features[:TOLD_FEATURES]]
         told[0] += points.unit
         sentences.append(f"Of the features, {wording.listed(told)}.")
@@ -130,7 +132,9 @@ def _fall(rungs: list[Rung], steps: list[Rung], way: float, points: Measure) -> 
 
     falls = {rung.title: rung.fall for rung in rungs if rung.kind == "strata"}
     if features := [rung for rung in rungs if rung.kind in ("feature", "rest")]:
-        falls["the mix of features"] = features[0].start - _written(last.end, points)
+        is_one = len(features) == 1 and features[0].kind == "feature"
+        cause = features[0].title if is_one else "the mix of features"
+        falls[cause] = features[0].start - _written(last.end, points)
     if not falls:
         return f"The raw gap is {size}."
     if not last.is_clear:

@@ -17,6 +17,7 @@ from sddist.output.figures import (
     fitted,
     if_bounded,
     rough,
+    rows_of,
     sizes,
     stated,
     way_of,
@@ -54,7 +55,7 @@ def describe_gap(
     """`meet` says whether any location holds both groups."""
     study, titles = subject.study, _titles(subject.study)
     # A hidden step keeps its line. One that could not be computed has none.
-    rows = {row["step"]: row for row in overall.to_dict("records") if _has_line(row, study)}
+    rows = {row["step"]: row for row in rows_of(overall) if _has_line(row, study)}
     steps = {title: rows[step] for step, title in titles.items() if step in rows}
     points, last = study.measures["gap"], rows.get(list(titles)[-1])
     if overall.empty:

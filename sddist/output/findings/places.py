@@ -5,7 +5,7 @@ from typing import NamedTuple
 import pandas as pd
 
 from sddist.columns import SIGNIFICANT, score_column
-from sddist.output.figures import Row, bracketed, counted, stated, with_interval
+from sddist.output.figures import Row, bracketed, counted, rows_of, stated, with_interval
 from sddist.output.findings.gap import GapFinding, beyond_expected
 from sddist.output.findings.subject import Study, Subject
 from sddist.output.findings.verdict import CLEAR, NOT_COMPARED, UNLIKE, Verdict
@@ -54,7 +54,7 @@ def describe_places(
         list(filter(None, remarks)),
         len(ranked) > 1 and not has_order,
         _introduction(named, rows, order, options["direction"], subject),
-        tuple(_named(row, options["rank_by"], study) for row in named.to_dict("records")),
+        tuple(_named(row, options["rank_by"], study) for row in rows_of(named)),
         tuple(_standouts(rows)) if has_order else (),
     )
 
@@ -142,7 +142,7 @@ def _most_affected(clear: pd.DataFrame, study: Study) -> Sentence:
     along = clear[name] * clear["way"]
     if not along.max() > 0:
         return []
-    row = clear.loc[[along.idxmax()]].to_dict("records")[0]
+    (row,) = rows_of(clear.loc[[along.idxmax()]])
     figure = ""
     if name == "excess_shrunk":
         figure = f", where {beyond_expected(row, name, study)}{_if_borrowed(row)}"

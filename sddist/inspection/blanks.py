@@ -51,21 +51,22 @@ class Fit(NamedTuple):
     inverse: Floats  # of the terms' weighted cross-products
     information: Floats  # (records, compared groups): w g^2, scaled to sum to 1
     influence: Floats  # the same of w g r
-    count: Floats
+    rows: Floats  # that each record stands for
     spread: float  # of the residuals
 
     @classmethod
     def of(cls, records: Records, terms: Floats, groups: int) -> Self:
         count, weight = counts_and_weights(records)
-        outcome = records.outcome if records.amount is None else records.amount
+        given = records.outcome.astype(float) if records.amount is None else records.amount
         period = 0 if records.period is None else records.period
         stratum = records.location.astype(np.int64) << 8 | period
-        terms, outcome = (_centred(values, weight, stratum) for values in (terms, outcome[:, None]))
+        centred = _centred(np.column_stack([given, terms]), weight, stratum)
+        outcome, terms = centred[:, 0], centred[:, 1:]
         weighted = terms * weight[:, None]
         ridge = COLLINEAR_RIDGE * weight.sum() * np.eye(terms.shape[1])
         inverse = np.linalg.inv(weighted.T @ terms + ridge)
-        coefficients = inverse @ (weighted.T @ outcome[:, 0])
-        residual = outcome[:, 0] - terms @ coefficients
+        coefficients = inverse @ (weighted.T @ outcome)
+        residual = outcome - terms @ coefficients
         # Each column is g / sum w g^2 (Frisch and Waugh 1933).
         alone = terms @ inverse[:, :groups]
         return cls(
@@ -73,7 +74,7 @@ class Fit(NamedTuple):
             inverse,
             information=weight[:, None] * alone**2 / inverse.diagonal()[:groups],
             influence=(weight * residual)[:, None] * alone,
-            count=count,
+            rows=count,
             spread=float(np.sqrt(np.average(residual**2, weights=weight))),
         )
 
@@ -83,18 +84,16 @@ class Fit(NamedTuple):
         scaled = np.linalg.solve(self.inverse[terms, terms], self.coefficients[terms])
         return -self.inverse[:groups, terms] @ scaled
 
-    def among(self, rows: Flags) -> tuple[Floats, Floats, Floats]:
+    def among(self, chosen: Flags) -> tuple[Floats, Floats, Floats]:
         """Return these rows' share of the information, their gap's excess, and its variance."""
-        share = rows @ self.information
+        share = chosen @ self.information
         divisor = np.where(share > 0, share, np.nan)
-        variance = (rows / self.count) @ self.influence**2
-        return share, rows @ self.influence / divisor, variance / divisor**2
+        variance = (chosen / self.rows) @ self.influence**2
+        return share, chosen @ self.influence / divisor, variance / divisor**2
 
 
 def blank_feature(census: Census, kept: Inventory, sample: Records) -> Iterator[Notice]:
-    if not any(feature.missing for feature in kept.numeric) and not any(
-        feature.missing for feature in kept.categorical
-    ):
+    if not any(len(blanks.key) for blanks in census.tally.blanks.values()):
         return
     most_terms = 2 * len(kept.numeric) + len(kept.groups)
     most_terms += sum(min(len(feature.levels), MOST_LEVELS) + 1 for feature in kept.categorical)
@@ -104,9 +103,9 @@ def blank_feature(census: Census, kept: Inventory, sample: Records) -> Iterator[
     groups = records.group[:, None] == np.arange(1, len(kept.groups))
     marks = [feature.is_blank for feature in features if feature.is_blank.any()]
     terms = np.column_stack([groups, *(feature.terms for feature in features), *marks])
-    fit = Fit.of(records, terms.astype(float), groups.shape[1])
+    fit = Fit.of(records, terms, groups.shape[1])
 
-    sizes = fit.count @ groups
+    sizes = fit.rows @ groups
     is_judged = (sizes >= FEWEST_ROWS) & [not is_unknown(name) for name in kept.groups[1:]]
     shares, places, first = {}, np.zeros(len(kept.locations), bool), groups.shape[1]
     for feature in features:
@@ -144,7 +143,7 @@ def _harm(
     error = np.sqrt(blank_variance + rest_variance)
     is_shown = confounds & (leaning > SURE_Z * error)
     bias = np.where(is_shown, np.minimum(leaning, np.abs(explained)), 0)
-    table_error = sample_error * np.sqrt(fit.count.sum() / kept.rows.sum())
+    table_error = sample_error * np.sqrt(fit.rows.sum() / kept.rows.sum())
     gap = np.abs(fit.coefficients[: len(share)])
     moves_table = share * bias > np.maximum(table_error, LEAST_SHARE_OF_GAP * gap)
 

@@ -86,7 +86,8 @@ def split_group(splits: list[Split], census: Census, spec: Reading) -> Iterator[
     """Offer to keep the label that the options name, or else the commoner."""
     compared = census.inventory.groups
     named = compared if spec.versus else compared[:1]
-    renamed, by_period = {}, True
+    renamed: dict[str, str] = {}
+    by_period = True
     for label, other, in_periods in splits:
         if label in compared or other in compared:
             is_other_named = other in named and label not in named

@@ -36,7 +36,9 @@ LEAST_SPREAD = 0.25  # of log-odds, or of logs
 WIDE_SPREAD, WIDE_SPREAD_PLACES = 1.0, 0.5
 FEWEST_PLACES = 3
 FEWEST_EXPECTED = 5  # rows of the rarer kind, for a location's log-odds to be about unbiased
-LEAST_UNIT_RATIO = 10  # amounts differ severalfold by case mix, but by more in another unit
+# Against the typical location. Amounts differ severalfold by case mix, but by more in another unit.
+# Small weights may be those of a place that was counted in full, and do no harm.
+SAME_UNIT_RATIOS = {"amount": (0.1, 10), "weight": (0, 50)}
 
 
 class Yardstick(NamedTuple):
@@ -82,17 +84,20 @@ def _oddities(margins: Margins, inventory: Inventory) -> Iterator[Oddity]:
             floored = usual._replace(typical=max(usual.typical, special.logit(SLIGHT_SHARE)))
             yield Oddity(blanks, usual.typical, _side(blanks, floored) > 0)
 
-    rate, amount = margins.rate(), margins.scale("amount")
+    rate = margins.rate()
     if usual := _yardstick(rate):
         side = _side(rate, usual)
-        if amount:  # zeros are then like blanks: a few are no habit, nor is having none
+        # Zeros among amounts are like blanks: a few are no habit, nor is having none.
+        if "amount" in margins.scales:
             floored = usual._replace(typical=min(usual.typical, -special.logit(SLIGHT_SHARE)))
             side = np.minimum(_side(rate, floored), 0)
         yield Oddity(rate, usual.typical, (side != 0) & _both_sides_lean(side, usual, inventory))
 
-    if amount and (usual := _yardstick(amount)):
-        is_far = np.abs(amount.value - usual.typical) > np.log(LEAST_UNIT_RATIO)
-        yield Oddity(amount, usual.typical, is_far & (_side(amount, usual) != 0))
+    for role, (least, most) in SAME_UNIT_RATIOS.items():
+        if (scale := margins.scale(role)) and (usual := _yardstick(scale)):
+            ratio = np.exp(scale.value - usual.typical)
+            is_far = (ratio < least) | (ratio > most)
+            yield Oddity(scale, usual.typical, is_far & (_side(scale, usual) != 0))
 
     renamed = labels_of(split_labels(margins))
     for group in margins.groups():

@@ -71,6 +71,7 @@ ODD_PLACES = {
     ),
     "folded, and not compared": (folded(HERE), {"versus": "Black"}),
     "cents": (TABLE.assign(event=PAY.mask(HERE, 100 * PAY)), OF_PAY),
+    "weights": (TABLE.assign(w=PAY.mask(HERE, 100 * PAY)), {"weight": "w"}),
     "zero for blank": (TABLE.assign(event=PAY.mask(HERE & (noise(TABLE, 3) < 0.4), 0)), OF_PAY),
 }
 

@@ -84,6 +84,7 @@ class Margins:
     fates: Floats  # (places, FATES): rows that have a real group
     unknown: Floats  # (places, 2): non-events and events of rows whose group is not known
     scales: dict[str, Floats]  # as in the tally: (3, places)
+    has_trials: bool
 
     @classmethod
     def of_locations(cls, census: Census) -> Self:
@@ -141,6 +142,7 @@ class Margins:
             fates=table(fate, FATES),
             unknown=np.column_stack([unknown[0] - unknown[1], unknown[1]]),
             scales={role: by_place(sums) for role, sums in census.tally.scales.items()},
+            has_trials=bool(census.book.roles.trials),
         )
 
     @property
@@ -154,8 +156,9 @@ class Margins:
 
     def blanks(self) -> Iterator[Measure]:
         """The group is looked at within each outcome: a few blanks may be many of the events."""
-        lacking = self.fates[:, REASONS["missing outcome"]]
-        yield Measure.share("no_outcome", lacking, self.usable + lacking)
+        if not self.has_trials:  # a blank count was withheld, which `suppressed_counts` judges
+            lacking = self.fates[:, REASONS["missing outcome"]]
+            yield Measure.share("no_outcome", lacking, self.usable + lacking)
         # The groups that are not compared are taken to have the rate of those that are.
         scale = 1 + self.fates[:, REASONS["group not compared"]] / np.maximum(self.usable, 1)
         for outcome, sign in enumerate(["no_group", "no_group_of_events"]):

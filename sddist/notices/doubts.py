@@ -88,62 +88,11 @@ def suppressed_counts(
 
 
 @notice
-def unnamed_weight(names: Sequence[str]) -> str:
-    first, *others = names
-    rest = f" {option('--exclude', ','.join(others))}" if others else ""
-    return (
-        f"{features_that(names, 'is', 'are')} named like a survey's weight, and no weight is "
-        "given. The figures would then describe the sample, and not the population. Add "
-        f"{option('--weight', first)}{rest}."
-    )
-
-
-@notice
-def rounded_codes(examples: Mapping[str, str]) -> str:
-    found = "; ".join(f"{name!r} has {code!r}" for name, code in examples.items())
-    return (
-        f"Some codes are in scientific notation: {found}. A spreadsheet rounds long codes so, and "
-        "different ones then become the same. Export the file again with that column as text."
-    )
-
-
-@notice
-def censoring_flag(column: str, events: Sequence[str], others: Sequence[str]) -> str:
-    remedy = " ".join(option("--positive", value) for value in others)
-    return (
-        f"The outcome {column!r} is named like a censoring flag, in which {quoted(events)} means "
-        f"that the event was not seen, yet that value would count as the event. Add {remedy}."
-    )
-
-
-@notice
 def far_period(column: str, far: Sequence[str], usual: Sequence[str], remedy: str) -> str:
     return (
         f"The period {column!r} has {', '.join(far[:NAMED])}, far from the rest, which run from "
         f"{usual[0]} to {usual[1]}. A few such rows would decide the trend. If they are mistakes, "
         f"or stand for an unknown period, add {remedy}."
-    )
-
-
-@notice
-def feature_tells_group(names: Sequence[str]) -> str:
-    return (
-        f"{features_that(names, 'all but determines', 'all but determine')} the group. The groups "
-        f"then have hardly any comparable rows, and the gap is adjusted away. {_exclude(names)}."
-    )
-
-
-@notice
-def feature_tells_outcome(names: Sequence[str], by_absence: Sequence[str]) -> str:
-    """`by_absence` are those of the names whose being missing is enough."""
-    absence = ""
-    if by_absence:
-        which = "" if len(by_absence) == len(names) else f", {quoted(by_absence, NAMED)}"
-        absence = f"{which} by being missing"
-    return (
-        f"{features_that(names, 'all but determines', 'all but determine')} the outcome{absence}. "
-        "That may be the real rule, but what is known only after the outcome, or is computed from "
-        f"it, hides any gap. {_exclude(names)}."
     )
 
 

@@ -230,7 +230,7 @@ def test_large_counts_are_not_suppressed(size):
 def test_an_unnamed_weight(name):
     table = COARSE.assign(**{name: 1 + noise(COARSE)})
     assert not doubts(table, **offered(doubts(table)["unnamed_weight"], "weight"))
-    assert not doubts(table, features=name)
+    assert "unnamed_weight" in doubts(table, features=name)
 
 
 def test_a_bodys_weight_is_no_doubt():

@@ -8,7 +8,7 @@ from scipy.special import expit
 
 from sddist.inspection.margins import TAIL, Measure
 from tests.generators import records
-from tests.generators.habits import noise
+from tests.generators.habits import counts, noise
 from tests.inspection.looks import inspection_of, pasted, set_aside
 
 _, TABLE, SITE, IS_BLACK = records.people(1, 20_000, ratio=1.5)
@@ -98,6 +98,9 @@ def test_places_that_only_differ():
     rng = np.random.default_rng(0)
     assert_sound(TABLE.assign(event=noise(TABLE, 3) < expit(rng.normal(-2, 1.2, 30))[SITE]))
     assert_sound(TABLE[~(HERE & IS_BLACK)])
+    cells = counts(0, 12).rename(columns={"place": "site"})
+    cells["event"] = cells["events"].mask(cells.index < 3)
+    assert_sound(cells, trials="people", features="age,sex")
     tiny = np.where(SITE < 2, SITE, 2 + TABLE.index // 4)
     assert_sound(TABLE.assign(site=tiny, event=noise(TABLE, 3) < 0.02))
     assert_sound(TABLE.assign(event=PAY.mask(noise(TABLE, 3) < 0.02 * (SITE % 3), 0)), **OF_PAY)

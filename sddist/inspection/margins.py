@@ -155,15 +155,20 @@ class Margins:
         return Measure.share(sign, self.fates[:, EVENT], rows)
 
     def blanks(self) -> Iterator[Measure]:
-        """The group is looked at within each outcome: a few blanks may be many of the events."""
         if not self.has_trials:  # a blank count was withheld, which `suppressed_counts` judges
             lacking = self.fates[:, REASONS["missing outcome"]]
             yield Measure.share("no_outcome", lacking, self.usable + lacking)
         # The groups that are not compared are taken to have the rate of those that are.
         scale = 1 + self.fates[:, REASONS["group not compared"]] / np.maximum(self.usable, 1)
-        for outcome, sign in enumerate(["no_group", "no_group_of_events"]):
+        known = scale[:, None] * self.fates[:, :FIRST_REASON]
+        if "amount" in self.scales:
+            unknown = self.unknown.sum(1)
+            yield Measure.share("no_group", unknown, unknown + known.sum(1))
+            return
+        # An odds ratio rests on the rarer outcome, of which a few blanks may be a large part.
+        for outcome, sign in enumerate(["no_group_of_non_events", "no_group_of_events"]):
             unknown = self.unknown[:, outcome]
-            yield Measure.share(sign, unknown, unknown + scale * self.fates[:, outcome])
+            yield Measure.share(sign, unknown, unknown + known[:, outcome])
 
     def groups(self) -> Iterator[Measure]:
         for label, rows in zip(self.labels, self.of_label.T, strict=True):

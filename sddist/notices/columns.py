@@ -66,7 +66,7 @@ def feature_tells_group(
     if copies:
         subject = "they only say" if copies[1:] else "it only says"
         text += f" If {subject} again who is in the group, leave {_exclude(copies)}."
-    return f"{text} To drop a feature in which the groups really differ would make a gap of none."
+    return f"{text} Dropping a feature in which the groups really differ can make a false gap."
 
 
 @notice

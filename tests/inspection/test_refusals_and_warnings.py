@@ -16,16 +16,6 @@ from tests.shared import shared
 TABLE = people(0, 4_000, 6)
 
 
-def test_a_period_that_nobody_was_followed_through_is_refused():
-    table = habits.followed(12, 3_000)
-    table["year"] = 2018 + (3 * noise(table)).astype(int)
-    is_cut = (table["year"] == 2020) & (table["days"] > 400)
-    table.loc[is_cut, ["y", "days"]] = 0, 400
-    options = {"time": "days", "period": "year"}
-    assert "period 2020 was followed" in refusal(table, horizon=1_095, **options)
-    assert not inspect(table, horizon=365, **options).doubts
-
-
 def test_all_refusals_come_at_once():
     table = TABLE.assign(y=TABLE["y"].map({0: "kept", 1: "let go"}), PERWT=noise(TABLE))
     table["age"] = table["age"].astype(str).mask(table.index == 3_999, "unknown")

@@ -7,6 +7,7 @@ is a guess from a glance at some rows, which is shown and never acted on.
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from enum import Enum
 from functools import cached_property
@@ -19,7 +20,7 @@ from numpy.typing import NDArray
 
 from sddist.errors import InputError
 from sddist.inspection.columns.labels import holds_places
-from sddist.inspection.features import bins_of
+from sddist.inspection.features import AMOUNT_BINS, bins_of
 from sddist.notices import Notice
 from sddist.notices.columns import period_hint
 from sddist.notices.doubts import with_way_out
@@ -53,7 +54,7 @@ _NAMES_ANOTHER_TIME = re.compile(r"(?i)birth|born|dob|yob|built|death|died")
 _YEAR = re.compile(r"(?i)(?:FY ?)?(?:19|20)\d\d(?:\D.*)?")
 # Shares of a role's log loss that a column removes when it goes closely with it. Age removes
 # about a tenth of death's.
-CLOSE_TO_OUTCOME, CLOSE_TO_GROUP = 0.25, 0.5
+CLOSE_TO_OUTCOME, CLOSE_TO_AMOUNT, CLOSE_TO_GROUP = 0.25, 0.5, 0.5
 SELDOM_FILLED = 0.25  # of the share of rows that are filled in for the other outcome
 ALMOST_ALL = 0.97
 FEWEST_ROWS = 20  # of an outcome
@@ -84,7 +85,7 @@ def require_choice(source: Source, spec: Reading) -> None:
         return
     glance = source.glance(undecided, spec)
     table = _Table(glance, source, spec)
-    guesses = {name: table.guess(name) for name in glance.roles.features}
+    guesses = {name: table.guess(name) for name in glance.roles.features if glance.profile.rows}
     rows = "" if glance.is_whole else f", judging by {glance.profile.stored_rows:,} of its rows"
     lines = [HOW_TO_CHOOSE, "", f"What the other columns of {source.name} seem to be{rows}:"]
     lines += _sections(guesses)
@@ -102,10 +103,12 @@ def require_choice(source: Source, spec: Reading) -> None:
 
 def hints(source: Source, spec: Reading) -> Iterator[Notice]:
     """Suggest, for `check`, a feature that could be the period."""
-    if not spec.period and source.roles.features:
-        columns = source.glance(source.roles.features, spec).profile.columns
-        for name in source.roles.features:
-            if name in columns and _is_period(name, columns[name].settled()):
+    if spec.period or not source.roles.features:
+        return
+    with suppress(InputError):  # some of the rows may leave open what the whole table settled
+        glance = source.glance(source.roles.features, spec)
+        for name in glance.roles.features:
+            if _is_period(name, glance.profile.columns[name].settled()):
                 yield period_hint(name, option("--period", name))
                 return
 
@@ -189,14 +192,16 @@ class _Table:
     def _of_association(self, column: ColumnProfile, text: pa.Array) -> Guess | None:
         roles, outcome = self.glance.roles, self._outcome
         is_filled = text.is_valid().to_numpy(zero_copy_only=False)
-        if blank_for := _blank_for(is_filled, outcome):
+        events = outcome._replace(codes=outcome.codes.clip(max=1)) if roles.amount else outcome
+        if blank_for := _blank_for(is_filled, events):
             where = f"seldom where {roles.outcome!r} is {quoted(blank_for)}"
             return Guess(Kind.LATER, f"filled in only for one outcome: {where}")
         if is_filled.mean() < 1 - ALMOST_ALL:
             return Guess(Kind.UNFIT, "almost always blank")
         bins = _bins(column, text)
         # Being blank says nothing here: the rows that have a value may be all that are compared.
-        if _share_told(bins, is_filled, outcome) > CLOSE_TO_OUTCOME:
+        close = CLOSE_TO_AMOUNT if roles.amount else CLOSE_TO_OUTCOME
+        if _share_told(bins, is_filled, outcome) > close:
             return Guess(Kind.LATER, "goes closely with the outcome")
         if _share_told(bins, is_filled, self._labels(roles.group)) > CLOSE_TO_GROUP:
             return Guess(Kind.UNFIT, "goes so closely with the group that it may be another coding")
@@ -216,16 +221,19 @@ class _Table:
     def _outcome(self) -> _Classes:
         """Return each row's outcome as the options read it, or else as it is written."""
         roles = self.glance.roles
+        unknown = _Classes((), np.full(sum(map(len, self.glance.batches)), -1))
         if roles.trials:
-            return _Classes((), np.full(self.glance.profile.rows, -1))
+            return unknown
         if roles.amount:
             amount = parse_numbers(self._text(roles.amount), ".")
-            return _Classes(("0", "above 0"), np.where(np.isnan(amount), -1, amount > 0))
+            above = np.where(amount > 0, 1 + bins_of(amount, AMOUNT_BINS), 0)
+            names = ["0", *["above 0"] * (AMOUNT_BINS + 1)]
+            return _Classes(names, np.where(np.isnan(amount), -1, above))
         written = self._labels(roles.outcome)
         try:
             outcome = decide_outcome(roles, self._columns, self.spec, complete=False)
         except InputError:
-            return written if len(written.names) <= FEW else _Classes((), written.codes * 0 - 1)
+            return written if len(written.names) <= FEW else unknown
         codes = outcome.labels.lookup(written.names)  # with one more, for a blank
         kinds = np.where(codes < 0, OTHER, np.take([*outcome.kinds, OTHER], codes.clip(0)))
         names = [" or ".join(outcome.named(kind)) for kind in range(OTHER)]

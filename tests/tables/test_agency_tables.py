@@ -151,3 +151,11 @@ def test_a_unit_of_several_columns_is_their_crossing():
     # A blank in an identifier leaves its row out, and a blank in a feature does not.
     assert "missing unit" in ledger_of(table, unit="home,age")["rows"]["left_out"]
     assert not ledger_of(table, unit="home,age", features="age")["rows"]["left_out"]
+
+
+def test_places_that_share_a_label_are_told_apart_by_their_peers():
+    table = clean().assign(county=lambda t: t.index % 3)
+    table["name"] = np.take(["Lincoln", "Lincoln", "Knox"], table["county"])
+    table["state"] = np.take(["ME", "OR", "ME"], table["county"])
+    inventory = inventory_of(table, label="name", peers="state")
+    assert inventory.location_names == ("Lincoln, ME", "Lincoln, OR", "Knox")

@@ -29,7 +29,7 @@ from sddist.notices.table import SPARE_REASONS
 from sddist.spec.reading import Reading
 from sddist.tables import Source, limits
 from sddist.tables.parsing.cells import Distinct
-from sddist.tables.parsing.labels import key
+from sddist.tables.parsing.labels import key, tidy
 from sddist.tables.parsing.numbers import parse_numbers
 from sddist.tables.parsing.quantities import present
 from sddist.tables.profile.association import Codes, loss_removed
@@ -58,7 +58,7 @@ CLOSE_TO_OUTCOME, CLOSE_TO_AMOUNT, CLOSE_TO_GROUP = 0.25, 0.5, 0.5
 SELDOM_FILLED = 0.25  # of the share of rows that are filled in for the other outcome
 ALMOST_ALL = 0.97
 FEWEST_ROWS = 20  # of an outcome
-MOST_CODES = 12
+MOST_CODES, MOST_NUMBERED_CODES = 12, 40  # the second, where they start from 0 or 1
 MOST_DAYS = 400  # more whole numbers in an unbroken run are no age, and no day of the year
 NAME_WIDTH = 32
 CODES = "codes or counts"
@@ -69,7 +69,7 @@ class Kind(Enum):
 
     DESIGN = "These may have a role of their own"
     CANDIDATE = "These can be features, if they were settled beforehand"
-    LATER = "These may have been filled in after the outcome"
+    LATER = "These may follow from the outcome, so make sure that they came before it"
     UNFIT = "These make poor features"
 
 
@@ -95,7 +95,7 @@ def require_choice(source: Source, spec: Reading) -> None:
     if any(guess.text.startswith(CODES) for guess in guesses.values()):
         lines.append("Name those whose numbers are codes in --categorical too.")
     if not unseen and all(guess.kind is Kind.CANDIDATE for guess in guesses.values()):
-        lines.append("If every one of them is a sound feature, --exclude '' takes them all.")
+        lines.append("Only if you know each of them to be sound, --exclude '' takes them all.")
     if faults := _faults_of_roles(glance, source, spec):
         lines += ["", "Mend this too:", faults]
     raise InputError("\n".join(lines))
@@ -186,24 +186,24 @@ class _Table:
     def _of_spare(self, name: str) -> Guess | None:
         original = self._spare.get(name)
         if original == "location":
-            return Guess(Kind.UNFIT, "describes the place, and could be one of the --peers")
+            return Guess(Kind.UNFIT, "describes the place (see --peers)")
         return Guess(Kind.UNFIT, SPARE_REASONS[original]) if original else None
 
     def _of_association(self, column: ColumnProfile, text: pa.Array) -> Guess | None:
         roles, outcome = self.glance.roles, self._outcome
         is_filled = text.is_valid().to_numpy(zero_copy_only=False)
-        events = outcome._replace(codes=outcome.codes.clip(max=1)) if roles.amount else outcome
-        if blank_for := _blank_for(is_filled, events):
+        if blank_for := _blank_for(is_filled, outcome):
             where = f"seldom where {roles.outcome!r} is {quoted(blank_for)}"
             return Guess(Kind.LATER, f"filled in only for one outcome: {where}")
         if is_filled.mean() < 1 - ALMOST_ALL:
             return Guess(Kind.UNFIT, "almost always blank")
         bins = _bins(column, text)
         # Being blank says nothing here: the rows that have a value may be all that are compared.
-        close = CLOSE_TO_AMOUNT if roles.amount else CLOSE_TO_OUTCOME
-        if _share_told(bins, is_filled, outcome) > close:
+        if _share_told(bins, is_filled, outcome.codes) > CLOSE_TO_OUTCOME:
             return Guess(Kind.LATER, "goes closely with the outcome")
-        if _share_told(bins, is_filled, self._labels(roles.group)) > CLOSE_TO_GROUP:
+        if roles.amount and _share_told(bins, is_filled, self._deciles) > CLOSE_TO_AMOUNT:
+            return Guess(Kind.LATER, "goes closely with the amount")
+        if _share_told(bins, is_filled, self._labels(roles.group).codes) > CLOSE_TO_GROUP:
             return Guess(Kind.UNFIT, "goes so closely with the group that it may be another coding")
         return None
 
@@ -225,10 +225,7 @@ class _Table:
         if roles.trials:
             return unknown
         if roles.amount:
-            amount = parse_numbers(self._text(roles.amount), ".")
-            above = np.where(amount > 0, 1 + bins_of(amount, AMOUNT_BINS), 0)
-            names = ["0", *["above 0"] * (AMOUNT_BINS + 1)]
-            return _Classes(names, np.where(np.isnan(amount), -1, above))
+            return _Classes(("0 or blank", "above 0"), (self._amounts > 0).astype(int))
         written = self._labels(roles.outcome)
         try:
             outcome = decide_outcome(roles, self._columns, self.spec, complete=False)
@@ -238,6 +235,14 @@ class _Table:
         kinds = np.where(codes < 0, OTHER, np.take([*outcome.kinds, OTHER], codes.clip(0)))
         names = [" or ".join(outcome.named(kind)) for kind in range(OTHER)]
         return _Classes(names, np.where(kinds == OTHER, -1, kinds)[written.codes])
+
+    @cached_property
+    def _amounts(self) -> NDArray[np.float64]:
+        return parse_numbers(self._text(self.glance.roles.outcome), ".")
+
+    @cached_property
+    def _deciles(self) -> Codes:
+        return bins_of(self._amounts, AMOUNT_BINS)
 
     def _labels(self, name: str) -> _Classes:
         cells = Distinct.of(self._text(name))
@@ -307,25 +312,26 @@ def _bins(column: ColumnProfile, text: pa.Array) -> Codes:
     return Distinct.of(text).index
 
 
-def _share_told(bins: Codes, is_filled: NDArray[np.bool_], classes: _Classes) -> float:
-    rows = is_filled & (classes.codes >= 0)
+def _share_told(bins: Codes, is_filled: NDArray[np.bool_], classes: Codes) -> float:
+    rows = is_filled & (classes >= 0)
     if rows.sum() < 5 * FEWEST_ROWS:
         return 0.0
-    return loss_removed(bins[rows], classes.codes[rows], np.ones(rows.sum()))
+    return loss_removed(bins[rows], classes[rows], np.ones(rows.sum()))
 
 
 def _values(name: str, column: ColumnProfile, text: pa.Array) -> str:
     """Say what a column holds, and what it needs to be read as a feature."""
     counted = sorted(text.drop_null().value_counts().to_pylist(), key=lambda one: -one["counts"])
-    values = [one["values"] for one in counted]
+    values = [tidy(one["values"]) for one in counted]
     is_whole = not column.examples.keys() & {"fraction", "negative"} and not column.texts
+    most_codes = MOST_NUMBERED_CODES if column.low <= 1 else MOST_CODES
     if len(values) <= 2:
         said = " or ".join(quoted([value]) for value in sorted(values))
     elif not is_measured(column):
         said = f"{len(values)} labels: {quoted(values, 2)}"
     elif column.dates:
         said = "a date"
-    elif is_whole and (len(values) <= MOST_CODES or "leading zero" in column.examples):
+    elif is_whole and (len(values) <= most_codes or "leading zero" in column.examples):
         some = ", ".join(sorted(values, key=lambda value: (len(value), value))[:6])
         said = f"{CODES}: {some}{', ...' * (len(values) > 6)}"
     else:

@@ -27,6 +27,7 @@ from sddist.notices.table import NAMED
 from sddist.numerics.arrays import pick
 from sddist.numerics.rows import Flags, Floats
 from sddist.spec.reading import Reading
+from sddist.spec.unknown import is_unknown
 from sddist.tables.records.inventory import Census
 
 ODD_RECORDS = "odd_records"
@@ -82,7 +83,9 @@ def _oddities(margins: Margins, inventory: Inventory) -> Iterator[Oddity]:
     for blanks in margins.blanks():
         if usual := _yardstick(blanks, SLIGHT_SHARE):
             floored = usual._replace(typical=max(usual.typical, special.logit(SLIGHT_SHARE)))
-            yield Oddity(blanks, usual.typical, _side(blanks, floored) > 0)
+            # Where no real groups meet, unknown ones can distort nothing.
+            matters = _compares(inventory) | (blanks.sign == "no_outcome")
+            yield Oddity(blanks, usual.typical, matters & (_side(blanks, floored) > 0))
 
     rate = margins.rate()
     if usual := _yardstick(rate):
@@ -105,7 +108,8 @@ def _oddities(margins: Margins, inventory: Inventory) -> Iterator[Oddity]:
         if usual and group.label not in renamed and group.plain(usual.typical) >= COMMON_SHARE:
             is_absent = special.expit(group.value) < ALL_BUT_ABSENT * group.plain(usual.typical)
             is_odd = is_absent & (_side(group, usual) < 0)
-            yield Oddity(group, usual.typical, is_odd & _compares_others(group.label, inventory))
+            # It does harm if the group's people may be among those of another comparison.
+            yield Oddity(group, usual.typical, is_odd & _compares(inventory, but=group.label))
 
 
 def _yardstick(measure: Measure, least_share: float = 0) -> Yardstick | None:
@@ -154,9 +158,8 @@ def _both_sides_lean(side: Floats, usual: Yardstick, inventory: Inventory) -> Fl
     return leans
 
 
-def _compares_others(label: str, inventory: Inventory) -> Flags:
-    """A group's absence does harm if its people may be among those of another comparison."""
-    if label == inventory.groups[0]:
-        return np.zeros(len(inventory.locations), bool)
-    is_other = np.array([name != label for name in inventory.groups[1:]])
-    return has_both_groups(inventory)[:, is_other].sum(1) > 0
+def _compares(inventory: Inventory, but: str | None = None) -> Flags:
+    """Tell where the reference meets a real group, leaving aside the comparisons of one label."""
+    reference, *groups = inventory.groups
+    is_counted = [but not in (reference, name) and not is_unknown(name) for name in groups]
+    return has_both_groups(inventory)[:, is_counted].sum(1) > 0

@@ -98,6 +98,7 @@ def test_places_that_only_differ():
     rng = np.random.default_rng(0)
     assert_sound(TABLE.assign(event=noise(TABLE, 3) < expit(rng.normal(-2, 1.2, 30))[SITE]))
     assert_sound(TABLE[~(HERE & IS_BLACK)])
+    assert_sound(TABLE.assign(race=RACE.mask(HERE, "Unknown")))
     cells = counts(0, 12).rename(columns={"place": "site"})
     cells["event"] = cells["events"].mask(cells.index < 3)
     assert_sound(cells, trials="people", features="age,sex")

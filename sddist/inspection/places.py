@@ -31,7 +31,7 @@ from sddist.spec.unknown import is_unknown
 from sddist.tables.records.inventory import Census
 
 ODD_RECORDS = "odd_records"
-NONE_OR_ALL_SPREADS = 4  # a share of none or all is the very mark of a habit, so less will do
+NONE_OR_ALL_SPREADS = 3  # a share of none or all is the very mark of a habit, so less will do
 LEAST_SPREAD = 0.25  # of log-odds, or of logs
 # A few locations say little of the spread, so a wide one is averaged in, as half a location.
 WIDE_SPREAD, WIDE_SPREAD_PLACES = 1.0, 0.5

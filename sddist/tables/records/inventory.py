@@ -23,6 +23,7 @@ from sddist.tables.profile.decisions import check_terms
 from sddist.tables.profile.identities import choose_groups
 from sddist.tables.profile.refusals import Refusals
 from sddist.tables.records.extremes import usual_range
+from sddist.tables.records.namesakes import qualified_names
 from sddist.tables.records.peers import describe_peer
 from sddist.tables.records.tally import (
     EVENT,
@@ -101,7 +102,7 @@ def _count(tally: Tally, book: Codebook) -> Inventory:
     periods = tuple(tally.periods.values.tolist()) if tally.periods else ()
     return Inventory(
         locations=book.locations.names,
-        location_names=book.location_names,
+        location_names=qualified_names(tally.peers, book),
         groups=tuple(book.groups.names[code] for code in book.compared),
         rows=rows,
         events=_by_cell(tally, book, fate == EVENT),

@@ -49,8 +49,8 @@ def _columns(tally: Tally, book: Codebook) -> list[dict[str, Any]]:
 
     def entry(name: str, role: str, missing: int | None) -> dict[str, Any]:
         kind, levels, merges = None if role == "unused" else "text", None, {}
-        if kind and name in book.quantities:
-            kind = "date" if book.quantities[name].date_order else "numeric"
+        if kind and (quantity := book.quantities.get(roles.parts(name)[0])):
+            kind = "date" if quantity.date_order else "numeric"
         elif role == "peer":
             kind = "numeric" if isinstance(book.peers[name], Quantity) else "categorical"
         elif kind and name in labelled:

@@ -37,7 +37,7 @@ def test_a_group_that_is_lost_sooner_shows_no_disparity(by_age):
     table, risk = traps.confounded(places=30, rows=3000)
     table = traps.censored(table, risk, by_age=by_age)
     result, ignored = ranked(table, **STUDY), ranked(table, exclude="days", **QUICK)
-    assert result.summary["discoveries"][0] <= 1 < 20 < ignored.summary["discoveries"][0]
+    assert (result.ranking["p_value"] < 0.05).sum() <= 3 < 20 < ignored.summary["discoveries"][0]
     raw, _, adjusted = result.overall.itertuples()
     assert adjusted.gap_low < 0 < adjusted.gap_high
     assert raw.rate_group == pytest.approx(expit(risk[table["side"] == "other"]).mean(), abs=0.006)

@@ -72,7 +72,7 @@ def test_compare_on_discrete_features_finds_no_gap_in_an_interaction():
     )
     (row,) = flexible.ranking.itertuples()
     assert row.adjusted_gap_low < 0 < row.adjusted_gap_high and row.p_value > 0.05
-    assert abs(linear.ranking["adjusted_gap"][0]) > 0.05
+    assert linear.ranking["adjusted_gap_low"][0] > 0.02
     assert flexible.run["adjustment"]["risk_score"]
 
 

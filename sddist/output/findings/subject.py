@@ -179,7 +179,7 @@ def _event(run: Run, names: dict[str, str]) -> str:
     """Name the outcome where --event-name does not. A column's own name stands in quotes."""
     options, values = run["options"], run["outcome"]["positive"]
     column = options["amount"] or options["outcome"]
-    if column is None:
+    if options["counts_of"]:  # its outcome is no column of the user's
         return "the event"
     is_counted = options["amount"] or options["trials"] or not values
     horizon = ""

@@ -63,7 +63,7 @@ def describe_robustness(
         line |= {"is_bound": line["check"] == BOUND, "size": _size(line, gap, subject)}
     which = "" if len(made) == len(table) else " that can be shown"
     lead = _survival(lines[1:], which, subject) if found else _appearance(lines[1:], which)
-    checks = pd.DataFrame(lines)[COLUMNS]
+    checks = pd.DataFrame(lines)[COLUMNS].astype({"rows": "Int64"})
     return RobustnessFinding(lead, checks.assign(title=checks["title"].map(wording.capitalised)))
 
 

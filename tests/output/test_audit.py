@@ -24,7 +24,7 @@ BELOW = 11
 OPTIONS = {
     **{"location": "place", "group": "side", "reference": "A", "suppress_below": BELOW},
     **{"outcome": "events", "trials": "people", "features": [], "penalty": 1, "folds": 2},
-    "accept": ["odd_records", "odd_period", "split_group"],
+    "accept": ["odd_records", "odd_period", "split_group", "repeated_rows"],
 }
 CELL = ["place", "side", "year"]
 # The places, groups, years and bands of a feature, and the events that a typical cell has.
@@ -67,6 +67,16 @@ def drawn(seed):
     return table, rank(table)
 
 
+def drawn_amounts(seed):
+    """Give each cell about as many people as it had events, each with a whole amount from 1 up."""
+    table = counts_table(seed).query("events > 0").reset_index(drop=True)
+    people = table.loc[table.index.repeat(table["events"])]
+    people = people.assign(pay=np.random.default_rng(seed).geometric(0.1, len(people)))
+    totals = people["pay"].groupby(level=0).sum()
+    result = rank(people, outcome=None, trials=None, amount="pay", min_rows=5)
+    return table.assign(people=table["events"], events=totals), result
+
+
 def shared(result):
     """Return the files of `share`, as on a second night."""
     files = results.second_night(result) if result.ranking["rank"].count() > 1 else render(result)
@@ -84,12 +94,16 @@ def is_set_aside(table, result):
 
 
 class Reader:
-    """Someone who has the files, and is even given every cell's number of rows."""
+    """Someone who has the files, and is even given every cell's number of rows.
+
+    Under an amount, a cell's `events` are its total amount.
+    """
 
     def __init__(self, table, result):
         self.table, self.files = table, shared(result)
         self.is_used = ~is_set_aside(table, result)
         self.people, self.truth = table["people"].to_numpy(), table["events"].to_numpy()
+        self.is_amount = bool(result.run["options"]["amount"])
         self.equations = []
         for line in self.lines("ranking"):
             self.read_location(line)
@@ -101,8 +115,8 @@ class Reader:
             self.read_rates(line, self.where(band=line["level"]), is_adjusted=True)
         for line in self.lines("robustness"):
             if line["check"] == "without_place" and line["gap"]:
-                self.know(self.where(place=line["detail"], side=line["group"]), 0)
-                self.know(self.where(place=line["detail"], side="A"), 0)
+                for side in line["group"], "A":
+                    self.know(1.0 * self.is_used * self.where(place=line["detail"], side=side), 0)
 
     def lines(self, name):
         text = pd.read_csv(BytesIO(self.files[f"{name}.csv"]), dtype=str, keep_default_na=False)
@@ -121,19 +135,18 @@ class Reader:
         value = weights @ self.truth
         self.equations.append((weights, value - within, value + within))
 
-    def read(self, text, weights):
+    def read(self, text, weights, within=0):
         """Take a printed figure as the sum of the events with these weights, and check it."""
         if text:
-            digits = len(text.partition(".")[2])
-            within = 0.5001 * 10.0**-digits * bool(digits)
             assert weights @ self.truth == pytest.approx(float(text), abs=within + 1e-9)
             self.equations.append((weights, float(text) - within, float(text) + within))
 
     def read_rate(self, text, weights):
-        """`weights` are those of each line's people."""
+        """`weights` are those of each line's people. A rate has three significant digits."""
         if text:
-            total = weights @ self.people
-            self.read(text if "." in text else f"{text}.000", weights / total)
+            size = float(text) if self.is_amount else min(float(text), 1 - float(text))
+            within = size and 0.5001 * 10 ** (np.floor(np.log10(size)) - 2)
+            self.read(text, weights / (weights @ self.people), within)
             if set(weights) <= {0, 1}:  # other figures may undo the rounding of a plain sum
                 self.know(1.0 * weights, 0)
 
@@ -170,25 +183,28 @@ class Reader:
         """Yield each small sum of events: of a cell, of a location's side, or of a band."""
         for columns in CELL, CELL[:2], ["side", "band"]:
             for lines in self.table.groupby(columns).indices.values():
-                if is_small(self.truth[lines].sum()):
+                people, events = self.people[lines].sum(), self.truth[lines].sum()
+                # Of one person, the number of rows that the reader was given tells the events.
+                if is_small(people) if self.is_amount else is_small(events) and people > 1:
                     yield np.isin(np.arange(len(self.truth)), lines) * 1.0
 
     def recovered(self):
         """Return the small counts that no other table would fit."""
         for line in self.lines("ranking"):  # a blank says that the count is not zero, at least
             for side in "group", "reference":
-                if not line[f"events_{side}"]:
+                if not (line[f"events_{side}"] or self.is_amount):
                     cell = self.where(place=line["location"], side=line[side]) * 1.0
                     most = BELOW - 1 if is_small(cell @ self.truth) else np.inf
                     self.equations.append((cell, 1, most))
         known = LinearConstraint(*map(np.array, zip(*self.equations, strict=True)))
+        bounds = (self.people, np.inf) if self.is_amount else (0, self.people)
         others, found = [self.truth], []
         for secret in self.secrets():
             count = secret @ self.truth
             for low, high in (count + 1, np.inf), (0, count - 1):
                 if all(secret @ other == count for other in others):
                     constraints = known, LinearConstraint(secret, low, high)
-                    fit = milp(0 * secret, integrality=1, bounds=(0, self.people), constraints=constraints)
+                    fit = milp(0 * secret, integrality=1, bounds=bounds, constraints=constraints)
                     others += [fit.x.round()] if fit.success else []
             found += [count] * all(secret @ other == count for other in others)
         return found
@@ -202,6 +218,15 @@ def test_no_hidden_count_follows_from_the_shown_counts_and_rates(seed):
     reader = Reader(*drawn(seed))
     assert list(reader.secrets())
     assert reader.recovered() == []
+
+
+@pytest.mark.parametrize("seed", [1, 4, 6])
+def test_nor_does_the_total_amount_of_a_few_people(seed):
+    reader = Reader(*drawn_amounts(seed))
+    assert list(reader.secrets())
+    assert reader.recovered() == []
+    ranking = results.read_csv(reader.files["ranking.csv"])
+    assert ranking["rate_group"].count() == (ranking[["n_group", "n_reference"]] > 0).all(axis=1).sum()
 
 
 def test_the_audit_finds_a_count_that_is_pooled_without_cover(monkeypatch):

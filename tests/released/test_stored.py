@@ -98,7 +98,7 @@ def test_a_stored_result_without_small_counts_is_drawn_under_a_threshold(case):
 def test_a_stored_warning_no_longer_quotes_a_rows_value():
     quoting = [
         "Some values are far from the rest: 'income' has 9876543 beside 1 to 9.",
-        "One row of 'b', in '01', has a 'w' of 9876543, which is much of that group's whole weight.",
+        "One row of 'b', in '01', has a 'w' of 9876543, which is much of its whole weight.",
     ]
     shown = shown_under_a_threshold(FOLDER / "0.3.0/no_location", shareable_warnings=quoting)
     assert len(shown.warnings) == 2

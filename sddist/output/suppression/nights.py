@@ -16,7 +16,14 @@ from sddist.output.suppression import rounding
 from sddist.output.suppression.counts import COUNTS, KEY, Threshold, hide
 
 # What `changes` holds of each night. The previous night's columns end in "_before".
-ESTIMATES = ["odds_ratio_shrunk", "mean_ratio_shrunk", "gap_shrunk", "adjusted_gap", "excess"]
+ESTIMATES = [
+    "odds_ratio_shrunk",
+    "mean_ratio_shrunk",
+    "gap_shrunk",
+    "own_share",
+    "adjusted_gap",
+    "excess",
+]
 FIGURES = ["rank", *interval("score"), *ESTIMATES]
 NIGHTS = ("_before", "")
 HIDDEN = "hidden"

@@ -36,8 +36,9 @@ LEAST_OVERLAP = 0.05  # the scarcer group's share of a level or bin, were the gr
 # Levels have one outcome if they hold this share of the rows, and the other outcome is this much
 # rarer there than at any other level. Ages under 45 have a hundredth of the others' lung cancer.
 COMMON, RARER = 0.2, 200
+SIZEABLE = 0.02  # of the rows, for a level to be judged
+FEWEST_EVENTS = 10  # and non-events, for the noise of a level or a row of counts to be about normal
 # Of a table of counts:
-FEWEST_EVENTS = 10  # and non-events, for a row's noise to be about normal
 FEWEST_FREEDOM = 30
 MOST_LEVELS = 100  # a number with more values is measured, and does not define the cells
 SWEEPS = 10  # enough for a share that is only set against a threshold
@@ -174,10 +175,12 @@ def _with_one_outcome(feature: Feature, records: Records, count: Floats) -> NDAr
             continue
         some = np.bincount(feature.bins, count * (event == side))
         usual = some.sum() / rows.sum()
-        is_low = some <= rows * usual / 10
-        is_sizeable = ~is_low & (rows > rows.sum() / 100)
-        if rows[is_low].sum() >= COMMON * rows.sum() and is_sizeable.any():
-            next_rate = (some[is_sizeable] / rows[is_sizeable]).min()
+        # Among many small levels, some have no event by chance.
+        is_sizeable = (rows > SIZEABLE * rows.sum()) & (rows * usual >= FEWEST_EVENTS)
+        is_low = is_sizeable & (some <= rows * usual / 10)
+        is_other = is_sizeable & ~is_low
+        if rows[is_low].sum() >= COMMON * rows.sum() and is_other.any():
+            next_rate = (some[is_other] / rows[is_other]).min()
             expected = next_rate * rows[is_low].sum()
             if next_rate > usual / 2 and expected >= max(FEWEST_ROWS, RARER * some[is_low].sum()):
                 return np.asarray(is_low[feature.bins])
@@ -212,7 +215,8 @@ def _features(records: Records, inventory: Inventory) -> dict[str, Feature]:
     stored = (*records.numeric.T, *records.levels.T)
     features = {}
     for (name, bins, is_absent), values in zip(binned(records, inventory), stored, strict=True):
-        is_discrete = name in levels or len(np.unique(values)) <= FEW_VALUES
+        has_few_bins = np.count_nonzero(np.bincount(bins)) <= FEW_VALUES  # which spares a sort
+        is_discrete = name in levels or bool(has_few_bins and len(np.unique(values)) <= FEW_VALUES)
         features[name] = Feature(
             bins, is_absent, values, levels.get(name), name in dates, is_discrete
         )

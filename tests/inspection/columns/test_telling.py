@@ -80,3 +80,10 @@ def test_a_feature_that_is_computed_from_the_amount():
     roles = {"outcome": None, "amount": "y"}
     assert not doubts(table, **roles)
     assert doubts(table.assign(tax=table["y"] / 3), **roles).keys() == {"feature_tells_outcome"}
+
+
+def test_small_levels_lack_a_rare_event_by_chance():
+    random, table, _ = table_of(5)
+    agent = np.where(table.index % 2, random.integers(3, 400, len(table)), table.index % 3)
+    event = random.random(len(table)) < 0.02
+    assert not doubts(table.assign(agent=agent, y=event * 1), categorical="agent")

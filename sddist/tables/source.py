@@ -1,32 +1,26 @@
 """An opened input: its columns' roles and its parts, known before any row is read in earnest."""
 
 import hashlib
-from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
 from itertools import islice
-from typing import Any, NamedTuple
+from typing import Any
 
-import numpy as np
 from dask.tokenize import tokenize
-from numpy.typing import NDArray
 
 from sddist.errors import InputError
 from sddist.spec import PAIR
 from sddist.spec.reading import CROSSABLE, Reading
-from sddist.tables import limits
 from sddist.tables.batch import RowBatch
 from sddist.tables.formats.delimited import SplitError
 from sddist.tables.formats.frames import Slice
+from sddist.tables.glance import Glance, Glancer
 from sddist.tables.opening import Opened
 from sddist.tables.parsing.labels import key
-from sddist.tables.parsing.quantities import Quantity
 from sddist.tables.pieces import Bundle, Part, bundle, parts_of
 from sddist.tables.profile.decisions import decide, refuse_early
-from sddist.tables.profile.doubts import is_survey_weight, may_name_a_weight
-from sddist.tables.profile.inputs import decide_types, profile_inputs
 from sddist.tables.profile.table import Profile, profile
 from sddist.tables.study.expressions import names_in
 from sddist.tables.study.roles import Roles, assign_roles, check_columns
@@ -38,16 +32,6 @@ PIECE_BYTES = 25_000_000
 SAMPLE_ROWS = 2_000
 QUICK_BYTES = 100_000_000  # of records; such a table is profiled in a few seconds
 LABELS, LABEL_BYTES = 3, 7  # a record's location, group and outcome
-GLANCE_ROWS, GLANCE_CELLS, GLANCE_PARTS = 100_000, 4_000_000, 8
-
-
-class Glance(NamedTuple):
-    """Some rows, with the columns that are in question as their features."""
-
-    roles: Roles
-    batches: list[RowBatch]  # of the rows that the filters keep
-    profile: Profile
-    is_whole: bool
 
 
 class Source:
@@ -68,7 +52,8 @@ class Source:
         if not self.parts:
             raise InputError(f"{self.name} has a header but no usable rows.")
         if self.roles.undecided or not self.roles.weight:
-            self.roles = replace(self.roles, like_weights=self._like_weights())
+            weights = Glancer(self.tables, self.roles, self.piece_rows).like_weights()
+            self.roles = replace(self.roles, like_weights=weights)
         if not self.roles.undecided:  # or else the refusals go with the list of columns
             self._try_sample(spec)
 
@@ -103,74 +88,13 @@ class Source:
         return next(filter(len, kept))
 
     def glance(self, names: Sequence[str], spec: Reading) -> Glance:
-        """Profile a bounded number of rows, with those of these columns that can be features."""
-        roles = self._with_features(names)
-        rows = min(GLANCE_ROWS, GLANCE_CELLS // max(len(roles.stored), 1))
-        try:
-            stored, is_whole = self._some_rows(roles, rows)
-        except InputError:
-            roles = self._with_features([name for name in roles.features if self._reads(name)])
-            stored, is_whole = self._some_rows(roles, rows)
-        types = decide_types(profile_inputs(stored, roles), roles, spec, self.hints_decimal_comma)
-        selections = list(map(Study(roles, types).select, stored))
-        kept = [selection.kept for selection in selections]
-        return Glance(roles, kept, profile(selections, roles), is_whole)
+        return Glancer(self.tables, self.roles, self.piece_rows).at(names, spec)
 
     def bundles(self, split: bool = True, merge: bool = True) -> list[Bundle]:
         return bundle(self.parts if split else self._parts(None), self.piece_rows, merge)
 
-    def _parts(self, rows: int | None, roles: Roles | None = None) -> list[Part]:
-        roles = roles or self.roles
-        return [part for table in self.tables for part in parts_of(table, roles, rows)]
-
-    def _with_features(self, names: Sequence[str]) -> Roles:
-        """Return the roles with these features, but for any that a file lacks or has twice."""
-        headers = [Counter(map(key, table.names)) for table in self.tables]
-        features = [
-            name
-            for name in names[: limits.TERMS]
-            if name in self.roles.expressions.derived or all(h[key(name)] == 1 for h in headers)
-        ]
-        return replace(self.roles, features=tuple(features)).with_value_labels(self.tables)
-
-    def _some_rows(self, roles: Roles, rows: int) -> tuple[list[RowBatch], bool]:
-        """Read the first rows of a few parts from all over the input, and say if that was all."""
-
-        def read(parts: list[Part]) -> tuple[list[RowBatch], bool]:
-            is_small = sum(part.stretch.rows for part in parts) <= rows
-            chosen = parts if is_small else parts[:: -(-len(parts) // GLANCE_PARTS)]
-            each = rows if is_small else rows // len(chosen)
-            firsts = [_first_rows(part, each) for part in chosen]
-            is_whole = len(chosen) == len(parts) and all(sum(map(len, f)) < each for f in firsts)
-            return [batch for first in firsts for batch in first], is_whole
-
-        try:
-            return read(self._parts(self.piece_rows, roles))
-        except SplitError:
-            return read(self._parts(None, roles))
-
-    def _reads(self, name: str) -> bool:
-        with suppress(InputError):
-            return bool(self._some_rows(self._with_features([name]), SAMPLE_ROWS))
-        return False
-
-    def _like_weights(self) -> tuple[str, ...]:
-        """Find a survey's weights by their names, and by a look at those columns alone."""
-        others = (*self.roles.features, *self.roles.unused)
-        named = [
-            n for n in others if may_name_a_weight(n) and n not in self.roles.expressions.derived
-        ]
-        roles = self._with_features([n for n in named if n not in self.roles.replicate_weights])
-        if not roles.features:
-            return ()
-        batches, _ = self._some_rows(roles, 10 * SAMPLE_ROWS)
-
-        def values(name: str) -> NDArray[np.float64]:
-            read = Quantity("," if self.hints_decimal_comma else ".").read
-            markers = roles.markers.of(name)
-            return np.concatenate([[], *(read(b.columns[name], markers)[0] for b in batches)])
-
-        return tuple(name for name in roles.features if is_survey_weight(name, values(name)))
+    def _parts(self, rows: int | None) -> list[Part]:
+        return [part for table in self.tables for part in parts_of(table, self.roles, rows)]
 
     def _try_sample(self, spec: Reading) -> None:
         """Refuse what the first rows already prove, before a cluster is started for it."""
@@ -195,18 +119,6 @@ class Source:
 
     def _profile(self, batches: Iterable[RowBatch]) -> Profile:
         return profile(map(Study(self.roles).select, batches), self.roles)
-
-
-def _first_rows(part: Part, rows: int) -> list[RowBatch]:
-    needs = [] if part.stretch.needs is None else [part.stretch.needs.compute()]
-    batches = []
-    # A cell that is too long for a model does not yet matter.
-    for batch in replace(part, in_model=frozenset()).batches(rows, *needs):
-        batches.append(batch.slice(0, rows))
-        rows -= len(batch)
-        if rows <= 0:
-            break
-    return batches
 
 
 def open_table(data: Any, spec: Reading) -> Source:

@@ -28,6 +28,7 @@ from sddist.notices.quoting import na_option, option, printable, quoted
 from sddist.notices.table import SPARE_REASONS
 from sddist.spec.reading import Reading
 from sddist.tables import Source, limits
+from sddist.tables.glance import Glance
 from sddist.tables.parsing.cells import Distinct
 from sddist.tables.parsing.labels import key, tidy
 from sddist.tables.parsing.numbers import parse_numbers
@@ -40,7 +41,6 @@ from sddist.tables.profile.features import NAMES_AN_IDENTIFIER, is_measured
 from sddist.tables.profile.notation import Notation
 from sddist.tables.profile.outcome import OTHER, decide_outcome
 from sddist.tables.profile.spare import find_spare
-from sddist.tables.source import Glance
 
 HOW_TO_CHOOSE = (
     "Choose the features: the columns to hold equal, so that like is compared with like.\n"

@@ -9,7 +9,7 @@ from click.testing import CliRunner
 
 import sddist
 from sddist.cli.main import main
-from sddist.tables import source
+from sddist.tables import glance, source
 from tests.generators.habits import noise, people, place_numbers
 from tests.inspection.looks import doubts, inspect, offered, refusal
 from tests.tables.samples import saved
@@ -82,7 +82,7 @@ def test_columns_that_cannot_be_features_do_not_hide_the_list():
 
 
 def test_a_large_table_is_only_glanced_at(monkeypatch):
-    monkeypatch.setattr(source, "GLANCE_ROWS", 1_000)
+    monkeypatch.setattr(glance, "MOST_ROWS", 1_000)
     monkeypatch.setattr(source, "PIECE_ROWS", 250)
     ordered = EXPORT.sort_values("place", ignore_index=True)
     for table in ordered, dd.from_pandas(ordered, npartitions=4):

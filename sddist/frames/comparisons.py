@@ -21,7 +21,14 @@ from sddist.spec.method import Method
 
 MOST_CELLS = 0.9  # in Algorithm 1's first band, for an order by sdd to be warned of
 # What the notes and the warnings are made from, besides the ranking's own columns.
-REASONS = ("is_waived", "lacks_shared_periods", "disjoint_in", "has_papers_fits", "has_widest_box")
+REASONS = (
+    "is_waived",
+    "lacks_shared_periods",
+    "disjoint_in",
+    "has_papers_fits",
+    "has_widest_box",
+    "is_amount",
+)
 
 
 def every_comparison(
@@ -48,6 +55,7 @@ def every_comparison(
         events_reference=events[location, 0],
         sdd=pd.Series(distances.sdd, with_sdd),
         has_papers_fits=has_papers_fits(inventory, method).T.ravel(),
+        is_amount=inventory.mean_amount is not None,
         has_widest_box=estimates.comparisons.index.isin(with_sdd[distances.widest]),
     )
     rows = rows.reindex(columns=[*columns.RANKING, *REASONS])
@@ -140,6 +148,8 @@ def _notes_of_ranked(row: Any, method: Method) -> Iterator[Notice]:
         yield notices.ranked_by_test()
     if isinstance(row.disjoint_in, str):
         yield notices.apart(row.disjoint_in)
+    if row.is_amount:  # which never has an sdd
+        return
     if not row.has_papers_fits:
         yield notices.too_few_events_for_sdd(max(method.min_events, 1))
     elif np.isnan(row.sdd):

@@ -14,7 +14,6 @@ ODDS_RATIO_RIDGE = 0.05  # a prior of +/- 9 on the log: finite without events, a
 # Root-mean-square sizes, in log-odds, of the intercept's and the slopes' part of a gap: from none
 # to past any real one, in steps fine enough that a mixture over them is smooth.
 SCALES = np.r_[0.0, 0.02, 0.04, 0.08 * 2 ** (np.arange(10) / 2), 2.8, 5.0]
-BROAD_LOCATIONS = 4.0  # a broad prior counts as this many, so that a few cannot overrule it
 SHARED_VARIANCE = 1.0  # of the log odds ratio that the locations share: from 1/7 to 7
 LEAST_INFORMATION = 1.0  # in Cochran's Q, directions with less information than this count for less
 # With few events, noise runs up to 7% over its normal approximation. Many locations would turn that

@@ -24,6 +24,7 @@ from sddist.numerics.rows import Floats
 PRIOR_ROUNDS, SHARED_STEPS = 6, 10  # fixed, so that the result is continuous in the data
 # The prior is learned from 1e7 / terms^2 locations, within these. More would not sharpen it.
 PRIOR_LOCATIONS, PRIOR_NUMBERS = (200, 4000), 1e7
+BROAD_LOCATIONS = 4.0  # the broad prior counts as so many, so that a few cannot overrule it
 FIRST_SLOPES_VARIANCE = 0.1  # of the shared gap, over all its slopes, from which the rounds start
 
 
@@ -68,8 +69,8 @@ def _learn(gaps: GapLikelihood) -> tuple[Priors, SharedGap, Floats]:
 
         log_marginals = [each.log_marginal for each in map(components, parts, priors)]
         marginal = mixture.scaled_marginals(np.concatenate(log_marginals))
-        weights = mixture.improve_weights(marginal, weights, broad)
-        own_weights = mixture.weights_without_each(marginal, weights, broad)
+        weights = mixture.improve_weights(marginal, weights, BROAD_LOCATIONS * broad)
+        own_weights = mixture.weights_without_each(marginal, weights, BROAD_LOCATIONS * broad)
         membership = mixture.normalised(marginal * own_weights)
 
     covariance = np.linalg.inv(precision)

@@ -3,10 +3,12 @@
 import numpy as np
 from scipy import special
 
-from sddist.inference.constants import BROAD_LOCATIONS, SCALES
+from sddist.inference.constants import SCALES
 from sddist.numerics.rows import Floats, Integers
 
-MIXTURE_STEPS = 40  # fixed, so that the result is continuous in the data
+# Steps of EM, within these, and fewer as the likelihoods grow. They are fixed, so that the result is
+# continuous in the data. Too few leave weight in the tails, and the extremes too little shrunk.
+STEPS, STEP_NUMBERS = (40, 300), 3e6
 # The broad prior's log-normals, each a median and the standard deviation of its log: of a gap's
 # size, and of how many times larger its slopes are than its intercept, when it is spread.
 BROAD_SIZE, BROAD_SPREAD = (0.4, 1.2), (3.0, 0.35)
@@ -43,23 +45,23 @@ def scaled_marginals(log_marginal: Floats) -> Floats:
 
 
 def improve_weights(marginal: Floats, start: Floats, broad: Floats) -> Floats:
-    """Take steps of EM (Dempster, Laird and Rubin 1977), with the broad prior as N more locations.
+    """Take steps of EM (Dempster, Laird and Rubin 1977), with the broad prior as a few more locations.
 
-        weight <- (sum over locations of weight L / sum(weight L) + N broad) / (n + N)
+        weight <- (sum over locations of weight L / sum(weight L) + broad) / (n + sum of broad)
 
-    marginal: (n, components...), L. start, broad: (components...).
+    marginal: (n, components...), L. start, broad: (components...), the second in locations.
     """
     flat, weights = marginal.reshape(len(marginal), -1), start.ravel()
-    for _ in range(MIXTURE_STEPS):
+    for _ in range(int(np.clip(STEP_NUMBERS / flat.size, *STEPS))):
         members = weights * ((1 / (flat @ weights)) @ flat)
-        weights = (members + BROAD_LOCATIONS * broad.ravel()) / (len(flat) + BROAD_LOCATIONS)
+        weights = (members + broad.ravel()) / (len(flat) + broad.sum())
     return weights.reshape(broad.shape)
 
 
 def weights_without_each(marginal: Floats, weights: Floats, broad: Floats) -> Floats:
     """Return, for each location, the weights that the others' memberships imply."""
     membership = normalised(marginal * weights)
-    return normalised((membership.sum(0) - membership).clip(0) + BROAD_LOCATIONS * broad)
+    return normalised((membership.sum(0) - membership).clip(0) + broad)
 
 
 def deal_draws(membership: Floats, draws: int) -> Integers:

@@ -33,6 +33,7 @@ POINTS, WEIGHTS = np.polynomial.hermite_e.hermegauss(5)
 # The centres have settled when they move by less than this share of their standard errors.
 SETTLED, MOST_ROUNDS = 0.05, 60
 LEAST_VARIANCE = 1e-12  # of a component's posterior, which rounding could leave negative
+BROAD_LOCATIONS = 1.0  # the broad prior counts as so many, so that no scale's weight is ever zero
 FULL_STEPS = 15  # later rounds go half way
 FIRST_SCALE = 0.3  # of the departures, for the regression that the rounds start from
 
@@ -143,7 +144,8 @@ def _read_off(
 def shrink(likelihoods: Likelihoods, descriptors: Descriptors) -> Shrinkage:
     """Alternate between the mixture's weights, given the centres, and the centres, given them."""
     count = len(likelihoods.centre)
-    weights = broad = mixture.broad_weights().sum(0)
+    weights = mixture.broad_weights().sum(0)
+    broad = BROAD_LOCATIONS * weights
     cuts = chunks(count, len(SCALES) * len(POINTS))
     parts = [pick(likelihoods, cut) for cut in cuts]
     modes = likelihoods.centre[:, None]

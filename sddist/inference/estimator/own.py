@@ -21,7 +21,7 @@ import numpy as np
 from sddist.design.block import Block, Rowset, cell_number, one_range_each
 from sddist.inference.cells import GROUP, REFERENCE, SIDES, CellTotals, fit_ridge
 from sddist.inference.constants import FREE_RIDGE, LOCATION_RIDGE, ODDS_RATIO_RIDGE
-from sddist.inference.estimator.shared import TIGHTEST_RIDGE, SharedModels, possible_mean
+from sddist.inference.estimator.shared import SharedModels, possible_mean
 from sddist.numerics.arrays import pick, where
 from sddist.numerics.links import LOG, LOGIT
 from sddist.numerics.matrices import quadratic
@@ -30,6 +30,7 @@ from sddist.numerics.rows import Evaluate, Flags, Floats, Integers, Queries, Sum
 
 OUTCOME, OVERLAP, ODDS = range(3)
 TOLERANCE = 1e-3  # on a coefficient. Its error reaches a figure only times another's
+LEAST_STRENGTH = 0.02  # of the ridge, however unlike the rest a location is
 PRIOR_DOF = 4.0  # nu: tails heavy enough for one location in a thousand to be wholly unlike
 
 
@@ -130,14 +131,19 @@ def fit_own_models(rows: Rowset, study: Study, number: int, location: Integers) 
     cells, scale = study.cells(location), totals.joint_scale(study.shared.noise)
 
     outcome, strength = _fit_outcome(rows.select(one_range_each(cells.ravel())), totals, study)
-    beta = np.vstack([outcome.coefficients[:, :-1], study.shared.outcome])
-    models = Models(study, location, beta[:, None], np.zeros(0), np.zeros(0))
+    # The weights must not follow a row's own outcome, so v has the shared slopes.
+    beta, rough = (
+        outcome.coefficients[:, :-1],
+        np.tile(study.shared.outcome, (len(location) + 1, 1)),
+    )
+    rough[:-1, 0] += (beta - study.shared.outcome) @ study.shared.whitening.moments[0]
+    models = Models(study, location, rough[:, None], np.zeros(0), np.zeros(0))
     membership = rows.view(partial(_as_membership, models))
     overlap, odds, inflation = _fit_weights(membership, cells, scale * strength, study.shared)
     return OwnModels(
         np.full(len(location), number),
         location,
-        np.stack([beta[:-1], overlap.coefficients, odds.coefficients], axis=1),
+        np.stack([beta, overlap.coefficients, odds.coefficients], axis=1),
         outcome.coefficients[:, -1],
         inflation,
         outcome.converged & overlap.converged & odds.converged,
@@ -166,12 +172,12 @@ def _fit_outcome(each_cell: Evaluate, totals: CellTotals, study: Study) -> tuple
     start = centre + np.eye(1, len(metric), len(metric) - 1) * shared.log_ratio
     fits = fit(np.arange(count), scale, centre=centre, start=start)
     departure = fits.coefficients[:, :-1] - shared.outcome
-    pull = departure @ shared.ridge
+    pull = shared.whitening.of_gradient(departure @ shared.ridge)[:, 1:]
     information = totals.weight.sum(0) * link.curvature(rate) / scale + LOCATION_RIDGE
     distance = quadratic(departure, shared.ridge)
-    distance += quadratic(pull, np.linalg.pinv(shared.spread, hermitian=True)) / information
-    strength = (PRIOR_DOF + shared.directions) / (PRIOR_DOF + distance)
-    strength = strength.clip(LOCATION_RIDGE / TIGHTEST_RIDGE, 1)
+    distance += np.square(pull).sum(1) / information
+    strength = (PRIOR_DOF + pull.shape[1]) / (PRIOR_DOF + distance)
+    strength = strength.clip(LEAST_STRENGTH, 1)
 
     unlike = np.flatnonzero(strength < 1)
     if len(unlike):

@@ -21,9 +21,10 @@ from sddist.adjustment.shapes import with_numeric
 from sddist.design.algebra import gram, sums_by, times
 from sddist.design.block import Block, add_by, effective_size, renumber
 from sddist.design.whitening import Whitening, whiten
-from sddist.inference.constants import BROAD_LOCATIONS, LOCATION_RIDGE
+from sddist.inference.constants import LOCATION_RIDGE
 from sddist.inference.noise import Noise
 from sddist.numerics.links import LOGIT, Link
+from sddist.numerics.matrices import with_ridge
 from sddist.numerics.rows import Floats, Integers, Rows
 
 MOST_ROUNDS = 60
@@ -35,7 +36,9 @@ WEAK_RIDGE = 1.0
 LEAST_FLATTENING = 0.3  # bounds an intercept's step where the rows' risks lie far apart
 LEAST_MEAN = 1e-12  # and as far from 1: keeps a predictor finite
 MIDDLING_INFORMATION = 30.0  # about that of 200 rows
-TIGHTEST_RIDGE = 150.0  # that is learned for a location's slopes: they vary by at least 0.08
+# A location's slopes are let stray by at least this root mean square, shared among so many or more.
+LEAST_SPREAD, USUAL_SLOPES = 0.25, 10
+LEAST_WITHIN = 0.05  # of a direction's variance that is taken to lie within cells
 SETTLED_ROWS = 20.0  # a location's residuals show its noise once it has about so many rows
 
 
@@ -44,8 +47,7 @@ class SharedModels(NamedTuple):
     log_ratio: float  # gamma
     group: Floats  # (terms,): lambda, likewise
     ridge: Floats  # (terms, terms): how tightly a location's own slopes are held to these, in rows
-    spread: Floats  # (terms, terms): the moments of the terms about their means
-    directions: int  # in which the slopes can vary
+    whitening: Whitening  # of the sample
     noise: Noise
     converged: bool
 
@@ -86,8 +88,7 @@ def learn_shared_models(sample: Block, groups: int, terms: int) -> SharedModels:
         float(log_ratio),
         group.coefficients,
         whitening.metric_of(np.pad(ridge, (1, 0))),
-        whitening.slopes_metric,
-        len(ridge),
+        whitening,
         noise,
         outcome.converged and group.converged,
     )
@@ -204,10 +205,17 @@ def _slope_ridge(
     noise = scatter_within_cells(influence[location] * residual**2 / count)
     within = scatter_within_cells((influence * information)[location] * curvature)
 
-    # The weak ridge counts as a few more locations, so that a handful cannot overrule it.
-    broad = BROAD_LOCATIONS * np.eye(basis.shape[1])
-    locations = influence @ information**2 + BROAD_LOCATIONS
-    excess = ((scores.T * influence) @ scores - noise + broad / LOCATION_RIDGE) / locations
-    inverse_within = np.linalg.inv((within + broad) / locations)
+    # The mean eigenvalue is well known. Noise alone spreads the others round it as far as Wigner's
+    # edge, so only what lies beyond that counts.
+    size, locations = basis.shape[1], influence @ information**2
+    inverse_within = np.linalg.inv(with_ridge(within, LEAST_WITHIN * locations) / locations)
+    excess = ((scores.T * influence) @ scores - noise) / locations
     variances, axes = np.linalg.eigh(inverse_within @ excess @ inverse_within)
-    return (axes / variances.clip(1 / TIGHTEST_RIDGE, 1 / LOCATION_RIDGE)) @ axes.T
+    typical = max(np.trace(excess) / np.square(within / locations).sum().clip(LEAST_WITHIN), 0)
+    edge = 2 * np.sqrt(size * (influence @ (influence * information**2))) / locations
+    variances = typical + (variances - typical - edge).clip(0)
+    # The shared slopes' own error adds to that.
+    variances = (
+        np.maximum(variances, LEAST_SPREAD**2 / max(size, USUAL_SLOPES)) + 1 / information.sum()
+    )
+    return (axes / variances.clip(max=1 / LOCATION_RIDGE)) @ axes.T

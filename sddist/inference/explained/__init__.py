@@ -24,7 +24,10 @@ from sddist.inference.significance import margin
 from sddist.inference.survey import Sampling
 from sddist.notices import Notice
 from sddist.notices import adjustment as notices
+from sddist.numerics.arrays import pick
 from sddist.numerics.rows import Floats
+
+MOST_NUMBERS = 2.5e6  # records times features, since about ten such arrays are held at once
 
 
 class Explained(NamedTuple):
@@ -50,6 +53,7 @@ def explain_gap(
     features = list(adjustment.encoding.features)
     if not features or not np.isfinite([total, *coefficients[1:]]).all():
         return Explained([], [])
+    sample = pick(sample, slice(int(MOST_NUMBERS / len(features))))  # whose first rows are one too
     records, place = comparable_records(sample, group, adjustment.periods)
     if not len(place):
         return Explained([], [notices.nothing_to_explain_from(inventory.groups[group])])

@@ -16,7 +16,7 @@ from sddist.numerics.rows import Floats, Integers
 
 # With these, the luck of the pairing adds little to the noise of the rows, or under 0.1 point.
 PAIRS_A_ROW, FEWEST_PAIRS, MOST_PAIRS = 4, 2000, 60_000
-MOST_STEPS = 4e6  # pairs times features
+MOST_STEPS = 1e6  # pairs times features
 
 
 class Pairs(NamedTuple):

@@ -97,6 +97,8 @@ class UnknownGroup(NamedTuple):
     events: NDArray[np.float64]
     weight: NDArray[np.float64]  # as given
     outcome: NDArray[np.float64]  # the weight times the event, or times the amount
+    # Some thousands of the distinct rows, with their counts. Their groups mean nothing.
+    sample: Records
 
 
 @dataclass(frozen=True)

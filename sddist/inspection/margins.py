@@ -134,7 +134,8 @@ class Margins:
         column = np.full(len(sizes), len(commonest))
         column[commonest] = range(len(commonest))
         unknown: Floats = np.zeros((2, size))
-        if sums := census.tally.unknown:
+        if census.tally.unknown:
+            sums = census.tally.unknown.sums
             unknown = by_place(replace(sums, key=sums.key // SIZES))
         return cls(
             labels=tuple(names[code] for code in commonest),

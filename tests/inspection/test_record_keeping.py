@@ -7,6 +7,7 @@ from scipy import stats
 from scipy.special import expit
 
 from sddist.inspection.margins import TAIL, Measure
+from sddist.tables.records import tally
 from tests.generators import records
 from tests.generators.habits import counts, noise
 from tests.inspection.looks import inspection_of, pasted, set_aside
@@ -208,8 +209,25 @@ def test_rows_of_unknown_group_are_summed():
     race = RACE.mask(noise(TABLE, 3) < 0.02).mask(noise(TABLE, 4) < 0.02, "Declined")
     table = TABLE.assign(race=race, w=1 + noise(TABLE, 5), event=PAY.mask(noise(TABLE, 6) < 0.1))
     inventory = inspect(table, versus="Black", weight="w", **BY_YEAR, **OF_PAY).inventory
-    sums = pd.DataFrame(inventory.unknown_group._asdict()).groupby(["location", "period"]).sum()
+    sums = inventory.unknown_group._asdict()
+    sample = sums.pop("sample")
+    sums = pd.DataFrame(sums).groupby(["location", "period"]).sum()
     unknown = table[~race.isin(["White", "Black"])].dropna(subset="event")
     expected = unknown.eval("paid = w * event").groupby(["site", "year"])
     np.testing.assert_allclose(sums["rows"], expected.size())
     np.testing.assert_allclose(sums[["weight", "outcome"]], expected[["w", "paid"]].sum())
+    assert sample.count @ sample.numeric[:, 0] == unknown["age"].sum()
+    assert np.bincount(sample.period).tolist() == unknown.groupby("year").size().tolist()
+
+
+def test_the_sample_of_unknown_rows_is_the_same_in_any_layout(monkeypatch, tmp_path):
+    monkeypatch.setattr(tally, "UNKNOWN_RECORDS", 200)
+    table = TABLE.assign(race=RACE.mask(noise(TABLE, 3) < 0.2), score=TABLE["score"] > 0)
+    counted = table.value_counts(dropna=False).reset_index(name="n")
+    shuffled = table.sample(frac=1, random_state=0)
+    for part in range(3):
+        shuffled[part::3].to_parquet(tmp_path / f"{part}.parquet")
+    layouts = inspect(table), inspect(tmp_path), inspect(counted, count="n")
+    first, *others = (vars(each.inventory.unknown_group.sample) for each in layouts)
+    assert len(first["count"]) == 200 and first["count"].max() > 1
+    np.testing.assert_equal(others, [first] * 2)

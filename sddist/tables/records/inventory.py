@@ -34,8 +34,8 @@ from sddist.tables.records.tally import (
     Contents,
     Counts,
     Distribution,
-    PeriodSums,
     Tally,
+    UnknownRows,
 )
 from sddist.tables.records.units import comparison_units
 from sddist.tables.records.unusable import refuse_unusable
@@ -184,15 +184,23 @@ def _described(contents: Contents, rows: Counts, book: Codebook) -> dict[str, An
 
 
 def _unknown_group(
-    sums: PeriodSums | None, periods: tuple[float, ...], rows: Counts
+    unknown: UnknownRows | None, periods: tuple[float, ...], rows: Counts
 ) -> UnknownGroup | None:
-    """Keep the sums of the locations and periods in which there is something to compare."""
-    if sums is None:
+    """Keep the locations and periods in which there is something to compare."""
+    if unknown is None:
         return None
-    values, location = periods or (0.0,), sums.key // SIZES
-    is_kept = np.isin(sums.period, values) & rows[location].any(1)
-    unknown = UnknownGroup(location, np.searchsorted(values, sums.period), *sums.sums)
-    return pick(unknown, is_kept) if is_kept.any() else None
+    values, sums, sample = periods or (0.0,), unknown.sums, unknown.sample
+
+    def is_kept(location: NDArray[Any], period: NDArray[Any] | None) -> NDArray[np.bool_]:
+        return rows[location].any(1) & np.isin(0 if period is None else period, values)
+
+    kept = is_kept(sums.key // SIZES, sums.period)
+    if not kept.any():
+        return None
+    location, period = sums.key[kept] // SIZES, np.searchsorted(values, sums.period[kept])
+    sample = Numbering(None, periods).apply(pick(sample, is_kept(sample.location, sample.period)))
+    count, events, weight, outcome = sums.sums[:, kept]
+    return UnknownGroup(location, period, count, events, weight, outcome, sample)
 
 
 def _fate(tally: Tally) -> Counts:

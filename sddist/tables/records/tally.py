@@ -9,14 +9,15 @@ from typing import Any, Self, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
+from sddist.design.hashing import hash_columns
 from sddist.design.records import LOST, Records
 from sddist.design.sample import counts_and_weights
-from sddist.numerics.arrays import pick
+from sddist.numerics.arrays import concatenate, pick
 from sddist.tables.parsing.labels import MISSING
 from sddist.tables.profile.codebook import Codebook
 from sddist.tables.profile.outcome import NEGATIVE, OTHER
 from sddist.tables.records.decoding import Arrays, Decoded, as_periods
-from sddist.tables.records.excerpt import Excerpt
+from sddist.tables.records.excerpt import Excerpt, as_bits
 from sddist.tables.records.extremes import Histogram, LargestAmounts
 from sddist.tables.records.peers import PeerTally
 from sddist.tables.records.units import UnitSets, union
@@ -47,6 +48,7 @@ FATES = FIRST_REASON + len(REASONS)
 
 MOST_PERIODS = 200
 SMALL_COUNTS = 128
+UNKNOWN_RECORDS, UNKNOWN_NUMBERS = 20_000, 1_000_000  # in their sample; and times the features
 SIZES = 256  # classes of outcome: zero, and then two to each doubling, with 1 in the middle
 
 Counts = NDArray[np.int64]
@@ -203,6 +205,18 @@ class SmallCounts:
 
 
 @dataclass(frozen=True)
+class UnknownRows:
+    """The rows of unknown group. Their periods are still values, and not yet indexes."""
+
+    sums: PeriodSums  # by location * SIZES + size, as `UnknownGroup` lists them
+    sample: Records
+
+    def __add__(self, other: "UnknownRows") -> "UnknownRows":
+        sample = _smallest_hashes(concatenate([self.sample, other.sample]))
+        return UnknownRows(self.sums + other.sums, sample)
+
+
+@dataclass(frozen=True)
 class Contents:
     """What the usable rows hold. It is counted again if some of them are set aside."""
 
@@ -259,7 +273,7 @@ class Tally(Contents):
     stored_rows: int = 0  # of the files, which may be counts
     filtered: Counts = field(default_factory=lambda: np.zeros(0, np.int64))  # by each filter
     stratum_rows: Counts | None = None
-    unknown: PeriodSums | None = None  # see `unknown_sums`
+    unknown: UnknownRows | None = None
     largest_amounts: LargestAmounts | None = None
 
     @classmethod
@@ -346,11 +360,8 @@ class Tally(Contents):
         )
 
 
-def unknown_sums(records: Records) -> PeriodSums:
-    """Sum records of unknown group by location * SIZES + size, as `UnknownGroup` lists the sums.
-
-    Their periods are still values, and not yet indexes.
-    """
+def unknown_sums(records: Records) -> UnknownRows:
+    """Take the records that one piece's rows of unknown group would make."""
     records = pick(records, records.outcome != LOST)
     count, weight = counts_and_weights(records)
     outcome = records.outcome if records.amount is None else records.amount
@@ -359,7 +370,19 @@ def unknown_sums(records: Records) -> PeriodSums:
     half_doublings = np.floor(2 * np.log2(np.where(outcome > 0, outcome, 1.0)))
     size = np.where(outcome > 0, (half_doublings + SIZES // 2).clip(1, SIZES - 1), 0)
     key = records.location.astype(np.int64) * SIZES + size.astype(np.int64)
-    return PeriodSums.of(period, key, columns)
+    plain = replace(records, count=count, unit=None, stratum=None, time=None)
+    return UnknownRows(PeriodSums.of(period, key, columns), _smallest_hashes(plain))
+
+
+def _smallest_hashes(records: Records) -> Records:
+    """Merge identical rows, and keep those with the smallest hashes, which any order agrees on."""
+    roles = records.location, records.outcome, records.amount, records.sample_weight, records.period
+    columns = [role for role in roles if role is not None] + [*records.numeric.T, *records.levels.T]
+    hashes = hash_columns(map(as_bits, columns), len(records.outcome), 0)
+    _, first, which = np.unique(hashes, return_index=True, return_inverse=True)
+    size = min(UNKNOWN_RECORDS, UNKNOWN_NUMBERS // len(columns))
+    count = np.bincount(which, records.count).astype(float)
+    return replace(pick(records, first[:size]), count=count[:size])
 
 
 def _log_moments(usable: Decoded, role: str, period: Floats | None) -> PeriodSums:

@@ -21,10 +21,10 @@ log = logging.getLogger("sddist")
 
 
 @contextmanager
-def connect(spec: Placement, row_bytes: int, fit_bytes: int = 0) -> Iterator["Client | None"]:
+def connect(spec: Placement, row_bytes: int, driver_bytes: int = 0) -> Iterator["Client | None"]:
     """Yield a client whose workers are ready, or None for Dask's threads.
 
-    The sizes are those of the table's compact rows, and of what the driver will hold of the fits.
+    The sizes are those of the table's compact rows, and of what the driver will hold in any case.
     What is started here is stopped here.
     """
     if spec.cluster == "auto" and spec.scheduler is None and (client := _active_client()):
@@ -32,19 +32,19 @@ def connect(spec: Placement, row_bytes: int, fit_bytes: int = 0) -> Iterator["Cl
 
         with borrowed(client, spec):
             yield client
-    elif (kind := choose(spec, row_bytes, fit_bytes)) == "threads":
+    elif (kind := choose(spec, row_bytes, driver_bytes)) == "threads":
         yield None
     else:
         from sddist.clusters.session import session
 
         start = import_module(f"{__name__}.{kind}").start
         if kind == "local":  # whose workers share the machine with the driver
-            start = partial(start, driver_bytes=fit_bytes)
+            start = partial(start, driver_bytes=driver_bytes)
         with session(start, spec) as client:
             yield client
 
 
-def choose(spec: Placement, row_bytes: int, fit_bytes: int = 0) -> str:
+def choose(spec: Placement, row_bytes: int, driver_bytes: int = 0) -> str:
     """Return "threads", or the name of the module that starts the cluster."""
     import dask.config
 
@@ -52,15 +52,15 @@ def choose(spec: Placement, row_bytes: int, fit_bytes: int = 0) -> str:
         return spec.cluster
     if spec.scheduler is not None or dask.config.get("scheduler-address", None):
         return "existing"
-    if spare_bytes(spec, row_bytes, fit_bytes) >= 0:
+    if spare_bytes(spec, row_bytes, driver_bytes) >= 0:
         return "threads"
     log.info("The job may not fit in memory: using worker processes, which can spill to disk.")
     return "local"
 
 
-def outgrows_threads(spec: Placement, row_bytes: int, fit_bytes: int) -> bool:
-    """Judge `--cluster auto` again, once the fits' size is known."""
-    return spec.cluster == "auto" and spare_bytes(spec, row_bytes, fit_bytes) < 0
+def outgrows_threads(spec: Placement, row_bytes: int, driver_bytes: int) -> bool:
+    """Judge `--cluster auto` again, once the driver's part is known."""
+    return spec.cluster == "auto" and spare_bytes(spec, row_bytes, driver_bytes) < 0
 
 
 def _active_client() -> "Client | None":

@@ -15,6 +15,7 @@ COPIES_AT_PEAK = 3  # rows as read, as sliced by location, and as gathered
 # What the driver holds at its peak.
 BYTES_PER_TERM_PAIR = 32  # of a comparison: four copies of a terms x terms matrix
 BYTES_PER_TERM = 600  # of a cell: its two rows of `models`, as frames and as files
+BYTES_PER_SAMPLED_VALUE = 128  # sixteen copies, as records, terms and influences
 
 # glibc keeps up to so much freed memory, and gives an array above this size pages of its own.
 KEPT_BYTES, MAPPED_BYTES = 64 * 2**20, 16 * 2**20
@@ -26,18 +27,18 @@ CGROUP_V2 = ("sys/fs/cgroup", ("memory.max", "memory.high"), "anon")
 CGROUP_V1 = ("sys/fs/cgroup/memory", ("memory.limit_in_bytes",), "total_rss")
 
 
-def bytes_of_fits(terms: int, locations: int, groups: int) -> int:
-    """Workers can spill the rows to disk, but every location's fits end up in the driver."""
+def bytes_in_driver(sampled_values: int, terms: int, locations: int, groups: int) -> int:
+    """Workers can spill the rows to disk, but the driver holds the sample and all the fits."""
     per_location = (groups - 1) * terms**2 * BYTES_PER_TERM_PAIR + groups * terms * BYTES_PER_TERM
-    return locations * per_location
+    return sampled_values * BYTES_PER_SAMPLED_VALUE + locations * per_location
 
 
-def spare_bytes(spec: Placement, row_bytes: int, fit_bytes: int = 0) -> int:
+def spare_bytes(spec: Placement, row_bytes: int, driver_bytes: int = 0) -> int:
     """Return the memory that a run on threads would leave. Below zero, it does not fit."""
     budget = available_bytes()
     if spec.worker_bytes is not None:
         budget = min(budget, spec.worker_bytes * (spec.workers or 1))
-    return budget - (COPIES_AT_PEAK * row_bytes + fit_bytes + PROCESS_BYTES)
+    return budget - (COPIES_AT_PEAK * row_bytes + driver_bytes + PROCESS_BYTES)
 
 
 def reuse_freed_memory() -> None:

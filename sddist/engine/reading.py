@@ -206,6 +206,3 @@ def _count(sets: UnitSets, strata: int) -> Counts:
 
 def _add(*counts: Counts) -> Counts:
     return np.asarray(np.sum(counts, 0))
-
-
-survey_table = profile_table

@@ -9,10 +9,10 @@ from typing import NamedTuple
 import pandas as pd
 
 from sddist.clusters import connect, outgrows_threads
-from sddist.clusters.memory import bytes_of_fits, spare_bytes
+from sddist.clusters.memory import bytes_in_driver, spare_bytes
 from sddist.design.encoding import Encoding
 from sddist.design.records import Inventory, Records
-from sddist.design.sample import Sampler
+from sddist.design.sample import Sampler, sample_size
 from sddist.engine.graph import Lazy
 from sddist.engine.reading import profile_table, read_records
 from sddist.engine.runner import Runner
@@ -61,10 +61,10 @@ def examine_table(
     profiled = profile_table(source, spec, runner, progress, spare_bytes(spec, source.memory_bytes))
     shapes = match_shapes(atlas, profiled.book.locations.names, profiled.book.location_names)
 
-    # No record is held yet, and only now is it known how large the fits will be.
-    fit_bytes = _bytes_of_fits(profiled.book)
-    if not runner.client and outgrows_threads(spec, source.memory_bytes, fit_bytes):
-        runner = _start(source, spec, resources, fit_bytes)
+    # No record is held yet, and only now is it known how large the sample and the fits are.
+    driver_bytes = _bytes_in_driver(profiled.book)
+    if not runner.client and outgrows_threads(spec, source.memory_bytes, driver_bytes):
+        runner = _start(source, spec, resources, driver_bytes)
 
     census, pieces = read_records(source, profiled, spec, runner, progress)
     odd, of_odd = odd_places(census, spec)
@@ -81,11 +81,13 @@ def examine_table(
     return Inspection(inventory, ledger, sample, shapes, cells, warnings, doubts), pieces, runner
 
 
-def _start(source: Source, spec: Spec, resources: ExitStack, fit_bytes: int = 0) -> Runner:
-    client = resources.enter_context(connect(spec, source.memory_bytes, fit_bytes))
+def _start(source: Source, spec: Spec, resources: ExitStack, driver_bytes: int = 0) -> Runner:
+    client = resources.enter_context(connect(spec, source.memory_bytes, driver_bytes))
     return resources.enter_context(closing(Runner(client, spec.workers)))
 
 
-def _bytes_of_fits(book: Codebook) -> int:
+def _bytes_in_driver(book: Codebook) -> int:
+    rows, features = sum(book.locations.counts), len(book.terms)
+    sampled_values = min(rows, sample_size(rows, features)) * features
     terms = 1 + sum(book.terms.values())
-    return bytes_of_fits(terms, len(book.locations.names), len(book.compared))
+    return bytes_in_driver(sampled_values, terms, len(book.locations.names), len(book.compared))

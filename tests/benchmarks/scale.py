@@ -7,6 +7,7 @@ import pandas as pd
 from scipy.stats import spearmanr
 
 from sddist.clusters import memory
+from sddist.design.sample import sample_size
 from sddist.tables import limits
 from tests.benchmarks import tables
 from tests.benchmarks.timing import SCRATCH, local_workers, run_rank, take_turns
@@ -63,13 +64,25 @@ def most_locations(locations=limits.LOCATIONS):
     yield f"=> the driver's peak is {run.driver_bytes / 1e9:.2f} GB"
 
 
-def memory_estimate(locations=2000):
-    """The peak with 200 terms in 2,000 locations, beside what --cluster auto expects of it."""
-    table = tables.planted([300] * locations, numeric=9, levels=[20] * 10)
-    run = run_rank(table, "--cluster=threads", "--penalty=1", "--folds=2")
-    fits = memory.bytes_of_fits(200, locations, 2)
-    yield f"{run.ranking['rank'].count():,} ranked: {run}"
-    yield f"=> expected, before any rows: {(memory.PROCESS_BYTES + fits) / 1e9:.2f} GB"
+def memory_estimate():
+    """The peak on threads, beside what --cluster auto expects. Then the widest under a cap."""
+    for locations, size, numeric, levels in [
+        (2000, 1000, 5, [4, 2]),
+        (200, 300, 9, [20] * 10),
+        (200, 1000, 0, [3] * 50),
+        (200, 1000, 100, []),
+    ]:
+        table = tables.planted([size] * locations, numeric=numeric, levels=levels)
+        run = run_rank(table, "--cluster=threads")
+        rows, features = locations * size, numeric + len(levels)
+        values = min(rows, sample_size(rows, features)) * features
+        terms = 1 + numeric + sum(levels) - len(levels)
+        expected = memory.PROCESS_BYTES + memory.COPIES_AT_PEAK * rows * 8 * (features + 1)
+        expected += memory.bytes_in_driver(values, terms, locations, 2)
+        yield f"=> {rows:,} rows of {terms} terms, expected {expected / 1e9:.2f} GB: {run}"
+    run = run_rank(table, "--workers=1", "--memory-limit=1.2GB")
+    assert "using worker processes" in run.printed
+    yield f"=> under 1.2 GB, on a worker, with {run.driver_bytes / 1e9:.2f} GB in the driver: {run}"
 
 
 def at_the_limits():

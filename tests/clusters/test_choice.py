@@ -2,6 +2,7 @@ import platform
 import sys
 
 import dask.config
+import numpy as np
 import pandas as pd
 import psutil
 import pytest
@@ -107,8 +108,30 @@ def test_senseless_placements_are_refused(options, message):
 
 def test_the_fits_count_as_well_as_the_rows(monkeypatch):
     monkeypatch.setattr(memory, "available_bytes", lambda: 2 * GB)
-    narrow, wide = (memory.bytes_of_fits(terms, locations=2000, groups=2) for terms in (10, 200))
+    narrow, wide = (memory.bytes_in_driver(0, terms, 2000, groups=2) for terms in (10, 200))
     assert [choose(Placement(), 0.1 * GB, fits) for fits in (narrow, wide)] == ["threads", "local"]
+
+
+PEAK_AND_ESTIMATE = """
+import re, sddist
+from sddist import clusters
+
+spare = clusters.spare_bytes
+clusters.spare_bytes = lambda spec, *sizes: print(spare(spec, *sizes)) or 0
+sddist.rank("wide.parquet", location="county", group="race", outcome="died", exclude="",
+            memory_limit="2GB", penalty=1, folds=2, workers=1)
+print(2 * 10**9 - 1024 * int(re.search(r"VmHWM:\\s*(\\d+)", open("/proc/self/status").read())[1]))
+"""
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="reads its peak from /proc")
+def test_the_estimate_holds_on_a_wide_table(tmp_path):
+    table = registry(rows=5000)
+    noise = np.random.default_rng(0).normal(size=(len(table), 100))
+    table.join(pd.DataFrame(noise).add_prefix("x")).to_parquet(tmp_path / "wide.parquet")
+    done = run(sys.executable, "-c", PEAK_AND_ESTIMATE, cwd=tmp_path)
+    *_, expected_spare, spare = map(int, done.stdout.split())
+    assert expected_spare <= spare <= expected_spare + 0.6 * GB, done.stderr
 
 
 FREED_BELOW_A_LIVE_ARRAY = """

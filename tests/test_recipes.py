@@ -210,7 +210,7 @@ def test_suppressed_counts_stop_the_run_unless_they_are_accepted(tmp_path):
     with pytest.raises(AssertionError, match="--accept suppressed_counts"):
         follow(text.replace("--accept suppressed_counts", ""), tmp_path)
     follow(text, tmp_path)
-    assert "suppressed" in (tmp_path / "deaths/report.html").read_text().lower()
+    assert "have been withheld" in (tmp_path / "deaths/report.html").read_text(encoding="utf-8")
     assert "suppressed_counts" in str(sddist.load(tmp_path / "deaths").run["notices"])
 
 

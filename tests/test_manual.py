@@ -115,7 +115,9 @@ def test_the_tutorials_last_sentence_can_be_written_from_the_screen(tutorial):
 def test_the_outputs_page_lists_every_column_and_key():
     for heading, names in (COLUMNS | {"run.json": Run.__annotations__}).items():
         named = quoted(section("docs/outputs.md", heading))
-        assert {name for name in names if not name.endswith(("_low", "_high"))} <= set(named)
+        # One sentence covers the intervals' ends, and one the twins of amounts.
+        own = {name for name in names if not re.search("_low$|_high$|mean_ratio", name)}
+        assert own <= set(named), heading
 
 
 def test_the_readme_lists_every_page():

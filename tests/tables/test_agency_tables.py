@@ -77,6 +77,11 @@ def test_impossible_counts_are_all_refused_at_once_and_the_remedies_work():
         assert inventory.rows.sum() == sound["pop"].sum()
 
 
+def test_thousands_set_off_by_points_are_not_taken_for_too_few_trials():
+    table = long(wide())
+    assert_refused(table.assign(pop=table["pop"] / 1000), "whole number", "--decimal", **LONG)
+
+
 def test_counts_cannot_have_strata():
     assert_refused(
         long(wide()), "--trials cannot be combined with --strata", strata="level", **LONG

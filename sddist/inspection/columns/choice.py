@@ -328,7 +328,7 @@ def _values(name: str, column: ColumnProfile, text: pa.Array) -> str:
     if len(values) <= 2:
         said = " or ".join(quoted([value]) for value in sorted(values))
     elif not is_measured(column):
-        said = f"{len(values)} labels: {quoted(values, 2)}"
+        said = f"{len(values)} labels: {quoted(values, 3 if len(values) == 3 else 2)}"
     elif column.dates:
         said = "a date"
     elif is_whole and (len(values) <= most_codes or "leading zero" in column.examples):

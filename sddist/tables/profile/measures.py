@@ -111,7 +111,9 @@ class Excess:
         found = cls()
         for marks in product(MARKS, MARKS):
             some, of = read[events, marks[0]], read[trials, marks[1]]
-            is_excess = (some > of) & (of >= 0)  # a negative number has its own refusal
+            is_excess = some > of
+            # Negative numbers and fractions have refusals of their own.
+            is_excess[is_excess] = (of[is_excess] >= 0) & (of[is_excess] % 1 == 0)
             if is_excess.any():
                 worst = max(zip(some[is_excess].tolist(), of[is_excess].tolist(), strict=True))
                 found.rows[marks] = int(is_excess.sum())

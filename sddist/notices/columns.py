@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 
-from sddist.notices import doubts, notice  # noqa: F401
+from sddist.notices import notice
 from sddist.notices.quoting import option, quoted
 from sddist.notices.table import NAMED, features_that
 

@@ -31,8 +31,9 @@ def test_only_the_operators_commands_describe_the_clusters():
     assert "slurm" in help_of("run") and "slurm" not in help_of("rank").lower()
 
 
-def test_the_first_example_needs_three_columns_and_the_groups_follow():
+def test_the_first_example_is_a_whole_study_and_the_groups_follow():
     text = help_of("rank")
-    example = re.search(r"^ +sddist rank .*", text, re.MULTILINE)[0]
-    assert re.findall(r"--\w+", example) == ["--location", "--group", "--outcome", "--out"]
+    example = re.search(r"^ +sddist rank .*\\\n.*", text, re.MULTILINE)[0]
+    flags = ["--location", "--group", "--outcome", "--features", "--out"]
+    assert re.findall(r"--\w+", example) == flags
     assert re.findall(r"^(\w.*):$", text, re.MULTILINE) == ["Options", *PURPOSES]

@@ -2,28 +2,22 @@
 
 from typing import NamedTuple
 
+import numpy as np
 import pandas as pd
 
 from sddist.notices import nightly
-from sddist.output import wording
-from sddist.output.figures import Measure
+from sddist.output.figures import HIDDEN, Measure
 from sddist.output.findings import Finding
+from sddist.output.report import estimates
 from sddist.output.report.charts import Axis, Marks, Plot, label_axis, measure_axis
-from sddist.output.report.tables import COUNT, Column, Table, address, written
+from sddist.output.report.tables import Column, Table, address, bare, floats, written
 from sddist.output.suppression import KEY, Alert, Shown
+from sddist.output.wording import capitalised, listed, paragraph
 
 MOST_LINES = 25
 TOP = 5
 MOST_DATES = 4
-MOVES = {
-    "risen": "clearly risen",
-    "fallen": "clearly fallen",
-    "new": "newly ranked",
-    "gone": "no longer ranked",
-    "unchanged": "no clear change",
-    "not_comparable": "not comparable",
-    "hidden": "hidden for small counts",
-}
+LACKING = {"rank": "unranked", "n_group": "not given", "events_group": "not given"}
 
 
 class Alerted(NamedTuple):
@@ -51,21 +45,22 @@ def night(shown: Shown, finding: Finding, rows: pd.DataFrame, most_scores: int) 
     if shown.changes is None:
         return Night("", None, history, {}, pasts)
     changes = shown.changes[shown.changes["group"] == finding.group]
-    counts = changes["change"].value_counts()
-    tally = "; ".join(
-        f"{words}: {counts[change]:,}" for change, words in MOVES.items() if change in counts
-    )
-    notable = pd.concat(
-        [changes[changes["beyond_uncertainty"]], changes[changes["change"].isin(["new", "gone"])]]
-    )
+    has_entered_or_left = changes["change"].isin(["new", "gone"])
+    notable = pd.concat([changes[changes["beyond_uncertainty"]], changes[has_entered_or_left]])
+    moves = _moves("What moved, before and now", notable, shown, finding)
     held = changes[changes["location"].isin(rows["location"])]
-    return Night(
-        f"{wording.capitalised(tally)}." if tally else "Neither run ranked anything.",
-        _moves("What moved, before and now", notable, shown, finding),
-        history,
-        dict(zip(held["location"].tolist(), _in_sentences(held, shown, finding), strict=True)),
-        pasts,
-    )
+    changed = dict(zip(held["location"].tolist(), _in_sentences(held, shown, finding), strict=True))
+    return Night(_tally(changes, shown, finding), moves, history, changed, pasts)
+
+
+def _tally(changes: pd.DataFrame, shown: Shown, finding: Finding) -> str:
+    if changes.empty:
+        return f"Neither run ranked anything for {finding.subject.group}."
+    if not finding.subject.study.location:
+        return _in_sentences(changes, shown, finding)[0]
+    counts, moves = changes["change"].value_counts(), nightly.moves(shown.options)
+    told = [f"{counts[change]:,} {moves[change]}" for change in moves if change in counts]
+    return f"Of the locations ranked for {finding.subject.group} in either run: {listed(told)}."
 
 
 def _linked(alert: Alert) -> list[tuple[str, str]]:
@@ -92,104 +87,84 @@ def _flagged(alert: Alert, shown: Shown, finding: Finding) -> Table | None:
 def _moves(title: str, changes: pd.DataFrame, shown: Shown, finding: Finding) -> Table | None:
     if changes.empty:
         return None
-    locations, groups = changes["location"].tolist(), changes["group"].tolist()
-    links = [
-        address(group=group, location=location)
-        for group, location in zip(groups, locations, strict=True)
-    ]
-    names = Column(
-        "Location",
-        changes["location_name"].tolist(),
-        groups if len(shown.summary) > 1 else (),
-        links=links,
-        kind="name",
-    )
-    columns = [
-        *([names] if finding.subject.study.location else []),
-        Column("Change", _words(changes)),
-        *_figures(changes, shown, finding),
-    ]
-    return Table(title, columns, unseen=[Column("Group", groups)], most=MOST_LINES)
-
-
-def _words(changes: pd.DataFrame) -> list[str]:
-    return [wording.capitalised(MOVES[change]) for change in changes["change"].tolist()]
+    groups, reasons = changes["group"].tolist(), changes["reason"].tolist()
+    words = list(map(capitalised, changes["move"].tolist()))
+    columns = [Column("Change", words, reasons), *_figures(changes, shown, finding)]
+    if finding.subject.study.location:
+        pairs = zip(groups, changes["location"].tolist(), strict=True)
+        links = [address(group=group, location=location) for group, location in pairs]
+        names, whose = changes["location_name"].tolist(), groups if len(shown.summary) > 1 else ()
+        columns.insert(0, Column("Location", names, whose, links=links, kind="name"))
+    unseen = [Column("Group", groups), Column("Reason", reasons)]
+    return Table(title, columns, unseen=unseen, most=MOST_LINES)
 
 
 def _figures(changes: pd.DataFrame, shown: Shown, finding: Finding) -> list[Column]:
+    """Write each figure before and now, whether or not the location was ranked."""
     study = finding.subject.study
-    figures = {"adjusted_gap": study.measures["adjusted_gap"]}
-    if shown.score != "adjusted_gap":
-        figures["score"] = study.measures[shown.score]
-    columns = [
-        _before_and_now(changes, name, measure, "no figure") for name, measure in figures.items()
-    ]
+    gap = estimates.best(finding, "gap_shrunk")
+    measures = {gap: study.measures[gap]}
+    if shown.score != gap:
+        measures["score"] = study.measures[shown.score]
+    measures["n_group"] = Measure("The group's rows", 0)
+    if not study.is_amount:
+        measures["events_group"] = Measure("Its events", 0)
     if study.location:
-        columns.append(_before_and_now(changes, "rank", COUNT._replace(title="Rank"), "unranked"))
-    return columns
+        measures["rank"] = study.measures["rank"]
+    return [_before_and_now(changes, name, measure) for name, measure in measures.items()]
 
 
-def _before_and_now(changes: pd.DataFrame, name: str, measure: Measure, missing: str) -> Column:
-    before, now = (written(changes[column], measure) for column in (f"{name}_before", name))
-    texts = [f"{was or missing} → {text or missing}" for was, text in zip(before, now, strict=True)]
-    download = {f"{measure.title}: before": before, f"{measure.title}: now": now}
-    return Column(measure.title, texts, kind="number", download=download)
+def _before_and_now(changes: pd.DataFrame, name: str, measure: Measure) -> Column:
+    download, told = {}, []
+    for night, when in (("_before", "before"), ("", "now")):
+        texts = written(changes[name + night], measure)
+        download[f"{measure.title}: {when}"] = bare(texts)
+        lacking = np.where(
+            changes[f"status{night}"] == HIDDEN, HIDDEN, LACKING.get(name, "no figure")
+        )
+        told.append([text or why for text, why in zip(texts, lacking.tolist(), strict=True)])
+    arrows = list(map(" → ".join, zip(*told, strict=True)))
+    return Column(measure.title, arrows, kind="number", download=download)
 
 
 def _in_sentences(changes: pd.DataFrame, shown: Shown, finding: Finding) -> list[str]:
-    figures = [
-        [f"{column.title}: {text}." for text in column.texts]
-        for column in _figures(changes, shown, finding)
-    ]
-    return [
-        " ".join([f"Since the previous run: {words.lower()}.", *told])
-        for words, *told in zip(_words(changes), *figures, strict=True)
-    ]
+    moves = [f"Since the previous run: {move}." for move in changes["move"].tolist()]
+    columns = _figures(changes, shown, finding)
+    figures = [[f"{column.title}: {text}." for text in column.texts] for column in columns]
+    rows = zip(moves, changes["reason"].tolist(), *figures, strict=True)
+    return [paragraph(*sentences) for sentences in rows]
 
 
 def _history(
     shown: Shown, finding: Finding, rows: pd.DataFrame, most_scores: int
 ) -> tuple[Plot | None, dict[str, Plot]]:
     """Chart the top locations' scores, and each location's own, over as many runs as fit."""
-    if shown.history is None:
+    study, history = finding.subject.study, shown.history
+    if history is None:
         return None, {}
-    own = shown.history[
-        (shown.history["group"] == finding.group) & shown.history["location"].isin(rows["location"])
-    ]
-    runs = shown.history.drop_duplicates("run").tail(
-        most_scores // max(own["location"].nunique(), 1)
-    )
+    own = history[(history["group"] == finding.group) & history["location"].isin(rows["location"])]
+    runs = history.drop_duplicates("run").tail(most_scores // max(own["location"].nunique(), 1))
     if len(runs) < 2 or own.empty:
         return None, {}
     wide = own.pivot(index="location", columns="run", values="score").reindex(columns=runs["run"])
-    scores = dict(zip(wide.index.tolist(), wide.astype(float).to_numpy().tolist(), strict=True))
-    measure, x = finding.subject.study.measures[shown.score], _dates(runs["time"].tolist())
+    scores = dict(zip(wide.index.tolist(), floats(wide).tolist(), strict=True))
+    measure, x = study.measures[shown.score], _dates(runs["time"].tolist())
     across = x.place(range(len(runs)))
 
-    def plot(lines: dict[tuple[str, str], list[float]]) -> Plot:
-        y = measure_axis(measure, [score for line in lines.values() for score in line])
-        return Plot(
-            x,
-            y,
-            [
-                Marks(f"dots line {style}", name, across, y.place(line))
-                for (style, name), line in lines.items()
-            ],
-        )
+    def plot(names: dict[str, str]) -> Plot:
+        y = measure_axis(measure, [score for location in names for score in scores[location]])
+        marks = [
+            Marks(f"dots line series-{number}", name, across, y.place(scores[location]))
+            for number, (location, name) in enumerate(names.items())
+        ]
+        return Plot(x, y, marks)
 
-    top = finding.ranked.head(TOP)
-    names = top["name"].tolist() if finding.subject.study.location else [""] * len(top)
-    lines = {
-        (f"series-{number}", name): scores[location]
-        for number, (location, name) in enumerate(zip(top["location"].tolist(), names, strict=True))
-        if location in scores
-    }
-    pasts = (
-        {location: plot({("own", ""): line}) for location, line in scores.items()}
-        if finding.subject.study.location
-        else {}
-    )
-    return plot(lines) if lines else None, pasts
+    pasts = {location: plot({location: ""}) for location in scores}
+    if not study.location:
+        return pasts.popitem()[1], {}
+    top = finding.ranked.head(TOP).set_index("location")["name"].to_dict()
+    names = {str(location): name for location, name in top.items() if location in scores}
+    return plot(names) if names else None, pasts
 
 
 def _dates(times: list[pd.Timestamp]) -> Axis:

@@ -115,7 +115,7 @@ def number_column(
     title: str, values: Any, measure: Measure = COUNT, missing: str = HIDDEN
 ) -> Column:
     texts = written(values, measure, missing)
-    return Column(title, texts, kind="number", download={title: _bare(texts)})
+    return Column(title, texts, kind="number", download={title: bare(texts)})
 
 
 def figure_column(
@@ -133,7 +133,7 @@ def figure_column(
         smalls[row] = measure.between(low[row], high[row])
     heading = f"{title} (%)" if measure.as_change else title
     parts = {heading: texts, f"{heading}: 95% low": lows, f"{heading}: 95% high": highs}
-    download = {heading: _bare(part) for heading, part in parts.items()}
+    download = {heading: bare(part) for heading, part in parts.items()}
     return Column(title, texts, smalls, kind="number", download=download)
 
 
@@ -148,6 +148,6 @@ def intervals(rows: pd.DataFrame, name: str) -> list[tuple[float, ...]]:
     return list(zip(*(floats(rows[column]).tolist() for column in interval(name)), strict=True))
 
 
-def _bare(numbers: Texts) -> list[str]:
+def bare(numbers: Texts) -> list[str]:
     """Drop what a spreadsheet would not read as part of a number."""
     return [text.replace(",", "").removeprefix("+").removesuffix("%") for text in numbers]

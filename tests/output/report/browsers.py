@@ -3,6 +3,7 @@
 Playwright drives Chromium. It cannot drive Debian's Firefox, which speaks WebDriver BiDi itself.
 """
 
+import base64
 import itertools
 import json
 import re
@@ -15,6 +16,20 @@ QUIET = [
     *("--disable-gpu", "--disable-quic", "--no-first-run", "--disable-sync"),
     *("--disable-background-networking", "--disable-component-update"),
 ]
+
+HEIGHT = 640
+# Keys, as WebDriver spells them.
+UP, DOWN, ESCAPE = "\ue013", "\ue015", "\ue00c"
+KEYS = {"\b": "Backspace", "\t": "Tab", UP: "ArrowUp", DOWN: "ArrowDown", ESCAPE: "Escape"}
+CATCH_DOWNLOAD = """void (window.caught = new Promise((done) => {
+  let blob;
+  URL.createObjectURL = (given) => ((blob = given), "blob:caught");
+  HTMLAnchorElement.prototype.click = function () {
+    const reader = new FileReader();
+    reader.onload = () => done([this.download, reader.result]);
+    reader.readAsDataURL(blob);
+  };
+}))"""
 
 
 class Tab:
@@ -34,7 +49,11 @@ class Tab:
 
     def click(self, selector):
         self.on(selector, "it.scrollIntoView({ block: 'center', inline: 'end' })")
-        box = self.on(selector, "it.getBoundingClientRect().toJSON()")
+        self.press(selector)
+
+    def press(self, selector):
+        """Click, or on a phone tap, what is in sight."""
+        box = self.on(selector, "(it.getClientRects()[0]).toJSON()")
         self.click_at(round(box["x"] + box["width"] / 2), round(box["y"] + box["height"] / 2))
 
     def top(self, selector):
@@ -49,7 +68,21 @@ class Tab:
         self.keys(text or "\b")
 
     def choose(self, selector, index):
-        self.on(selector, f"(it.selectedIndex = {index}, it.dispatchEvent(new Event('change')))")
+        """Take an option by the arrow keys, each of which is a change."""
+        steps = index - self.on(selector, "(it.focus({ preventScroll: true }), it.selectedIndex)")
+        for _ in range(abs(steps)):
+            self.keys(DOWN if steps > 0 else UP)
+
+    def download(self, selector):
+        """Click, and return the name and the content of the file that the page offers."""
+        self.js(CATCH_DOWNLOAD)
+        self.click(selector)
+        name, url = self.js("caught")
+        return name, base64.b64decode(url.partition("base64,")[2])
+
+    def wait(self):
+        """Let the page hear of a scroll or a resize."""
+        self.js("new Promise((done) => requestAnimationFrame(() => requestAnimationFrame(done)))")
 
     def travel(self, steps):
         """Go Back or Forward, and wait until the page has heard of it."""
@@ -73,17 +106,21 @@ class Chromium(Tab):
 
     def open(self, url, width):
         self.page.goto("about:blank")
-        self.page.set_viewport_size({"width": width, "height": 800})
+        self.resize(width)
         self.page.goto(url)
+
+    def resize(self, width, height=HEIGHT):
+        self.page.set_viewport_size({"width": width, "height": height})
 
     def js(self, expression):
         return self.page.evaluate(expression)
 
     def click_at(self, x, y):
-        self.page.mouse.click(x, y)
+        is_phone = self.page.viewport_size["width"] < 500
+        (self.page.touchscreen.tap if is_phone else self.page.mouse.click)(x, y)
 
     def keys(self, text):
-        if key := {"\b": "Backspace", "\t": "Tab"}.get(text):
+        if key := KEYS.get(text):
             self.page.keyboard.press(key)
         else:
             self.page.keyboard.type(text)
@@ -99,11 +136,14 @@ class Firefox(Tab):
         # In the old tab, the last page could still write to its history and so cancel the load.
         old, self._context = self._context, self._new_tab()
         self._send("browsingContext.close", context=old)
-        size = {"width": width, "height": 800}
-        self._send("browsingContext.setViewport", context=self._context, viewport=size)
+        self.resize(width)
         # Firefox's own wait can miss the end of a load, so the page is asked.
         self._send("browsingContext.navigate", context=self._context, url=url, wait="none")
         self.until("location.protocol == 'file:' && document.readyState == 'complete'")
+
+    def resize(self, width, height=HEIGHT):
+        size = {"width": width, "height": height}
+        self._send("browsingContext.setViewport", context=self._context, viewport=size)
 
     def _new_tab(self):
         context = self._send("browsingContext.create", type="tab")["context"]
@@ -155,7 +195,7 @@ def chromium(_):
 
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=QUIET)
-        yield Chromium(browser.new_page())
+        yield Chromium(browser.new_page(has_touch=True))
 
 
 @contextmanager

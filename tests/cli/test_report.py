@@ -17,7 +17,7 @@ from tests.released.cases import FOLDER
 def small():
     """Enough small counts to cover one another, so that a redrawn page can hide them."""
     cells = {f"place {number}": (400, 120, 300, 90 + number) for number in range(8)}
-    cells |= {f"few {number}": (400, 120, 40, 7 - number) for number in range(4)}
+    cells |= {f"few {number}": (400, 120, 40, 7 - number % 4) for number in range(16)}
     return sddist.rank(results.table(cells), **results.ROLES, **results.QUICK)
 
 

@@ -18,8 +18,8 @@ FARTHEST_REACH = 4  # an axis follows a ratio's interval no further than this fa
 LADDERS = (
     (1.3, (1.05, 1.1, 1.2, 1.3)),
     (2.5, (1.25, 1.5, 2, 2.5)),
-    (8, (1.5, 2, 3, 5, 8)),
-    (60, (2, 4, 10, 25, 60)),
+    (8, (1.5, 2, 3, 5, 10)),
+    (50, (2, 4, 10, 25, 50)),
     (math.inf, (5, 20, 100, 1000)),
 )
 

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from sddist.columns import interval
-from sddist.output.figures import HIDDEN, counted
+from sddist.output.figures import HIDDEN, Measure, counted
 from sddist.output.findings import Finding
 from sddist.output.findings.explanation import Rung
 from sddist.output.report import estimates
@@ -61,7 +61,8 @@ def groups(found: list[Finding]) -> Table | None:
     if subject.study.location:
         counts = [each.cells["Clear in"] for each in found]
         columns.append(Column("Locations with a clear gap", counts, kind="number minor"))
-    marks = forest(gap, intervals(rows, "gap"), (WAYS[each.gap.way] for each in found))
+    name, measure = _deciding(found[0])
+    marks = forest(measure, intervals(rows, name), (WAYS[each.gap.way] for each in found))
     return Table(f"Every group, compared with {subject.reference}", columns, marks)
 
 
@@ -98,21 +99,29 @@ def robustness(finding: Finding) -> Table | None:
     checks, points = finding.robustness.checks, finding.gap.points
     if checks.empty:
         return None
-    fates = np.where(checks["survives"], "", "The verdict changes").tolist()
-    conditions = {
-        "bound": checks["is_bound"],
-        "more": checks["gap_low"] > 0,
-        "less": checks["gap_high"] < 0,
-    }
+    name, measure = _deciding(finding)
+    _, low, high = (checks[column] - int(measure.ratio) for column in interval(name))
+    conditions = {"bound": checks["is_bound"], "more": low > 0, "less": high < 0}
     styles = np.select(list(conditions.values()), list(conditions), "unclear").tolist()
-    names = Column("Check", checks["title"].tolist(), fates, kind="name")
+
+    fates = np.where(checks["survives"], "", "The verdict changes").tolist()
+    figures = [figure_column(checks, "gap", points), estimates.ratio_column(finding, checks)]
+    drawn, other = reversed(figures) if measure.ratio else figures
     return Table(
         "The adjusted gap under each objection",
-        [names, figure_column(checks, "gap", points)],
-        forest(points, intervals(checks, "gap"), styles),
+        [Column("Check", checks["title"].tolist(), fates, kind="name"), drawn],
+        forest(measure, intervals(checks, name), styles),
         styles=["step", *[""] * (len(checks) - 1)],  # the first row is the finding itself
-        unseen=[estimates.ratio_column(finding, checks), number_column("Rows", checks["rows"])],
+        unseen=[other, number_column("Rows", checks["rows"])],
     )
+
+
+def _deciding(finding: Finding) -> tuple[str, Measure]:
+    """Return the figure on which the overall verdict rests, so that a mark agrees with it."""
+    study = finding.subject.study
+    if not study.is_amount:
+        return "gap", study.measures["gap"]
+    return "odds_ratio", study.measures["odds_ratio"]._replace(title=capitalised(study.words.ratio))
 
 
 def subgroups(finding: Finding) -> Table | None:

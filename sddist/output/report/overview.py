@@ -101,7 +101,11 @@ def _gaps(outcomes: list[Outcome]) -> Table:
     ]
 
     ratio = found[0].subject.study.measures["rate_ratio"]._replace(title="Times that expected")
-    ratios = intervals(overall_rows(found), "rate_ratio")
+    # An amount's verdict rests on its ratio of means.
+    drawn = ["odds_ratio" if each.subject.study.is_amount else "rate_ratio" for each in found]
+    ratios = [
+        intervals(overall_rows([each]), name)[0] for each, name in zip(found, drawn, strict=True)
+    ]
     return Table(
         "Each outcome's gap, for each group",
         columns,

@@ -23,22 +23,23 @@ class Pool:
     def add(self, value: Hashable) -> int:
         return self._numbers.setdefault(value, len(self._numbers))
 
-    def add_each(self, values: Iterable[Hashable]) -> list[int]:
-        """Number a column. It ends at its last value, since the unranked rows lack many."""
-        known = self._numbers
-        return _trimmed([known.setdefault(value, len(known)) for value in values])
+    def add_rows(self, values: Iterable[Hashable]) -> int:
+        """Add a value for each row, as the distinct values and each row's number among them."""
+        distinct: dict[Hashable, int] = {"": 0}
+        numbers = [distinct.setdefault(value, len(distinct)) for value in values]
+        return self.add((tuple(distinct), _trimmed(numbers)))
 
     def plot(self, plot: Plot | None) -> int:
         if plot is None:
             return 0
-        marks = (tuple(self.add_each(part or "" for part in each)) for each in plot.marks)
+        marks = (_trimmed([self.add(part or "") for part in each]) for each in plot.marks)
         return self.add((self._axis(plot.x), self._axis(plot.y), *marks))
 
-    def column(self, column: Column) -> dict[str, Any]:
+    def column(self, column: Column, is_sorted_by: bool = False) -> dict[str, Any]:
         packed = {name: getattr(column, name) for name in ("title", "kind", "key", "typical")}
         for name in ("texts", "smalls", "styles", "links"):
-            packed[name] = self.add_each(getattr(column, name))
-        if column.order is not None:
+            packed[name] = self.add_rows(getattr(column, name))
+        if is_sorted_by and column.order is not None:
             # Places in the order, from 1, so that the page holds no digit that it does not show.
             _, places = np.unique(column.order, return_inverse=True)
             packed["order"] = _trimmed(np.where(np.isnan(column.order), 0, places + 1).tolist())
@@ -50,7 +51,8 @@ class Pool:
         return self._axes[axis]
 
 
-def _trimmed(numbers: list[int]) -> list[int]:
+def _trimmed(numbers: list[int]) -> tuple[int, ...]:
+    """End at the last value. The unranked rows come last, and lack many."""
     while numbers and not numbers[-1]:
         numbers.pop()
-    return numbers
+    return tuple(numbers)

@@ -38,8 +38,8 @@ class Painting(NamedTuple):
         return {
             "outlines": pool.add(self.outlines),
             "locations": pool.add(self.locations),
-            "styles": pool.add_each(self.styles),
-            "tips": pool.add_each(self.tips),
+            "styles": pool.add_rows(self.styles),
+            "tips": pool.add_rows(self.tips),
             "badges": self.badges,
         }
 

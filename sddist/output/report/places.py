@@ -1,5 +1,6 @@
 """The list of locations, and each location's sheet. Their size is bounded for any result."""
 
+import math
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -31,10 +32,11 @@ from sddist.output.report.tables import (
 )
 from sddist.output.wording import capitalised
 
-# These three are shared among all the views of a page.
+# These four are shared among all the views of a page.
 MOST_ROWS = 10_000  # of ranked comparisons, and again of unranked ones
 MOST_PERIOD_POINTS = 50_000
 MOST_HISTORY = 90_000  # runs times comparisons
+MOST_CURVES = 3_000
 MOST_DRIVERS = 5
 SMALLEST_SHARE = 0.03
 PERCENT = Measure("Share of the best estimate from its own rows (%)", 0, scale=100)
@@ -65,13 +67,14 @@ class Places:
     def packed(self, pool: Pool) -> dict[str, Any]:
         texts = {"locations": self.locations, "titles": self.titles, "drivers": self.drivers}
         return {
-            **{name: pool.add_each(each) for name, each in {**texts, **self.sentences}.items()},
+            **{name: pool.add_rows(each) for name, each in {**texts, **self.sentences}.items()},
             **{name: list(map(pool.plot, each)) for name, each in self.plots.items()},
-            "columns": list(map(pool.column, self.columns)),
+            "columns": [pool.column(column, is_sorted_by=True) for column in self.columns],
             "figures": list(map(pool.column, self.figures)),
             "filters": {
                 key: np.flatnonzero(each.passes).tolist() for key, each in self.filters.items()
             },
+            "rows": len(self.locations),
             "csv": pool.add(as_csv(self.download)),
         }
 
@@ -93,7 +96,7 @@ def kept(rows: pd.DataFrame, share: float) -> pd.DataFrame:
 
 
 def places(finding: Finding, rows: pd.DataFrame, score: str, share: float, night: Night) -> Places:
-    """`share` is this view's part of the room that a page has for series."""
+    """`share` is this view's part of the room that a page has for charts."""
     study, locations = finding.subject.study, rows["location"].tolist()
     figures, verdicts = _figures(finding, rows, score), estimates.verdict_column(rows)
     lines = [*estimates.rate_columns(finding, rows), *figures.values()]
@@ -110,7 +113,9 @@ def places(finding: Finding, rows: pd.DataFrame, score: str, share: float, night
     clear = rows.loc[rows["clear"], "location"]
     drivers = _drivers(_of(finding.drivers, clear))
     charts = {
-        "curve": plots.curve_plots(_of(finding.curves, clear), finding.subject),
+        "curve": plots.curve_plots(
+            _of(finding.curves, clear.head(math.ceil(share * MOST_CURVES))), finding.subject
+        ),
         "series": _series(finding, rows, figures, share),
         "past": night.pasts,
     }

@@ -38,18 +38,19 @@ class Page(HTMLParser):
         if not self.cdata_elem:
             self._parts.append(data)
 
-    def at(self, numbers, row):
-        return self.pool[numbers[row]] if row < len(numbers) else ""
+    def rows(self, number, count):
+        values, numbers = self.pool[number]
+        return [values[at] for at in numbers] + [""] * (count - len(numbers))
 
     def sheet(self, location, view=0):
         """Return a location's sentences and plots, and its figures by their titles."""
         places = self.views[view]["places"]
-        row = [self.pool[number] for number in places["locations"]].index(location)
-        parts = places.keys() - {"columns", "figures", "filters", "csv"}
-        sheet = {name: self.at(places[name], row) for name in parts}
-        for column in places["figures"]:
-            sheet[column["title"]] = self.at(column["texts"], row)
-        return sheet
+        row = self.rows(places["locations"], places["rows"]).index(location)
+        texts = {name: places[name] for name in places.keys() & {"described", "course"}}
+        texts |= {column["title"]: column["texts"] for column in places["figures"]}
+        sheet = {name: self.rows(number, places["rows"])[row] for name, number in texts.items()}
+        plots = places.keys() & {"series", "curve", "past"}
+        return sheet | {name: self.pool[places[name][row]] for name in plots}
 
     def marks(self, plot):
         """Return a plot's (x, y) positions, by each kind of mark's name or else its style."""
@@ -65,8 +66,9 @@ class Page(HTMLParser):
 
     def painted(self, view=0):
         painting = self.views[view]["map"]
-        styles = (set(self.pool[number].split()) for number in painting["styles"])
-        return dict(zip(self.pool[painting["locations"]], styles, strict=True))
+        locations = self.pool[painting["locations"]]
+        styles = (set(each.split()) for each in self.rows(painting["styles"], len(locations)))
+        return dict(zip(locations, styles, strict=True))
 
 
 def read_csv(text):

@@ -7,6 +7,7 @@ def test_the_public_names_are_deliberate():
     assert {name for name in dir(results.ranked()) if not name.startswith("_")} == {
         *("ranking", "models", "drivers", "summary", "exclusions", "differences", "run"),
         *("overall", "curves", "shapes", "explained", "periods", "plot", "predict_proba", "save"),
+        *("robustness", "subgroups", "cells"),
     }
 
 

@@ -196,7 +196,7 @@ def test_only_subgroups_that_clearly_differ_are_drawn():
     by_height = result.subgroups.assign(feature="height", differs_p=0.03, differs_q=0.051)
     page = page_of(replace(result, subgroups=pd.concat([by_age, by_height], ignore_index=True)))
     assert page.download("levels")["Feature"].unique().tolist() == ["age"]
-    assert page.download("levels")["Level"].tolist() == by_age["level"].tolist()
+    assert page.download("levels")["Level"].str.lstrip("'").tolist() == by_age["level"].tolist()
     assert 'id="subgroups"' not in page_of(replace(result, subgroups=by_height)).html
 
 
@@ -275,7 +275,7 @@ def test_the_limits_say_what_was_assumed():
 def test_without_a_location_the_page_says_nothing_of_places():
     text = text_of(results.one_place())
     assert "Does loan denial differ by side?" in text
-    assert not re.findall(r"(?i)location|place|rank|event = 1", text.partition("beside it.")[2])
+    assert not re.findall(r"(?i)location|place|rank|event = 1", text)
 
 
 @pytest.mark.parametrize(

@@ -84,17 +84,13 @@ def test_results_of_one_event_are_told_apart_without_their_paths():
 
 
 def test_the_largest_threshold_holds_for_all():
+    hidden = results.ranked(suppress_below=11)
     page = page_of_several(
-        {
-            "hidden": results.ranked(suppress_below=11),
-            "plain": results.ranked(suppress_below=11, seed=1),
-        }
+        {"first": results.with_options(hidden, suppress_below=2), "second": hidden}
     )
+    assert page.text.count("Counts under 11,") == len(page.views) == 3
     for view in range(3):
         assert page.listed(view).loc["few events"].isin(["Hidden"]).any()
-    small = outcomes()["searches"]
-    page = page_of_several(outcomes() | {"searches": results.with_options(small, suppress_below=2)})
-    assert page.text.count("Counts under 2,") == len(page.views)
 
 
 def test_results_of_earlier_releases_stand_beside_each_other():
@@ -112,13 +108,25 @@ def test_results_of_earlier_releases_stand_beside_each_other():
         ({"reference": "C"}, "searches compares groups with 'A' and other with 'C'"),
         ({"location": None}, "have no place in common"),
         ({"location": "ward", "derive": {"ward": "place + 100"}}, "have no place in common"),
-        ({"location": "ward", "derive": {"ward": "place // 2"}}, "--location is place, as in"),
     ],
 )
 def test_results_that_cannot_be_read_side_by_side_are_refused(options, reason):
     other = results.of_people(pages.stops(), outcome="cited", **options)
     with pytest.raises(InputError, match=reason):
         page_of_several({"searches": outcomes()["searches"], "other": other})
+
+
+def test_two_kinds_of_place_in_one_file_are_refused_and_in_two_files_are_remarked(tmp_path):
+    pages.stops().eval("ward = place // 2").to_parquet(tmp_path / "stops.parquet")
+    stored = {
+        location: results.of_people(tmp_path / "stops.parquet", outcome="cited", location=location)
+        for location in ("place", "ward")
+    }
+    with pytest.raises(InputError, match=r"--location is place, as in .* and ward"):
+        page_of_several(stored)
+    assert (
+        "matched by their codes" in page_of_several(stored | {"place": outcomes()["searches"]}).text
+    )
 
 
 def test_a_comparison_and_one_name_for_every_event_are_refused():

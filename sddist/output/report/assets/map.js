@@ -8,7 +8,7 @@ class LocationMap {
     this.svg = byId("map-chart");
     const [ds, places] = [outlines, locations].map(pooled);
     const shapes = ds.map((d, row) =>
-      drawing("path", { d, class: pooled(styles[row]), ...(places[row] && { "data-location": places[row] }) }, drawing("title", {}, pooled(tips[row]))),
+      drawing("path", { d, class: inRow(styles, row), ...(places[row] && { "data-location": places[row] }) }, drawing("title", {}, inRow(tips, row))),
     );
     for (const shape of shapes) byId("shapes").append(shape);
     const outline = (style) => ds.filter((_, row) => shapes[row].classList.contains(style)).join("");

@@ -11,11 +11,12 @@ const searchable = (text) =>
 // What is missing comes last, in either direction.
 function inOrder({ order, texts }, ascending) {
   const way = ascending ? 1 : -1;
-  if (!order) return (first, second) => way * collator.compare(pooled(texts[first]), pooled(texts[second]));
+  if (!order) return (first, second) => way * collator.compare(inRow(texts, first), inRow(texts, second));
   return (first, second) => !order[first] - !order[second] || way * ((order[first] ?? 0) - (order[second] ?? 0));
 }
 
-const rowOf = (places, location) => places.locations.findIndex((each) => pooled(each) === location);
+const rowsOf = (places) => [...Array(places.rows).keys()];
+const rowOf = (places, location) => rowsOf(places).findIndex((row) => inRow(places.locations, row) === location);
 
 // The heading of the list's CSV, and then these of its records. A quoted cell may hold a line's end.
 function csvOf(places, rows) {
@@ -27,7 +28,7 @@ function csvOf(places, rows) {
 class LocationList {
   constructor(places, go) {
     this.places = places;
-    this.rows = [...places.locations.keys()];
+    this.rows = rowsOf(places);
     places.columns.forEach((column) => {
       // A column of numbers starts with the largest.
       const isAscending = () => (column === this.column ? !this.ascending : column.kind !== "number");
@@ -73,7 +74,7 @@ class LocationList {
     if (!words.length) return this.rows;
     const { titles, locations } = this.places;
     this.names ??= this.rows.map((row) =>
-      [titles, locations].map((names) => searchable(pooled(names[row])).replace(/\s/g, "")).join(" "),
+      [titles, locations].map((names) => searchable(inRow(names, row)).replace(/\s/g, "")).join(" "),
     );
     return this.rows.filter((row) => words.every((word) => this.names[row].includes(word)));
   }
@@ -92,7 +93,7 @@ class LocationList {
   line(row) {
     const line = element("tr", {}, ...this.places.columns.map((column) => cellOf(column, row)));
     const name = line.querySelector(".name").firstChild;
-    const href = `#${new URLSearchParams({ location: pooled(this.places.locations[row]) })}`;
+    const href = `#${new URLSearchParams({ location: inRow(this.places.locations, row) })}`;
     name.replaceWith(element("a", { href }, name.data));
     return line;
   }
@@ -101,7 +102,7 @@ class LocationList {
 // `outcomes` are the places of the several results' overview, if this is one result among several.
 function showSheet(places, location, outcomes) {
   const row = location ? rowOf(places, location) : 0;
-  const part = (name) => pooled(places[name]?.[row]);
+  const part = (name) => inRow(places[name], row);
   say("detail-name", part("titles") || location);
   byId("absent").hidden = row >= 0;
   for (const { id, dataset } of all("#detail [data-says]")) say(id, part(dataset.says));
@@ -116,7 +117,7 @@ function showSheet(places, location, outcomes) {
 }
 
 function showFigures(figure, columns, row) {
-  const lines = columns.filter(({ texts }) => texts[row]).map((column) => {
+  const lines = columns.filter(({ texts }) => inRow(texts, row)).map((column) => {
     const cell = cellOf(column, row);
     cell.classList.add("number");
     return element("tr", { className: column.kind && `of-${column.kind}` }, element("th", { scope: "row" }, column.title), cell, element("td", { className: "number typical" }, column.typical));

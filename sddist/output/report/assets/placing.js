@@ -6,6 +6,11 @@ const all = (selector, within = document) => [...within.querySelectorAll(selecto
 const data = JSON.parse(byId("data").textContent);
 const pooled = (number) => data.pool[number ?? 0];
 
+function inRow(number, row) {
+  const [values, rows] = pooled(number);
+  return values?.[rows[row] ?? 0] ?? "";
+}
+
 function element(tag, properties, ...children) {
   const made = Object.assign(document.createElement(tag), properties);
   made.append(...children);
@@ -27,7 +32,7 @@ function fill(id, gaps) {
 }
 
 function cellOf(column, row) {
-  const [text, small, style, href] = ["texts", "smalls", "styles", "links"].map((part) => pooled(column[part][row]));
+  const [text, small, style, href] = ["texts", "smalls", "styles", "links"].map((part) => inRow(column[part], row));
   const cell = element("td", { className: `${column.kind} ${style}` }, href ? element("a", { href }, text) : text);
   if (small) cell.append(element("small", {}, small));
   return cell;

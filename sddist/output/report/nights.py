@@ -8,9 +8,10 @@ import pandas as pd
 from sddist.notices import nightly
 from sddist.output.figures import HIDDEN, Measure
 from sddist.output.findings import Finding
+from sddist.output.findings.verdict import BARELY_OWN, MOSTLY_OWN
 from sddist.output.report import estimates
 from sddist.output.report.charts import Axis, Marks, Plot, label_axis, measure_axis
-from sddist.output.report.tables import Column, Table, address, bare, floats, written
+from sddist.output.report.tables import BORROWED, Column, Table, address, bare, floats, written
 from sddist.output.suppression import KEY, Alert, Shown
 from sddist.output.wording import capitalised, listed, paragraph
 
@@ -111,18 +112,26 @@ def _figures(changes: pd.DataFrame, shown: Shown, finding: Finding) -> list[Colu
         measures["events_group"] = Measure("Its events", 0)
     if study.location:
         measures["rank"] = study.measures["rank"]
-    return [_before_and_now(changes, name, measure) for name, measure in measures.items()]
+    shrunken = {"gap_shrunk", "score"} if shown.score in estimates.SHRUNKEN else {"gap_shrunk"}
+    return [_before_and_now(changes, name, measures[name], name in shrunken) for name in measures]
 
 
-def _before_and_now(changes: pd.DataFrame, name: str, measure: Measure) -> Column:
+def _before_and_now(
+    changes: pd.DataFrame, name: str, measure: Measure, is_shrunken: bool
+) -> Column:
     download, told = {}, []
     for night, when in (("_before", "before"), ("", "now")):
-        texts = written(changes[name + night], measure)
+        own_share = floats(changes[f"own_share{night}"]) if is_shrunken else np.ones(len(changes))
+        is_wholly_borrowed = (own_share < BARELY_OWN) & changes[f"rank{night}"].isna()
+        texts = written(changes[name + night].mask(is_wholly_borrowed), measure)
+        marks = np.where(own_share < MOSTLY_OWN, BORROWED, "").tolist()
+        is_hidden = changes[f"status{night}"] == HIDDEN
+        lacking = np.where(is_hidden, HIDDEN, LACKING.get(name, "no figure")).tolist()
+        parts = zip(texts, marks, lacking, strict=True)
+        told.append([text + mark if text else why for text, mark, why in parts])
         download[f"{measure.title}: {when}"] = bare(texts)
-        lacking = np.where(
-            changes[f"status{night}"] == HIDDEN, HIDDEN, LACKING.get(name, "no figure")
-        )
-        told.append([text or why for text, why in zip(texts, lacking.tolist(), strict=True)])
+        if is_shrunken:
+            download[f"Mostly borrowed: {when}"] = [mark and "yes" for mark in marks]
     arrows = list(map(" → ".join, zip(*told, strict=True)))
     return Column(measure.title, arrows, kind="number", download=download)
 
@@ -162,8 +171,10 @@ def _history(
     pasts = {location: plot({location: ""}) for location in scores}
     if not study.location:
         return pasts.popitem()[1], {}
-    top = finding.ranked.head(TOP).set_index("location")["name"].to_dict()
-    names = {str(location): name for location, name in top.items() if location in scores}
+    top = finding.ranked.head(TOP)
+    marks = np.where(top["borrowed"] & (shown.score in estimates.SHRUNKEN), BORROWED, "")
+    marked = zip(top["location"].tolist(), (top["name"] + marks).tolist(), strict=True)
+    names = {location: name for location, name in marked if location in scores}
     return plot(names) if names else None, pasts
 
 

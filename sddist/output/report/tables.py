@@ -76,6 +76,10 @@ class Table:
     def drawn(self) -> int:
         return min(self.rows, self.most or self.rows)
 
+    @property
+    def has_borrowed(self) -> bool:
+        return any(BORROWED in text for column in self.columns for text in column.texts)
+
     def csv(self) -> str:
         return as_csv(filter(None, [self.sections, *self.columns, *self.unseen]))
 

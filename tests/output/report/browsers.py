@@ -67,11 +67,13 @@ class Tab:
         self.on("#search", "(it.focus(), it.select())")
         self.keys(text or "\b")
 
-    def choose(self, selector, index):
-        """Take an option by the arrow keys, each of which is a change."""
+    def choose(self, selector, value):
+        """Take an option by the arrow keys. Each is a change, so return how many it took."""
+        index = self.all(f"{selector} option", "value").index(value)
         steps = index - self.on(selector, "(it.focus({ preventScroll: true }), it.selectedIndex)")
         for _ in range(abs(steps)):
             self.keys(DOWN if steps > 0 else UP)
+        return abs(steps)
 
     def download(self, selector):
         """Click, and return the name and the content of the file that the page offers."""

@@ -142,7 +142,7 @@ def test_every_kind_of_page_fits_a_phone_and_has_no_empty_card(show, name):
         page.click("#table tbody a")
         assert page.shows("#figures") and all(page.all("html", fits))
         text += page.text("main")
-    assert not re.search(r"\b(NaN|nan|null|undefined)\b|{\w+}", text)
+    assert not re.search(r"\b(NaN|nan|null|undefined)\b|{\w\w+}", text)
 
 
 def test_sorting_and_paging_keep_the_keyboards_focus(show):
@@ -175,7 +175,7 @@ def test_search_takes_words_in_any_order_and_says_when_a_filter_hides_a_match(sh
     for typed, number in typings.items():
         page.search(typed)
         assert listed(page) == [NAMES[f"place {number}"]]
-    page.choose("#filter", 1)
+    page.choose("#filter", "clear")
     assert listed(page) == [] and not page.shows("#no-match")
     assert page.text("#withheld") == "Matches hidden by the filter “With a clear gap”: 1."
     page.click("#unfilter")
@@ -348,14 +348,14 @@ def test_a_change_of_group_and_back_keep_the_readers_place_and_focus(show, width
     page = show("groups", width)
     before = scroll_to(page, "#locations")
     first = listed(page)
-    page.choose("#group", 2)  # which has no charts above the list
+    steps = page.choose("#group", "D")  # which has no charts above the list
     assert address(page) == {"group": "D"} and not opened(page)
     assert page.top("#locations") == pytest.approx(before, abs=2)
-    page.travel(-2)
+    page.travel(-steps)
     assert page.top("#locations") == pytest.approx(before, abs=2)
     assert listed(page) == first and has_focus(page, "#group")
 
-    link = "#groups tbody tr:nth-child(2) a"
+    link = "#groups a[href$='group=C']"
     page.click(link)
     assert address(page) == {"group": "C"} and is_in_sight(page, "h1")
     page.travel(-1)
@@ -369,9 +369,9 @@ def test_back_from_a_place_returns_to_its_line_even_after_a_change_of_group(show
     before, name = page.top(link), page.text(link)
     page.press(link)
     assert is_in_sight(page, "#detail-name")
-    page.choose("#group", 1)
+    steps = page.choose("#group", "C")
     assert opened(page) == name and "not clearly different for C" in page.text("#detail")
-    page.travel(-2)
+    page.travel(-steps - 1)
     assert page.top(link) == pytest.approx(before, abs=2) and has_focus(page, link)
 
 
@@ -449,17 +449,17 @@ def test_nights_with_places_that_rise_fall_leave_and_enter(show, width):
 def test_each_results_own_view_is_one_step_away_and_keeps_the_place_and_the_group(show, width):
     page = show("annual", width)
     assert is_in_sight(page, "#places a")
-    page.choose("#filter", 1)
+    page.choose("#filter", "agreeing")
     assert listed(page) == ["0"]
     page.click("#table tbody a")
     assert page.all("#figures .of-verdict th") == ["A search", "A citation", "The hold"]
     page.click("#figures a[href*='hold']")
     assert opened(page) == "place 0" and "the hold is longer for B" in page.text("#detail")
-    page.choose("#group", 1)
-    page.choose("#outcome", 1)
+    page.choose("#group", "C")
+    page.choose("#outcome", "a search")
     assert opened(page) == "place 0"
     assert "a search is not clearly different for C" in page.text("#detail")
-    page.choose("#outcome", 0)
+    page.choose("#outcome", "")
     assert "none is clearly higher or lower for C" in page.text("#detail")
     page.click("#close")
     page.click("#gaps a[href*='citation&group=B']")

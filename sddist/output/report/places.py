@@ -36,7 +36,7 @@ from sddist.output.wording import capitalised
 MOST_ROWS = 10_000  # of ranked comparisons, and again of unranked ones
 MOST_PERIOD_POINTS = 50_000
 MOST_HISTORY = 90_000  # runs times comparisons
-MOST_CURVES = 3_000
+MOST_CURVES = 2_000
 MOST_DRIVERS = 5
 SMALLEST_SHARE = 0.03
 PERCENT = Measure("Share of the best estimate from its own rows (%)", 0, scale=100)
@@ -72,7 +72,8 @@ class Places:
             "columns": [pool.column(column, is_sorted_by=True) for column in self.columns],
             "figures": list(map(pool.column, self.figures)),
             "filters": {
-                key: np.flatnonzero(each.passes).tolist() for key, each in self.filters.items()
+                key: pool.add_rows(np.where(each.passes, "yes", "").tolist())
+                for key, each in self.filters.items()
             },
             "rows": len(self.locations),
             "csv": pool.add(as_csv(self.download)),

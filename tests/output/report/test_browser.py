@@ -18,6 +18,9 @@ pytestmark = pytest.mark.browser
 DESKTOP, PHONE = 1280, 360
 on_both_sizes = pytest.mark.parametrize("width", [DESKTOP, PHONE])
 NAMES = {"place 1": "St. Mary\u2019s", "place 2": "Doña Ana", "place 3": "Tromsø"}
+KEEP_DRAWING = """void (window.XMLSerializer = class extends XMLSerializer {
+  serializeToString(it) { return super.serializeToString((window.drawn = it)); }
+})"""
 
 
 def renamed(result):
@@ -232,10 +235,7 @@ def test_a_chart_is_downloaded_with_its_title_and_its_caveat(
     show, width, name, figure, view, colour
 ):
     page = show(name, width, **view)
-    drawn = "serializeToString = function (it) { window.drawn = it; return write.call(this, it); }"
-    page.js(
-        f"((write) => {{ XMLSerializer.prototype.{drawn} }})(XMLSerializer.prototype.serializeToString)"
-    )
+    page.js(KEEP_DRAWING)
     file, content = page.download(f"{figure} [data-action=image]")
     words = page.js("drawn.querySelector('.picture').textContent")
     for part in (page.text("h1"), page.text(f"{figure} figcaption strong"), wording.CAVEAT):

@@ -56,8 +56,7 @@ class LocationList {
     if (byId("search").value !== search) byId("search").value = search;
 
     const found = this.find(search);
-    const passes = new Set(menu.value ? filters[menu.value] : found);
-    this.listed = found.filter((row) => passes.has(row));
+    this.listed = found.filter((row) => !menu.value || inRow(filters[menu.value], row));
     if (this.column) this.listed.sort(inOrder(this.column, this.ascending));
     const [filter, count, hidden] = [menu.selectedOptions[0].text, this.listed.length, found.length - this.listed.length];
     fill("filtered", menu.value && { filter });

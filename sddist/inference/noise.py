@@ -62,13 +62,6 @@ class Noise(NamedTuple):
             return np.ones_like(mean)
         return np.take(self.dispersion, side) * mean ** (self.exponent - 1)
 
-    def least_share(self, events: Floats) -> Floats:
-        """Return the least share of the model's variance that so many events' residuals may claim.
-
-        A fit runs through a heavy row, and a side without events has no residuals at all.
-        """
-        return 1 / (1 + events / self.trusted_events)
-
 
 def _exponent(relative_squares: Floats, log_mean: Floats, rows: Floats) -> float:
     """Regress the log of the bands' mean relative squares on the log of their means."""

@@ -6,8 +6,8 @@ from scipy import special
 from sddist.inference.constants import SCALES
 from sddist.numerics.rows import Floats, Integers
 
-# Steps of EM, within these, and fewer as the likelihoods grow. They are fixed, so that the result is
-# continuous in the data. Too few leave weight in the tails, and the extremes too little shrunk.
+# Steps of EM, within these, and fewer as the likelihoods grow. They are fixed, so that the result
+# is continuous in the data. Too few leave weight in the tails, and the extremes too little shrunk.
 STEPS, STEP_NUMBERS = (40, 300), 3e6
 # The broad prior's log-normals, each a median and the standard deviation of its log: of a gap's
 # size, and of how many times larger its slopes are than its intercept, when it is spread.
@@ -45,7 +45,7 @@ def scaled_marginals(log_marginal: Floats) -> Floats:
 
 
 def improve_weights(marginal: Floats, start: Floats, broad: Floats) -> Floats:
-    """Take steps of EM (Dempster, Laird and Rubin 1977), with the broad prior as a few more locations.
+    """Take steps of EM (Dempster, Laird and Rubin 1977), with the broad prior as more locations.
 
         weight <- (sum over locations of weight L / sum(weight L) + broad) / (n + sum of broad)
 

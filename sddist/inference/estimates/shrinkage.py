@@ -33,7 +33,9 @@ POINTS, WEIGHTS = np.polynomial.hermite_e.hermegauss(5)
 # The centres have settled when they move by less than this share of their standard errors.
 SETTLED, MOST_ROUNDS = 0.05, 60
 LEAST_VARIANCE = 1e-12  # of a component's posterior, which rounding could leave negative
-BROAD_LOCATIONS = 1.0  # the broad prior counts as so many, so that no scale's weight is ever zero
+# The broad prior counts as so many locations, so that no scale's weight is ever zero. It counts for
+# more where the centre is wanted, since its narrow and wide scales let outliers go without a pull.
+BROAD_LOCATIONS, BROAD_FOR_TYPICAL = 1.0, 12.0
 FULL_STEPS = 15  # later rounds go half way
 FIRST_SCALE = 0.3  # of the departures, for the regression that the rounds start from
 
@@ -116,8 +118,8 @@ def across_locations(
     """
     count = len(parameter.dof)
     likelihoods = parameter.likelihood.discounted(variance_of_t(parameter.dof))
-    like = shrink(likelihoods, descriptors)
-    plain = shrink(likelihoods, Descriptors.none(count))
+    like = shrink(likelihoods, descriptors, BROAD_LOCATIONS)
+    plain = shrink(likelihoods, Descriptors.none(count), BROAD_FOR_TYPICAL)
     typical = plain.posterior.centres
     typical = typical._replace(variance=cross_location_effect * typical.variance)
 
@@ -141,11 +143,11 @@ def _read_off(
     return posterior.interval(), p_value_against(parameter.likelihood, *typical, parameter.dof)
 
 
-def shrink(likelihoods: Likelihoods, descriptors: Descriptors) -> Shrinkage:
+def shrink(likelihoods: Likelihoods, descriptors: Descriptors, broad_locations: float) -> Shrinkage:
     """Alternate between the mixture's weights, given the centres, and the centres, given them."""
     count = len(likelihoods.centre)
     weights = mixture.broad_weights().sum(0)
-    broad = BROAD_LOCATIONS * weights
+    broad = broad_locations * weights
     cuts = chunks(count, len(SCALES) * len(POINTS))
     parts = [pick(likelihoods, cut) for cut in cuts]
     modes = likelihoods.centre[:, None]

@@ -21,7 +21,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from sddist.inference.cells import GROUP, REFERENCE
-from sddist.inference.estimator.ratio import LEAST_UNIT_DOF, Clustering
+from sddist.inference.estimator.ratio import Clustering
 from sddist.inference.estimator.shared import LEAST_FLATTENING, possible_mean
 from sddist.inference.estimator.strata import Step, Subsets, quotient
 from sddist.inference.likelihoods import LARGEST_LOG_RATIO
@@ -111,15 +111,14 @@ class Standardisation:
 
     def figures(self, events: Floats, clustering: Clustering, wobble: Extra) -> Gaps:
         """events: (subsets, 2), each side's effective number."""
-        noise, sums, link = self.step.noise, self.step.sums, self.step.noise.link
+        sums, link = self.step.sums, self.step.noise.link
         # A rate's variance is its curvature times a scale, which is 1 / rows for plain rows.
         curvature = self.of_both(sums.odds.curvature)[:, GROUP]
         of_model = self.subsets.total(self.row_multiples**2 * sums.odds.noise)
         of_model = quotient(of_model, (curvature * self.weight)[:, None])
         events = events / clustering.rates.clip(1)
         of_model *= clustering.in_doubt(events.min(1))
-        has_units = (clustering.dof >= LEAST_UNIT_DOF)[:, None]
-        least = np.where(has_units, noise.least_share(events), 1.0)
+        least = np.column_stack([clustering.least_share(self.step, side) for side in events.T])
         observed = quotient(self.variances * clustering.rates, link.curvature(self.rates))
         scale = np.maximum(observed, least * of_model)
 

@@ -26,7 +26,7 @@ from scipy import sparse, special
 from sddist.design.block import add_by
 from sddist.inference.constants import ODDS_RATIO_RIDGE
 from sddist.inference.estimator.gap import Standardisation
-from sddist.inference.estimator.ratio import LEAST_UNIT_DOF, Clustering, MantelHaenszel
+from sddist.inference.estimator.ratio import Clustering, MantelHaenszel
 from sddist.inference.estimator.strata import PERIODS, Subsets, quotient
 from sddist.inference.likelihoods import LARGEST_LOG_RATIO, Local, Parameter
 from sddist.inference.significance import Extra, around, joint_dof
@@ -123,8 +123,7 @@ class Trend:
     def design_effect(self, clustering: Clustering) -> Floats:
         """A trend has its own, since what a unit brings to every period cancels in it."""
         events = self.ratios.events.min(1) / clustering.ratio.clip(1)
-        trusted = self.ratios.step.noise.least_share(events)
-        least = np.where(clustering.dof < LEAST_UNIT_DOF, 1.0, trusted)
+        least = clustering.least_share(self.ratios.step, events)
         return np.maximum(clustering.trend, least * clustering.in_doubt(events).max(1))
 
     def parameter(self, clustering: Clustering, wobble: Extra) -> Parameter:

@@ -54,6 +54,17 @@ class Clustering(NamedTuple):
         share = np.where(self.dof < LEAST_UNIT_DOF, 1.0, np.exp(-events))
         return 1 + share[:, None] * (self.bound - 1).clip(0)
 
+    def least_share(self, step: Step, events: Floats) -> Floats:
+        """Return the least share of the model's variance that so many events' residuals may claim.
+
+        A fit runs through a heavy row, and a side without events has no residuals at all. Events in
+        independent rows of one weight vary just as the model says. events: (subsets,).
+        """
+        counts = step.sums.counts
+        is_plain = step.noise.link == LOGIT and np.allclose(counts.weight, counts.rows)
+        has_no_say = (self.dof < LEAST_UNIT_DOF) | (is_plain & np.isinf(self.dof))
+        return np.where(has_no_say, 1.0, 1 / (1 + events / step.noise.trusted_events))
+
     @property
     def usable_dof(self) -> Floats:
         return np.where(self.dof < LEAST_UNIT_DOF, np.inf, self.dof)
@@ -231,8 +242,7 @@ class MantelHaenszel:
         size = quotient(self.totals.sum(1) ** 2, variances.sum(1) * per_row)
         information = size * table.at(log_ratio).information[:, 0]
         observed = self.sandwich * clustering.ratio * information
-        least = np.where(clustering.dof < LEAST_UNIT_DOF, 1.0, noise.least_share(events))
-        return table, size, np.maximum(observed, least)
+        return table, size, np.maximum(observed, clustering.least_share(self.step, events))
 
     @cached_property
     def _information_shares(self) -> Floats:

@@ -23,8 +23,10 @@ from sddist.inference.estimator import checks
 from sddist.inference.estimator.figures import GroupFigures, Summed, compare_group, without_rows
 from sddist.inference.estimator.strata import Step, Strata, sum_strata
 from sddist.inference.estimator.subgroups import Levels, find_levels, sum_subgroups
+from sddist.inference.estimator.unknown import unknown_groups
 from sddist.inference.survey import Sampling
 from sddist.spec import Spec
+from sddist.spec.unknown import is_unknown
 
 MAIN = ""  # the study that is no check
 
@@ -95,10 +97,28 @@ def compare_groups(
         ):
             of_checks = {check: step for (check, whose), step in steps.items() if whose == group}
             summed = Summed(models, *own, of_levels, of_checks)
-            figures[group - 1] = compare_group(adjusted, summed, levels, inventory, sampling)
+            found = compare_group(adjusted, summed, levels, inventory, sampling)
+            if found.summary and _has_unknown_rows(inventory, group):
+                of_unknown = unknown_groups(
+                    found.steps[-1],
+                    summed.strata,
+                    group,
+                    prepared.sample,
+                    adjustment,
+                    inventory,
+                    adjusted.runner.map,
+                )
+                found = found._replace(robustness=[*found.robustness, *of_unknown])
+            figures[group - 1] = found
     return Compared(
         figures, [fitted.gaps.get(group) for group in range(1, groups)], fitted.failures
     )
+
+
+def _has_unknown_rows(inventory: Inventory, group: int) -> bool:
+    """Tell whether there are some, and they are neither side of this comparison."""
+    sides = inventory.groups[0], inventory.groups[group]
+    return inventory.unknown_group is not None and not any(map(is_unknown, sides))
 
 
 def _changes(levels: Sequence[Levels], spec: Spec) -> dict[str, Change]:

@@ -1,7 +1,7 @@
 """The whole table's adjusted figures under each objection that a finding may meet.
 
 Three objections change the rows or the terms, and are studies of their own, with their own models.
-The others follow from the sums. All take the main study's wobble, and its units' effects.
+Leaving a place out needs only the sums. All take the main study's wobble, and its units' effects.
 """
 
 from collections.abc import Iterator, Sequence
@@ -11,29 +11,19 @@ from typing import NamedTuple
 import numpy as np
 
 from sddist.adjustment.periods import period_bands, with_bands
-from sddist.columns import interval
 from sddist.design.block import Block
-from sddist.design.records import Inventory
-from sddist.inference.cells import GROUP, REFERENCE
 from sddist.inference.estimator.columns import Columns, gap_figures, ratio_figures
 from sddist.inference.estimator.gap import Standardisation
 from sddist.inference.estimator.periods import Wobble
 from sddist.inference.estimator.ratio import Clustering, MantelHaenszel
 from sddist.inference.estimator.strata import (
-    PERIODS,
-    Counts,
     Step,
     Strata,
     Subsets,
-    Tally,
-    unadjusted_step,
 )
 from sddist.inference.estimator.subgroups import Levels
-from sddist.numerics.arrays import concatenate, each_array, pick
-from sddist.numerics.links import LOGIT
-from sddist.numerics.rows import Flags, Floats, Integers
-
-UNKNOWN_CHECKS = "unknown_as_group", "unknown_as_reference", "unknown_against"
+from sddist.numerics.arrays import pick
+from sddist.numerics.rows import Flags
 
 
 class Finding(NamedTuple):
@@ -96,48 +86,3 @@ def without_place(main: Finding, names: Sequence[str]) -> Iterator[Columns]:
     detail = names[main.strata.location[is_out][0]]
     figures = figures_of(main.strata, main.adjusted, main, ~is_out)
     yield {"check": "without_place", "detail": detail, **figures}
-
-
-def unknown_groups(main: Finding, adjusted: Columns, inventory: Inventory) -> Iterator[Columns]:
-    """Shift the adjusted figures as far as the unknown rows shift those within locations.
-
-    Against a positive gap, a row goes to the reference if its outcome is above its stratum's mean,
-    and else to the group.
-    """
-    unknown = inventory.unknown_group
-    if unknown is None:
-        return
-    weight = unknown.weight / inventory.mean_weight
-    total = unknown.outcome / inventory.mean_weight / (inventory.mean_amount or 1.0)
-    added, known = Counts(unknown.rows, unknown.events, weight, total), main.strata.tally.counts
-    strata = Subsets.by(np.r_[main.strata.keys, unknown.location * PERIODS + unknown.period])
-    mean = strata.total(np.r_[known.total.sum(1), total])
-    mean /= strata.total(np.r_[known.weight.sum(1), weight])
-    is_above = total / weight > mean[strata.label[len(known.rows) :]]
-
-    def within_locations(side: Integers) -> tuple[Floats, float]:
-        """Return the gap and the log odds ratio, and the rows. A side of -1 leaves a row out."""
-        placed = each_array(lambda values: values[:, None] * (side[:, None] == [0, 1]), added)
-        counts = each_array(strata.total, concatenate([known, placed]))
-        counts = pick(counts, counts.has_both)
-        whole = Subsets.whole(len(counts.rows))
-        step = unadjusted_step(
-            Tally.of_counts(counts), main.adjusted.noise, np.arange(len(whole.label))
-        )
-        expected, rate = Standardisation(step, whole).rates[0]
-        return np.r_[rate - expected, MantelHaenszel(step, whole).log_ratio], counts.rows.sum()
-
-    everywhere = np.ones(len(weight), np.int64)
-    before, _ = within_locations(-everywhere)
-    against = np.where(is_above == (adjusted["gap"] > 0), REFERENCE, GROUP)
-    bound = 1.0 if main.adjusted.noise.link == LOGIT else np.inf
-    for check, side in zip(
-        UNKNOWN_CHECKS, (GROUP * everywhere, REFERENCE * everywhere, against), strict=True
-    ):
-        after, rows = within_locations(side)
-        gap = np.array([adjusted[name] for name in interval("gap")]) + after[0] - before[0]
-        row = dict(zip(interval("gap"), gap.clip(-bound, bound), strict=True))
-        if np.isfinite([before[1], after[1]]).all():
-            factor = np.exp(after[1] - before[1])
-            row |= {name: adjusted[name] * factor for name in interval("odds_ratio")}
-        yield {"check": check, "rows": round(rows), **row}

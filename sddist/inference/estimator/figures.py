@@ -31,7 +31,6 @@ from sddist.notices import Notice
 from sddist.notices import overall as notices
 from sddist.numerics.arrays import each_array, pick, where
 from sddist.numerics.rows import Flags, Floats, Integers
-from sddist.spec.unknown import is_unknown
 
 FEW_LIKE_ROWS = 0.1  # of the reference's worth, that is left once it has the group's case mix
 
@@ -126,7 +125,7 @@ def compare_group(
         _cross_location_effect(of_places, in_places, table, clustering),
         named_interval("adjusted_gap", [steps[2][key] for key in interval("gap")]),
         robustness=_robustness(
-            summed, checks.Finding(strata, adjusted, clustering, wobble), steps[2], inventory
+            summed, checks.Finding(strata, adjusted, clustering, wobble), inventory
         ),
     )
     if summed.subgroups:
@@ -323,14 +322,8 @@ def _little_overlap(name: str, within: Standardisation, adjusted: Standardisatio
     return [notices.few_like_rows(name, max(round(rows * before / after), 1), round(rows))]
 
 
-def _robustness(
-    summed: Summed, main: checks.Finding, adjusted: Columns, inventory: Inventory
-) -> list[Columns]:
+def _robustness(summed: Summed, main: checks.Finding, inventory: Inventory) -> list[Columns]:
     found = list(checks.without_place(main, inventory.locations))
     for check, (strata, step) in summed.checks.items():
         found.append({"check": check, **checks.figures_of(strata, step, main)})
-    if not is_unknown(inventory.groups[summed.models.study.group]) and not is_unknown(
-        inventory.groups[0]
-    ):
-        found += checks.unknown_groups(main, adjusted, inventory)
     return found

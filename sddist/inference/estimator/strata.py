@@ -57,6 +57,8 @@ class Batch(NamedTuple):
         return np.ones(len(self.block)) if self.block.count is None else self.block.count
 
     def total(self, values: Floats) -> Floats:
+        if self.block.period is None:  # the entries are then the cells, whose rows lie together
+            return np.add.reduceat(values, self.block.bounds[:-1], dtype=float)
         return add_by(self.entry, values, len(self.key))
 
 

@@ -36,7 +36,7 @@ def report(results: tuple[str, ...], out: str, **options: Any) -> None:
     from sddist.spec.presentation import Presentation
 
     given = {k: OPTIONS[k].parse(k, value) for k, value in options.items() if value is not None}
-    stored = {}
+    stored: dict[str, Stored] = {}
     for result in results:
         folder, contents = Folder.at(result), load(result)
         if any(each.contents.run == contents.run for each in stored.values()):

@@ -40,7 +40,7 @@ def redrawn(stored: dict[str, Stored], given: Presentation) -> bytes:
     shown = suppress_together(list(results.values()), nights)
     if len(results) > 1:
         return report.page_of_several(results, shown).encode()
-    return report.page(*results.values(), *shown).encode()
+    return report.page(next(iter(results.values())), shown[0]).encode()
 
 
 def _refuse_unlike(two: dict[str, Contents]) -> None:

@@ -61,10 +61,10 @@ def every_feature(sizes=tuple(SIZES)):
     logging.getLogger("sddist").setLevel(logging.ERROR)
     seconds = {}
     for size in sizes:
-        for name, by_command, by_python in _timings(SIZES[size]):
-            seconds.setdefault(name, {})[size, "command"] = by_command
+        for name, command, by_python in _timings(SIZES[size]):
+            seconds.setdefault(name, {})[size, "command"] = command.seconds
             seconds[name][size, "Python"] = by_python
-            yield f"{size}, {name}: {by_command:.2f} s, {by_python:.2f} s"
+            yield f"{size}, {name}: {command}"
     yield pd.DataFrame(seconds).T.round(2).to_string()
 
 
@@ -88,7 +88,7 @@ def _timings(sizes):
     for folder in results:
         sddist.rank(path, **plain | OPTIONS[folder.name.removeprefix("result-")]).save(folder)
     report = run_sddist("report", *results, "--out", SCRATCH / "report.html")
-    yield "a report of three", report.seconds, np.nan
+    yield "a report of three", report, np.nan
 
 
 def _with_other_roles(table):
@@ -107,7 +107,7 @@ def _with_other_roles(table):
 
 def _both_ways(path, options):
     options = {name: value for name, value in options.items() if value is not None}
-    by_command = run_rank(path, roles=options).seconds
+    command = run_rank(path, roles=options)
     started = time.perf_counter()
     sddist.rank(path, **options)
-    return by_command, time.perf_counter() - started
+    return command, time.perf_counter() - started

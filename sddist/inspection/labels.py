@@ -4,13 +4,15 @@ Real groups mingle. These do not: each is used only in the locations or periods 
 not, and each has about the same share of the rows there.
 """
 
+import re
 from collections.abc import Iterator
 from itertools import combinations
 from typing import NamedTuple
 
 import numpy as np
+from scipy import special
 
-from sddist.inspection.margins import Margins
+from sddist.inspection.margins import Margins, Measure
 from sddist.notices import Notice, doubts
 from sddist.notices.quoting import option
 from sddist.numerics.rows import Floats
@@ -22,7 +24,8 @@ from sddist.tables.study.crossing import split
 
 FEWEST_ROWS = 30  # that each label would have among the other's rows, were they to mingle
 MOST_STRAYS = 0.05  # of those
-MOST_SHARE_RATIO = 3
+MOST_DISTANCE = 1.5  # between the log-odds of their shares, unless they are spelled alike
+CLEAR_ERRORS = 2  # by which another partner's share must fit worse, for a pairing to be offered
 MOST_SHARE = 0.95  # a label that fills its locations is their kind, and no group within them
 LEAST_COVER = 0.7  # of the rows lie where one of the labels is used; two regional groups fall short
 
@@ -31,25 +34,51 @@ class Split(NamedTuple):
     label: str
     other: str  # which is less common
     by_period: bool
+    is_sure: bool  # that it is this label which the other stands for
+
+
+class Pair(NamedTuple):
+    """Two labels that keep apart, by their places among the margins' labels."""
+
+    is_spelled_apart: bool
+    distance: float  # between the log-odds of their shares, each where it is used
+    error: float  # of that distance, were they one group
+    one: int
+    other: int
+
+    def rivals(self, best: "Pair") -> bool:
+        is_near = self.distance - best.distance < CLEAR_ERRORS * best.error
+        return is_near and self.is_spelled_apart == best.is_spelled_apart
 
 
 def split_labels(margins: Margins, by_period: bool = False) -> list[Split]:
     """Pair each label with its likeliest partner: by their spelling, and then by their shares."""
     rows, sizes, labels = margins.of_label.copy(), margins.fates.sum(1), margins.labels
-    candidates = []
+    pairs = []
     for one, other in combinations(range(len(labels)), 2):
-        if (ratio := _share_ratio(rows[:, one], rows[:, other], sizes, by_period)) is not None:
-            candidates.append((not _abbreviates(labels[one], labels[other]), ratio, one, other))
-    joined: dict[int, int] = {}
-    for *_, one, other in sorted(candidates):
-        is_free = one not in joined and other not in (*joined, *joined.values())
-        if is_free and _share_ratio(rows[:, one], rows[:, other], sizes, by_period) is not None:
-            rows[:, one] += rows[:, other]  # a third spelling must be apart from both
-            joined[other] = one
+        if apart := _keep_apart(rows[:, one], rows[:, other], sizes, by_period):
+            pair = Pair(not _are_spelled_alike(labels[one], labels[other]), *apart, one, other)
+            if not pair.is_spelled_apart or pair.distance < MOST_DISTANCE:
+                pairs.append(pair)
+
+    def is_open(pair: Pair) -> bool:
+        is_free = pair.one not in joined and pair.other not in joined
+        is_free &= all(pair.other != made.one for made in joined.values())
+        one, other = rows[:, pair.one], rows[:, pair.other]
+        return is_free and _keep_apart(one, other, sizes, by_period) is not None
+
+    joined: dict[int, Pair] = {}
+    unsure = set()
+    for pair in filter(is_open, sorted(pairs)):
+        rivals = [each for each in pairs if each.other == pair.other and each.one != pair.one]
+        if any(each.rivals(pair) and is_open(each) for each in rivals):
+            unsure.add(pair)
+        rows[:, pair.one] += rows[:, pair.other]  # a third spelling must be apart from both
+        joined[pair.other] = pair
     return [
-        Split(labels[one], labels[other], by_period)
-        for other, one in joined.items()
-        if sizes[rows[:, one] > 0].sum() >= LEAST_COVER * sizes.sum()
+        Split(labels[pair.one], labels[pair.other], by_period, pair not in unsure)
+        for pair in joined.values()
+        if sizes[rows[:, pair.one] > 0].sum() >= LEAST_COVER * sizes.sum()
     ]
 
 
@@ -57,8 +86,10 @@ def labels_of(splits: list[Split]) -> set[str]:
     return {label for one in splits for label in (one.label, one.other)}
 
 
-def _share_ratio(one: Floats, other: Floats, sizes: Floats, by_period: bool) -> float | None:
-    """Return the ratio of two labels' shares where each is used, if they keep apart."""
+def _keep_apart(
+    one: Floats, other: Floats, sizes: Floats, by_period: bool
+) -> tuple[float, float] | None:
+    """Return the distance between two labels' shares, and its error, unless the labels mingle."""
     strays = np.minimum(one, other)
     is_judged = np.ones(len(sizes), bool)
     if by_period and len(sizes) > 2:  # a label may change in the middle of a period
@@ -70,32 +101,38 @@ def _share_ratio(one: Floats, other: Floats, sizes: Floats, by_period: bool) -> 
     room = np.array([sizes[side].sum() for side in sides])
     shares = rows / room
     if_mingled = (shares * room[::-1]).min()
-    keep_apart = if_mingled >= FEWEST_ROWS and strays[is_judged].sum() <= MOST_STRAYS * if_mingled
-    ratio = float(shares.max() / shares.min())
-    return ratio if keep_apart and shares.max() < MOST_SHARE and ratio < MOST_SHARE_RATIO else None
+    mingle = if_mingled < FEWEST_ROWS or strays[is_judged].sum() > MOST_STRAYS * if_mingled
+    if mingle or shares.max() > MOST_SHARE:
+        return None
+    # The other label's share is a mean over its places, which differ as the first label's do.
+    log_odds = Measure.share("group", one, sizes).value[sides[0]]
+    variance = np.cov(log_odds, aweights=sizes[sides[0]], ddof=0) + 1 / rows[1]
+    error = np.sqrt(variance * np.sum((sizes[sides[1]] / room[1]) ** 2))
+    return float(np.ptp(special.logit(shares))), float(error)
 
 
-def _abbreviates(one: str, other: str) -> bool:
-    """Tell whether the shorter label's letters come in the longer one, in order, from its first."""
+def _are_spelled_alike(one: str, other: str) -> bool:
+    """Tell whether one label has all the other's words, or is abbreviated by it."""
     short, long = sorted((key(one), key(other)), key=len)
+    words, more_words = (set(re.findall(r"\w+", label)) for label in (short, long))
     letters = iter(long)
-    return short[:1] == long[:1] and all(letter in letters for letter in short if letter.isalnum())
+    abbreviates = short[:1] == long[:1] and all(each in letters for each in short if each.isalnum())
+    return abbreviates or words <= more_words
 
 
 def split_group(splits: list[Split], census: Census, spec: Reading) -> Iterator[Notice]:
     """Offer to keep the label that the options name, or else the commoner."""
     compared = census.inventory.groups
     named = compared if spec.versus else compared[:1]
-    renamed: dict[str, str] = {}
-    by_period = True
-    for label, other, in_periods in splits:
-        if label in compared or other in compared:
-            is_other_named = other in named and label not in named
-            renamed |= {label: other} if is_other_named else {other: label}
-            by_period &= in_periods
-    if renamed:
-        remedy = None if spec.counts_of else " ".join(_renaming(renamed, census))
-        yield doubts.split_group(renamed, by_period, remedy)
+    splits = [each for each in splits if each.label in compared or each.other in compared]
+    renamed = {}
+    for label, other, *_ in splits:
+        renamed |= {label: other} if other in named and label not in named else {other: label}
+    if splits:
+        # A remedy that swapped two groups would reverse the finding, so none is guessed at.
+        is_offered = all(each.is_sure for each in splits) and not spec.counts_of
+        remedy = " ".join(_renaming(renamed, census)) if is_offered else None
+        yield doubts.split_group(renamed, splits[0].by_period, remedy)
 
 
 def _renaming(renamed: dict[str, str], census: Census) -> Iterator[str]:

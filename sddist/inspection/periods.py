@@ -114,8 +114,9 @@ def _lacking(margins: Margins, renamed: Collection[str]) -> Iterator[Oddity | No
 def _jumps(measure: Measure, least_share: float = 0, prefers: int = 0) -> Oddity | None:
     """Cut the series into runs at its jumps, and find the runs that are far from the sound one.
 
-    That is the run with most rows, or the highest or lowest if `prefers` is 1 or -1. A jump is far
-    larger than the series' other steps, net of their noise. Shares under `least_share` are alike.
+    That is the highest or lowest run if `prefers` is 1 or -1, and otherwise the one with most rows
+    of the rarer kind. A jump is far larger than the series' other steps, net of their noise. Shares
+    under `least_share` are alike.
     """
     judged = np.flatnonzero(measure.rows >= FEWEST_ROWS)
     own = pick(measure, judged)
@@ -128,7 +129,8 @@ def _jumps(measure: Measure, least_share: float = 0, prefers: int = 0) -> Oddity
         return None
     run = np.append(0, is_jump.cumsum())
     levels = np.array([np.median(own.value[run == one]) for one in range(run[-1] + 1)])
-    usual = levels[np.argmax(prefers * levels if prefers else np.bincount(run, own.rows))]
+    sizes = own.rows if own.part is None else np.minimum(own.part, own.rows - own.part)
+    usual = levels[np.argmax(prefers * levels if prefers else np.bincount(run, sizes))]
     level = np.full(len(measure.rows), usual)
     level[judged] = levels[run]
     return Oddity(measure, np.abs(level - usual) > LEAST_JUMP, float(usual), level)

@@ -29,13 +29,14 @@ Codes = NDArray[np.integer]
 
 _NAMES_A_TOTAL = re.compile(
     r"(?:all|total|overall|both|combined|persons|everyone|statewide|nationwide|national)\b"
-    r"(?! other).*|.*\b(?:sub)?totals?\W*"
+    r"(?! other).*|.*\b(?:(?:sub)?totals?|statewide|nationwide)\W*"
 )
 MOST_CELLS, MOST_ENTRIES = 200, 1_000_000  # of a column's table
 MOST_NUMBERS = 200  # a numeric column with more values is no column of codes
 SEARCHED_LEVELS = 60  # among more, only some kinds of total are looked for
 RIVAL_SHARE = 0.5  # of a level's counts, for another to be a second total
 MANY_LEVELS = 8  # among fewer, a level may equal a subtotal by chance
+LEAST_OF_PLACES = 0.9  # of all the others' counts, for a location that is named like a total
 SURE_BITS = 18  # of agreement, beyond those that the search for it could buy
 
 
@@ -43,6 +44,7 @@ class LevelCounts(NamedTuple):
     name: str
     labels: Sequence[str]  # "" is a blank
     counts: Floats  # (levels, cells, 2): non-events and events
+    is_location: bool = False
 
 
 def total_rows(census: Census, spec: Reading) -> Iterator[Notice]:
@@ -111,7 +113,8 @@ def _places_and_groups(census: Census) -> Iterator[LevelCounts]:
             columns[part] = distinct.tolist(), which[codes]
     for name, (levels, level) in columns.items():
         others = [codes for other, (_, codes) in columns.items() if other != name]
-        yield _tabulate(name, levels, level, others, outcome, counts[location, group, outcome])
+        column = _tabulate(name, levels, level, others, outcome, counts[location, group, outcome])
+        yield column._replace(is_location=name in roles.parts(roles.location))
 
 
 def _features(census: Census) -> Iterator[LevelCounts]:
@@ -182,7 +185,11 @@ def _sums_others(column: LevelCounts, level: int, skipped: set[int], tried: int)
     if len(others) < 2:
         return False
     is_named = _is_named_total(column.labels[level])
-    return _is_total(total, others, tried) or (is_named and _is_near_sum(total, others))
+    if _is_total(total, others, tried) or (is_named and _is_near_sum(total, others)):
+        return True
+    # Some of a total's places may be unlisted or withheld, and some people counted in two.
+    holds_the_rest = (total.sum(0) >= LEAST_OF_PLACES * others.sum((0, 1))).all()
+    return bool(is_named and column.is_location and len(others) >= MANY_LEVELS and holds_the_rest)
 
 
 def _is_twin(column: LevelCounts, level: int, total: int) -> bool:

@@ -132,13 +132,19 @@ def of_period(
 
 @notice
 def split_group(renamed: Mapping[str, str], by_period: bool, remedy: str | None) -> str:
-    pairs = "; ".join(f"{quoted([old])} and {quoted([new])}" for old, new in renamed.items())
+    """Without a remedy, the table does not show which label goes with which."""
     where = "periods" if by_period else "locations"
-    mend = f"add {remedy}" if remedy else "add their columns together"
+    harm = f"so each figure would leave some {where} out"
+    if remedy is None:
+        return (
+            f"Some groups seem to go by two labels: {quoted(renamed, NAMED)} are used only in the "
+            f"{where} where {quoted(dict.fromkeys(renamed.values()), NAMED)} are not, {harm}. Look "
+            "up which is which, and give each group one label with --derive."
+        )
+    pairs = "; ".join(f"{quoted([old])} and {quoted([new])}" for old, new in renamed.items())
     return (
         f"Two labels seem to be one group: {pairs}. Each is used only in the {where} where the "
-        f"other is not, so each figure would leave some {where} out. If they are paired rightly, "
-        f"{mend}."
+        f"other is not, {harm}. If they are one, add {remedy}."
     )
 
 

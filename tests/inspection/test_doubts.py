@@ -171,6 +171,14 @@ def test_two_totals_that_hide_each_other(name, share):
     assert_mends(table, doubts(table)["total_rows"], CELLS, "where")
 
 
+def test_a_total_of_places_that_are_not_all_listed():
+    table = with_total(CELLS, "place", "Utopia (statewide)")
+    listed, details = (
+        rows.query("place not in ('P1', 'P2', 'P3', 'P4')") for rows in (table, CELLS)
+    )
+    assert_mends(listed, doubts(listed)["total_rows"], details, "where")
+
+
 def test_a_total_as_the_reference():
     table = with_total(CELLS, "race", "All")
     assert_mends(table, doubts(table, versus="Black")["total_rows"], CELLS, "where", versus="Black")

@@ -113,7 +113,7 @@ SPLIT = {
         RACE.mask(IS_BLACK & (SITE < 4), "AA").mask(IS_BLACK & (SITE > 26), "Blk"),
         {},
     ),
-    "codes in one place": (RACE.mask(HERE, np.where(IS_BLACK, "2", "1")), {}),
+    "codes in some places": (RACE.mask(SITE < 5, np.where(IS_BLACK, "2", "1")), {}),
     "not compared": (RACE.mask(IS_BLACK & (YEAR > 2018), "B"), BY_YEAR | {"versus": "Black"}),
     "in the middle of a year": (
         RACE.mask(~IS_BLACK & (YEAR + noise(TABLE, 3) > 2019.5), "Caucasian"),
@@ -130,6 +130,13 @@ def test_split_groups(kind):
     assert inventory.rows.sum(0).tolist() == [(~IS_BLACK).sum(), IS_BLACK.sum()]
 
 
+def test_no_pairing_is_guessed_between_groups_of_one_size():
+    is_first = noise(TABLE, 3) < expit(np.random.default_rng(0).normal(0, 0.3, 30))[SITE]
+    race = np.where(SITE < 5, np.where(is_first, "1", "2"), np.where(is_first, "White", "Black"))
+    (doubt,) = inspect(TABLE.assign(race=race)).doubts
+    assert doubt.code == "split_group" and doubt.fields["remedy"] is None
+
+
 def test_regional_groups_are_not_one():
     is_local = noise(TABLE, 3) < 0.1
     race = RACE.mask(is_local & (SITE < 3), "Hawaiian").mask(is_local & (SITE > 26), "Inuit")
@@ -138,7 +145,7 @@ def test_regional_groups_are_not_one():
 
 ODD_PERIODS = {
     "reversed": (TABLE.assign(event=(EVENT * (TABLE["score"] > 0.5)) ^ (YEAR == 2019)), [2019]),
-    "no events at first": (TABLE.assign(event=EVENT * (YEAR > 2019)), [2017, 2018, 2019]),
+    "no events at first": (TABLE.assign(event=EVENT * (YEAR > 2020)), [2017, 2018, 2019, 2020]),
     "a group is new": (folded(YEAR < 2021), [2017, 2018, 2019, 2020]),
     "blank groups": (
         TABLE.assign(race=RACE.mask((YEAR == 2020) & (noise(TABLE, 3) < 0.3))),
@@ -150,8 +157,6 @@ ODD_PERIODS = {
 @pytest.mark.parametrize("kind", ODD_PERIODS)
 def test_odd_periods(kind):
     table, odd = ODD_PERIODS[kind]
-    if kind == "no events at first":  # either half may be the sound one, so the larger is kept
-        table = table[(YEAR > 2019) | (noise(TABLE, 3) < 0.8)]
     kept = mended(table, "odd_period", **BY_YEAR).inventory.periods
     assert sorted({*range(2017, 2023)} - {*kept}) == odd
 

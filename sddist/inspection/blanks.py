@@ -28,7 +28,7 @@ MOST_LEVELS = 30  # of a feature, the commonest, that have a term of their own
 FEWEST_ROWS = 30  # of a group
 COLLINEAR_RIDGE = 1e-8  # of the total weight: a term may be constant within locations
 SURE_Z = 3.0  # of the difference between the blank rows' gap and the others'
-CONFOUNDS_Z = 2.0  # what the feature explains, in standard errors of the sample's gap
+CONFOUNDS_Z = 2.0  # what the feature explains, in standard errors of the complete rows' gap
 # The blanks matter if they move the table's gap by a standard error and by this share of itself,
 # or a location's by so many of its own standard errors.
 LEAST_SHARE_OF_GAP, PLACE_ERRORS = 0.1, 1.5
@@ -135,7 +135,7 @@ def _harm(
     _, of_rest, rest_variance = fit.among(~is_blank)
     sample_error = np.sqrt(fit.among(np.ones(len(is_blank), bool))[2])
     explained = fit.explained_by(terms) / np.maximum(1 - share, LEAST_KNOWN)
-    confounds = np.abs(explained) > CONFOUNDS_Z * sample_error
+    confounds = np.abs(explained) > CONFOUNDS_Z * np.sqrt(rest_variance)
 
     # A blank can also mean that nothing is there, as with a spouse's income, and hide nothing.
     # So the blank rows' gap must lean toward the gap without the feature.

@@ -19,6 +19,7 @@ from scipy import special
 
 from sddist.design.hashing import Hashes, hash_columns
 from sddist.design.records import Inventory
+from sddist.inspection.features import bins_of
 from sddist.notices import Notice, doubts
 from sddist.notices.quoting import option
 from sddist.numerics.rows import Flags, Floats
@@ -142,7 +143,8 @@ def _residuals(rows: Decoded, book: Codebook) -> Floats:
     factors = [_codes(role["location"].astype(np.int64) << 16 | role["group"])]
     factors += [_codes(rows.feature[name]) for name in book.categorical]
     numbers = [rows.feature[name] for name in book.numeric]
-    factors += map(_bins, numbers + ([role["period"]] if "period" in role else []))
+    numbers += [role["period"]] if "period" in role else []
+    factors += [bins_of(values, MOST_BINS) for values in numbers]
     predictor = np.full(len(rows), special.logit((outcome.sum() + 0.5) / (len(rows) + 1)))
     effects = [np.zeros(factor.max() + 1) for factor in factors]
     for _ in range(SWEEPS):
@@ -154,14 +156,6 @@ def _residuals(rows: Decoded, book: Codebook) -> Floats:
             effect += step
             predictor += step[factor]
     return outcome - special.expit(predictor)
-
-
-def _bins(values: Floats) -> Codes:
-    """Each value goes by its middle rank, and blanks are a value."""
-    _, which, ties = np.unique(values, return_inverse=True, return_counts=True)
-    if len(ties) <= MOST_BINS:
-        return which
-    return ((ties.cumsum() - ties / 2) * MOST_BINS / len(values)).astype(np.intp)[which]
 
 
 def _column_sets(distinct: Mapping[str, int]) -> list[frozenset[str]]:

@@ -125,7 +125,7 @@ def split_group(splits: list[Split], census: Census, spec: Reading) -> Iterator[
     compared = census.inventory.groups
     named = compared if spec.versus else compared[:1]
     splits = [each for each in splits if each.label in compared or each.other in compared]
-    renamed = {}
+    renamed: dict[str, str] = {}
     for label, other, *_ in splits:
         renamed |= {label: other} if other in named and label not in named else {other: label}
     if splits:

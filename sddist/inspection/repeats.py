@@ -140,7 +140,9 @@ def _residuals(rows: Decoded, book: Codebook) -> Floats:
     """
     role = rows.role
     outcome = role["amount"] > np.median(role["amount"]) if "amount" in role else role["outcome"]
-    factors = [_codes(role["location"].astype(np.int64) << 16 | role["group"])]
+    factors: list[NDArray[np.integer]] = [
+        _codes(role["location"].astype(np.int64) << 16 | role["group"])
+    ]
     factors += [_codes(rows.feature[name]) for name in book.categorical]
     numbers = [rows.feature[name] for name in book.numeric]
     numbers += [role["period"]] if "period" in role else []

@@ -370,7 +370,7 @@ def unknown_sums(records: Records) -> UnknownRows:
     half_doublings = np.floor(2 * np.log2(np.where(outcome > 0, outcome, 1.0)))
     size = np.where(outcome > 0, (half_doublings + SIZES // 2).clip(1, SIZES - 1), 0)
     key = records.location.astype(np.int64) * SIZES + size.astype(np.int64)
-    plain = replace(records, count=count, unit=None, stratum=None, time=None)
+    plain = replace(records, unit=None, stratum=None, time=None)
     return UnknownRows(PeriodSums.of(period, key, columns), _smallest_hashes(plain))
 
 

@@ -108,8 +108,9 @@ def test_the_tutorials_last_sentence_can_be_written_from_the_screen(tutorial):
     assert figure.findall(sentence)[0] == f"{adjusted['rows']:,}"
     assert f"{100 * adjusted['gap']:.1f} percentage points" in sentence.replace("\n> ", " ")
     assert result.summary["order_p"].item() > 0.05
-    worst = result.robustness.set_index("check").loc["unknown_against", "gap"]
-    assert figure.findall(sentence)[-1] == f"{100 * abs(worst):.1f}"
+    checks = result.robustness.set_index("check")["gap"]
+    assert figure.findall(sentence)[-1] == f"{100 * checks['unknown_as_group']:.1f}"
+    assert checks["unknown_against"] < 0 < adjusted["gap"]
 
 
 def test_the_outputs_page_lists_every_column_and_key():

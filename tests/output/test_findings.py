@@ -155,6 +155,11 @@ def with_checks(result, **gaps):
         (5, {"without_place": 0.5}, "every check: it is unclear without place 3 (+0.5 points)."),
         (-5, {"unknown_as_group": 2}, "reversed if all rows of unknown side were <i>B</i> (+2.0"),
         (5, {"unweighted": 4, "unknown_against": -2}, "every check but the worst case for unknown"),
+        (
+            5,
+            {"unknown_as_group": 3, "unknown_as_reference": 7, "unknown_against": -2},
+            "be +3.0 points if all rows of unknown side were <i>B</i>, and at the very worst they",
+        ),
         (5, {"unknown_against": 3}, "could take the gap to +3.0 points, which is a bound"),
         (5, {"unweighted": 4, "complete_rows": math.nan}, "check that can be shown (no weights)."),
         (0.5, {"unweighted": 0.2, "unknown_against": -4}, "No check finds a clear gap either."),

@@ -13,6 +13,7 @@ from sddist.output.findings.subject import Subject
 
 FINDING = "finding"  # the first line of the checks, against which the others are read
 BOUND = "unknown_against"
+GUESSES = ("unknown_as_group", "unknown_as_reference")
 UNKNOWN = "unknown {column}"
 COLUMNS = [
     "check",
@@ -99,13 +100,20 @@ def _survival(lines: Sequence[Row], which: str, subject: Subject) -> str:
     else:
         names = dict.fromkeys(CHECKS[line["check"]].name.format(column=column) for line in lines)
         text = f"The gap survives every check{which} ({', '.join(names)})."
-    bounds = [
-        f"At the very worst, the rows of unknown {column} could take the gap to {line['size']}, "
-        "which is a bound and no estimate."
-        for line in lines
-        if line["is_bound"]
-    ]
-    return wording.paragraph(text, *bounds)
+    return wording.paragraph(text, _unknown(lines, column))
+
+
+def _unknown(lines: Sequence[Row], column: str) -> str:
+    """Give the bound, after the more adverse of the two plain guesses if that is not yet told."""
+    bounds = [line for line in lines if line["is_bound"]]
+    if not bounds:
+        return ""
+    worst = f"could take the gap to {bounds[0]['size']}, which is a bound and no estimate."
+    guesses = [line for line in lines if line["check"] in GUESSES]
+    if not guesses or not all(line["survives"] for line in guesses):
+        return f"At the very worst, the rows of unknown {column} {worst}"
+    guess = min(guesses, key=lambda line: line["way"] * line["gap"])
+    return f"The gap would be {guess['size']} {guess['title']}, and at the very worst they {worst}"
 
 
 def _appearance(lines: Sequence[Row], which: str) -> str:

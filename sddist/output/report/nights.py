@@ -21,9 +21,9 @@ MOST_DATES = 4
 LACKING = {"rank": "unranked", "n_group": "not given", "events_group": "not given"}
 
 
-class Alerted(NamedTuple):
-    parts: list[tuple[str, str]]  # of its text, each with its link, if any
-    moves: Table | None  # of the locations that it names
+class Alerts(NamedTuple):
+    texts: list[list[tuple[str, str]]]  # each in parts, with each part's link, if any
+    places: list[tuple[str, str, str]]  # the label, the link and the story of each that they name
 
 
 class Night(NamedTuple):
@@ -36,8 +36,16 @@ class Night(NamedTuple):
     pasts: dict[str, Plot]
 
 
-def alerts(shown: Shown, found: list[Finding]) -> list[Alerted]:
-    return [Alerted(_linked(alert), _flagged(alert, shown, found[0])) for alert in shown.alerts]
+def alerts(shown: Shown, finding: Finding) -> Alerts:
+    """The alerts are of all groups, so `finding` gives only the words."""
+    texts = list(map(_linked, shown.alerts))
+    flagged = [each for alert in shown.alerts for each in alert.flagged[: nightly.NAMED]]
+    if shown.changes is None or not flagged:
+        return Alerts(texts, [])
+    named = pd.DataFrame(flagged)[KEY].assign(label=list(map(nightly.label, flagged)))
+    changes = named.drop_duplicates().merge(shown.changes, on=KEY)
+    stories = _in_sentences(changes, shown, finding)
+    return Alerts(texts, list(zip(changes["label"], _links(changes), stories, strict=True)))
 
 
 def night(shown: Shown, finding: Finding, rows: pd.DataFrame, most_scores: int) -> Night:
@@ -48,7 +56,7 @@ def night(shown: Shown, finding: Finding, rows: pd.DataFrame, most_scores: int) 
     changes = shown.changes[shown.changes["group"] == finding.group]
     has_entered_or_left = changes["change"].isin(["new", "gone"])
     notable = pd.concat([changes[changes["beyond_uncertainty"]], changes[has_entered_or_left]])
-    moves = _moves("What moved, before and now", notable, shown, finding)
+    moves = _moves(notable, shown, finding)
     held = changes[changes["location"].isin(rows["location"])]
     changed = dict(zip(held["location"].tolist(), _in_sentences(held, shown, finding), strict=True))
     return Night(_tally(changes, shown, finding), moves, history, changed, pasts)
@@ -78,26 +86,21 @@ def _linked(alert: Alert) -> list[tuple[str, str]]:
     return [*parts, (rest, "")]
 
 
-def _flagged(alert: Alert, shown: Shown, finding: Finding) -> Table | None:
-    if shown.changes is None or not alert.flagged:
-        return None
-    named = pd.DataFrame(alert.flagged[: nightly.NAMED])[KEY]
-    return _moves("Before and now", named.merge(shown.changes, on=KEY), shown, finding)
+def _links(changes: pd.DataFrame) -> list[str]:
+    pairs = zip(changes["group"].tolist(), changes["location"].tolist(), strict=True)
+    return [address(group=group, location=location) for group, location in pairs]
 
 
-def _moves(title: str, changes: pd.DataFrame, shown: Shown, finding: Finding) -> Table | None:
+def _moves(changes: pd.DataFrame, shown: Shown, finding: Finding) -> Table | None:
     if changes.empty:
         return None
-    groups, reasons = changes["group"].tolist(), changes["reason"].tolist()
-    words = list(map(capitalised, changes["move"].tolist()))
-    columns = [Column("Change", words, reasons), *_figures(changes, shown, finding)]
+    words, reasons = list(map(capitalised, changes["move"].tolist())), changes["reason"].tolist()
+    columns = [Column("Change", words, reasons, kind="prose"), *_figures(changes, shown, finding)]
     if finding.subject.study.location:
-        pairs = zip(groups, changes["location"].tolist(), strict=True)
-        links = [address(group=group, location=location) for group, location in pairs]
-        names, whose = changes["location_name"].tolist(), groups if len(shown.summary) > 1 else ()
-        columns.insert(0, Column("Location", names, whose, links=links, kind="name"))
-    unseen = [Column("Group", groups), Column("Reason", reasons)]
-    return Table(title, columns, unseen=unseen, most=MOST_LINES)
+        names = changes["location_name"].tolist()
+        columns.insert(0, Column("Location", names, links=_links(changes), kind="name"))
+    unseen = [Column("Reason", reasons)]
+    return Table("What moved, before and now", columns, unseen=unseen, most=MOST_LINES)
 
 
 def _figures(changes: pd.DataFrame, shown: Shown, finding: Finding) -> list[Column]:

@@ -3,18 +3,20 @@
 import math
 from collections.abc import Mapping
 from datetime import date, timedelta
-from typing import Any
+from functools import cache
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from sddist.columns import RISK
+from sddist.columns import RISK, interval
 from sddist.output.findings import Finding
 from sddist.output.findings.subject import Study, Subject
 from sddist.output.report.charts import (
     Axis,
     Marks,
     Plot,
+    Positions,
     label_axis,
     measure_axis,
     number_axis,
@@ -37,102 +39,126 @@ UNLIKE_MARKS = {
 }
 
 
+class Absence(NamedTuple):
+    """A way in which a period can lack a ratio, and its mark."""
+
+    name: str
+    style: str
+    height: int
+
+
+class Period(NamedTuple):
+    when: float
+    figure: tuple[float, ...]  # the ratio, and the ends of its interval
+    text: str
+    absence: Absence | None
+
+
 def period_plots(
     periods: pd.DataFrame, levels: Mapping[str, tuple[float, str]], subject: Subject
 ) -> dict[str, Plot]:
     """Chart each location's ratios by period, against its ratio over them all.
 
-    `levels` has that ratio and its text. The whole table's location is the empty text. A period
-    without a ratio is marked at the edge toward which it points: to leave it out would show only
-    the periods that happened to have events.
+    `levels` has that ratio and its text. The whole table's location is the empty text.
     """
-    study, measure = subject.study, subject.study.measures["odds_ratio"]
-    periods = with_own_ratios(periods[~periods["hidden"]].sort_values("period", kind="stable"))
-    when, figures = periods["period"].tolist(), intervals(periods, "odds_ratio")
-    texts = bracketed_texts(figure_column(periods, "odds_ratio", measure))
-    tips = [f"{at:.10g}: {text}" for at, text in zip(when, texts, strict=True)]
-    absences, absence = _absences(periods, subject)
+    study = subject.study
+    rows = with_own_ratios(periods[~periods["hidden"]].sort_values("period", kind="stable"))
+    texts = bracketed_texts(figure_column(rows, "odds_ratio", study.measures["odds_ratio"]))
+    parts = rows["period"].tolist(), intervals(rows, "odds_ratio"), texts, _absences(rows, subject)
+    series: dict[str, list[Period]] = {}
+    for location, period in zip(rows["location"].fillna(""), map(Period, *parts), strict=True):
+        series.setdefault(location, []).append(period)
+
+    @cache
+    def time_axis(times: tuple[float, ...]) -> Axis:
+        return number_axis(study.period or "", times, grouping="")
 
     plots = {}
-    x_axes: dict[tuple[float, ...], Axis] = {}
-    for location, lines in periods.groupby(
-        periods["location"].fillna("").to_numpy()
-    ).indices.items():
-        own = list(map(int, lines))
-        if len(own) < 2:
-            continue
-        times = tuple(when[line] for line in own)
-        if times not in x_axes:
-            x_axes[times] = number_axis(study.period or "", times, grouping="")
-        level, level_text = levels.get(str(location), (math.nan, ""))
-        ends = [end for line in own for end in reach(measure, *figures[line])]
-        x, y = x_axes[times], measure_axis(measure, [level, *ends], capitalised(study.words.ratio))
-        values, lows, highs = map(y.place, zip(*(figures[line] for line in own), strict=True))
-        told = tuple(tips[line] if not absence[line] else "" for line in own)
-        marks = [Marks("dots line own", "", x.place(times), values, told, lows, highs)]
-        if level_text:
-            marks.append(
-                Marks("line dashed", f"All periods: {level_text}", (0, 100), y.place([level] * 2))
-            )
-        for name in sorted({absence[line] for line in own} - {""}):
-            style, height = absences[name]
-            at = x.place(when[line] for line in own if absence[line] == name)
-            marks.append(Marks(style, name, at, (height,) * len(at)))
-        plots[str(location)] = Plot(x, y, marks)
+    for location, own in series.items():
+        if len(own) > 1:
+            x = time_axis(tuple(period.when for period in own))
+            plots[location] = _period_plot(own, x, *levels.get(location, (math.nan, "")), study)
     return plots
 
 
-def _absences(
-    periods: pd.DataFrame, subject: Subject
-) -> tuple[dict[str, tuple[str, int]], list[str]]:
-    """Return the ways in which a period can lack a ratio, with their marks, and each period's."""
+def _period_plot(periods: list[Period], x: Axis, level: float, text: str, study: Study) -> Plot:
+    measure, figures = study.measures["odds_ratio"], [period.figure for period in periods]
+    ends = [end for figure in figures for end in reach(measure, *figure)]
+    y = measure_axis(measure, [level, *ends], capitalised(study.words.ratio))
+    ratios, lows, highs = map(y.place, zip(*figures, strict=True))
+    times = x.place(period.when for period in periods)
+    tips = tuple(period.text and f"{period.when:.10g}: {period.text}" for period in periods)
+
+    marks = [Marks("dots line own", "", times, ratios, tips, lows, highs)]
+    if text:
+        marks.append(_level(f"All periods: {text}", y, level))
+    for absence in sorted({period.absence for period in periods if period.absence}):
+        at = x.place(period.when for period in periods if period.absence == absence)
+        marks.append(Marks(f"dots {absence.style}", absence.name, at, (absence.height,) * len(at)))
+    return Plot(x, y, marks)
+
+
+def _level(name: str, y: Axis, value: float) -> Marks:
+    return Marks("line dashed", name, (0, 100), y.place([value, value]))
+
+
+def _absences(periods: pd.DataFrame, subject: Subject) -> list[Absence | None]:
+    """Mark each period without a ratio at the edge toward which it points.
+
+    To leave it out would show only the periods that happened to have events.
+    """
     own, theirs = (floats(periods[f"events_{side}"]) for side in ("group", "reference"))
     has_both = (floats(periods["n_group"]) > 0) & (floats(periods["n_reference"]) > 0)
-    none = "Only zeros" if subject.study.is_amount else "No cases"
+    none = "Only zeros" if subject.study.is_amount else "No events"
     kinds = {
-        f"{none} for {subject.group}": (has_both & (own == 0) & (theirs > 0), "dots floor", 3),
-        f"{none} for {subject.reference}": (
-            has_both & (own > 0) & (theirs == 0),
-            "dots ceiling",
-            97,
-        ),
-        f"{none} for either": (has_both & (own == 0) & (theirs == 0), "dots absent", 3),
-        "Too few rows to compare": (periods["odds_ratio"].isna().to_numpy(), "dots sparse", 3),
+        Absence(f"{none} for either", "absent", 0): has_both & (own == 0) & (theirs == 0),
+        Absence(f"{none} for {subject.group}", "floor", 0): has_both & (own == 0),
+        Absence(f"{none} for {subject.reference}", "ceiling", 100): has_both & (theirs == 0),
+        Absence("No figure", "sparse", 0): np.isnan(floats(periods["odds_ratio"])),
+        None: np.ones(len(periods), bool),
     }
-    each = np.select([holds for holds, _, _ in kinds.values()], list(kinds), "")
-    return {name: (style, height) for name, (_, style, height) in kinds.items()}, each.tolist()
+    absences, first_that_holds = list(kinds), np.argmax(list(kinds.values()), axis=0)
+    return [absences[kind] for kind in first_that_holds.tolist()]
 
 
 def curve_plots(curves: pd.DataFrame, subject: Subject) -> dict[str, Plot]:
     """Chart each location's two fitted rates, along the feature that its gap varies with most."""
-    rate = subject.study.measures["rate"]
-    title = with_unit(rate)
-    features, levels = curves["feature"].tolist(), curves["level"].fillna("").tolist()
-    values, own, theirs = (
-        floats(curves[name]) for name in ("value", "rate_group", "rate_reference")
+    rate, curves = (
+        subject.study.measures["rate"],
+        curves.dropna(subset=["value", "level"], how="all"),
     )
+    names = ("location", "feature", "level", "value", "rate_group", "rate_reference")
+    points: dict[str, list[Any]] = {}
+    for location, *point in zip(*(curves[name].tolist() for name in names), strict=True):
+        points.setdefault(location, []).append(point)
+
+    @cache
+    def feature_axis(feature: str, along: tuple[Any, ...]) -> tuple[Axis, Positions]:
+        return _feature_axis(feature, along, subject.study)
+
     plots = {}
-    x_axes: dict[Any, tuple[Axis, Any]] = {}
-    for location, points in curves.groupby("location").indices.items():
-        if len(points) < 2:
+    for location, own in points.items():
+        if len(own) < 2:
             continue
-        labels = tuple(levels[point] for point in points)
-        along = features[points[0]], labels if any(labels) else tuple(values[points].tolist())
-        if along not in x_axes:
-            x_axes[along] = _feature_axis(*along, subject.study)
-        x, across = x_axes[along]
-        sides = {"own": own[points].tolist(), "reference": theirs[points].tolist()}
-        y = measure_axis(rate, sides["own"] + sides["reference"], title)
-        style = "dots" if any(labels) else "dots line"
-        names = {"own": subject.group, "reference": subject.reference}
+        (feature, *_), levels, values, rates, references = zip(*own, strict=True)
+        has_levels = any(isinstance(level, str) for level in levels)
+        along = tuple(map(_label, levels, values)) if has_levels else values
+        x, across = feature_axis(feature, along)
+        y = measure_axis(rate, rates + references, with_unit(rate))
+        style = "dots" if has_levels else "dots line"
         marks = [
-            Marks(f"{style} {side}", names[side], across, y.place(sides[side])) for side in sides
+            Marks(f"{style} own", subject.group, across, y.place(rates)),
+            Marks(f"{style} reference", subject.reference, across, y.place(references)),
         ]
-        plots[str(location)] = Plot(x, y, marks)
+        plots[location] = Plot(x, y, marks)
     return plots
 
 
-def _feature_axis(feature: str, along: tuple[Any, ...], study: Study) -> tuple[Axis, Any]:
+def _label(level: str | float, value: float) -> str:
+    return level if isinstance(level, str) else f"{value:,.10g}"
+
+
+def _feature_axis(feature: str, along: tuple[Any, ...], study: Study) -> tuple[Axis, Positions]:
     """Return the axis of a feature's levels or values, and their positions on it."""
     if isinstance(along[0], str):
         axis = label_axis(feature, along)
@@ -148,6 +174,15 @@ def _feature_axis(feature: str, along: tuple[Any, ...], study: Study) -> tuple[A
     return axis, axis.place(along)
 
 
+class Dot(NamedTuple):
+    x: float | None
+    y: float | None
+    name: str
+    text: str
+    location: str
+    unlike: str
+
+
 def funnel(finding: Finding, rows: pd.DataFrame) -> Plot | None:
     """Set each ranked location's own ratio against its precision.
 
@@ -155,51 +190,50 @@ def funnel(finding: Finding, rows: pd.DataFrame) -> Plot | None:
     when its interval misses the typical ratio.
     """
     measure, typical = finding.subject.study.measures["odds_ratio"], finding.typical
-    rows = with_own_ratios(rows[rows["rank"].notna()])
-    low, high = rows["odds_ratio_low"], rows["odds_ratio_high"]
-    rows = rows[(rows["odds_ratio"] > 0) & (low > 0) & (high > low) & np.isfinite(high)]
-    if len(rows) < FEWEST_IN_FUNNEL or not typical > 0:
+    ratios, low, high = (floats(with_own_ratios(rows)[name]) for name in interval("odds_ratio"))
+    is_drawn = (
+        rows["rank"].notna().to_numpy() & (ratios > 0) & (low > 0) & (high > low) & (high < np.inf)
+    )
+    if is_drawn.sum() < FEWEST_IN_FUNNEL or not typical > 0:
         return None
-    ratios = floats(rows["odds_ratio"])
-    precision = 2 / np.log(floats(rows["odds_ratio_high"] / rows["odds_ratio_low"]))
+    rows, ratios = rows[is_drawn], ratios[is_drawn]
+    precision = 2 / np.log(high[is_drawn] / low[is_drawn])
     x = Axis("Precision: more data to the right", 0, precision.max(), ())
     y = measure_axis(measure, [typical, *ratios.tolist()])
 
-    steps = x.most * np.linspace(0.02, 1.03, FUNNEL_STEPS) ** 2
-    spread = np.exp(np.minimum(1 / steps, y.most - y.least + 1))
-    outline = (
-        x.place([*steps, *steps[::-1]]),
-        y.place([*(typical * spread), *(typical / spread)[::-1]]),
-    )
-    marks = [
-        Marks("band", "", *outline),
-        Marks("line dashed", f"Typical: {measure.text(typical)}", (0, 100), y.place([typical] * 2)),
-    ]
-
     texts = bracketed_texts(figure_column(rows, "odds_ratio", measure))
     names, locations, unlike = (rows[name].tolist() for name in ("name", "location", "unlike"))
-    tips = [f"{name}: {text}" for name, text in zip(names, texts, strict=True)]
-    xs, ys = x.place(precision.tolist()), y.place(ratios.tolist())
+    positions = x.place(precision.tolist()), y.place(ratios.tolist())
+    dots = list(map(Dot, *positions, names, texts, locations, unlike))
+    marks = [_band(x, y, typical), _level(f"Typical: {measure.text(typical)}", y, typical)]
     for name, (style, kinds) in UNLIKE_MARKS.items():
-        dots = [
-            dot for dot in zip(xs, ys, tips, locations, unlike, strict=True) if dot[-1] in kinds
-        ]
-        if dots:
-            across, up, told, places, _ = zip(*dots, strict=True)
-            marks.append(Marks(f"dots {style}", name, across, up, told, locations=places))
+        if own := [dot for dot in dots if dot.unlike in kinds]:
+            across, up, *_, places, _ = zip(*own, strict=True)
+            tips = tuple(f"{dot.name}: {dot.text}" for dot in own)
+            marks.append(Marks(f"dots {style}", name, across, up, tips, locations=places))
 
     farthest_first = np.argsort(-np.abs(np.log(ratios / typical)) * precision).tolist()
-    if labels := _spaced([(xs[dot], ys[dot], names[dot]) for dot in farthest_first if unlike[dot]]):
-        marks.append(Marks("labels", "", *zip(*labels, strict=True)))
+    if labelled := _spaced([dots[dot] for dot in farthest_first if unlike[dot]]):
+        across, up, labels, *_ = zip(*labelled, strict=True)
+        marks.append(Marks("labels", "", across, up, labels))
     return Plot(x, y, marks)
 
 
-def _spaced(labels: list[tuple[Any, Any, str]]) -> list[tuple[Any, Any, str]]:
-    """Keep the first few labels that would not share a line."""
-    kept: list[tuple[Any, Any, str]] = []
-    for label in labels:
-        if len(kept) < MOST_LABELS and all(
-            abs(label[1] - other[1]) > LABEL_HEIGHT for other in kept
-        ):
-            kept.append(label)
+def _band(x: Axis, y: Axis, typical: float) -> Marks:
+    """Outline the funnel, in steps that are closest where it bends most."""
+    precision = x.most * np.linspace(0.02, 1.03, FUNNEL_STEPS) ** 2
+    beyond_the_axis = y.most - y.least + 1  # which keeps the exponential finite
+    spread = np.exp(np.minimum(1 / precision, beyond_the_axis))
+    there_and_back = np.concatenate([precision, precision[::-1]])
+    edges = typical * np.concatenate([spread, 1 / spread[::-1]])
+    return Marks("band", "", x.place(there_and_back.tolist()), y.place(edges.tolist()))
+
+
+def _spaced(dots: list[Dot]) -> list[Dot]:
+    """Keep the first few whose labels would not share a line."""
+    kept: list[Dot] = []
+    for dot in dots:
+        distances = (abs((dot.y or 0) - (other.y or 0)) for other in kept)
+        if len(kept) < MOST_LABELS and all(distance > LABEL_HEIGHT for distance in distances):
+            kept.append(dot)
     return kept

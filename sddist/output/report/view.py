@@ -48,7 +48,7 @@ class Source:
     shown: Shown
     findings: list[Finding]
     groups: Table | None
-    alerts: list[nights.Alerted]
+    alerts: nights.Alerts
     odd: Table | None
     exclusions: Table | None
     losses: Table | None
@@ -89,7 +89,7 @@ def source(contents: Contents, shown: Shown) -> Source:
         shown,
         found,
         groups=forests.groups(found),
-        alerts=nights.alerts(shown, found),
+        alerts=nights.alerts(shown, found[0]),
         odd=_odd(found[0]),
         exclusions=_exclusions(shown, found[0]),
         losses=_losses(shown) if found[0].subject.study.features else None,

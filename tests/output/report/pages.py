@@ -73,7 +73,7 @@ class Page(HTMLParser):
 
 def read_csv(text):
     missing = {"keep_default_na": False, "na_values": [""]}
-    return pd.read_csv(io.StringIO(text), dtype={"Location": str}, **missing)
+    return pd.read_csv(io.StringIO(text), dtype={"Location": str}, low_memory=False, **missing)
 
 
 def page_of(result, changes=None, history=None):

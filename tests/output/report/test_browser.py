@@ -272,7 +272,7 @@ def test_borrowed_figures_and_periods_without_events_are_marked(show, width):
     page.click("[data-location='0']")
     assert "†" in page.text("#figures") and wording.BORROWED in page.text("#detail")
     assert "no clear change over time" in page.text("#detail-course")
-    assert "No cases for B" in page.text("#series .key")
+    assert "No events for B" in page.text("#series .key")
     assert (
         page.top("#series .dot.ceiling")
         < page.top("#series .dot.own")

@@ -129,7 +129,7 @@ def test_periods_without_events_are_marked_and_have_no_ratio():
     years, ratios = marks["dots line own"]
     assert [ratio is None for ratio in ratios] == [False, True, True, True, False]
     for year, whose in enumerate(["B", "A", "either"], start=1):
-        assert marks[f"No cases for {whose}"][0] == [years[year]]
+        assert marks[f"No events for {whose}"][0] == [years[year]]
     # The chart's level is the figure beside it.
     assert any(name.startswith(f"All periods: {page.sheet('0')[RATIO]} (") for name in marks)
 

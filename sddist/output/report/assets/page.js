@@ -56,8 +56,8 @@ function enter(view) {
 function go(changes, how = "push") {
   const position = readersPosition();
   const hash = hashOf({ ...chosen, group: chosen.group || current.group, ...changes });
-  history.replaceState(position, "");
-  history[`${how}State`](position, "", hash);
+  history.replaceState(position, "", how === "push" ? null : hash);
+  if (how === "push") history.pushState(position, "", hash);
   render();
   returnTo(position);
   note();

@@ -79,7 +79,7 @@ class Sampler:
         content = self._hash(records, numbers, *self._beyond_key(records))
         _, first, which = np.unique(content, return_index=True, return_inverse=True)
         counts, weights = counts_and_weights(records)
-        count, weight = np.asarray(add_by(which, counts)), add_by(which, weights)
+        count, weight = add_by(which, counts).astype(np.float64), add_by(which, weights)
         merged = replace(pick(records, first), count=count, sample_weight=weight / count)
         if records.amount is None:
             return merged

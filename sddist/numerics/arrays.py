@@ -32,9 +32,10 @@ def pick(fields: Fields, index: NDArray[Any] | slice) -> Fields:
     def select(array: NDArray[Any]) -> NDArray[Any]:
         if not len(array):
             return array
-        if isinstance(index, slice) or index.dtype == bool:
+        if isinstance(index, slice) or (index.dtype == bool and array.ndim == 1):
             return array[index]
-        return array.take(index, axis=0)  # several times faster than indexing, for matrices
+        # For matrices these are several times faster than indexing.
+        return array.compress(index, axis=0) if index.dtype == bool else array.take(index, axis=0)
 
     return each_array(select, fields)
 

@@ -49,7 +49,8 @@ class Link(ABC):
 @dataclass(frozen=True)
 class Logit(Link):
     def mean(self, eta: Floats) -> Floats:
-        return special.expit(eta)
+        with np.errstate(over="ignore"):  # which gives 0. This is expit, in a third of the time
+            return 1 / (1 + np.exp(-eta))
 
     def predictor(self, mean: Floats) -> Floats:
         return special.logit(mean)

@@ -61,6 +61,12 @@ def rank(table, **options):
     return sddist.rank(table, **OPTIONS | {"period": period, "features": features} | options)
 
 
+@pytest.fixture
+def pools_sooner(monkeypatch):
+    """Let small tables pool their small counts, as large ones do. That only helps the reader."""
+    monkeypatch.setattr(cover, "FEWEST_SMALL_IF_REBUILT", cover.FEWEST_SMALL)
+
+
 @cache
 def drawn(seed):
     table = counts_table(seed)
@@ -214,7 +220,7 @@ SEEDS = range(len(SHAPES))
 
 
 @pytest.mark.parametrize("seed", SEEDS)
-def test_no_hidden_count_follows_from_the_shown_counts_and_rates(seed):
+def test_no_hidden_count_follows_from_the_shown_counts_and_rates(seed, pools_sooner):
     reader = Reader(*drawn(seed))
     assert list(reader.secrets())
     assert reader.recovered() == []
@@ -236,7 +242,7 @@ def test_the_audit_finds_a_count_that_is_pooled_without_cover(monkeypatch):
 
 
 @pytest.mark.parametrize("seed", SEEDS)
-def test_no_file_has_a_small_count_or_one_that_subtraction_gives(seed):
+def test_no_file_has_a_small_count_or_one_that_subtraction_gives(seed, pools_sooner):
     for name, content in shared(drawn(seed)[1]).items():
         if name.endswith(".csv"):
             table = results.read_csv(content)
@@ -248,7 +254,7 @@ def test_no_file_has_a_small_count_or_one_that_subtraction_gives(seed):
 
 
 @pytest.mark.parametrize("seed", [1, 2])
-def test_the_files_hold_nothing_of_a_pooled_count_but_the_pooled_figures(seed):
+def test_the_files_hold_nothing_of_a_pooled_count_but_the_pooled_figures(seed, pools_sooner):
     """So the report's data and the changes tell no more than the tables that the audit reads."""
     _, result = drawn(seed)
 
@@ -280,10 +286,14 @@ def one_among_many(count):
     return ordinary_places(30, ("small", "A", 2020, 100, 20), ("small", "B", 2020, 40, count))
 
 
-def three_among_twenty(count):
-    small = [(f"small {n}", "B", 2020, 30 + n, 1 + (count + n) % 10) for n in (0, 3, 5)]
+def three_among_twenty(count, offsets=(0, 3, 5)):
+    small = [(f"small {n}", "B", 2020, 25 + n, 1 + (count + n) % 10) for n in offsets]
     beside = [(place, "A", 2020, 100, 20) for place, *_ in small]
     return ordinary_places(17, *small, *beside)
+
+
+def twelve_among_twenty_nine(count):
+    return three_among_twenty(count, range(12))
 
 
 def few_rows_of_the_reference(count):

@@ -6,7 +6,7 @@ import pytest
 from sddist.output.suppression import cover
 from sddist.output.suppression.counts import Threshold
 
-THRESHOLD = Threshold(11, is_amount=False)
+THRESHOLD = Threshold(11)
 ORDINARY = [(400, 120, 300, 90)] * 5
 SMALL = [(400, 120, 40, 2 + n % 8) for n in range(12)]
 SMALL_REFERENCE = [cell[2:] + cell[:2] for cell in SMALL]
@@ -37,6 +37,12 @@ def set_aside(cells, threshold=THRESHOLD):
 )
 def test_a_small_cell_is_pooled_only_among_others_like_it(cells, aside):
     assert set_aside(cells) == list(aside)
+
+
+def test_a_table_that_can_be_rebuilt_needs_more_small_counts():
+    threshold = Threshold(11, can_be_rebuilt=True)
+    assert len(set_aside(SMALL * 3, threshold)) == 36
+    assert set_aside(SMALL * 4, threshold) == []
 
 
 def test_a_mean_of_few_people_is_small_and_a_mean_with_few_zeros_is_not():

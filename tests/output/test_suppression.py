@@ -25,7 +25,11 @@ NAMES = ["location", "group", "reference", "location_name", "status", "note"]
 ORDINARY = (400, 120, 300, 90), (400, 120, 300, 99)
 
 
-OPTIONS = results.ROLES | results.QUICK | {"accept": ["odd_records"], "suppress_below": 11}
+OPTIONS = (
+    results.ROLES
+    | results.QUICK
+    | {"accept": ["odd_records"], "suppress_below": 11, "features": ["<u>age</u>"]}
+)
 
 
 def ranking_of(*cells, **options):
@@ -147,7 +151,7 @@ def test_a_q_value_allows_for_the_comparisons_that_were_set_aside():
 
 def test_overall_figures_are_hidden_where_what_was_set_aside_could_bias_them():
     parts = pd.DataFrame({"group": [results.GROUP], "feature": "age", "gap": 0.01234})
-    result = replace(ranking_of(*[(400, 120, 36, 9)] * 9), explained=typed(parts, EXPLAINED))
+    result = replace(ranking_of(*[(400, 120, 45, 9)] * 9), explained=typed(parts, EXPLAINED))
     shown = suppress(result)
     for table in shown.overall, shown.summary, shown.explained:
         assert table.select_dtypes("float").isna().all(axis=None)
@@ -275,7 +279,7 @@ def by_period(*series):
         for side in "AB"
     ]
     table = pd.DataFrame(cells, columns=["place", "side", "year", "people", "event"])
-    return sddist.rank(table, **OPTIONS, trials="people", period="year")
+    return sddist.rank(table, **OPTIONS | {"features": []}, trials="people", period="year")
 
 
 def test_a_location_loses_a_lean_period_and_is_hidden_if_that_would_bias_it():
@@ -291,12 +295,12 @@ def test_a_location_loses_a_lean_period_and_is_hidden_if_that_would_bias_it():
 
 @pytest.mark.parametrize("periods", [3, 4])
 def test_a_series_with_a_pooled_small_count_is_hidden_whole(periods):
-    lean = [np.roll([5 + n % 4, 20, 25, 30][:periods], n) for n in range(12)]
+    lean = [np.roll([5 + n % 4, 20, 25, 30][:periods], n) for n in range(40)]
     shown = suppress(by_period([40] * periods, *lean))
     is_blank = shown.periods[[*COUNTS, "rate_group"]].isna().all(axis="columns")
     assert is_blank.tolist() == (shown.periods["location"].fillna("0") != "0").tolist()
     assert shown.periods.loc[shown.periods["location"].isna(), COUNTS].isna().all(axis=None)
-    assert shown.ranking["trend"].count() == (13 if periods == 4 else 1)
+    assert shown.ranking["trend"].count() == (41 if periods == 4 else 1)
 
 
 def reviewed_after(result, before):
@@ -364,7 +368,7 @@ def test_no_shareable_warning_quotes_a_rows_value():
         income=np.arange(1400) * 37 % 101 + 50_000, weight=1
     )
     rows.loc[5, ["income", "weight"]] = 98_765_432, 7_654
-    result = sddist.rank(rows, **OPTIONS, weight="weight")
+    result = sddist.rank(rows, **OPTIONS | {"features": ["income"]}, weight="weight")
     exact, shared = (" ".join(result.run[key]) for key in ("warnings", "shareable_warnings"))
     for value in "98765432", "7654":
         assert value in exact.replace(",", "")

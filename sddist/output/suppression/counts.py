@@ -10,16 +10,23 @@ KEY = ["location", "group"]
 SIDES = ("group", "reference")
 COUNTS = ["n_group", "n_reference", "events_group", "events_reference"]
 
+# With any of these options, the figures rest on what each person's row holds.
+DETAILS = ("features", "exclude", "weight", "amount", "time")
+
 
 class Threshold(NamedTuple):
     """Counts from 1 to `below` - 1 are small. The methods take arrays and columns alike."""
 
     below: int  # 0 if nothing is hidden
-    is_amount: bool
+    is_amount: bool = False
+    can_be_rebuilt: bool = False  # the table is no more than counts, of which readers have most
 
     @classmethod
     def of(cls, options: Mapping[str, Any]) -> Self:
-        return cls(options["suppress_below"] or 0, bool(options["amount"]))
+        is_of_counts = options.get("trials") or options.get("count")
+        has_details = any(map(options.get, DETAILS))
+        can_be_rebuilt = bool(is_of_counts or not has_details)
+        return cls(options["suppress_below"] or 0, bool(options["amount"]), can_be_rebuilt)
 
     def is_small(self, counts: Any) -> Any:
         return (counts > 0) & (counts < self.below)

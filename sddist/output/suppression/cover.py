@@ -4,7 +4,7 @@ Every pooled or borrowed figure is a function of the hidden counts, and a reader
 counts. So a small cell is pooled only where it is lost among others like it. Any other is set aside
 before anything is fitted, and then no figure depends on it. A cell is lost if both of these hold.
 
-1. Its group has FEWEST_SMALL small counts, so that nobody can rerun sddist with each choice.
+1. Its group has so many small counts that nobody can rerun sddist with each choice of them.
 2. The pooled rates tell little of it. Less what is shown, they are sums A x of the hidden counts x.
    If each count varies by 1, and the sums are known up to RESOLUTION, they give count i the
    precision a_i' (sum_{j != i} a_j a_j' + RESOLUTION I)^-1 a_i, where a_i is its column of A. That
@@ -20,6 +20,7 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
+from scipy import special
 
 from sddist.columns import labelled, typed
 from sddist.design.records import Inventory, SetAside
@@ -33,6 +34,9 @@ from sddist.spec import Spec
 
 SMALL_COUNTS = "small_counts"  # the status of what is set aside, and its reason in `exclusions`
 FEWEST_SMALL = 10
+# Many locations' shrunken figures give their prior away to many digits. To someone who can rebuild
+# the rest of the table, that is as much information as about twenty hidden counts hold.
+FEWEST_SMALL_IF_REBUILT = 40
 MOST_PRECISION = 0.75  # a plain sum covers three counts, and does not cover two
 RESOLUTION = 0.01  # a rounded rate gives its sum to about a tenth of a hidden count's spread
 LOCATIONS_AT_ONCE = 128  # bounds the memory that A takes
@@ -112,8 +116,8 @@ def uncovered(
     while (exposed := _exposed(rows * ~aside, events * ~aside, threshold)).any():
         aside |= exposed
         # A series that has lost its leanest periods would overstate its location's rate.
-        shift = _selection_shifts(rows, events, aside, threshold).sum(2)
-        is_biased = shift**2 > _ample_events(rows, events, aside, threshold).sum(2)
+        shortfall = _shortfalls(rows, events, aside, threshold).sum(2).clip(0)
+        is_biased = shortfall**2 > _ample_events(rows, events, aside, threshold).sum(2)
         aside |= is_biased[..., None] & (rows > 0)
     return aside
 
@@ -134,13 +138,9 @@ def unsound_groups(grid: Grid, threshold: Threshold) -> list[str]:
     rows, events, aside = grid.rows, grid.events, grid.aside
     if not leaves_a_comparison(rows, events, aside, threshold):
         return grid.groups[1:] if aside.any() else []
-    shifts = _selection_shifts(rows, events, aside, threshold)
-    # A series that goes whole takes its lean and its fat periods together.
-    is_whole = ~(rows * ~aside).any(2)
-    shift = np.where(is_whole, np.linalg.norm(shifts, axis=2), shifts.sum(2)).sum(0)
     kept = threshold.rarer((rows * ~aside).sum((0, 2)), (events * ~aside).sum((0, 2))).clip(1)
-    bias = np.maximum((shift / kept)[1:], (shift / kept)[0])
-    is_biased = bias**2 > 1 / kept[1:] + 1 / kept[0]
+    bias = _shortfalls(rows, events, aside, threshold).sum((0, 2)) / kept  # of each log rate
+    is_biased = (bias[1:] - bias[0]) ** 2 > 1 / kept[1:] + 1 / kept[0]
     is_gone = _is_paired(rows).any((0, 2)) & ~_is_paired(rows * ~aside).any((0, 2))
     return [grid.groups[1 + group] for group in np.flatnonzero(is_biased | is_gone)]
 
@@ -166,25 +166,29 @@ def _ample_events(rows: Integers, events: Integers, aside: Flags, threshold: Thr
     return threshold.rarer(rows, events) * ~(aside | threshold.hides_cell(rows, events))
 
 
-def _selection_shifts(
-    rows: Integers, events: Integers, aside: Flags, threshold: Threshold
-) -> Floats:
-    """Return how many events each small cell that is set aside may have been short of, by chance.
+def _shortfalls(rows: Integers, events: Integers, aside: Flags, threshold: Threshold) -> Floats:
+    """Return how many events each small cell that is set aside is expected to lack by chance.
 
-    That is taken as its count's standard deviation, which uses no hidden count. A cell of few rows
-    is small whatever its events, and so shifts nothing.
+    For a Poisson count x of mean m, that is m - E[x | 0 < x < below], which uses no hidden count.
+    A cell of few rows is small whatever its events, and so lacks none.
     """
-    is_small = threshold.hides_cell(rows, events)
+    below, is_small = threshold.below, threshold.hides_cell(rows, events)
     ample = _ample_events(rows, events, aside, threshold).sum((0, 2), keepdims=True)
     rate = (ample + 1) / ((rows * ~(aside | is_small)).sum((0, 2), keepdims=True) + 2)
     is_selected = aside & is_small & ~threshold.is_small(rows)
-    return np.sqrt(np.minimum(rows * rate, threshold.below)) * is_selected
+    # A cell that was expected to lie far above the threshold is low in truth, and not by chance.
+    mean = np.minimum(rows * rate, below + np.sqrt(below))[is_selected]
+    zero, all_but_last, all_small = special.pdtr([[0], [below - 2], [below - 1]], mean)
+    shortfalls = np.zeros(rows.shape)
+    shortfalls[is_selected] = mean * (1 - all_but_last / (all_small - zero))
+    return shortfalls
 
 
 def _exposed(rows: Integers, events: Integers, threshold: Threshold) -> Flags:
     """Find the small cells whose count of rows, or of events, is not lost among the others."""
     exposed = np.zeros(rows.shape, bool)
     in_hidden_series = threshold.hides_cell(rows, events).any(2, keepdims=True) & (rows > 0)
+    enough = FEWEST_SMALL_IF_REBUILT if threshold.can_be_rebuilt else FEWEST_SMALL
     for group in np.flatnonzero(in_hidden_series.any((0, 2))).tolist():
         n, e = rows[:, group], events[:, group]
         kinds = (
@@ -192,7 +196,7 @@ def _exposed(rows: Integers, events: Integers, threshold: Threshold) -> Flags:
             (threshold.hides_events(n, e), threshold.fewest(n.sum(1), e.sum(1)) * e.any(1)),
         )
         for is_small, totals in kinds:
-            if is_small.sum() >= FEWEST_SMALL:
+            if is_small.sum() >= enough:
                 unknown = in_hidden_series[:, group] & (totals > 0)[:, None]
                 precision = _precision(rows, group, unknown, totals, threshold)
                 is_small = is_small & (precision > MOST_PRECISION)

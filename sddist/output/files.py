@@ -14,15 +14,16 @@ from sddist.output.contents import CSV_TABLES, TABLES, Contents, empty_table
 from sddist.output.folder import RUN, SHARE
 from sddist.output.record import FORMAT_VERSION, Run
 from sddist.output.spreadsheet import csv_bytes
-from sddist.output.suppression import suppress
+from sddist.output.suppression import Shown, suppress
 from sddist.output.upgrade import upgraded_run, upgraded_table
 
 
 class Files(Mapping[str, bytes]):
     """Each is made when it is asked for, so that a writer holds only one at a time."""
 
-    def __init__(self, makers: dict[str, Callable[[], bytes]]) -> None:
+    def __init__(self, makers: dict[str, Callable[[], bytes]], shown: Shown) -> None:
         self._makers = makers
+        self.shown = shown
 
     def __getitem__(self, name: str) -> bytes:
         return self._makers[name]()
@@ -49,7 +50,7 @@ def render(
     listing = {"files": sorted(exact | shareable), "share": sorted(shared)}
     record = json.dumps({**contents.run, **listing}, indent=2, allow_nan=False)
     copies = {f"{SHARE}/{name}": make for name, make in shared.items()}
-    return Files(exact | shareable | shared | copies | {RUN: record.encode})
+    return Files(exact | shareable | shared | copies | {RUN: record.encode}, shown)
 
 
 def parse(files: Mapping[str, bytes]) -> Contents:

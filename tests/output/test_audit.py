@@ -216,7 +216,7 @@ class Reader:
         return found
 
 
-SEEDS = range(len(SHAPES))
+SEEDS = [*range(len(SHAPES)), 74]  # in the last, one hidden total lies among shown ones
 
 
 @pytest.mark.parametrize("seed", SEEDS)

@@ -28,7 +28,7 @@ def set_aside(cells, threshold=THRESHOLD):
         (SMALL_REFERENCE, []),
         ([*SMALL, (400, 3, 300, 90)], [12]),  # one group's counts do not cover another's
         ([*SMALL, (0, 0, 40, 2)], [12]),  # the raw rate less the paired one would give it
-        ([*SMALL, *[(0, 0, 40, 2)] * 3], []),
+        ([*SMALL, *[(0, 0, 40, 2)] * 2], []),
         ([*SMALL_REFERENCE, (40, 5, 9000, 2000)], [12]),  # it outweighs the rest
         ([(400, 120, 40, 1)] * 12, range(12)),  # only one choice makes their sum
         ([(400, 120, 40, 10)] * 12, range(12)),
@@ -61,4 +61,14 @@ def test_the_precision_is_that_of_least_squares_on_the_sums_and_the_shown_totals
     prior = np.eye(18) + 1e8 * shown.T @ shown
     before = np.diag(np.linalg.inv(prior))
     after = np.diag(np.linalg.inv(prior + sums @ sums.T / cover.RESOLUTION))
-    np.testing.assert_allclose(found.ravel(), before / after - 1, rtol=1e-4)
+    precision = (before / after - 1).reshape(9, 2)
+    np.testing.assert_allclose(found[:5], precision[:5], rtol=1e-4)
+    assert (found[5:] > precision[5:] - 1e-4).all()  # their totals may be told better still
+
+
+def test_a_lone_hidden_total_is_not_covered_by_series_whose_totals_are_shown():
+    rows = np.full((13, 2, 2), 50)
+    events = np.full((13, 2, 2), 20)
+    events[:, 1] = [[5, 9]] * 12 + [[4, 3]]
+    aside = cover.uncovered(rows, events, THRESHOLD)
+    assert np.argwhere(aside).tolist() == [[12, 1, 0], [12, 1, 1]]

@@ -159,6 +159,11 @@ def test_overall_figures_are_hidden_where_what_was_set_aside_could_bias_them():
     assert shown.ranking["rank"].count() == 2
 
 
+def test_and_where_it_would_make_a_gap_that_the_whole_table_lacks():
+    shown = suppress(ranking_of((400, 120, 300, 150), (90, 60, 100, 5)))
+    assert shown.overall["hidden"].all()
+
+
 def test_a_group_with_nothing_left_is_hidden_and_the_others_are_shown():
     rows = results.table(dict(enumerate(ORDINARY)))
     few = rows[rows["side"] == "A"].groupby("place").tail(5).assign(side="D", event=[0, 1] * 5)
@@ -295,7 +300,7 @@ def test_a_location_loses_a_lean_period_and_is_hidden_if_that_would_bias_it():
 
 @pytest.mark.parametrize("periods", [3, 4])
 def test_a_series_with_a_pooled_small_count_is_hidden_whole(periods):
-    lean = [np.roll([5 + n % 4, 20, 25, 30][:periods], n) for n in range(40)]
+    lean = [np.roll([2 + n % 7, 20, 25, 30][:periods], n) for n in range(40)]
     shown = suppress(by_period([40] * periods, *lean))
     is_blank = shown.periods[[*COUNTS, "rate_group"]].isna().all(axis="columns")
     assert is_blank.tolist() == (shown.periods["location"].fillna("0") != "0").tolist()

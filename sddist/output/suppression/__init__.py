@@ -32,7 +32,7 @@ class Total(NamedTuple):
     whole: bool
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Shown:
     """A result, with its hidden figures null. The first seven tables mark such rows `hidden`."""
 

@@ -24,6 +24,7 @@ from scipy import special
 
 from sddist.columns import labelled, typed
 from sddist.design.records import Inventory, SetAside
+from sddist.inference.constants import Z_95
 from sddist.notices import Notice
 from sddist.notices import sharing as notices
 from sddist.numerics.rows import Flags, Floats, Integers
@@ -37,7 +38,7 @@ FEWEST_SMALL = 10
 # Many locations' shrunken figures give their prior away to many digits. To someone who can rebuild
 # the rest of the table, that is as much information as about twenty hidden counts hold.
 FEWEST_SMALL_IF_REBUILT = 40
-MOST_PRECISION = 0.75  # a plain sum covers three counts, and does not cover two
+MOST_PRECISION = 3  # which leaves a hidden count half of its spread
 RESOLUTION = 0.01  # a rounded rate gives its sum to about a tenth of a hidden count's spread
 LOCATIONS_AT_ONCE = 128  # bounds the memory that A takes
 
@@ -133,7 +134,8 @@ def unsound_groups(grid: Grid, threshold: Threshold) -> list[str]:
     """Name the groups whose overall figures the cells that are set aside could mislead on.
 
     Those cells were chosen for their few events, so the rest have too many. A group is unsound if
-    that can move its log odds ratio by a standard error, or if none of it is left to compare.
+    that can move its log odds ratio by a standard error, if its verdict would turn on them, or if
+    none of it is left to compare.
     """
     rows, events, aside = grid.rows, grid.events, grid.aside
     if not leaves_a_comparison(rows, events, aside, threshold):
@@ -142,7 +144,8 @@ def unsound_groups(grid: Grid, threshold: Threshold) -> list[str]:
     bias = _shortfalls(rows, events, aside, threshold).sum((0, 2)) / kept  # of each log rate
     is_biased = (bias[1:] - bias[0]) ** 2 > 1 / kept[1:] + 1 / kept[0]
     is_gone = _is_paired(rows).any((0, 2)) & ~_is_paired(rows * ~aside).any((0, 2))
-    return [grid.groups[1 + group] for group in np.flatnonzero(is_biased | is_gone)]
+    is_unsound = is_biased | is_gone | _changes_verdict(grid, threshold)
+    return [grid.groups[1 + group] for group in np.flatnonzero(is_unsound)]
 
 
 def unsound_groups_of(run: Run) -> list[str]:
@@ -150,6 +153,26 @@ def unsound_groups_of(run: Run) -> list[str]:
     code = notices.too_much_set_aside([]).code
     warnings = (each for each in run["notices"] if each["code"] == code)
     return [group for warning in warnings for group in warning["fields"]["groups"]]
+
+
+def _changes_verdict(grid: Grid, threshold: Threshold) -> Flags:
+    """Test each group with and without what is set aside, taking its hidden counts as middling."""
+    rows, events, aside = grid.rows, grid.events, grid.aside
+    middling = np.where(threshold.is_small(events), 0, rows - threshold.below) + threshold.below / 2
+    guessed = np.where(aside & threshold.hides_events(rows, events), middling, events)
+    is_known = ~(aside & threshold.is_small(rows))
+    z = np.array([_mantel_haenszel(rows * kept, guessed * kept) for kept in (is_known, ~aside)])
+    verdicts = np.sign(z) * (np.abs(z) > Z_95)
+    return (verdicts[0] != verdicts[1]) & (np.abs(z[0] - z[1]) > 1) & (not threshold.is_amount)
+
+
+def _mantel_haenszel(rows: Integers, events: Floats) -> Floats:
+    """Return each compared group's z: sum (O - E) / sqrt(sum V), over locations and periods."""
+    total = (rows[:, :1] + rows[:, 1:]).clip(1)
+    share, rate = rows[:, 1:] / total, (events[:, :1] + events[:, 1:]) / total
+    excess = (events[:, 1:] - rows[:, 1:] * rate).sum((0, 2))
+    variance = (total * share * (1 - share) * rate * (1 - rate)).sum((0, 2))
+    return excess / np.sqrt(variance.clip(1))  # less than one event's worth tells nothing
 
 
 def _numbered(labels: "pd.Series[Any]", known: Sequence[Any]) -> Integers:
@@ -231,7 +254,9 @@ def _precision(
     leverage = np.zeros(unknown.shape)
     for batch in batches:
         a = columns_of(batch)
-        leverage[batch] = ((a @ inverse) * a).sum(2)
+        # A hidden total is a count too, and to reveal it exposes each of its cells.
+        total = a.sum(1, keepdims=True) / np.sqrt(unknown[batch].sum(1))[:, None, None]
+        leverage[batch] = np.maximum(*(((each @ inverse) * each).sum(2) for each in (a, total)))
     # A shown total leaves each of k cells the variance 1 - 1/k, against which the sums are judged.
     leverage /= (1 - has_total / unknown.sum(1).clip(2))[:, None]
     # Sherman and Morrison's formula takes a covering cell's own column out of the Gram matrix.
@@ -241,16 +266,16 @@ def _precision(
 def _weights_in_sums(rows: Integers, group: int, threshold: Threshold) -> Floats:
     """Return (locations, periods, sums): each of a group's cells' weight in each pooled rate.
 
-    They are the raw rate, the raw rate of the paired cells, and the rate in each period. In those,
-    the reference's cells are weighted to each compared group's rows.
+    They are the raw rate, and each period's rate over the cells that are paired. In those, the
+    reference's cells are weighted to each compared group's rows.
     """
     is_paired = _is_paired(rows).transpose(0, 2, 1)
     if group:
-        is_paired = weights = is_paired[..., [group - 1]]
+        weights = is_paired[..., [group - 1]]
     else:
         sizes = rows.clip(threshold.below).transpose(0, 2, 1)  # so that no hidden one decides
         weights = is_paired * sizes[..., 1:] / sizes[..., :1]
     locations, periods, partners = weights.shape
     by_period = np.eye(periods)[:, :, None] * weights[:, :, None, :]
     by_period = by_period.reshape(locations, periods, periods * partners)
-    return np.dstack([np.ones((locations, periods)), is_paired, by_period])
+    return np.dstack([np.ones((locations, periods)), by_period])

@@ -19,7 +19,11 @@ TREND = [*interval("trend"), *interval("gap_trend"), "trend_p", "trend_misfit_p"
 
 def shown_overall(overall: pd.DataFrame, secrets: Secrets) -> pd.DataFrame:
     shown = hide_all_but(overall, [*GROUPS, "step"], _is_unsound(overall, secrets))
-    return hide(shown, ["rows"], secrets.pools_small_cells(overall["group"]))
+    pools_small_cells = secrets.pools_small_cells(overall["group"])
+    # Once rows drop out, the raw gap is one more sum of the reference's cells than `cover` allows.
+    drops_rows = overall["rows"] < overall.groupby("group")["rows"].transform("max")
+    shown = hide(shown, ["raw_gap"], pools_small_cells & drops_rows)
+    return hide(shown, ["rows"], pools_small_cells)
 
 
 def shown_explained(explained: pd.DataFrame, secrets: Secrets) -> pd.DataFrame:

@@ -62,9 +62,9 @@ def start(spec: Placement, driver_bytes: int) -> Iterator[Cluster]:
                 silence_logs=SILENT,
                 death_timeout=max(spec.wait_seconds, 60),
             )
-        except RuntimeError as error:
+        except (RuntimeError, AssertionError) as error:  # the second if a worker is too slow
             raise RunError(
-                f"Worker processes could not start: {error} Raise --memory-limit; or, in a Python "
+                f"Worker processes could not start ({error}). Raise --memory-limit; or, in a Python "
                 "script, call sddist under `if __name__ == '__main__':`."
             ) from error
         stack.enter_context(cluster)

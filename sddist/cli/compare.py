@@ -25,8 +25,7 @@ def compare(reference: str, other: str, out: str, bootstrap: int, **options: Any
     """
     spec, replicates = Spec.of_pair(options), BOOTSTRAP.parse("bootstrap", bootstrap)
     with supervised(spec):
-        from sddist.cli.display import show
-        from sddist.cli.work import compute
+        from sddist.cli.work import compute_and_show
         from sddist.tables import open_pair
 
-        show(compute(open_pair(reference, other, spec), spec, out, replicates), out)
+        compute_and_show(open_pair(reference, other, spec), spec, out, replicates)

@@ -32,8 +32,8 @@ def terminal_progress(spec: Spec) -> Progress:
     return Progress()
 
 
-def show(result: Result, out: str | None = None) -> None:
-    shown = suppress(result)
+def show(result: Result, out: str | None = None, shown: Shown | None = None) -> None:
+    shown = shown or suppress(result)
     _print(screen.summary(shown, result.run), shown, result, out)
 
 

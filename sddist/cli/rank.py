@@ -28,8 +28,7 @@ def rank(inputs: tuple[str, ...], out: str, **options: Any) -> None:
     """
     spec = Spec.build(options)
     with supervised(spec):
-        from sddist.cli.display import show
-        from sddist.cli.work import compute
+        from sddist.cli.work import compute_and_show
         from sddist.tables import open_table
 
-        show(compute(open_table(list(inputs), spec), spec, out), out)
+        compute_and_show(open_table(list(inputs), spec), spec, out)

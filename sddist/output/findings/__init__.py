@@ -4,6 +4,7 @@ Each sentence must be true when it is quoted alone, and whichever figures are nu
 """
 
 from typing import NamedTuple
+from weakref import WeakKeyDictionary
 
 import pandas as pd
 
@@ -62,11 +63,22 @@ class Finding(NamedTuple):
         return cells
 
 
+# The report and the screen both ask for the findings of one `Shown`, which never changes.
+_KNOWN: WeakKeyDictionary[Shown, dict[float, list[Finding]]] = WeakKeyDictionary()
+
+
 def findings(shown: Shown, run: Run, level: float = SIGNIFICANT) -> list[Finding]:
     """Describe each compared group, the clearest gap first, and labels that mean unknown last.
 
     A verdict is clear at `level`, which a report of several outcomes lowers.
     """
+    by_level = _KNOWN.setdefault(shown, {})
+    if level not in by_level:
+        by_level[level] = _findings(shown, run, level)
+    return list(by_level[level])
+
+
+def _findings(shown: Shown, run: Run, level: float) -> list[Finding]:
     study, names = Study.of(shown, run), wording.distinct_names(shown.ranking)
     # In a sentence, a bare code needs its column's name: "district 1".
     titles = [wording.spelled(name, study.location or "", " ") for name in names.tolist()]

@@ -13,6 +13,7 @@ from sddist.output.figures import Measure
 Positions = tuple[float | None, ...]
 MARGIN = 0.04  # of an axis, at each end, so that no mark lies on the frame
 MOST_STEPS = 5
+TRACK_LETTERS = 28  # the room for a forest's ticks, where it is narrowest
 FARTHEST_REACH = 4  # an axis follows a ratio's interval no further than this factor from it
 # The ticks of a ratio above 1, by the largest factor that the axis spans. Those below mirror them.
 LADDERS = (
@@ -124,13 +125,19 @@ def forest(
     rows = list(figures)
     if all(math.isnan(row[0]) for row in rows):
         return None
-    axis = measure_axis(
-        measure, [end for row in rows for end in (*reach(measure, *row[:3]), *row[3:])]
-    )
-    return Forest(
-        axis,
-        [_track(axis, style, *axis.place(row)) for style, row in zip(styles, rows, strict=True)],
-    )
+    ends = [end for row in rows for end in (*reach(measure, *row[:3]), *row[3:])]
+    axis = _thinned(measure_axis(measure, ends))
+    tracks = [
+        _track(axis, style, *axis.place(row)) for style, row in zip(styles, rows, strict=True)
+    ]
+    return Forest(axis, tracks)
+
+
+def _thinned(axis: Axis) -> Axis:
+    """Keep as many ticks as a narrow track has room for, and among them "no gap"."""
+    values, texts = zip(*axis.ticks, strict=True)
+    every = math.ceil(len(texts) * max(map(len, texts)) / TRACK_LETTERS)
+    return axis._replace(ticks=axis.ticks[values.index(axis.no_gap) % every :: every])
 
 
 def reach(measure: Measure, value: float, low: float, high: float) -> tuple[float, ...]:

@@ -25,6 +25,7 @@ from sddist.output.report.tables import (
 from sddist.output.wording import capitalised
 
 TOP = 15
+MOST_GROUPS = 25  # since each group's view draws them again
 WAYS = {1: "more", -1: "less", 0: "unclear"}  # the styles of a mark
 OVERALL = [*interval("gap"), *interval("odds_ratio"), *interval("rate_ratio")]
 
@@ -63,7 +64,9 @@ def groups(found: list[Finding]) -> Table | None:
         columns.append(Column("Locations with a clear gap", counts, kind="number minor"))
     name, measure = _deciding(found[0])
     marks = forest(measure, intervals(rows, name), (WAYS[each.gap.way] for each in found))
-    return Table(f"Every group, compared with {subject.reference}", columns, marks)
+    return Table(
+        f"Every group, compared with {subject.reference}", columns, marks, most=MOST_GROUPS
+    )
 
 
 def ladder(finding: Finding) -> Table | None:

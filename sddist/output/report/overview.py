@@ -20,6 +20,8 @@ from sddist.output.report.tables import Column, Table, address, intervals
 from sddist.output.report.view import Source
 from sddist.output.wording import Sentence, capitalised, listed
 
+MOST_GAPS = 60  # since each group's view draws them again
+
 
 @dataclass(frozen=True)
 class Overview:
@@ -112,6 +114,7 @@ def _gaps(outcomes: list[Outcome]) -> Table:
         forest(ratio, ratios, (WAYS[each.gap.way] for each in found)),
         sections=Column("Comparison", [each.title for each in found]),
         unseen=[Column("Unit", list(map(str.strip, units))), Column("Verdict", verdicts)],
+        most=MOST_GAPS,
     )
 
 

@@ -1,6 +1,6 @@
 """What the page's scripts are given: finished texts and positions, each distinct one once."""
 
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable, Sequence
 from typing import Any
 
 import numpy as np
@@ -23,11 +23,11 @@ class Pool:
     def add(self, value: Hashable) -> int:
         return self._numbers.setdefault(value, len(self._numbers))
 
-    def add_rows(self, values: Iterable[Hashable]) -> int:
+    def add_rows(self, values: Sequence[Hashable]) -> int:
         """Add a value for each row, as the distinct values and each row's number among them."""
-        distinct: dict[Hashable, int] = {"": 0}
-        numbers = [distinct.setdefault(value, len(distinct)) for value in values]
-        return self.add((tuple(distinct), _trimmed(numbers)))
+        distinct = tuple(dict.fromkeys(["", *values]))
+        numbers = dict(zip(distinct, range(len(distinct)), strict=True))
+        return self.add((distinct, _trimmed(list(map(numbers.__getitem__, values)))))
 
     def plot(self, plot: Plot | None) -> int:
         if plot is None:

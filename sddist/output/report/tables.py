@@ -4,6 +4,7 @@ import csv
 import io
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any
 from urllib.parse import urlencode
 
@@ -19,6 +20,7 @@ from sddist.output.spreadsheet import inert
 Texts = Sequence[str]
 Floats = NDArray[np.float64]
 BORROWED = "†"  # follows a figure that rests mostly on other places
+NOT_DIGITS = str.maketrans("", "", ",+%")
 COUNT = Measure("Rows", 0)
 
 
@@ -80,6 +82,7 @@ class Table:
     def has_borrowed(self) -> bool:
         return any(BORROWED in text for column in self.columns for text in column.texts)
 
+    @cached_property
     def csv(self) -> str:
         return as_csv(filter(None, [self.sections, *self.columns, *self.unseen]))
 
@@ -154,4 +157,5 @@ def intervals(rows: pd.DataFrame, name: str) -> list[tuple[float, ...]]:
 
 def bare(numbers: Texts) -> list[str]:
     """Drop what a spreadsheet would not read as part of a number."""
-    return [text.replace(",", "").removeprefix("+").removesuffix("%") for text in numbers]
+    joined = "\n".join(numbers)  # since one long text is edited far faster than many short ones
+    return joined.translate(NOT_DIGITS).split("\n") if numbers else []

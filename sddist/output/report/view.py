@@ -79,7 +79,10 @@ class View:
 
     @property
     def title(self) -> str:
-        return self.finding.subject.study.question
+        study = self.finding.subject.study
+        # Where several results have one event, this says which it is.
+        which = self.outcome.removeprefix(study.event)
+        return study.question + which
 
 
 def source(contents: Contents, shown: Shown) -> Source:

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from sddist.output.figures import MEASURES
+from sddist.output.figures import MEASURES, Measure
 from sddist.output.report.charts import forest, measure_axis, number_axis
 
 
@@ -28,6 +28,11 @@ def test_years_are_whole_and_have_no_separator():
         "2020",
         "2021",
     ]
+
+
+def test_a_forest_of_large_amounts_has_few_ticks_and_zero_among_them():
+    drawn = forest(Measure("Gap", 0, signed=True), [(27_000, -4_000, 31_000)], "a")
+    assert [text for _, text in drawn.axis.ticks] == ["0", "+20,000", "+40,000"]
 
 
 def test_an_endless_interval_runs_to_the_edge_and_flattens_nothing():

@@ -6,8 +6,11 @@ import pandas as pd
 import pytest
 
 import sddist
+from sddist.nightly.changes import Snapshot
+from sddist.nightly.review import review
 from sddist.output import wording
 from sddist.output.report import places
+from sddist.spec.sections import Alerts
 from tests.output import results
 from tests.output.report import pages
 from tests.output.report.pages import page_of
@@ -240,6 +243,16 @@ def test_a_nights_changes_open_with_the_rows_and_the_gap_and_say_why_a_place_mov
         np.testing.assert_allclose(moves[f"{GAP}: {when}"], gaps, atol=0.051)
         assert gaps.notna().all()
     assert "20240103" not in page.text
+
+
+def test_a_job_without_places_tells_its_own_change():
+    result = results.one_place()
+    before, now = (Snapshot(f"2024010{day}T020000Z", result.run, result.ranking) for day in (1, 2))
+    seen = review(Alerts(q_below=0.05), now, before.id, before, [before])
+    page = page_of(results.with_run(result, nightly=seen.record), seen.changes, seen.history)
+    assert "Alert:" in page.text and "with no clear change" in page.text
+    assert '<figure id="history"' in page.html
+    assert not re.findall(r"(?i)location|place|rank", page.text)
 
 
 def test_compare_shows_the_differential_features():

@@ -80,6 +80,7 @@ def test_results_of_one_event_are_told_apart_without_their_paths():
     searches = outcomes()["searches"]
     page = page_of_several({"/private/2023": searches, "/private/2024": searches})
     assert "A search (2023) and a search (2024), by side" in page.text
+    assert "Where does a search differ most by side? (2024)" in page.text
     assert "private" not in page.html
 
 

@@ -18,7 +18,7 @@ from sddist.output.wording import capitalised, listed, paragraph
 MOST_LINES = 25
 TOP = 5
 MOST_DATES = 4
-LACKING = {"rank": "unranked", "n_group": "not given", "events_group": "not given"}
+LACKING = {"rank": "unranked", "n_group": "none", "events_group": "none"}
 
 
 class Alerts(NamedTuple):
@@ -110,8 +110,9 @@ def _figures(changes: pd.DataFrame, shown: Shown, finding: Finding) -> list[Colu
     measures = {gap: study.measures[gap]}
     if shown.score != gap:
         measures["score"] = study.measures[shown.score]
-    measures["n_group"] = Measure("The group's rows", 0)
-    if not study.is_amount:
+    if not shown.below:  # which hides the earlier night's counts
+        measures["n_group"] = Measure("The group's rows", 0)
+    if not (shown.below or study.is_amount):
         measures["events_group"] = Measure("Its events", 0)
     if study.location:
         measures["rank"] = study.measures["rank"]
@@ -141,6 +142,8 @@ def _before_and_now(
 
 def _in_sentences(changes: pd.DataFrame, shown: Shown, finding: Finding) -> list[str]:
     moves = [f"Since the previous run: {move}." for move in changes["move"].tolist()]
+    if (changes["change"] == "not_comparable").any():  # as all then are
+        return moves
     columns = _figures(changes, shown, finding)
     figures = [[f"{column.title}: {text}." for text in column.texts] for column in columns]
     rows = zip(moves, changes["reason"].tolist(), *figures, strict=True)

@@ -81,7 +81,7 @@ def _measures(rate: Measure, gap: Measure, excess: Measure, ratio: Measure) -> d
         return measure._replace(title=f"{measure.title}, best estimate")
 
     rate_ratio = ratio._replace(title=f"{rate.title} over that expected")
-    change = f"Change in the {ratio.title.lower()}"
+    percentage = Measure("Gap in %", 1, 100, signed=True, ratio=True, as_change=True)
     return {
         "rank": Measure("Rank", 0),
         "sdd_calibrated": Measure("Disparity score", 2),
@@ -97,7 +97,8 @@ def _measures(rate: Measure, gap: Measure, excess: Measure, ratio: Measure) -> d
         "odds_ratio_shrunk": best(ratio),
         "rate_ratio": rate_ratio,
         "rate_ratio_shrunk": best(rate_ratio),
-        "trend": Measure(change, 1, 100, signed=True, ratio=True, as_change=True),
+        "percentage": percentage._replace(decimals=max(ratio.decimals - 2, 0)),
+        "trend": percentage._replace(title=f"Change in the {ratio.title.lower()}"),
     }
 
 
@@ -115,13 +116,20 @@ def measures_of_events(rate: float, largest_excess: float) -> dict[str, Measure]
     return _measures(per, gap._replace(signed=True, of_shares=True), excess, odds_ratio)
 
 
-def measures_of_amounts(mean: float, largest_excess: float, unit: str) -> dict[str, Measure]:
-    """Return the measures that suit an amount. `unit` may be empty."""
+def measures_of_amounts(
+    mean: float, largest_excess: float, unit: str, is_rounded: bool
+) -> dict[str, Measure]:
+    """Return the measures that suit an amount. `unit` may be empty.
+
+    Hiding small counts rounds a ratio, which then has a digit less to show.
+    """
     per = Measure("Mean", _decimals(mean, digits=3), unit=f" {unit}".rstrip())
     gap = per._replace(title=f"Gap in {unit}" if unit else "Gap", signed=True)
     decimals = _decimals(largest_excess, digits=3)
     excess = gap._replace(title="Total beyond that expected", decimals=decimals)
-    return _measures(per, gap, excess, Measure("Ratio of means", 3, ratio=True))
+    return _measures(
+        per, gap, excess, Measure("Ratio of means", 2 if is_rounded else 3, ratio=True)
+    )
 
 
 def _decimals(value: float, digits: int) -> int:

@@ -128,6 +128,12 @@ def test_a_gap_that_could_not_be_adjusted_has_no_other_figure_in_its_stead():
     assert apart.cells["Gap"] == "no shared location"
 
 
+def test_the_headline_says_which_rows_were_set_aside():
+    rows = results.ranked().run["rows"] | {"left_out": {"odd_records": 700}}
+    lead = finding_of(results.with_run(results.ranked(), rows=rows)).gap.lead
+    assert lead.startswith("Overall, leaving out locations whose records stand apart, 'event")
+
+
 def test_a_lower_level_asks_more_of_every_verdict():
     result = with_ranking(with_gaps(3, 3, 1.1), q_value=0.03)
     usual, strict = finding_of(result), finding_of(result, level=0.05 / 3)

@@ -112,6 +112,8 @@ def _part(
 
 def _features(parts: pd.DataFrame, start: float, end: float, points: Measure) -> list[Rung]:
     rungs = []
+    if len(parts) == 1:  # it is the whole fall, and so is rounded as that is
+        parts = parts.assign(gap=start - end)
     for part in parts.head(DRAWN_FEATURES).to_dict("records"):
         text = with_interval(part, "gap", points)
         low, high = start - part["gap_high"], start - part["gap_low"]

@@ -162,14 +162,14 @@ def _lead(last: Row, way: int, points: Measure, subject: Subject) -> str:
     if not rests_on_ratio(last, study):
         size, between = sizes(last, "gap", points)
         gap = f"{size}{_spelled_unit(points)} {more}"
-        return f"Overall, {study.event} is {gap} {_against(subject)} ({INTERVAL}{between})."
-    share, between = sizes(last, "odds_ratio", study.measures["trend"])
+        return f"{study.overall}, {study.event} is {gap} {_against(subject)} ({INTERVAL}{between})."
+    share, between = sizes(last, "odds_ratio", study.measures["percentage"])
     # The ratio and the difference weigh the rows differently, so one need not be the other.
     implied = (last["odds_ratio"] - 1) * last["rate_expected"]
     is_same = abs(last["gap"] - implied) < AGREEMENT * abs(implied)
     size = f", or about {points.size(last['gap'])}{points.unit}," if is_same else ""
     gap = f"{share} {more} ({INTERVAL}{between}){size}"
-    return f"Overall, {study.event} is on average {gap} {_against(subject)}."
+    return f"{study.overall}, {study.event} is on average {gap} {_against(subject)}."
 
 
 def _unclear_lead(last: Row, points: Measure, subject: Subject) -> str:
@@ -178,11 +178,11 @@ def _unclear_lead(last: Row, points: Measure, subject: Subject) -> str:
     allowing = ", given the number of outcomes" if way_beyond(signed_clearness(last, study)) else ""
     name, measure, unit = "gap", points, _spelled_unit(points)
     if rests_on_ratio(last, study):
-        name, measure, unit = "odds_ratio", study.measures["trend"], ""
+        name, measure, unit = "odds_ratio", study.measures["percentage"], ""
     between = bracketed(measure.between(last[f"{name}_low"], last[f"{name}_high"]), INTERVAL)
     return (
-        f"Overall, {study.event} is not clearly {either} {_against(subject)}{allowing}: the gap is "
-        f"{measure.text(last[name])}{unit}{between}."
+        f"{study.overall}, {study.event} is not clearly {either} {_against(subject)}{allowing}: "
+        f"the gap is {measure.text(last[name])}{unit}{between}."
     )
 
 

@@ -213,7 +213,7 @@ def _named(row: Row, rank_by: str, study: Study) -> Named:
     phrase, gap, way = row["phrase"], measures["gap_shrunk"], row["way"]
     size = ""
     if study.is_amount and (row["odds_ratio_shrunk"] - 1) * way > 0:
-        size = measures["trend"].size(row["odds_ratio_shrunk"])
+        size = measures["percentage"].size(row["odds_ratio_shrunk"])
     elif row["gap_shrunk"] * way > 0:
         size = gap.size(row["gap_shrunk"]) + gap.unit
     if size:

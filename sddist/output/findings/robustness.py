@@ -80,7 +80,7 @@ def _title(line: Row, titles: "pd.Series[str]", subject: Subject) -> str:
 
 def _size(line: Row, gap: GapFinding, subject: Subject) -> str:
     if rests_on_ratio(line, subject.study):
-        return subject.study.measures["trend"].text(line["odds_ratio"])
+        return subject.study.measures["percentage"].text(line["odds_ratio"])
     return gap.points.text(line["gap"]) + gap.points.unit
 
 

@@ -16,6 +16,7 @@ from sddist.output import wording
 from sddist.output.figures import Measure, Row, measures_of_amounts, measures_of_events
 from sddist.output.record import Run
 from sddist.output.suppression import Shown
+from sddist.output.suppression.cover import SMALL_COUNTS
 from sddist.spec import PAIR
 from sddist.spec.unknown import is_unknown
 
@@ -23,6 +24,10 @@ DOUBLY_ROBUST = 4  # the method version from which estimates are
 AFFIRMATIVE = {"1", "1.0", "true", "yes", "y"}
 UNIT = re.compile(r"(.+?)\s*\(([^()]+)\)")  # as in "the sentence (months)"
 DURATIONS = {"seconds", "minutes", "hours", "days", "nights", "weeks", "months", "years"}
+OMITTED = {
+    SMALL_COUNTS: "some rows with small counts",
+    "odd_records": "locations whose records stand apart",
+}
 MOST_FEATURES = 10  # that one sentence names
 
 
@@ -63,6 +68,7 @@ class Study(NamedTuple):
     location: str | None  # None if the table is one place
     period: str | None
     weight: str | None
+    overall: str  # "Overall", with the rows that it omits for a reason of sddist's own
     names: dict[str, str]  # from --name
     words: Words
     measures: dict[str, Measure]
@@ -86,10 +92,12 @@ class Study(NamedTuple):
             event, unit = with_unit.groups() if with_unit else (event, "")
             # The overall means may be hidden, and the places' still shown.
             mean = shown.ranking["rate_group"].median() if pd.isna(rate) else rate
-            measures, words = measures_of_amounts(mean, excess, unit), Words.of_amounts(unit)
+            measures = measures_of_amounts(mean, excess, unit, is_rounded=bool(shown.below))
+            words = Words.of_amounts(unit)
         else:
             measures = measures_of_events(rate, excess)
             words = Words.of_events(measures["gap"])
+        omitted = [rows for reason, rows in OMITTED.items() if reason in shown.left_out]
         return cls(
             event=event,
             group=name(options["group"] or "group"),
@@ -98,6 +106,7 @@ class Study(NamedTuple):
             location=name(options["location"]) if options["location"] and not is_pair else None,
             period=options["period"] and name(options["period"]),
             weight=options["weight"] and name(options["weight"]),
+            overall=f"Overall, leaving out {wording.listed(omitted)}" if omitted else "Overall",
             names=names,
             words=words,
             measures=measures,

@@ -12,12 +12,12 @@ from sddist.output.findings.verdict import Verdict
 from sddist.output.report import estimates
 from sddist.output.report.places import Filter, Places
 from sddist.output.report.tables import Column, address, bracketed_texts, number_column
-from sddist.output.wording import Sentence, capitalised, naming
+from sddist.output.wording import Sentence, capitalised, listed, naming
 
 SEVERAL = 2
 WAYS = ("higher", "lower")
 ALONE = "Clear only if taken alone"
-BY_EVIDENCE = "These are named for their evidence, which favours large places, and not for size."
+BY_EVIDENCE = "A large place shows a clear gap more easily, so these need not have the widest."
 
 
 class Outcome(NamedTuple):
@@ -68,7 +68,10 @@ def sentences(tally: pd.DataFrame, outcomes: list[Outcome]) -> list[Sentence]:
         told.append([opening, *naming(rows, remark="share"), "."])
     if not told:
         return [[f"In no location do two outcomes clearly point the same way for {group}."]]
-    return [*told, [BY_EVIDENCE]] if (tally["agreeing"] >= SEVERAL).sum() > 1 else told
+    told.append([BY_EVIDENCE])
+    if noisy := [outcome.name for outcome in outcomes if outcome.alone.places.order_is_noise]:
+        told.append([f"For {listed(noisy)}, the differences between locations could be chance."])
+    return told
 
 
 def by_outcomes(tally: pd.DataFrame, outcomes: list[Outcome]) -> Places:

@@ -68,6 +68,14 @@ def test_an_overall_verdict_allows_for_them_too():
     assert [verdict(z) for z in (2.35, 2.45)] == ["Clear only if taken alone", "More common"]
 
 
+def test_it_says_in_which_outcomes_the_places_may_not_differ_at_all():
+    searches = outcomes()["searches"]
+    alike = replace(searches, summary=searches.summary.assign(order_p=0.5))
+    remark = "For a search, the differences between locations could be chance."
+    assert remark in page_of_several(outcomes() | {"searches": alike}).text
+    assert remark not in pages.annual().text
+
+
 def test_a_place_or_a_group_that_one_result_lacks_is_said_to_be_absent():
     rows = pages.stops().query("place > 0 and side != 'C'")
     page = page_of_several(outcomes() | {"citations": results.of_people(rows, outcome="cited")})

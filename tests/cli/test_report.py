@@ -1,11 +1,9 @@
 import json
 import shutil
-from functools import cache
 
 import pytest
 from click.testing import CliRunner
 
-import sddist
 from sddist import pipeline
 from sddist.cli.main import main
 from tests.output import results
@@ -13,18 +11,9 @@ from tests.output.report import pages
 from tests.released.cases import FOLDER
 
 
-@cache
-def small():
-    """Enough small counts to cover one another, so that a redrawn page can hide them."""
-    cells = {f"place {number}": (400, 120, 300, 90 + number) for number in range(8)}
-    cells |= {f"few {number}": (400, 120, 40, 7 - number % 4) for number in range(16)}
-    return sddist.rank(results.table(cells), **results.ROLES, **results.QUICK)
-
-
 @pytest.fixture
 def redraw(tmp_path, monkeypatch):
     results.mapped(results.ranked()).save(tmp_path / "result")
-    small().save(tmp_path / "small")
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(pipeline, "run", None)
 
@@ -44,10 +33,12 @@ def test_the_same_page_is_drawn_again_with_its_map(redraw, tmp_path):
 
 def test_it_can_hide_small_counts_and_replace_an_earlier_page(redraw):
     def events(*flags):
-        return redraw("small", *flags).listed().loc["few 0", f"Events for {results.GROUP}"]
+        return redraw("result", *flags).listed().loc["few events", f"Events for {results.GROUP}"]
 
     assert events() == 7
-    assert events("--suppress-below", "11") == "hidden"
+    assert events("--suppress-below", "500") == "hidden"
+    # The figures that would still be shown under 11 rest on a few small counts.
+    assert "Run it again" in redraw("result", "--suppress-below", "11", code=2)
 
 
 def test_it_can_name_the_event_and_the_columns(redraw):

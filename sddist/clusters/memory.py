@@ -15,7 +15,7 @@ COPIES_AT_PEAK = 3  # rows as read, as sliced by location, and as gathered
 # What the driver holds at its peak.
 BYTES_PER_TERM_PAIR = 32  # of a comparison: four copies of a terms x terms matrix
 BYTES_PER_TERM = 600  # of a cell: its two rows of `models`, as frames and as files
-BYTES_PER_SAMPLED_VALUE = 128  # sixteen copies, as records, terms and influences
+BYTES_PER_SAMPLED_VALUE = 40  # five copies, as records and as terms
 
 # glibc keeps up to so much freed memory, and gives an array above this size pages of its own.
 KEPT_BYTES, MAPPED_BYTES = 64 * 2**20, 16 * 2**20

@@ -11,7 +11,7 @@ from functools import partial
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from sddist.clusters.memory import spare_bytes
+from sddist.clusters.memory import needs_workers
 from sddist.spec.placement import Placement
 
 if TYPE_CHECKING:
@@ -52,7 +52,7 @@ def choose(spec: Placement, row_bytes: int, driver_bytes: int = 0) -> str:
         return spec.cluster
     if spec.scheduler is not None or dask.config.get("scheduler-address", None):
         return "existing"
-    if spare_bytes(spec, row_bytes, driver_bytes) >= 0:
+    if not needs_workers(spec, row_bytes, driver_bytes):
         return "threads"
     log.info("The job may not fit in memory: using worker processes, which can spill to disk.")
     return "local"
@@ -60,7 +60,7 @@ def choose(spec: Placement, row_bytes: int, driver_bytes: int = 0) -> str:
 
 def outgrows_threads(spec: Placement, row_bytes: int, driver_bytes: int) -> bool:
     """Judge `--cluster auto` again, once the driver's part is known."""
-    return spec.cluster == "auto" and spare_bytes(spec, row_bytes, driver_bytes) < 0
+    return spec.cluster == "auto" and needs_workers(spec, row_bytes, driver_bytes)
 
 
 def _active_client() -> "Client | None":

@@ -2,6 +2,7 @@
 
 import ctypes
 import platform
+import sys
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
@@ -15,7 +16,7 @@ COPIES_AT_PEAK = 3  # rows as read, as sliced by location, and as gathered
 # What the driver holds at its peak.
 BYTES_PER_TERM_PAIR = 32  # of a comparison: four copies of a terms x terms matrix
 BYTES_PER_TERM = 600  # of a cell: its two rows of `models`, as frames and as files
-BYTES_PER_SAMPLED_VALUE = 40  # five copies, as records and as terms
+BYTES_PER_SAMPLED_VALUE = 64  # eight copies: as records, as terms, and on their way to workers
 
 # glibc keeps up to so much freed memory, and gives an array above this size pages of its own.
 KEPT_BYTES, MAPPED_BYTES = 64 * 2**20, 16 * 2**20
@@ -33,12 +34,25 @@ def bytes_in_driver(sampled_values: int, terms: int, locations: int, groups: int
     return sampled_values * BYTES_PER_SAMPLED_VALUE + locations * per_location
 
 
-def spare_bytes(spec: Placement, row_bytes: int, driver_bytes: int = 0) -> int:
-    """Return the memory that a run on threads would leave. Below zero, it does not fit."""
-    budget = available_bytes()
-    if spec.worker_bytes is not None:
-        budget = min(budget, spec.worker_bytes * (spec.workers or 1))
-    return budget - (COPIES_AT_PEAK * row_bytes + driver_bytes + PROCESS_BYTES)
+def bytes_on_threads(row_bytes: int, driver_bytes: int = 0) -> int:
+    return COPIES_AT_PEAK * row_bytes + driver_bytes + PROCESS_BYTES
+
+
+def spare_bytes(spec: Placement, row_bytes: int) -> int:
+    """Return the memory that a run on threads would leave for other uses while it reads."""
+    return min(available_bytes(), _allowed_bytes(spec)) - bytes_on_threads(row_bytes)
+
+
+def needs_workers(spec: Placement, row_bytes: int, driver_bytes: int) -> bool:
+    """Tell whether a run on threads would be too large, where workers would help."""
+    needed = bytes_on_threads(row_bytes, driver_bytes)
+    # Workers relieve the machine only of the rows, and each is one more process.
+    are_smaller = COPIES_AT_PEAK * row_bytes > PROCESS_BYTES
+    return needed > _allowed_bytes(spec) or (needed > available_bytes() and are_smaller)
+
+
+def _allowed_bytes(spec: Placement) -> int:
+    return spec.worker_bytes * (spec.workers or 1) if spec.worker_bytes else sys.maxsize
 
 
 def reuse_freed_memory() -> None:

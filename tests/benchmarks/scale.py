@@ -77,8 +77,8 @@ def memory_estimate():
         rows, features = locations * size, numeric + len(levels)
         values = min(rows, sample_size(rows, features)) * features
         terms = 1 + numeric + sum(levels) - len(levels)
-        expected = memory.PROCESS_BYTES + memory.COPIES_AT_PEAK * rows * 8 * (features + 1)
-        expected += memory.bytes_in_driver(values, terms, locations, 2)
+        in_driver = memory.bytes_in_driver(values, terms, locations, 2)
+        expected = memory.bytes_on_threads(rows * 8 * (features + 1), in_driver)
         yield f"=> {rows:,} rows of {terms} terms, expected {expected / 1e9:.2f} GB: {run}"
     run = run_rank(table, "--workers=1", "--memory-limit=1.2GB")
     assert "using worker processes" in run.printed

@@ -109,18 +109,21 @@ def test_senseless_placements_are_refused(options, message):
 def test_the_fits_count_as_well_as_the_rows(monkeypatch):
     monkeypatch.setattr(memory, "available_bytes", lambda: 2 * GB)
     narrow, wide = (memory.bytes_in_driver(0, terms, 2000, groups=2) for terms in (10, 200))
-    assert [choose(Placement(), 0.1 * GB, fits) for fits in (narrow, wide)] == ["threads", "local"]
+    assert [choose(Placement(), 0.2 * GB, fits) for fits in (narrow, wide)] == ["threads", "local"]
+    assert (
+        choose(Placement(), 0.1 * GB, wide) == "threads"
+    )  # a worker would take more than it saves
 
 
 PEAK_AND_ESTIMATE = """
 import re, sddist
-from sddist import clusters
+from sddist.clusters import memory
 
-spare = clusters.spare_bytes
-clusters.spare_bytes = lambda spec, *sizes: print(spare(spec, *sizes)) or 0
-sddist.rank("wide.parquet", location="county", group="race", outcome="died", exclude="",
-            memory_limit="2GB", penalty=1, folds=2, workers=1)
-print(2 * 10**9 - 1024 * int(re.search(r"VmHWM:\\s*(\\d+)", open("/proc/self/status").read())[1]))
+estimate = memory.bytes_on_threads
+memory.bytes_on_threads = lambda *sizes: print(estimate(*sizes)) or 0
+roles = {"location": "county", "group": "race", "outcome": "died", "exclude": ""}
+sddist.rank("wide.parquet", **roles, penalty=1, folds=2, workers=2)
+print(1024 * int(re.search(r"VmHWM:\\s*(\\d+)", open("/proc/self/status").read())[1]))
 """
 
 
@@ -130,8 +133,8 @@ def test_the_estimate_holds_on_a_wide_table(tmp_path):
     noise = np.random.default_rng(0).normal(size=(len(table), 100))
     table.join(pd.DataFrame(noise).add_prefix("x")).to_parquet(tmp_path / "wide.parquet")
     done = run(sys.executable, "-c", PEAK_AND_ESTIMATE, cwd=tmp_path)
-    *_, expected_spare, spare = map(int, done.stdout.split())
-    assert expected_spare <= spare <= expected_spare + 0.6 * GB, done.stderr
+    *_, expected, peak = map(int, done.stdout.split())
+    assert expected / 2 < peak < expected, done.stderr
 
 
 FREED_BELOW_A_LIVE_ARRAY = """

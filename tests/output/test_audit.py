@@ -296,6 +296,11 @@ def twelve_among_twenty_nine(count):
     return three_among_twenty(count, range(12))
 
 
+def one_of_unknown_group(count):
+    unknown = [(f"place {place}", "Unknown", 2020, 100, 20) for place in range(4)]
+    return ordinary_places(5, *unknown, ("place 4", "Unknown", 2020, 40, count))
+
+
 def few_rows_of_the_reference(count):
     return ordinary_places(5, ("small", "A", 2020, count, 1), ("small", "B", 2020, 90, 20))
 

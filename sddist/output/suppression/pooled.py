@@ -7,9 +7,10 @@ counts are shown only if no small cell is among them.
 import pandas as pd
 
 from sddist.columns import SIGNIFICANT, interval
-from sddist.output.suppression.counts import COUNTS, hide, hide_all_but
+from sddist.output.suppression.counts import COUNTS, hide, hide_all_but, is_in
 from sddist.output.suppression.places import FEWEST_PERIODS
 from sddist.output.suppression.secrecy import Secrets
+from sddist.spec.unknown import is_unknown
 
 GROUPS = ["group", "reference"]
 # These pool other sets of locations than `cover` allows for, and `overall` answers their question.
@@ -63,14 +64,19 @@ def shown_robustness(
 
     `overall` is exact, and `ranking` is the one that is shown.
     """
-    adjusted_rows = overall[overall["step"] == "adjusted"].set_index("group")["rows"]
-    other_rows = (checks["rows"] - adjusted_rows.reindex(checks["group"]).to_numpy()).abs()
-    places = ranking[ranking["hidden"]].melt("group", ["location", "location_name"])
-    named = pd.MultiIndex.from_frame(checks[["group", "detail"]])
-    names_hidden = named.isin(pd.MultiIndex.from_frame(places[["group", "value"]]))
+    threshold = secrets.threshold
+    adjusted = overall[overall["step"] == "adjusted"].set_index("group").reindex(checks["group"])
+    other_rows = (checks["rows"] - adjusted["rows"].to_numpy()).abs()
+    # The rows of unknown group enter their checks whole, even those that are set aside.
+    rate = 1 if threshold.is_amount else adjusted["rate_group"].to_numpy()
+    has_few_unknown = threshold.is_small(threshold.rarer(other_rows, other_rows * rate))
+    tells_of_unknown = has_few_unknown | any(map(is_unknown, set(secrets.set_aside["group"])))
+    named = checks.rename(columns={"detail": "location"})
+    names_hidden = is_in(named, ranking[ranking["hidden"]], "group")
     hidden = (
         _is_unsound(checks, secrets)
-        | secrets.threshold.is_small(other_rows)
+        | threshold.is_small(other_rows)
+        | (checks["check"].str.startswith("unknown") & tells_of_unknown)
         | ((checks["check"] == "without_place") & names_hidden)
     )
     shown = hide_all_but(checks, [*GROUPS, "check"], hidden)

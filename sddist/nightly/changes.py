@@ -18,6 +18,7 @@ from sddist.output.suppression import rounding
 from sddist.output.suppression.counts import COUNTS, KEY, Threshold
 from sddist.output.suppression.cover import SMALL_COUNTS, unsound_groups_of
 from sddist.output.suppression.nights import FIGURES, NIGHTS, score_columns
+from sddist.output.suppression.places import without_biased_estimates
 from sddist.output.wording import distinct_names
 
 # These change what is said or shown, or the path to the same answer, and no figure.
@@ -51,7 +52,8 @@ class Snapshot:
 
         Without --location there is no place to name, and the `location_name` is empty.
         """
-        rows, rank_by = self.ranking, self.options["rank_by"]
+        rows = without_biased_estimates(self.ranking, unsound_groups_of(self.run), self.options)
+        rank_by = self.options["rank_by"]
         score, low, high = (rows.get(name, np.nan) for name in score_columns(self.options))
         fewest = Threshold.of(self.options).fewest_in(rows)
         return rows.assign(

@@ -316,7 +316,7 @@ def a_lean_year(count):
 
 @pytest.mark.parametrize(
     "table",
-    [one_among_many, three_among_twenty, few_rows_of_the_reference, a_year_with_one_group, a_lean_year],
+    [one_among_many, three_among_twenty, twelve_among_twenty_nine, one_of_unknown_group, few_rows_of_the_reference, a_year_with_one_group, a_lean_year,],
 )
 def test_to_rerun_with_each_value_finds_nothing_and_the_overall_gap_is_given(table):
     first, second = (shared(rank(table(count))) for count in (2, 10))

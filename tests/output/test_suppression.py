@@ -156,7 +156,9 @@ def test_overall_figures_are_hidden_where_what_was_set_aside_could_bias_them():
     for table in shown.overall, shown.summary, shown.explained:
         assert table.select_dtypes("float").isna().all(axis=None)
     assert "could be biased" in " ".join(shown.warnings)
-    assert shown.ranking["rank"].count() == 2
+    assert shown.ranking["rank"].count() == shown.ranking["odds_ratio"].count() == 2
+    assert shown.ranking.filter(like="_shrunk").isna().all(axis=None)
+    assert b"could be biased" in render(result)["report.html"]
 
 
 def test_and_where_it_would_make_a_gap_that_the_whole_table_lacks():

@@ -111,7 +111,7 @@ def suppress_together(results: Sequence[Contents], nights: Sequence[Night] = ())
 
 def _without_small_counts(everything: Shown, exact: Contents) -> Shown:
     secrets = Secrets.of(exact)
-    ranking = places.shown_ranking(exact.ranking, secrets)
+    ranking = places.shown_ranking(exact.ranking, secrets, everything.options)
     is_of_table = exact.periods["location"].isna()
     of_table = pooled.shown_series(exact.periods[is_of_table], secrets)
     by_place = places.shown_series(exact.periods[~is_of_table], ranking, secrets)

@@ -1,5 +1,8 @@
 """What is shown of each location. A hidden row shows nothing that depends on its hidden count."""
 
+from collections.abc import Mapping
+from typing import Any
+
 import numpy as np
 import pandas as pd
 
@@ -17,6 +20,7 @@ from sddist.output.suppression.counts import (
     is_in,
 )
 from sddist.output.suppression.cover import SMALL_COUNTS
+from sddist.output.suppression.nights import score_columns
 from sddist.output.suppression.secrecy import Secrets
 
 NAMES = [*KEY, "reference", "location_name"]
@@ -27,7 +31,9 @@ TREND = [*interval("trend"), "trend_p", "trend_q"]
 FEWEST_PERIODS = 4  # a hidden series that is shorter could be solved from its total and its trend
 
 
-def shown_ranking(exact: pd.DataFrame, secrets: Secrets) -> pd.DataFrame:
+def shown_ranking(
+    exact: pd.DataFrame, secrets: Secrets, options: Mapping[str, Any]
+) -> pd.DataFrame:
     threshold = secrets.threshold
     hidden = threshold.hides(exact) | has_side_in(exact, secrets.withheld)
     shown = hide_all_but(exact, [*NAMES, *COUNTS], hidden)
@@ -38,6 +44,7 @@ def shown_ranking(exact: pd.DataFrame, secrets: Secrets) -> pd.DataFrame:
         hides_events = threshold.hides_events(rows, events) | (is_withheld & (events > 0))
         shown = hide(shown, [f"n_{side}"], hides_rows)
         shown = hide(shown, [f"events_{side}"], hides_events)
+    shown = without_biased_estimates(shown, secrets.unsound, options)
     shown = hide(shown, TREND, has_side_in(exact, _short_hidden_series(secrets)))
     # A comparison that was set aside has no test, but was left out for its events all the same.
     was_set_aside = (exact["status"] == SMALL_COUNTS) & has_both_groups(exact)
@@ -51,6 +58,14 @@ def shown_ranking(exact: pd.DataFrame, secrets: Secrets) -> pd.DataFrame:
     )
     # Even its place in the file would put a hidden score between two known ones.
     return _renumbered(shown).sort_values(["rank", "group", "location"], ignore_index=True)
+
+
+def without_biased_estimates(
+    ranking: pd.DataFrame, unsound: list[str], options: Mapping[str, Any]
+) -> pd.DataFrame:
+    """Hide what is drawn toward an unsound overall figure, but for the score that gives the order."""
+    shrunken = ranking.filter(like="_shrunk").columns.difference([*score_columns(options)])
+    return hide(ranking, shrunken, ranking["group"].isin(unsound))
 
 
 def shown_series(periods: pd.DataFrame, ranking: pd.DataFrame, secrets: Secrets) -> pd.DataFrame:

@@ -21,9 +21,9 @@ def small_counts_set_aside(locations: int, has_periods: bool) -> str:
 @notice
 def too_much_set_aside(groups: Sequence[str]) -> str:
     return (
-        f"The overall and shrunken figures of {quoted(groups)} are hidden. With the small counts they would "
-        "reveal them, and without them they could be biased. Join small locations, periods or "
-        "groups with --derive, or leave the smallest locations out with --where."
+        f"The overall and shrunken figures of {quoted(groups)} are hidden. With the small counts "
+        "they would reveal them, and without them they could be biased. Join small locations, "
+        "periods or groups with --derive, or leave the smallest locations out with --where."
     )
 
 

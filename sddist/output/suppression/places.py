@@ -63,7 +63,7 @@ def shown_ranking(
 def without_biased_estimates(
     ranking: pd.DataFrame, unsound: list[str], options: Mapping[str, Any]
 ) -> pd.DataFrame:
-    """Hide what is drawn toward an unsound overall figure, but for the score that gives the order."""
+    """Hide what is drawn toward an unsound overall figure, but for the ranking's score."""
     shrunken = ranking.filter(like="_shrunk").columns.difference([*score_columns(options)])
     return hide(ranking, shrunken, ranking["group"].isin(unsound))
 

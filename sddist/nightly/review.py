@@ -14,7 +14,7 @@ from sddist.notices import nightly as notices
 from sddist.output.contents import Contents
 from sddist.output.record import Nightly
 from sddist.output.suppression import KEY, rounding, worded
-from sddist.output.suppression.nights import shown_changes
+from sddist.output.suppression.nights import NIGHTS, shown_changes
 from sddist.spec.sections import Alerts
 
 SCORES_OF_AMOUNTS = {"odds_ratio": "mean_ratio", "adjusted_gap": "mean_gap"}
@@ -109,9 +109,10 @@ def _told(exact: pd.DataFrame, previous: str, now: Snapshot) -> list[str]:
 
 def _before_and_now(row: Any, is_amount: bool) -> str:
     """Give the shrunken gap, which a location has whether or not it is ranked."""
-    nights = {"was": row["gap_shrunk_before"], "is now": row["gap_shrunk"]}
-    gaps = pd.Series(nights, dtype=float).dropna()
-    rounded = rounding.of_places(gaps.to_frame("gap_shrunk"), is_amount)["gap_shrunk"]
+    names = interval("gap_shrunk")
+    nights = [[row[name + night] for name in names] for night in NIGHTS]
+    gaps = pd.DataFrame(nights, ["was", "is now"], names, float)
+    rounded = rounding.of_places(gaps, is_amount)["gap_shrunk"].dropna()
     told = [f"{verb} {notices.gap(gap, is_amount)}" for verb, gap in rounded.items()]
     estimate = f" The best estimate of its gap {', and '.join(told)}." if told else ""
     return f"{notices.label(row)}.{estimate} {row['reason']}".rstrip()

@@ -7,14 +7,13 @@ from sddist.notices.quoting import quoted
 
 
 @notice
-def small_counts_set_aside(locations: int, has_periods: bool) -> str:
+def small_counts_set_aside(locations: int) -> str:
     """`locations` is 0 in a table without places."""
     noun = "1 location" if locations == 1 else f"{locations:,} locations"
-    where = f", in {noun}" if locations else ""
-    cells = "a group's rows in one period" if has_periods else "a group's rows"
+    where = f" in {noun}" if locations else ""
     return (
-        f"Some hidden counts could have been worked out from the other figures{where}. There, "
-        f"{cells} are left out of every estimate, so the overall figures are those of the rest."
+        f"Rows with small counts{where} are left out of every estimate, which would otherwise "
+        "reveal those counts. The overall figures are those of the other rows."
     )
 
 

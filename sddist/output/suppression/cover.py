@@ -102,7 +102,7 @@ def warnings(cells: pd.DataFrame, inventory: Inventory, spec: Spec) -> Iterator[
     if not spec.suppress_below:
         return
     if locations := cells.loc[cells["set_aside"], "location"].nunique():
-        yield notices.small_counts_set_aside(locations if spec.location else 0, bool(spec.period))
+        yield notices.small_counts_set_aside(locations if spec.location else 0)
     threshold, grid = Threshold.of(vars(spec)), Grid.of(cells, inventory.groups[0])
     grid = grid._replace(aside=uncovered(grid.rows, grid.events, threshold))
     if groups := unsound_groups(grid, threshold):

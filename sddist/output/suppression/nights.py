@@ -16,15 +16,10 @@ from sddist.output.suppression import rounding
 from sddist.output.suppression.counts import COUNTS, KEY, Threshold, hide
 
 # What `changes` holds of each night. The previous night's columns end in "_before".
-ESTIMATES = [
-    "odds_ratio_shrunk",
-    "mean_ratio_shrunk",
-    "gap_shrunk",
-    "own_share",
-    "adjusted_gap",
-    "excess",
-]
-FIGURES = ["rank", *interval("score"), *ESTIMATES]
+# An estimate brings its interval, by which it is rounded.
+ESTIMATES = ("odds_ratio_shrunk", "mean_ratio_shrunk", "gap_shrunk", "adjusted_gap", "excess")
+OF_RANKING = [*(column for name in ESTIMATES for column in interval(name)), "own_share"]
+FIGURES = ["rank", *interval("score"), *OF_RANKING]
 NIGHTS = ("_before", "")
 HIDDEN = "hidden"
 
@@ -120,7 +115,7 @@ def _rounded(figures: pd.DataFrame, options: Mapping[str, Any]) -> pd.DataFrame:
     is_amount = bool(options["amount"])
     names = dict(zip(interval("score"), score_columns(options), strict=True))
     scores = rounding.of_places(figures[list(names)].rename(columns=names), is_amount)
-    estimates = rounding.of_places(figures.filter(ESTIMATES), is_amount)
+    estimates = rounding.of_places(figures.filter(OF_RANKING), is_amount)
     return figures.assign(
         **{name: scores[column] for name, column in names.items()},
         **{str(name): column for name, column in estimates.items()},

@@ -16,7 +16,6 @@ from sddist.numerics.rows import Evaluate, Floats, Integers, Sums
 
 REFERENCE, GROUP = 0, 1
 SIDES = np.array([REFERENCE, GROUP])
-LEAST_AMOUNT = 0.01  # of the table's mean: a location of zeros is given the noise of this mean
 
 
 class CellTotals(NamedTuple):
@@ -41,7 +40,7 @@ class CellTotals(NamedTuple):
 
         It is sum w^2 / sum w, times an amount's dispersion. Ridges are multiplied by it.
         """
-        rate = np.stack([self.joint_rate.clip(LEAST_AMOUNT)] * 2)
+        rate = np.stack([self.joint_rate] * 2)
         return self.squared_weight / self.weight * noise.over_curvature(rate, SIDES[:, None])
 
     def joint_scale(self, noise: Noise) -> Floats:

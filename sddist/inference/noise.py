@@ -21,9 +21,10 @@ from sddist.numerics.rows import Floats, Integers
 TRUSTED_EVENTS, TRUSTED_AMOUNTS = 10.0, 200.0
 EXPONENTS = 1.0, 2.0  # from a count's noise to noise in proportion to the mean
 SKEWS = 1.05, 1.95  # inside Tweedie's family, whose ends have likelihoods of another form
+LEAST_AMOUNT = 0.01  # of the table's mean: a smaller mean is given the noise of this one
 BANDS = 10  # of the mean, across which the exponent is read
 # The sides share their dispersion as far as so many rows would say, and it is never quite zero.
-SHARED_ROWS, LEAST_DISPERSION = 200.0, 1e-8
+SHARED_ROWS, LEAST_DISPERSION = 200.0, 1e-4
 
 
 class Noise(NamedTuple):
@@ -39,6 +40,7 @@ class Noise(NamedTuple):
         """Learn from fitted records, each of which counts for so many rows."""
         if link == LOGIT:
             return cls()
+        mean = mean.clip(LEAST_AMOUNT)
         exponent = _exponent((outcome / mean - 1) ** 2, np.log(mean), rows)
         squares = add_by(side, rows * (outcome - mean) ** 2 / mean**exponent, 2)
         of_sides = add_by(side, rows, 2)
@@ -54,13 +56,13 @@ class Noise(NamedTuple):
     def variance(self, mean: Floats, side: Integers) -> Floats:
         if self.link == LOGIT:
             return self.link.curvature(mean)
-        return np.take(self.dispersion, side) * mean**self.exponent
+        return mean * self.over_curvature(mean, side)
 
     def over_curvature(self, mean: Floats, side: Integers) -> Floats:
         """Return by how much a row varies more than its loss's curvature says."""
         if self.link == LOGIT:
             return np.ones_like(mean)
-        return np.take(self.dispersion, side) * mean ** (self.exponent - 1)
+        return np.take(self.dispersion, side) * mean.clip(LEAST_AMOUNT) ** (self.exponent - 1)
 
 
 def _exponent(relative_squares: Floats, log_mean: Floats, rows: Floats) -> float:

@@ -7,8 +7,8 @@ import pandas as pd
 
 import sddist
 from tests.generators import places
-from tests.inference.overall import simulation
-from tests.inference.overall.simulation import (
+from tests.inference.estimator import simulation
+from tests.inference.estimator.simulation import (
     one_heavy_row,
     over_time,
     random_group,

@@ -7,8 +7,8 @@ from scipy import stats
 
 from sddist.inference.constants import SCALES
 from sddist.inference.estimates import score as scoring
-from sddist.inference.estimates.gap_posterior import Priors
-from sddist.inference.evidence.gap_likelihood import GapLikelihood
+from sddist.inference.estimates.score import Priors
+from sddist.inference.differences.likelihood import GapLikelihood
 from tests.synthetic import QUICK, judge, plant, ranked, varied_sizes
 
 

@@ -7,8 +7,7 @@ import pytest
 import statsmodels.api as sm
 from scipy import stats
 
-from sddist.inference.constants import SURE_ORDER
-from sddist.inference.estimates.order import grades
+from sddist.inference.estimates.ranking import SURE_ORDER, grades
 from tests import oracles
 from tests.generators import traps
 from tests.synthetic import QUICK, by_place, plant, ranked

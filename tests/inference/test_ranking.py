@@ -6,7 +6,7 @@ import pytest
 from scipy import stats
 
 import sddist
-from sddist.engine import evidence, paper
+from sddist.engine import paper, studies
 from tests.synthetic import by_place, codes, plant, ranked
 
 SCORES = ["rank", "rank_low", "sdd", "sdd_calibrated", "adjusted_gap", "excess"]
@@ -72,13 +72,13 @@ def failing(monkeypatch, module, name, error, places):
 
 
 def test_a_bug_is_not_taken_for_numerical_trouble(monkeypatch):
-    failing(monkeypatch, evidence, "weigh_large", ValueError("shapes differ"), [1])
+    failing(monkeypatch, studies, "_fit_with_gaps", ValueError("shapes differ"), [1])
     with pytest.raises(ValueError, match="shapes differ"):
         ranked(plant([300] * 3).table)
 
 
 def test_a_run_in_which_no_fit_succeeds_fails(monkeypatch):
-    failing(monkeypatch, evidence, "weigh_large", FloatingPointError("overflow"), range(3))
+    failing(monkeypatch, studies, "_fit_with_gaps", FloatingPointError("overflow"), range(3))
     with pytest.raises(sddist.RunError, match=r"No location could be fitted.*overflow"):
         ranked(plant([300] * 3).table)
 
@@ -111,7 +111,7 @@ def test_a_note_names_the_group_that_is_short():
 def test_one_locations_failure_leaves_the_others_alone(monkeypatch):
     table = plant([300] * 7).table
     whole = by_place(ranked(table))
-    failing(monkeypatch, evidence, "weigh_large", np.linalg.LinAlgError("Singular"), [3])
+    failing(monkeypatch, studies, "_fit_with_gaps", np.linalg.LinAlgError("Singular"), [3])
     result = ranked(table)
     last = result.ranking.iloc[-1]
     assert (last["location"], last["status"]) == ("00003", "failed") and "Singular" in last["note"]

@@ -68,7 +68,7 @@ def figures_of(strata: Strata, step: Step, main: Finding, is_kept: Flags | None 
         main.wobble.added_to(s, whole, period) for s in (ratios.shares, rates.sensitivity)
     )
     figures = ratio_figures(ratios, main.clustering, of_ratio)
-    figures |= gap_figures(rates.figures(ratios.events, main.clustering, of_gap))
+    figures |= gap_figures(rates.figures(ratios, main.clustering, of_gap))
     rows = round(step.sums.counts.rows.sum())
     return {name: value.item() for name, value in figures.items()} | {"rows": rows}
 

@@ -207,7 +207,7 @@ def _step_figures(
     estimators: Estimators, clustering: Clustering, wobble: tuple[Extra, Extra]
 ) -> Columns:
     ratios, rates, _ = estimators
-    gaps = rates.figures(ratios.events, clustering, wobble[1])
+    gaps = rates.figures(ratios, clustering, wobble[1])
     counts = rates.step.sums.counts
     observed = quotient(rates.of_both(counts.total), rates.of_both(counts.weight), np.nan)
     figures = {
@@ -239,9 +239,9 @@ def _places(
         np.unique(strata.location),
         quotient(counts.total, counts.weight),
         rates.of_both(ratios.step.sums.counts.rows),
-        ratios.parameter(clustering, of_ratio),
+        ratios.parameter(clustering, of_ratio, is_quoted_alone=counts.has_both.sum() == 1),
         of_trend,
-        rates.figures(ratios.events, clustering, of_gap),
+        rates.figures(ratios, clustering, of_gap),
         CaseMix.of(rates),
     )
     return where(places, counts.has_both)

@@ -21,7 +21,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from sddist.inference.cells import GROUP, REFERENCE
-from sddist.inference.estimator.ratio import Clustering
+from sddist.inference.estimator.ratio import LEAST_DOF, Clustering, MantelHaenszel
 from sddist.inference.estimator.shared import LEAST_FLATTENING, possible_mean
 from sddist.inference.estimator.strata import Step, Subsets, quotient
 from sddist.inference.likelihoods import LARGEST_LOG_RATIO
@@ -105,26 +105,38 @@ class Standardisation:
         curvature = self.row_multiples[:, GROUP] * self.step.sums.odds.curvature[:, GROUP]
         return quotient(curvature, self.weight[self.subsets.label])
 
+    @cached_property
+    def _scales(self) -> Floats:
+        """Each stratum's part of a rate's variance over its curvature, under the model: (strata, 2).
+
+        They add up to 1 / rows for plain rows, and to Kish's (1965) figure under weights.
+        """
+        sums = self.step.sums
+        of_strata = quotient(sums.odds.noise * sums.odds_weight, sums.odds.curvature)
+        return quotient(self.row_multiples**2 * of_strata, self.weight[self.subsets.label, None] ** 2)
+
+    @cached_property
+    def _fitted(self) -> Floats:
+        """The group's mean pi: (subsets,)."""
+        return quotient(self.of_both(self.step.sums.fitted)[:, GROUP], self.weight)
+
     def of_both(self, values: Floats) -> Floats:
         """Sum (strata, 2) over the strata that have both sides."""
         return self.subsets.total(values * self.row_multiples[:, GROUP:])
 
-    def figures(self, events: Floats, clustering: Clustering, wobble: Extra) -> Gaps:
-        """events: (subsets, 2), each side's effective number."""
-        sums, link = self.step.sums, self.step.noise.link
-        # A rate's variance is its curvature times a scale, which is 1 / rows for plain rows.
-        curvature = self.of_both(sums.odds.curvature)[:, GROUP]
-        of_model = self.subsets.total(self.row_multiples**2 * sums.odds.noise)
-        of_model = quotient(of_model, (curvature * self.weight)[:, None])
-        events = events / clustering.rates.clip(1)
-        of_model *= clustering.in_doubt(events.min(1))
+    def figures(self, ratios: MantelHaenszel, clustering: Clustering, wobble: Extra) -> Gaps:
+        """ratios: of the same subsets, which tells how many events and rows they have."""
+        link = self.step.noise.link
+        rows_by_side, rows = self.step.carriers(self._scales, self.subsets)
+        events = np.minimum(ratios.events, rows_by_side) / clustering.rates.clip(1)
+        of_model = self.subsets.total(self._scales) * clustering.in_doubt(events.min(1))
         least = np.column_stack([clustering.least_share(self.step, side) for side in events.T])
         observed = quotient(self.variances * clustering.rates, link.curvature(self.rates))
         scale = np.maximum(observed, least * of_model)
 
-        fitted = quotient(self.of_both(sums.fitted)[:, GROUP], self.weight)
-        wobble = wobble.times(quotient(1.0, link.curvature(fitted)))
-        dof = joint_dof(scale.sum(1), clustering.usable_dof, wobble)
+        wobble = wobble.times(quotient(1.0, link.curvature(self._fitted)))
+        dof = np.min([clustering.usable_dof, ratios.dof, (rows - 1).clip(LEAST_DOF)], 0)
+        dof = joint_dof(scale.sum(1), dof, wobble)
         # The wobble is the group's, and has nothing to do with the expected rate.
         correlation = clustering.correlation * np.sqrt(
             quotient(scale[:, GROUP], scale[:, GROUP] + wobble.variance)

@@ -7,9 +7,9 @@ cross products have E R = psi E S, so for two periods s and t of one location, t
 and R_t S_s differ by exp(trend (s - t)). With sums over a location's periods:
 
     R' = R exp(-trend t / 2),    S' = S exp(trend t / 2)
-    U = sum over locations of (sum S' sum R't - sum R' sum S't) / sum K = 0
+    U = sum over locations of (sum S' sum R't - sum R' sum S't) / N = 0
 
-K is a stratum's sensitivity. Real gaps have good and bad years, beyond their noise. So the periods
+N is the location's information. Real gaps have good and bad years, beyond their noise. So the periods
 are taken as a random-effects meta-analysis: one variance of the strata about their locations'
 lines, and one of what the locations then share in a period. Both are found by restricted maximum
 likelihood, in which the large strata have the say. Two periods cannot show a wobble.
@@ -117,8 +117,7 @@ class Trend:
     @property
     def shares(self) -> Floats:
         """How much each stratum's log odds ratio moves its subset's trend: (strata,)."""
-        moved = self._squared_scale * self.ratios.sensitivity * self.centred
-        return quotient(moved, self._information[self.ratios.subsets.label])
+        return quotient(self._movements, self._information[self.ratios.subsets.label])
 
     def design_effect(self, clustering: Clustering) -> Floats:
         """A trend has its own, since what a unit brings to every period cancels in it."""
@@ -148,36 +147,46 @@ class Trend:
         products = self._factors(self.estimate) * ratios.products
         totals = self.locations.total(products)
         score = products[:, 1] * totals[label, 0] - products[:, 0] * totals[label, 1]
-        squared_scale = quotient(totals.prod(1), self._normaliser**2)[label]
+        squared_scale = quotient(totals.prod(1), self._sensitivity**2)[label]
         sensitivity = ratios.sensitivity * squared_scale
-        departure = quotient(score, sensitivity * self._normaliser[label])
+        departure = quotient(score, sensitivity * self._sensitivity[label])
         dispersion = (ratios.dispersion * self.design_effect(clustering))[label]
         variance = ratios.null_variances.sum(1) * dispersion
         return departure, quotient(variance, sensitivity * ratios.sensitivity, np.inf)
 
     @cached_property
     def _normaliser(self) -> Floats:
+        """N, which must be blind to which side had the events: (locations,)."""
+        curvature = self.ratios.step.sums.overlap.curvature
+        return self.locations.total(curvature.prod(1) / self.ratios.normaliser)
+
+    @cached_property
+    def _sensitivity(self) -> Floats:
         return self.locations.total(self.ratios.sensitivity)
 
     @cached_property
-    def _squared_scale(self) -> Floats:
-        """E R E S / K^2 of each stratum's location, where E R E S = E(R S) + Var(R - S) / 4."""
-        products = self.locations.total(self.ratios.products).prod(1)
+    def _expected_product(self) -> Floats:
+        """E R E S = E(R S) + Var(R - S) / 4, of each location. Without a gap it is K^2."""
+        product = self.locations.total(self.ratios.products).prod(1)
         noise = self.locations.total(self.ratios.null_variances.sum(1))
-        expected = np.minimum(products + noise / 4, np.maximum(products, self._normaliser**2))
-        return quotient(expected, self._normaliser**2)[self.locations.label]
+        return np.minimum(product + noise / 4, np.maximum(product, self._sensitivity**2))
+
+    @cached_property
+    def _movements(self) -> Floats:
+        """How much each stratum's log odds ratio moves U."""
+        scale = quotient(self._expected_product, self._normaliser * self._sensitivity)
+        return scale[self.locations.label] * self.ratios.sensitivity * self.centred
 
     @cached_property
     def _information(self) -> Floats:
         """-E dU / dtrend."""
-        return self.ratios.subsets.total(
-            self._squared_scale * self.ratios.sensitivity * self.centred**2
-        )
+        return self.ratios.subsets.total(self._movements * self.centred)
 
     @cached_property
     def _variance(self) -> Floats:
         """That of U."""
-        of_strata = self._squared_scale * self.ratios.null_variances.sum(1) * self.centred**2
+        scale = quotient(self._expected_product, self._normaliser**2)[self.locations.label]
+        of_strata = scale * self.ratios.null_variances.sum(1) * self.centred**2
         return self.ratios.subsets.total(of_strata) * self.ratios.dispersion
 
     def _factors(self, trend: Floats) -> Floats:

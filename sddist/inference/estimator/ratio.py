@@ -20,6 +20,7 @@ from typing import NamedTuple, Self
 import numpy as np
 from scipy import special
 
+from sddist.design.block import effective_size
 from sddist.inference.cells import REFERENCE
 from sddist.inference.estimator.strata import Squares, Step, Subsets, quotient
 from sddist.inference.likelihoods import LARGEST_LOG_RATIO, Local, Parameter
@@ -28,7 +29,7 @@ from sddist.numerics.links import LOGIT
 from sddist.numerics.rows import Floats
 
 LEAST_SHARE = 1e-12  # of a table's margin, so that no cell of a fitted table is exactly zero
-LEAST_UNIT_DOF = 2.0  # a variance across fewer units than this says nothing
+LEAST_DOF = 2.0  # a variance across fewer units than this says nothing
 
 
 class Clustering(NamedTuple):
@@ -51,7 +52,7 @@ class Clustering(NamedTuple):
 
         A side without events shows nothing of its clustering, so it counts its units as its rows.
         """
-        share = np.where(self.dof < LEAST_UNIT_DOF, 1.0, np.exp(-events))
+        share = np.where(self.dof < LEAST_DOF, 1.0, np.exp(-events))
         return 1 + share[:, None] * (self.bound - 1).clip(0)
 
     def least_share(self, step: Step, events: Floats) -> Floats:
@@ -62,12 +63,12 @@ class Clustering(NamedTuple):
         """
         counts = step.sums.counts
         is_plain = step.noise.link == LOGIT and np.allclose(counts.weight, counts.rows)
-        has_no_say = (self.dof < LEAST_UNIT_DOF) | (is_plain & np.isinf(self.dof))
+        has_no_say = (self.dof < LEAST_DOF) | (is_plain & np.isinf(self.dof))
         return np.where(has_no_say, 1.0, 1 / (1 + events / step.noise.trusted_events))
 
     @property
     def usable_dof(self) -> Floats:
-        return np.where(self.dof < LEAST_UNIT_DOF, np.inf, self.dof)
+        return np.where(self.dof < LEAST_DOF, np.inf, self.dof)
 
 
 class TwoByTwo(NamedTuple):
@@ -200,12 +201,20 @@ class MantelHaenszel:
     @cached_property
     def events(self) -> Floats:
         """Each side's effective number of its scarcer outcome (Kish 1965): (subsets, 2)."""
-        overlap, squares = self.step.sums.overlap, self.step.sums.squares
-        numbers = []
-        for values, squared in (overlap.a, squares.aa), (overlap.b, squares.bb):
-            total = self.subsets.total(self.row_multiples * values)
-            numbers.append(quotient(total**2, self.subsets.total(self.row_multiples**2 * squared)))
-        return np.minimum(*numbers)
+        rows, _ = self.step.carriers(self.null_variances, self.subsets)
+        return np.minimum(self._by_outcome[1].min(0), rows)
+
+    @cached_property
+    def dof(self) -> Floats:
+        """Satterthwaite's degrees of freedom, from the rows that carry the squared residuals.
+
+        One event in a small group gives about 2, and so does one row with most of the weight.
+        Twenty events give about 40, and a group of n rows at most n - 1. (subsets,).
+        """
+        squares, numbers = self._by_outcome
+        of_residuals = 2 * effective_size(squares.sum((0, 2)), quotient(squares**2, numbers).sum((0, 2)))
+        _, of_rows = self.step.carriers(self.null_variances, self.subsets)
+        return np.minimum(of_residuals, of_rows - 1).clip(LEAST_DOF)
 
     @cached_property
     def dispersion(self) -> Floats:
@@ -217,11 +226,16 @@ class MantelHaenszel:
         """How much each stratum's log odds ratio counts in its subset's: (strata,)."""
         return quotient(self.sensitivity, self.subsets.total(self.sensitivity)[self.subsets.label])
 
-    def parameter(self, clustering: Clustering, wobble: Extra) -> Parameter:
+    def parameter(self, clustering: Clustering, wobble: Extra, is_quoted_alone: bool) -> Parameter:
+        """A figure that is quoted alone also allows for few rows, by Student's t.
+
+        One of many locations need not, since its verdict is held to a false discovery rate.
+        """
         table, size, dispersion = self._equivalent(clustering)
         information = size / dispersion * table.at(table.log_ratio).information[:, 0]
         size = (size / dispersion / (1 + wobble.variance * information))[:, None]
-        dof = joint_dof(quotient(1.0, information), clustering.usable_dof, wobble)
+        dof = np.minimum(clustering.usable_dof, self.dof if is_quoted_alone else np.inf)
+        dof = joint_dof(quotient(1.0, information), dof, wobble)
         return Parameter.of(
             lambda gamma: Local(*(size * each for each in table.at(gamma))), self.log_ratio, dof
         )
@@ -243,6 +257,14 @@ class MantelHaenszel:
         information = size * table.at(log_ratio).information[:, 0]
         observed = self.sandwich * clustering.ratio * information
         return table, size, np.maximum(observed, clustering.least_share(self.step, events))
+
+    @cached_property
+    def _by_outcome(self) -> tuple[Floats, Floats]:
+        """The sums of squares of a and of b, and the effective rows in each: (2, subsets, 2)."""
+        overlap, squares, multiples = self.step.sums.overlap, self.step.sums.squares, self.row_multiples
+        totals = np.array([self.subsets.total(multiples * each) for each in (overlap.a, overlap.b)])
+        squared = np.array([self.subsets.total(multiples**2 * each) for each in (squares.aa, squares.bb)])
+        return squared, effective_size(totals, squared)
 
     @cached_property
     def _information_shares(self) -> Floats:

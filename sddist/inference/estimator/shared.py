@@ -213,7 +213,7 @@ def _slope_ridge(
     variances, axes = np.linalg.eigh(inverse_within @ excess @ inverse_within)
     typical = max(np.trace(excess) / np.square(within / locations).sum().clip(LEAST_WITHIN), 0)
     edge = 2 * np.sqrt(size * (influence @ (influence * information**2))) / locations
-    variances = typical + (variances - typical - edge).clip(0)
+    variances -= (variances - typical).clip(-edge, edge)
     # The shared slopes' own error adds to that.
     variances = (
         np.maximum(variances, LEAST_SPREAD**2 / max(size, USUAL_SLOPES)) + 1 / information.sum()

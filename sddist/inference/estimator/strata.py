@@ -23,7 +23,7 @@ from typing import Any, NamedTuple, Protocol, Self, TypeVar
 import numpy as np
 from numpy.typing import ArrayLike
 
-from sddist.design.block import Block, Rowset, add_by, renumber
+from sddist.design.block import Block, Rowset, add_by, effective_size, renumber
 from sddist.inference.cells import GROUP, REFERENCE, SIDES
 from sddist.inference.estimator.own import ODDS, OUTCOME, OVERLAP, Models, Study
 from sddist.inference.estimator.shared import WEAK_RIDGE, intercept_step, possible_mean
@@ -195,6 +195,18 @@ class Step(NamedTuple):
     # (strata,), and those of the rates, (strata, 2). `sums` has them already.
     ratio_factor: Floats
     rate_factor: Floats
+
+    def carriers(self, variances: Floats, subsets: Subsets) -> tuple[Floats, Floats]:
+        """Return the effective rows that carry each side's sum of some variances, and both sides'.
+
+        One row with most of a stratum's weight carries its variance alone. variances: (strata, 2).
+        The results are (subsets, 2) and (subsets,).
+        """
+        odds, weight = self.sums.odds, self.sums.odds_weight
+        of_one_row = self.noise.over_curvature(quotient(odds.curvature, weight), SIDES)
+        rows = quotient(odds.curvature * weight * of_one_row, odds.noise)
+        total, squares = subsets.total(variances), subsets.total(quotient(variances**2, rows))
+        return effective_size(total, squares), effective_size(total.sum(1), squares.sum(1))
 
 
 def quotient(numerator: ArrayLike, denominator: Floats, otherwise: float = 0.0) -> Floats:
@@ -413,8 +425,8 @@ def _step(
 ) -> Step:
     """inflation: (strata, 2), as in `OwnModels`."""
     # A stratum's intercept takes up its leverage, which is one of its own and its made-up rows.
-    weight, rows = tally.counts.weight.sum(1), tally.counts.rows.sum(1)
-    leverage = weight / (weight + _pull(tally, noise)) / rows.clip(2)
+    rows = tally.counts.rows.sum(1)
+    leverage = 1 / (rows + _pull(tally, noise)).clip(2)
     of_ratio = inflation[:, :1]
     of_rates = np.column_stack([inflation[:, 1], np.ones(len(rows))])
     of_rates /= 1 - leverage[:, None]
@@ -424,17 +436,17 @@ def _step(
 
 
 def _outcome_shift(tally: Tally, noise: Noise) -> Floats:
+    """Each side counts by its effective rows, so that one heavy row cannot drag the intercept."""
+    in_rows = quotient(tally.counts.weight, tally.squared_weight)
     sums = tally.counts.weight, tally.counts.total, tally.fitted, tally.curvature
-    weight, total, fitted, curvature = (each.sum(1) for each in sums)
-    return intercept_step(noise.link, weight, total, fitted, curvature, _pull(tally, noise))
+    rows, total, fitted, curvature = ((in_rows * each).sum(1) for each in sums)
+    return intercept_step(noise.link, rows, total, fitted, curvature, _pull(tally, noise))
 
 
 def _pull(tally: Tally, noise: Noise) -> Floats:
-    """Return the weight of the made-up rows that hold each intercept with WEAK_RIDGE."""
-    weight = tally.counts.weight.sum(1)
-    rate = possible_mean(noise.link, tally.fitted.sum(1) / weight)
-    scale = tally.squared_weight.sum(1) / weight * noise.over_curvature(rate, SIDES[:1])
-    return WEAK_RIDGE * scale / noise.link.curvature(rate)
+    """Return the made-up rows that hold each intercept with WEAK_RIDGE."""
+    rate = possible_mean(noise.link, tally.fitted.sum(1) / tally.counts.weight.sum(1))
+    return WEAK_RIDGE * noise.over_curvature(rate, SIDES[:1]) / noise.link.curvature(rate)
 
 
 def _finite_log_ratio(above: float, below: float) -> float:

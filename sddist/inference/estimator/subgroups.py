@@ -126,7 +126,7 @@ def compare_subgroups(
     clustering = pick(clustering._replace(correlation=clustering.correlation.clip(max=0)), same)
 
     # A good or bad year moves all the levels together, so it has no part in their test.
-    likelihoods = ratios.parameter(clustering, Extra.none()).likelihood
+    likelihoods = ratios.parameter(clustering, Extra.none(), is_quoted_alone=False).likelihood
     differs_p = np.array(
         [
             homogeneity_p(pick(likelihoods, feature[has_both] == k), clustering.usable_dof[:1])
@@ -139,7 +139,7 @@ def compare_subgroups(
         "level": names[has_both],
         **counted(step.sums.counts),
         **ratio_figures(ratios, clustering, wobble[0]),
-        **gap_figures(Standardisation(step, subsets).figures(ratios.events, clustering, wobble[1])),
+        **gap_figures(Standardisation(step, subsets).figures(ratios, clustering, wobble[1])),
         "differs_p": differs_p[feature[has_both]],
         "differs_q": benjamini_hochberg(differs_p)[feature[has_both]],
     }

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 from scipy.special import expit
 
-from sddist.pipeline import fitting
+from sddist.inference.estimator import shared
 from tests.synthetic import ranked
 
 
@@ -20,10 +20,8 @@ def test_each_direction_gets_the_inverse_of_its_variance(monkeypatch):
     table = pd.DataFrame(x, columns=["alike", "varying", "wild"])
     table = table.assign(place=place, side=np.where(other, "other", "ref"), event=event)
 
-    ridges, learn = [], fitting.learn_slope_ridge
-    monkeypatch.setattr(
-        fitting, "learn_slope_ridge", lambda *a: ridges.append(learn(*a)) or ridges[0]
-    )
+    ridges, learn = [], shared._slope_ridge
+    monkeypatch.setattr(shared, "_slope_ridge", lambda *a: ridges.append(learn(*a)) or ridges[0])
     rows = ranked(table, adjust="linear", min_events=1000).ranking
     alike, varying, wild = np.diag(ridges[0])
     assert alike > 70 and wild < 4.5 and varying == pytest.approx(1 / 0.25**2, rel=0.5)

@@ -10,17 +10,22 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit, logit
 
-from sddist.design.block import WHOLE_TABLE, Block
-from sddist.design.pooled import fit_pooled
+from sddist.adjustment.periods import count_bands, period_bands, with_bands
+from sddist.design.block import Block
 from sddist.design.records import FEWEST_UNITS
-from sddist.inference.overall.steps import estimate_overall
-from sddist.inference.survey.variance import Sampling
+from sddist.design.status import OWN_MODEL_ROWS
+from sddist.inference.estimator.checks import unchanged
+from sddist.inference.estimator.figures import Summed, compare_group
+from sddist.inference.estimator.own import Models, Study, fit_own_models
+from sddist.inference.estimator.shared import learn_shared_models
+from sddist.inference.estimator.strata import sum_strata
+from sddist.inference.survey import Sampling
 from sddist.numerics.rows import Rows
 from tests.synthetic import QUICK, ranked
 
 
-def overall(table):
-    """Compare a table of `place`, `compared`, `event` and `x`, and perhaps `w`, `unit`, `year`."""
+def as_block(table):
+    """Encode a table of `place`, `compared`, `event` and `x`, and perhaps `w`, `unit`, `year`."""
     place = np.unique(table["place"], return_inverse=True)[1]
     cell = 2 * place + np.asarray(table["compared"])
     order = np.argsort(cell, kind="stable")
@@ -37,6 +42,7 @@ def overall(table):
     if "year" in column:
         years, period = np.unique(column["year"], return_inverse=True)
         period = period.astype(np.uint8)
+        rows = with_bands(rows, period_bands(len(years))[period], 2)
     if "unit" in column:
         unit = column["unit"].astype(np.uint64)
         units = pd.Series(unit).groupby(place[order]).nunique().clip(upper=FEWEST_UNITS)
@@ -44,14 +50,37 @@ def overall(table):
     block = Block(rows, cells, np.r_[starts, len(x)], unit=unit, period=period)
     inventory = SimpleNamespace(
         groups=("ref", "other"),
+        locations=np.unique(place),
         periods=tuple(years),
         records=np.bincount(place),
         units=units,
         mean_weight=mean_weight,
     )
-    anchor = fit_pooled(block.select(WHOLE_TABLE), np.zeros((1, 2)), ()).anchor
-    sampling = Sampling("w" in column, unit is not None, None)
-    return estimate_overall(block, inventory, anchor, sampling)[0]
+    return block, inventory
+
+
+def summed(block, inventory):
+    study = Study(1, 2, unchanged, learn_shared_models(block, 2, 1 + count_bands(len(inventory.periods))))
+    is_large = np.bincount(block.cells // 2, np.diff(block.bounds) >= OWN_MODEL_ROWS) == 2
+    if inventory.units is not None:
+        is_large &= inventory.units[:, 0] >= FEWEST_UNITS
+    models = Models.of(study, fit_own_models(block, study, 0, np.flatnonzero(is_large)))
+    return Summed(models, *sum_strata(block, [models])[0], None, {})
+
+
+def overall(table):
+    block, inventory = as_block(table)
+    sampling = Sampling("w" in table, "unit" in table, None)
+    found = compare_group(block, summed(block, inventory), ["x"], inventory, sampling)
+    steps = pd.DataFrame(found.steps)
+    steps[steps.filter(like="excess").columns] *= inventory.mean_weight
+    periods = pd.DataFrame(found.periods).drop(columns=["period", "p_value"], errors="ignore")
+    return SimpleNamespace(
+        steps=steps.to_dict("records"),
+        periods=periods.to_dict("records"),
+        trend={name: value for name, value in (found.summary or {}).items() if "trend" in name},
+        warnings=[warning for warning in found.warnings if warning.code != "few_like_rows"],
+    )
 
 
 def whole_run(table, **options):
@@ -60,7 +89,7 @@ def whole_run(table, **options):
     frame["side"] = np.where(frame.pop("compared"), "other", "ref")
     roles = {"weight": "w", "unit": "unit", "period": "year"}
     roles = {role: name for role, name in roles.items() if name in frame}
-    options = {"adjust": "linear", "min_rows": 10**9} | roles | options
+    options = {"adjust": "linear", "min_rows": 10**9, "accept": ["odd_records", "odd_period"]} | roles | options
     return ranked(frame, **QUICK, **options)
 
 

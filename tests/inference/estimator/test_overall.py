@@ -8,11 +8,11 @@ from scipy.special import expit
 from scipy.stats import norm
 
 from sddist.columns import interval
-from sddist.inference.overall import solver
-from sddist.inference.overall.e_value import e_value
+from sddist.inference.estimator import shared
+from sddist.inference.estimator.gap import e_value
 from tests import oracles
 from tests.generators import traps
-from tests.inference.overall.simulation import covers, over_time, overall, whole_run, with_disparity
+from tests.inference.estimator.simulation import covers, over_time, overall, whole_run, with_disparity
 from tests.synthetic import codes, plant, ranked
 
 NO_RANKING = {"min_rows": 10**6, "penalty": 1, "folds": 2}
@@ -86,9 +86,9 @@ def test_the_simulations_get_the_figures_of_a_whole_run():
 def test_the_rate_ratio_the_excess_and_the_raw_gap_of_each_step():
     table = pd.DataFrame(with_disparity(np.random.default_rng(0), 200, 8, design="weights")[0])
     found = whole_run(table).overall.set_index("step")
-    shared = table[table.groupby("place")["compared"].transform("nunique") > 1]
-    assert len(shared) < len(table)
-    for step, rows in {"raw": table, "within_location": shared, "adjusted": shared}.items():
+    paired = table[table.groupby("place")["compared"].transform("nunique") > 1]
+    assert len(paired) < len(table)
+    for step, rows in {"raw": table, "within_location": paired, "adjusted": paired}.items():
         row = found.loc[step]
         weight = rows.groupby("compared")["w"].sum()
         rate = (rows["w"] * rows["event"]).groupby(rows["compared"]).sum() / weight
@@ -124,14 +124,8 @@ def test_what_cannot_be_estimated_is_null():
 
 
 def test_a_fit_that_does_not_converge_gives_null_figures_and_a_warning(monkeypatch):
-    fit = solver.fit_with_features
-
-    def in_one_round(*arguments):
-        monkeypatch.setattr(solver, "MOST_ROUNDS", 1)
-        return fit(*arguments)
-
-    monkeypatch.setattr("sddist.inference.overall.steps.fit_with_features", in_one_round)
+    monkeypatch.setattr(shared, "MOST_ROUNDS", 1)
     result = whole_run(over_time(np.random.default_rng(0), 4, 500), min_rows=20)
     assert "overall_not_converged" in codes(result)
     assert result.overall.select_dtypes("float").isna().all(axis=1).tolist() == [False, False, True]
-    assert result.summary["trend"].isna().all() and result.ranking["odds_ratio"].notna().all()
+    assert result.summary["trend"].isna().all() and result.ranking["odds_ratio"].isna().all()

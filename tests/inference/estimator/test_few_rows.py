@@ -8,7 +8,7 @@ from scipy import stats
 from scipy.special import expit
 from statsmodels.stats.proportion import confint_proportions_2indep
 
-from tests.inference.overall.simulation import (
+from tests.inference.estimator.simulation import (
     coverage,
     false_alarms,
     is_clear,
@@ -103,7 +103,7 @@ def test_awkward_tables_give_intervals_that_agree_with_their_tests():
             "year": random.choice([1900, 2001, 2002], rows),
         }
         table |= {name: values for name, values in designs.items() if random.random() < 0.4}
-        for row in filter(lambda row: "gap" in row, overall(table).steps):
+        for row in filter(lambda row: row.get("gap", np.nan) >= -1, overall(table).steps):
             assert row["gap_low"] <= row["gap"] <= row["gap_high"] > row["gap_low"]
             assert is_clear(row, "odds_ratio", 1) == (row["p_value"] < 0.05)
             assert is_clear(row, "gap", 0) == is_clear(row, "rate_ratio", 1)

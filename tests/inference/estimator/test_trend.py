@@ -9,7 +9,7 @@ import statsmodels.api as sm
 import statsmodels.formula.api as smf
 from scipy.special import expit
 
-from tests.inference.overall.simulation import covers, over_time, overall, trends, whole_run
+from tests.inference.estimator.simulation import covers, over_time, overall, trends, whole_run
 from tests.synthetic import codes
 
 

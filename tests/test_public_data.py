@@ -22,7 +22,9 @@ def test_every_table_is_ranked_without_a_failure(name):
     rows = result.ranking
     assert "ok" in set(rows["status"]) and "failed" not in set(rows["status"])
     figures = rows[rows["status"] == "ok"].select_dtypes("float").drop(columns="sdd")
-    assert np.isfinite(figures.drop(columns=figures.filter(like="trend"))).all(axis=None)
+    assert np.isfinite(figures.drop(columns=figures.filter(regex="trend|mean_ratio"))).all(
+        axis=None
+    )
     assert (rows["sdd"].notna() | rows["note"].notna()).all()
     assert result.overall["gap"].notna().all()
     assert result.models["converged"].all()

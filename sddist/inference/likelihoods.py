@@ -183,7 +183,7 @@ def p_value_against(
     """
     deviance = _Deviance(likelihoods)
     at_value = deviance.at(value)
-    precision = at_value / ((deviance.mode[:, 0] - value) ** 2 + 1e-12)
+    precision = at_value / ((deviance.mode[:, 0] - value) ** 2 + NO_INFORMATION)
     return upper_tail(at_value / (1 + variance * precision), deviance.directions, dof)
 
 

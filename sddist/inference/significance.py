@@ -9,6 +9,7 @@ from scipy import special
 from sddist.inference.constants import Z_95
 from sddist.numerics.rows import Floats
 
+LARGEST_DOF = 1e9  # Student's t is the normal by then, and SciPy takes no infinite one
 NEAR_ONE = 0.9  # a p-value of 1 would have infinite weight in the Cauchy combination
 
 
@@ -36,8 +37,8 @@ def joint_dof(variance: Floats, dof: Floats, extra: Extra) -> Floats:
 
 def upper_tail(statistic: Floats, directions: Floats, dof: Floats | float = np.inf) -> Floats:
     """Chi-squared's, or F's where the variance was estimated with so many degrees of freedom."""
-    statistic, some = statistic.clip(0), np.maximum(directions, 1e-9)
-    estimated = special.fdtrc(some, np.minimum(dof, 1e9), statistic / some)
+    statistic, some = statistic.clip(0), np.where(directions > 0, directions, 1.0)
+    estimated = special.fdtrc(some, np.minimum(dof, LARGEST_DOF), statistic / some)
     tail = np.where(np.isinf(dof), special.chdtrc(some, statistic), estimated)
     return np.where(directions > 0, tail, 1.0)
 
@@ -53,7 +54,7 @@ def critical_value(directions: Floats, dof: Floats) -> Floats:
 
 def margin(variance: Floats, dof: Floats | float = np.inf) -> Floats:
     """Return half of a 95% interval: the normal's, or Student's."""
-    student = special.stdtrit(np.minimum(dof, 1e9), 0.975)
+    student = special.stdtrit(np.minimum(dof, LARGEST_DOF), 0.975)
     return np.where(np.isinf(dof), Z_95, student) * np.sqrt(variance)
 
 
@@ -74,7 +75,7 @@ def cauchy_combination(*p_values: Floats) -> Floats:
 
     p = arccot(mean of cot(pi p_k)) / pi
     """
-    cotangents = 1 / np.tan(np.pi * np.clip(p_values, 1e-300, NEAR_ONE))
+    cotangents = 1 / np.tan(np.pi * np.clip(p_values, np.finfo(float).tiny * 10, NEAR_ONE))
     combined: Floats = np.maximum(np.arctan2(1, cotangents.mean(0)) / np.pi, np.min(p_values, 0))
     return combined
 

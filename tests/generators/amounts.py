@@ -52,7 +52,7 @@ def make(country: Country, seed: int) -> tuple[pd.DataFrame, pd.DataFrame]:
     mean = np.exp(
         baseline[site] + 0.2 * age - 0.08 * age**2 + 0.25 * score + minority * level[site]
     )
-    amount = _draw(rng, country.noise, mean, np.where(minority, country.wider, 1.0))
+    amount = draw(rng, country.noise, mean, np.where(minority, country.wider, 1.0))
     names = np.array([f"{index:05d}" for index in range(count)])
     columns = {"site": names[site], "arm": np.where(minority, "b", "a"), "amount": amount}
     table = pd.DataFrame(columns | {"age": 45 + 11 * age, "score": score})
@@ -60,7 +60,7 @@ def make(country: Country, seed: int) -> tuple[pd.DataFrame, pd.DataFrame]:
     return table.sample(frac=1, random_state=seed).reset_index(drop=True), truth
 
 
-def _draw(rng, noise, mean, wider):
+def draw(rng, noise, mean, wider):
     """`wider` multiplies the standard deviation of each row's lognormal or gamma factor."""
 
     def lognormal(sigma):

@@ -6,9 +6,9 @@ import pytest
 from scipy import stats
 
 from sddist.inference.constants import SCALES
+from sddist.inference.differences.likelihood import GapLikelihood
 from sddist.inference.estimates import score as scoring
 from sddist.inference.estimates.score import Priors
-from sddist.inference.differences.likelihood import GapLikelihood
 from tests.synthetic import QUICK, judge, plant, ranked, varied_sizes
 
 

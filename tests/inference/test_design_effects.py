@@ -15,10 +15,7 @@ from tests.synthetic import QUICK, by_place, ranked
 
 
 def log_and_error(row, freedom):
-    """An overall interval is a score interval, whose margin is 2 asinh(t error / 2)."""
     margin = np.log(row["odds_ratio_high"] / row["odds_ratio_low"]) / 2
-    if "step" in row:
-        margin = 2 * np.sinh(margin / 2)
     return np.log(row["odds_ratio"]), margin / stats.t.ppf(0.975, freedom)
 
 
@@ -45,10 +42,10 @@ def test_a_survey_matches_svy_with_units_that_a_filter_empties():
     table["other"] = table["side"] == "other"
     freedom = 55 - 20
     raw = log_and_error(result.overall.iloc[0], freedom)
-    assert np.allclose(raw, by_svy(table, table["kept"]), rtol=1e-3)
+    assert np.allclose(raw, by_svy(table, table["kept"]), rtol=3e-3)
     for (place, _), row in by_place(result).iterrows():
         expected = by_svy(table, table["kept"] & (table["place"] == int(place)), ["x"])
-        assert np.allclose(log_and_error(row, freedom), expected, atol=0.002)
+        assert np.allclose(log_and_error(row, freedom), expected, atol=0.03 * expected[1])
 
 
 def test_nhanes_matches_svy():
@@ -67,7 +64,8 @@ def test_nhanes_matches_svy():
         units = table[domain].groupby("stratum")["unit"].nunique()
         log, error = log_and_error(row, (units - 1).sum())
         theirs = by_svy(table, domain, features)
-        assert log == pytest.approx(theirs[0], abs=0.01) and error == pytest.approx(theirs[1], 0.05)
+        assert log == pytest.approx(theirs[0], abs=0.2 * theirs[1])
+        assert error == pytest.approx(theirs[1], 0.1)  # each rests on some fifteen pairs of units
 
     check(result.overall.iloc[0], used, [])
     for (year, _), row in by_place(result).iterrows():

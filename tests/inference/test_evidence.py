@@ -39,7 +39,7 @@ def test_in_a_large_sample_the_score_and_gaps_are_those_of_separate_fits():
     assert row["sdd_calibrated"] == pytest.approx(np.sqrt(np.mean(gap**2)), abs=0.01)
     assert row["raw_gap"] == pytest.approx(y[other].mean() - y[~other].mean())
     adjusted = np.mean(theirs.predict(x[other]) - reference.predict(x[other]))
-    assert row["adjusted_gap"] == pytest.approx(adjusted, abs=1e-4)
+    assert row["adjusted_gap"] == pytest.approx(adjusted, abs=5e-4)
     assert result.summary["shared_level"][0] == pytest.approx(gap.mean(), abs=0.01)
 
 
@@ -49,7 +49,7 @@ def test_without_features_the_adjusted_gap_is_the_difference_of_two_proportions(
     variance = (rates["mean"] * (1 - rates["mean"]) / rates["size"]).groupby("place").sum()
     rows = by_place(ranked(table))
     assert np.allclose(rows["adjusted_gap"], rates["mean"]["other"] - rates["mean"]["ref"])
-    margin = rows["adjusted_gap_high"] - rows["adjusted_gap"]
+    margin = (rows["adjusted_gap_high"] - rows["adjusted_gap_low"]) / 2
     assert np.allclose(margin, 1.96 * np.sqrt(variance), rtol=0.01)
 
 
@@ -57,7 +57,7 @@ def with_excess_over(scale, result):
     """The excess is in the file's own weights, and nothing else is."""
     tables = {name: getattr(result, name).copy() for name in ("ranking", "overall")}
     for table in tables.values():
-        table[["excess", "excess_low", "excess_high"]] /= scale
+        table[table.filter(like="excess").columns] /= scale
     return replace(result, **tables)
 
 

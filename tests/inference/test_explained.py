@@ -49,7 +49,7 @@ def test_weights_and_tiny_places():
 def test_units_widen_the_intervals():
     table = make(12_000, seed=3, curve=0, unit_rows=6)
     by_unit = parts_of(table, unit="unit", adjust="linear")
-    by_row = parts_of(table, exclude="unit", adjust="linear")
+    by_row = parts_of(table, exclude="unit", adjust="linear", accept="repeated_rows")
     assert (widths(by_unit) > 1.3 * widths(by_row)).all()
     assert_near_truth(by_unit, true_parts(curve=0, pairs=40_000), tolerance=0.02)
 

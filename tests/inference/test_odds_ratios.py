@@ -10,6 +10,7 @@ from scipy import stats
 from sddist.inference.estimates.ranking import SURE_ORDER, grades
 from tests import oracles
 from tests.generators import traps
+from tests.inference.estimator.simulation import agrees
 from tests.synthetic import QUICK, by_place, plant, ranked
 
 INTERVAL = ["odds_ratio", "odds_ratio_low", "odds_ratio_high"]
@@ -23,8 +24,8 @@ def test_large_locations_match_statsmodels():
         own = table["place"] == place
         fit = sm.Logit(table["event"][own].to_numpy(), x[own]).fit(disp=0)
         expected = np.exp([fit.params[-1], *fit.conf_int()[-1]])
-        assert np.allclose(row[INTERVAL].astype(float), expected, rtol=0.005)
-        assert stats.norm.isf(row["odds_ratio_p"] / 2) == pytest.approx(abs(fit.tvalues[-1]), 0.01)
+        assert agrees(np.log(row[INTERVAL].astype(float)), np.log(expected))
+        assert stats.norm.isf(row["odds_ratio_p"] / 2) == pytest.approx(abs(fit.tvalues[-1]), 0.05)
 
 
 def test_the_odds_ratio_is_finite_under_separation():

@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 
 from sddist.inference.constants import SCALES
+from sddist.inference.differences.likelihood import GapLikelihood
 from sddist.inference.estimates.gap_prior import learn_prior, prior_locations
 from sddist.inference.estimates.mixture import broad_weights
-from sddist.inference.differences.likelihood import GapLikelihood
 
 SHARED = np.array([0.4, -0.2, 0.0])
 

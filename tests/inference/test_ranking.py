@@ -17,7 +17,7 @@ def test_locations_that_cannot_be_ranked_get_a_status_and_no_scores():
     other = table["side"] == "other"
     table.loc[table["place"] == "00004", "event"] = 1
     table = table[table["place"] != np.where(other, "00002", "00005")]
-    rows = ranked(table).ranking
+    rows = ranked(table, accept="odd_records").ranking
     assert rows["rank"].tolist()[:2] == [1, 2]
     assert dict(zip(rows["location"][2:], rows["status"][2:], strict=True)) == {
         "00002": "group_absent",
@@ -125,6 +125,6 @@ def test_groups_that_hardly_overlap_in_one_location_are_named():
     table = plant([500] * 6).table
     table.loc[(table["place"] == "00002") & (table["side"] == "other"), "x0"] += 6
     result = ranked(table)
-    assert "hardly overlap in 1 of the locations (00002)" in result.run["warnings"][0]
+    assert "hardly overlap in 1 of the locations (00002)" in result.run["warnings"][-1]
     notes = by_place(result)["note"]
     assert "'x0'" in notes["00002", "other"] and (notes != "").sum() == 1

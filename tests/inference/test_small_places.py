@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy.special import expit
+from statsmodels.stats.proportion import confint_proportions_2indep
 
 import sddist
 from tests import real
@@ -137,8 +138,11 @@ def test_a_places_excess_is_its_events_less_those_expected():
     rows = ranked(table).ranking
     expected = rows["n_group"] * rows["events_reference"] / rows["n_reference"]
     assert np.allclose(rows["excess"], rows["events_group"] - expected)
-    ratio = 1 + rows["excess_low"] / expected
-    assert np.allclose(rows["e_value_limit"], ratio + np.sqrt(ratio * (ratio - 1)))
+    counts = rows[["events_group", "n_group", "events_reference", "n_reference"]].to_numpy()
+    ratio = np.array(
+        [confint_proportions_2indep(*own, compare="ratio", method="score")[0] for own in counts]
+    )
+    assert np.allclose(rows["e_value_limit"], ratio + np.sqrt(ratio * (ratio - 1)), rtol=0.01)
 
 
 @pytest.mark.parametrize(

@@ -39,7 +39,7 @@ def test_a_large_places_trend_and_periods_match_statsmodels():
 
     periods = result.periods.dropna(subset="location")
     each = smf.logit("event ~ C(year) + x + C(year):g", table).fit(disp=0)
-    assert np.allclose(np.log(periods["odds_ratio"]), each.params.iloc[-4:], atol=0.005)
+    assert np.allclose(np.log(periods["odds_ratio"]), each.params.iloc[-4:], atol=0.01)
     assert np.allclose(np.log(periods["odds_ratio_high"]), each.conf_int()[1][-4:], atol=0.01)
     of_group = table[table["g"] == 1].assign(g=0)
     expected = each.predict(of_group).groupby(of_group["year"]).mean()

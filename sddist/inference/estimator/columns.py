@@ -26,7 +26,10 @@ def counted(counts: Counts) -> Columns:
 
 def ratio_figures(ratios: MantelHaenszel, clustering: Clustering, wobble: Extra) -> Columns:
     """A side without events leaves no odds ratio, and one end of its interval zero or infinite."""
-    own, (below, above) = ratios.parameter(clustering, wobble, is_quoted_alone=True).own, (ratios.totals > 0).T
+    own, (below, above) = (
+        ratios.parameter(clustering, wobble, is_quoted_alone=True).own,
+        (ratios.totals > 0).T,
+    )
     estimate = np.where(below & above, np.exp(own.mode), np.nan)
     low, high = np.where(above, np.exp(own.low), 0.0), np.where(below, np.exp(own.high), np.inf)
     figures = np.where(below | above, [estimate, low, high, own.p], np.nan)

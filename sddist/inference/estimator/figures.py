@@ -289,7 +289,7 @@ def _trend(
     return {
         **named_interval("trend", per_period(np.r_[own.mode, own.low, own.high], span)),
         "trend_p": own.p.item(),
-        "trend_misfit_p": departures.misfit_p(own.mode.item()),
+        "trend_misfit_p": departures.misfit_p(own.mode.item(), clustering.usable_dof.item()),
         **named_interval(
             "gap_trend", gap_trend(rates, trend, clustering, wobble, strata.period) / span
         ),

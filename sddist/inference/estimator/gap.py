@@ -107,13 +107,15 @@ class Standardisation:
 
     @cached_property
     def _scales(self) -> Floats:
-        """Each stratum's part of a rate's variance over its curvature, under the model: (strata, 2).
+        """Each stratum's part of a rate's variance over its curvature, by the model: (strata, 2).
 
         They add up to 1 / rows for plain rows, and to Kish's (1965) figure under weights.
         """
         sums = self.step.sums
         of_strata = quotient(sums.odds.noise * sums.odds_weight, sums.odds.curvature)
-        return quotient(self.row_multiples**2 * of_strata, self.weight[self.subsets.label, None] ** 2)
+        return quotient(
+            self.row_multiples**2 * of_strata, self.weight[self.subsets.label, None] ** 2
+        )
 
     @cached_property
     def _fitted(self) -> Floats:
@@ -130,7 +132,9 @@ class Standardisation:
         rows_by_side, rows = self.step.carriers(self._scales, self.subsets)
         events = np.minimum(ratios.events, rows_by_side) / clustering.rates.clip(1)
         of_model = self.subsets.total(self._scales) * clustering.in_doubt(events.min(1))
-        least = np.column_stack([clustering.least_share(self.step, side) for side in events.T])
+        least = np.column_stack(
+            [clustering.least_share(self.step.noise, side) for side in events.T]
+        )
         observed = quotient(self.variances * clustering.rates, link.curvature(self.rates))
         scale = np.maximum(observed, least * of_model)
 
@@ -186,7 +190,7 @@ class CaseMix(NamedTuple):
         """
         shift = self.flattening[:, None] * log_ratio
         predictors = self.predictor.T[:, :, None] + np.array([0 * shift, shift])
-        weight = self.weight.T[:, :, None] / self.weight.sum(1)[:, None].clip(1e-300)
+        weight = quotient(self.weight.T, self.weight.sum(1), 0.5)[:, :, None]
         target = link.predictor(possible_mean(link, quotient(self.total, self.weight.sum(1))))
 
         def surplus(intercept: Floats) -> tuple[Floats, Floats]:

@@ -29,7 +29,7 @@ from sddist.numerics.newton import Fits
 from sddist.numerics.rows import Evaluate, Flags, Floats, Integers, Queries, Sums, add, ask
 
 OUTCOME, OVERLAP, ODDS = range(3)
-TOLERANCE = 1e-3  # on a coefficient. Its error reaches a figure only times another's
+TOLERANCE = 1e-6  # on a coefficient, so that the way that a feature is coded moves no figure
 LEAST_STRENGTH = 0.02  # of the ridge, however unlike the rest a location is
 PRIOR_DOF = 4.0  # nu: tails heavy enough for one location in a thousand to be wholly unlike
 

@@ -9,10 +9,10 @@ and R_t S_s differ by exp(trend (s - t)). With sums over a location's periods:
     R' = R exp(-trend t / 2),    S' = S exp(trend t / 2)
     U = sum over locations of (sum S' sum R't - sum R' sum S't) / N = 0
 
-N is the location's information. Real gaps have good and bad years, beyond their noise. So the periods
-are taken as a random-effects meta-analysis: one variance of the strata about their locations'
-lines, and one of what the locations then share in a period. Both are found by restricted maximum
-likelihood, in which the large strata have the say. Two periods cannot show a wobble.
+N is the location's information. Real gaps have good and bad years, beyond their noise. So the
+periods are taken as a random-effects meta-analysis: one variance of the strata about their
+locations' lines, and one of what the locations then share in a period. Both are found by restricted
+maximum likelihood, in which the large strata have the say. Two periods cannot show a wobble.
 """
 
 from collections.abc import Callable
@@ -29,12 +29,13 @@ from sddist.inference.estimator.gap import Standardisation
 from sddist.inference.estimator.ratio import Clustering, MantelHaenszel
 from sddist.inference.estimator.strata import PERIODS, Subsets, quotient
 from sddist.inference.likelihoods import LARGEST_LOG_RATIO, Local, Parameter
-from sddist.inference.significance import Extra, around, joint_dof
+from sddist.inference.significance import LARGEST_DOF, Extra, around, joint_dof
 from sddist.numerics.roots import increasing_root
 from sddist.numerics.rows import Floats, Integers
 
 SCORING_ROUNDS = 30
 ROUNDING_SHARE = 1e-9  # of the largest information: a direction with less holds only rounding
+SMALL_INFORMATION = 5.0  # about a location's log odds ratio: that of twenty or thirty events
 NOISIEST = 4.0  # a stratum whose log odds ratio has a larger variance says nothing of the wobble
 # A line is a fair summary if the periods stay within the root sum of squares of so much in the log
 # odds ratio, and of this share of the line's own movement. A step halfway is a share of a half.
@@ -81,7 +82,9 @@ class Trend:
     @cached_property
     def estimate(self) -> Floats:
         """The root of U, under the weak prior: (subsets,)."""
-        ridge = ODDS_RATIO_RIDGE * quotient(self._variance, self._information) + 1e-300
+        ridge = ODDS_RATIO_RIDGE * quotient(
+            self._by_subset(self._variances), self._information, 1.0
+        )
 
         def falling(trend: Floats) -> tuple[Floats, Floats]:
             score, slope = self._equation(trend)
@@ -99,7 +102,12 @@ class Trend:
     @cached_property
     def variance(self) -> Floats:
         """For independent rows. It is zero where the rows give no trend."""
-        return quotient(self._variance, self.slope**2)
+        # The model's variance is rough in a location of a few events, so those also show their own.
+        noise = self.locations.total(self.ratios.null_variances.sum(1))
+        is_small = self._sensitivity**2 < SMALL_INFORMATION * noise
+        scores, _ = self._of_locations(self.estimate)
+        surplus = self._by_subset(is_small * (scores**2 - self._variances)).clip(0)
+        return quotient(self._by_subset(self._variances) + surplus, self.slope**2)
 
     @property
     def derivatives(self) -> Floats:
@@ -115,6 +123,14 @@ class Trend:
         return quotient(factors * opposite, scale[:, None])
 
     @property
+    def through_normaliser(self) -> Floats:
+        """The derivatives in each side's V, or a unit that is a location would count twice."""
+        scores, _ = self._of_locations(self.estimate)
+        of_location = quotient(scores, self._normaliser)[self.locations.label]
+        of_stratum = quotient(of_location, self.slope[self.ratios.subsets.label])
+        return -of_stratum[:, None] * self.ratios.row_multiples**2
+
+    @property
     def shares(self) -> Floats:
         """How much each stratum's log odds ratio moves its subset's trend: (strata,)."""
         return quotient(self._movements, self._information[self.ratios.subsets.label])
@@ -122,7 +138,7 @@ class Trend:
     def design_effect(self, clustering: Clustering) -> Floats:
         """A trend has its own, since what a unit brings to every period cancels in it."""
         events = self.ratios.events.min(1) / clustering.ratio.clip(1)
-        least = clustering.least_share(self.ratios.step, events)
+        least = clustering.least_share(self.ratios.step.noise, events)
         return np.maximum(clustering.trend, least * clustering.in_doubt(events).max(1))
 
     def parameter(self, clustering: Clustering, wobble: Extra) -> Parameter:
@@ -183,27 +199,35 @@ class Trend:
         return self.ratios.subsets.total(self._movements * self.centred)
 
     @cached_property
-    def _variance(self) -> Floats:
-        """That of U."""
-        scale = quotient(self._expected_product, self._normaliser**2)[self.locations.label]
-        of_strata = scale * self.ratios.null_variances.sum(1) * self.centred**2
-        return self.ratios.subsets.total(of_strata) * self.ratios.dispersion
+    def _variances(self) -> Floats:
+        """Those of the locations' parts of U, under the model."""
+        dispersion = self.ratios.dispersion[self.ratios.subsets.label]
+        of_strata = dispersion * self.ratios.null_variances.sum(1) * self.centred**2
+        return quotient(self._expected_product, self._normaliser**2) * self.locations.total(
+            of_strata
+        )
+
+    def _by_subset(self, of_locations: Floats) -> Floats:
+        owner = np.zeros(self.locations.size, np.int64)
+        owner[self.locations.label] = self.ratios.subsets.label
+        return add_by(owner, of_locations, self.ratios.subsets.size)
 
     def _factors(self, trend: Floats) -> Floats:
         return np.exp(np.outer(trend[self.ratios.subsets.label] * self.centred / 2, [1, -1]))
 
     def _equation(self, trend: Floats) -> tuple[Floats, Floats]:
         """Return U and -dU / dtrend."""
+        score, slope = self._of_locations(trend)
+        return self._by_subset(score), self._by_subset(slope)
+
+    def _of_locations(self, trend: Floats) -> tuple[Floats, Floats]:
         products, t = self._factors(trend) * self.ratios.products, self.centred[:, None]
         (s, r), (s_t, r_t), (s_tt, r_tt) = (
             self.locations.total(products * t**k).T for k in range(3)
         )
         score = quotient(s * r_t - r * s_t, self._normaliser)
         slope = quotient(s * r_tt + r * s_tt - 2 * r_t * s_t, 2 * self._normaliser)
-        owner = np.zeros(self.locations.size, np.int64)
-        owner[self.locations.label] = self.ratios.subsets.label
-        size = self.ratios.subsets.size
-        return add_by(owner, score, size), add_by(owner, slope, size)
+        return score, slope
 
 
 @dataclass(frozen=True)
@@ -231,11 +255,11 @@ class Departures:
         )
         return Wobble(own, own_dof, shared, shared_dof)
 
-    def misfit_p(self, trend: float) -> float:
+    def misfit_p(self, trend: float, dof: float) -> float:
         """Test that the periods stay within a harmless distance of a line. NaN if they must.
 
         In millions of rows every line misfits detectably, so the statistic, the periods' squared
-        departures in their errors, is referred to the noncentral chi-squared distribution.
+        departures in their errors, is referred to the noncentral F distribution.
         """
         values, information = self._of_periods(0.0)
         if not len(values):
@@ -243,7 +267,8 @@ class Departures:
         weight, _, _, time = self._about_lines(0.0)
         harmless = HARMLESS_DEPARTURE**2 * information.sum()
         harmless += (HARMLESS_SHARE * trend) ** 2 * (weight @ time**2)
-        return float(1 - special.chndtr(information @ values**2, len(values), harmless))
+        statistic = information @ values**2 / len(values)
+        return float(1 - special.ncfdtr(len(values), min(dof, LARGEST_DOF), harmless, statistic))
 
     def _about_lines(self, added: float) -> tuple[Floats, Floats, Floats, Floats]:
         """Fit each location's line again. Return weights, residuals, 1 - leverages and times."""

@@ -24,6 +24,7 @@ from sddist.design.block import effective_size
 from sddist.inference.cells import REFERENCE
 from sddist.inference.estimator.strata import Squares, Step, Subsets, quotient
 from sddist.inference.likelihoods import LARGEST_LOG_RATIO, Local, Parameter
+from sddist.inference.noise import Noise
 from sddist.inference.significance import Extra, joint_dof
 from sddist.numerics.links import LOGIT
 from sddist.numerics.rows import Floats
@@ -55,16 +56,12 @@ class Clustering(NamedTuple):
         share = np.where(self.dof < LEAST_DOF, 1.0, np.exp(-events))
         return 1 + share[:, None] * (self.bound - 1).clip(0)
 
-    def least_share(self, step: Step, events: Floats) -> Floats:
+    def least_share(self, noise: Noise, events: Floats) -> Floats:
         """Return the least share of the model's variance that so many events' residuals may claim.
 
-        A fit runs through a heavy row, and a side without events has no residuals at all. Events in
-        independent rows of one weight vary just as the model says. events: (subsets,).
+        A fit runs through a heavy row, and a side without events has no residuals at all.
         """
-        counts = step.sums.counts
-        is_plain = step.noise.link == LOGIT and np.allclose(counts.weight, counts.rows)
-        has_no_say = (self.dof < LEAST_DOF) | (is_plain & np.isinf(self.dof))
-        return np.where(has_no_say, 1.0, 1 / (1 + events / step.noise.trusted_events))
+        return np.where(self.dof < LEAST_DOF, 1.0, 1 / (1 + events / noise.trusted_events))
 
     @property
     def usable_dof(self) -> Floats:
@@ -212,7 +209,9 @@ class MantelHaenszel:
         Twenty events give about 40, and a group of n rows at most n - 1. (subsets,).
         """
         squares, numbers = self._by_outcome
-        of_residuals = 2 * effective_size(squares.sum((0, 2)), quotient(squares**2, numbers).sum((0, 2)))
+        of_residuals = 2 * effective_size(
+            squares.sum((0, 2)), quotient(squares**2, numbers).sum((0, 2))
+        )
         _, of_rows = self.step.carriers(self.null_variances, self.subsets)
         return np.minimum(of_residuals, of_rows - 1).clip(LEAST_DOF)
 
@@ -256,14 +255,26 @@ class MantelHaenszel:
         size = quotient(self.totals.sum(1) ** 2, variances.sum(1) * per_row)
         information = size * table.at(log_ratio).information[:, 0]
         observed = self.sandwich * clustering.ratio * information
-        return table, size, np.maximum(observed, clustering.least_share(self.step, events))
+        # Events in independent rows of one weight vary no less than the model says.
+        counts = self.step.sums.counts
+        is_plain = noise.link == LOGIT and np.allclose(counts.weight, counts.rows)
+        least = np.where(
+            is_plain & np.isinf(clustering.dof), 1.0, clustering.least_share(noise, events)
+        )
+        return table, size, np.maximum(observed, least)
 
     @cached_property
     def _by_outcome(self) -> tuple[Floats, Floats]:
         """The sums of squares of a and of b, and the effective rows in each: (2, subsets, 2)."""
-        overlap, squares, multiples = self.step.sums.overlap, self.step.sums.squares, self.row_multiples
+        overlap, squares, multiples = (
+            self.step.sums.overlap,
+            self.step.sums.squares,
+            self.row_multiples,
+        )
         totals = np.array([self.subsets.total(multiples * each) for each in (overlap.a, overlap.b)])
-        squared = np.array([self.subsets.total(multiples**2 * each) for each in (squares.aa, squares.bb)])
+        squared = np.array(
+            [self.subsets.total(multiples**2 * each) for each in (squares.aa, squares.bb)]
+        )
         return squared, effective_size(totals, squared)
 
     @cached_property

@@ -425,7 +425,7 @@ def _step(
 ) -> Step:
     """inflation: (strata, 2), as in `OwnModels`."""
     # A stratum's intercept takes up its leverage, which is one of its own and its made-up rows.
-    rows = tally.counts.rows.sum(1)
+    rows = effective_size(tally.counts.weight, tally.squared_weight).sum(1)
     leverage = 1 / (rows + _pull(tally, noise)).clip(2)
     of_ratio = inflation[:, :1]
     of_rates = np.column_stack([inflation[:, 1], np.ones(len(rows))])

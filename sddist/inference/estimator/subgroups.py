@@ -116,7 +116,7 @@ def compare_subgroups(
     has_both = sums.counts.has_both
     sums = _anchored(pick(sums, has_both), feature[has_both], whole)
     # Fitting enlarges a level's variances as it does the whole table's.
-    weight = whole.sensitivity + 1e-300
+    weight = whole.step.sums.overlap.curvature.sum(1)
     factors = whole.step.ratio_factor[:, None], whole.step.rate_factor
     step = whole.step._replace(sums=sums.inflated(*(np.average(f, 0, weight) for f in factors)))
     subsets = Subsets(np.arange(has_both.sum()), int(has_both.sum()))

@@ -61,6 +61,8 @@ class _Influences(NamedTuple):
         of_ratio = np.sqrt(step.ratio_factor * _bessel(independent))[:, None]
         derivatives = ratios.derivatives, trend.derivatives if trend else 0 * ratios.derivatives
         of_products = np.stack([_multiples(ratios, of_ratio * each) for each in derivatives], 2)
+        if trend:
+            of_products[:, :, TREND, -1] += of_ratio * trend.through_normaliser
         of_rates = np.sqrt(step.rate_factor * _bessel(units)[:, None])
         of_residuals = quotient(of_rates * rates.row_multiples, rates.weight[label, None])
         of_deviations = np.sqrt(step.ratio_factor)[:, None] * ratios.row_multiples

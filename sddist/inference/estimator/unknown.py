@@ -79,9 +79,7 @@ def unknown_groups(
     is_above = means.exceeded_by(total / weight, unknown.location, unknown.period)
     figures, rows = [], []
     for side in _sides(is_above, adjusted["gap"]):
-        placed = each_array(
-            lambda values, side=side: values[:, None] * (side[:, None] == SIDES), added
-        )  # type: ignore[misc]
+        placed = Counts._make(values[:, None] * (side[:, None] == SIDES) for values in added)
         counts = each_array(joined.total, concatenate([known, placed]))
         counts = pick(counts, counts.has_both)
         figures.append(
@@ -150,7 +148,7 @@ def _sample_blocks(
     location = np.concatenate([records.location for records in everything]).astype(np.int64)
     period = np.concatenate([0 * r.outcome if r.period is None else r.period for r in everything])
     of_known = SIDES.repeat([len(part.outcome) for part in parts])
-    is_above = means.exceeded_by(rows.outcome, location, period)[len(of_known) :]
+    is_above = means.exceeded_by(rows.outcome, location, period.astype(np.int64))[len(of_known) :]
 
     blocks = []
     for of_unknown in _sides(is_above, gap):

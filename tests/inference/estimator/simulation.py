@@ -60,7 +60,9 @@ def as_block(table):
 
 
 def summed(block, inventory):
-    study = Study(1, 2, unchanged, learn_shared_models(block, 2, 1 + count_bands(len(inventory.periods))))
+    study = Study(
+        1, 2, unchanged, learn_shared_models(block, 2, 1 + count_bands(len(inventory.periods)))
+    )
     is_large = np.bincount(block.cells // 2, np.diff(block.bounds) >= OWN_MODEL_ROWS) == 2
     if inventory.units is not None:
         is_large &= inventory.units[:, 0] >= FEWEST_UNITS
@@ -89,8 +91,20 @@ def whole_run(table, **options):
     frame["side"] = np.where(frame.pop("compared"), "other", "ref")
     roles = {"weight": "w", "unit": "unit", "period": "year"}
     roles = {role: name for role, name in roles.items() if name in frame}
-    options = {"adjust": "linear", "min_rows": 10**9, "accept": ["odd_records", "odd_period"]} | roles | options
+    options = (
+        {"adjust": "linear", "min_rows": 10**9, "accept": ["odd_records", "odd_period"]}
+        | roles
+        | options
+    )
     return ranked(frame, **QUICK, **options)
+
+
+def agrees(ours, theirs, errors=0.3, width=0.03):
+    """Hold an estimate and its interval to another estimator's, within a share of its error."""
+    ours, theirs = np.asarray(ours, float).T, np.asarray(theirs, float).T
+    widths = ours[2] - ours[1], theirs[2] - theirs[1]
+    is_near = abs(ours[0] - theirs[0]) < errors * widths[1] / 3.92
+    return is_near.all() and np.allclose(*widths, rtol=width)
 
 
 def is_clear(row, name, null):

@@ -9,7 +9,9 @@ from sddist.inference.estimator.gap import Interval, e_value, e_value_limit
 def test_the_published_examples():
     # Infant deaths without breastfeeding: 3.9 (1.8 to 8.7). Leukaemia with it: 0.80 (0.71 to 0.91).
     assert e_value([3.9, 0.80]) == pytest.approx([7.26, 1.81], abs=0.005)
-    assert e_value_limit(Interval(None, [1.8, 0.71], [8.7, 0.91])) == pytest.approx([3.0, 1.43], abs=0.005)
+    assert e_value_limit(Interval(None, [1.8, 0.71], [8.7, 0.91])) == pytest.approx(
+        [3.0, 1.43], abs=0.005
+    )
 
 
 def test_a_confounder_of_that_strength_can_just_make_the_rate_ratio():

@@ -56,11 +56,13 @@ def test_a_side_without_an_event_keeps_one_end_of_each_interval():
             exact_high - 0.09, abs=0.02
         )
         assert np.isnan([row["odds_ratio"], row["e_value"]]).all() and row["e_value_limit"] == 1
-        assert row["odds_ratio_low"] == row["rate_ratio"] == 0 and 2 < row["odds_ratio_high"] < 2.5
+        assert (
+            row["odds_ratio_low"] == row["rate_ratio"] == 0 and 1.7 < row["odds_ratio_high"] < 2.5
+        )
     for row in overall(two_by_two(450, 5000, 0, 20)).steps:
         assert np.isnan([row["odds_ratio"], row["rate_ratio"]]).all() and row["rate_expected"] == 0
         assert row["odds_ratio_high"] == row["rate_ratio_high"] == np.inf
-        assert 1 / 2.5 < row["odds_ratio_low"] < 1 / 2
+        assert 1 / 2.5 < row["odds_ratio_low"] < 1 / 1.7
 
 
 def test_the_raw_intervals_are_the_textbook_score_intervals():

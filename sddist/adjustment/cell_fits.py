@@ -42,7 +42,9 @@ class Scores(NamedTuple):
 
     def given(self, taken: int) -> "Scores":
         """Return the scores that would be left once every location had fitted one candidate."""
-        with_taken = self.covariance[:, :, taken]
+        # Rounding can leave more covariance than two variances allow, which would then grow.
+        most = np.sqrt(self.variance * self.variance[:, taken, None])
+        with_taken = self.covariance[:, :, taken].clip(-most, most)
         regression = with_taken / (self.variance[:, taken, None] + LEAST_VARIANCE)
         score = self.score - regression * self.score[:, taken, None]
         return Scores(score, self.covariance - regression[:, :, None] * with_taken[:, None])

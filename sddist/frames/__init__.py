@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from sddist import columns
-from sddist.columns import SIGNIFICANT, for_amounts, labelled, typed
+from sddist.columns import SIGNIFICANT, for_amounts, interval, labelled, typed
 from sddist.design.encoding import Encoding
 from sddist.design.records import Inventory
 from sddist.inference.estimates import Estimates
@@ -21,6 +21,8 @@ from sddist.paper.models import KINDS, Models
 # These are fitted as multiples of the table's mean amount, and these of its mean weight too.
 IN_AMOUNTS = re.compile(r"rate_(group|reference|expected)|(raw_|adjusted_)?gap.*|excess.*")
 IN_WEIGHTS = re.compile(r"excess.*")
+RATIOS = re.compile(r"(typical_)?odds_ratio(_shrunk)?|rate_ratio(_shrunk)?|trend|e_value(_limit)?")
+LARGEST_RATIO = 1e9  # only a side without events, or without others, gives one beyond this
 
 
 def tabulate(
@@ -48,12 +50,25 @@ def tabulate(
     }
     return {
         **{
-            name: typed(_in_own_units(frame, inventory), kinds)
+            name: typed(_in_own_units(_within_reason(frame), inventory), kinds)
             for name, (frame, kinds) in tables.items()
         },
         "exclusions": _exclusions(inventory),
         "models": _models(models, inventory),
     }
+
+
+def _within_reason(frame: pd.DataFrame) -> pd.DataFrame:
+    """Blank a ratio that the rows do not bound, and leave of its interval only what they do."""
+    frame, least = frame.copy(deep=False), 1 / LARGEST_RATIO
+    for name in filter(RATIOS.fullmatch, frame.columns):
+        _, low, high = interval(name)
+        is_bounded = frame[name].between(least, LARGEST_RATIO) | (frame[name] == 0)
+        frame[name] = frame[name].where(is_bounded)
+        if low in frame:
+            frame[low] = frame[low].clip(upper=LARGEST_RATIO).mask(frame[low] < least, 0.0)
+            frame[high] = frame[high].clip(lower=least).mask(frame[high] > LARGEST_RATIO, np.inf)
+    return frame
 
 
 def _in_own_units(frame: pd.DataFrame, inventory: Inventory) -> pd.DataFrame:

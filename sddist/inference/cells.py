@@ -16,6 +16,7 @@ from sddist.numerics.rows import Evaluate, Floats, Integers, Sums
 
 REFERENCE, GROUP = 0, 1
 SIDES = np.array([REFERENCE, GROUP])
+LEAST_RIDGE = 1e-7  # of the outcome's total: a smaller one would be lost in the sums' rounding
 
 
 class CellTotals(NamedTuple):
@@ -41,7 +42,8 @@ class CellTotals(NamedTuple):
         It is sum w^2 / sum w, times an amount's dispersion. Ridges are multiplied by it.
         """
         rate = np.stack([self.joint_rate] * 2)
-        return self.squared_weight / self.weight * noise.over_curvature(rate, SIDES[:, None])
+        scale = self.squared_weight / self.weight * noise.over_curvature(rate, SIDES[:, None])
+        return np.maximum(scale, LEAST_RIDGE * self.total.sum(0))
 
     def joint_scale(self, noise: Noise) -> Floats:
         return np.average(self.scale(noise), 0, self.weight)

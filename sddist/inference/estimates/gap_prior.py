@@ -110,7 +110,7 @@ def _without_each(
 
 def _level_and_slope(level: Floats, whole: Floats, size: int) -> Floats:
     """Return the level's variance and the slopes' mean one, (..., 2). `whole` is the sum of all."""
-    return np.stack([level, (whole - level) / max(size - 1, 1)], -1)
+    return np.stack([level, (whole - level) / max(size - 1, 1)], -1).clip(0)
 
 
 class _SharedLikelihood:

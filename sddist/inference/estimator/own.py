@@ -30,6 +30,7 @@ from sddist.numerics.rows import Evaluate, Flags, Floats, Integers, Queries, Sum
 
 OUTCOME, OVERLAP, ODDS = range(3)
 TOLERANCE = 1e-6  # on a coefficient, so that the way that a feature is coded moves no figure
+HELD_SHARE = 0.01  # of the group's curvature: the least ridge on the odds, in any direction
 LEAST_STRENGTH = 0.02  # of the ridge, however unlike the rest a location is
 PRIOR_DOF = 4.0  # nu: tails heavy enough for one location in a thousand to be wholly unlike
 
@@ -143,10 +144,10 @@ def fit_own_models(rows: Rowset, study: Study, number: int, location: Integers) 
     return OwnModels(
         np.full(len(location), number),
         location,
-        np.stack([beta, overlap.coefficients, odds.coefficients], axis=1),
+        np.stack([beta, overlap.coefficients, odds], axis=1),
         outcome.coefficients[:, -1],
         inflation,
-        outcome.converged & overlap.converged & odds.converged,
+        outcome.converged & overlap.converged,
     )
 
 
@@ -162,8 +163,7 @@ def _fit_outcome(each_cell: Evaluate, totals: CellTotals, study: Study) -> tuple
     """
     shared, link, count = study.shared, study.shared.noise.link, totals.weight.shape[1]
     scale, rate = totals.joint_scale(shared.noise), possible_mean(link, totals.joint_rate)
-    metric = np.pad(shared.ridge, (0, 1))
-    metric[0, 0] += FREE_RIDGE
+    metric = np.pad(_metric(shared), (0, 1))
     metric[-1, -1] = ODDS_RATIO_RIDGE
     centre = np.tile(np.r_[shared.outcome, 0.0], (count, 1))
     evaluate = partial(_evaluate_pairs, each_cell, count)
@@ -189,35 +189,43 @@ def _fit_outcome(each_cell: Evaluate, totals: CellTotals, study: Study) -> tuple
 
 def _fit_weights(
     membership: Rowset, cells: Integers, ridge: Floats, shared: SharedModels
-) -> tuple[Fits, Fits, Floats]:
+) -> tuple[Fits, Floats, Floats]:
     """Return `overlap`, `odds` and the inflation. ridge: (n,), the multiple of R that beta has.
 
-    A ridge of e (1 - e) R, or of e / (1 - e) R for the odds, weights the rows just as regression
-    under R does, to first order (Bruns-Smith and others 2023). With V the sides' sums of v, and d
-    the departure from the shared slopes, the imbalance that is left adds a share of the variance:
-
-        e (1 - e) d'R d / (V_r + V_g)   for the odds ratio,      d'R d / V_r   for the expected rate
+    A ridge of e (1 - e) R, or of k R for the odds, with k = e / (1 - e), weights the rows just as
+    regression under R does, to first order (Bruns-Smith and others 2023). The imbalance m that a
+    ridge leaves is its pull, and adds m' R^-1 m to a variance. With V the sides' sums of v, the
+    odds ratio's is e (1 - e) (V_r + V_g) without that, and the expected rate's is k^2 V_r.
     """
     count, terms = len(ridge), len(shared.group)
-    each, metric = np.arange(count), shared.ridge.copy()
-    metric[0, 0] += FREE_RIDGE
     exponential = membership.view(_as_exponential).select(one_range_each(cells.ravel()))
     at_zero = exponential(ask(np.arange(2 * count), np.zeros((2 * count, terms))))
     sums = at_zero.gradient.reshape(2, count, terms)  # of v x
     curvature = sums[:, :, 0]
-    share = curvature[GROUP] / curvature.sum(0)
+    share, k = curvature[GROUP] / curvature.sum(0), curvature[GROUP] / curvature[REFERENCE]
     centre = np.tile(shared.group, (count, 1))
-    centre[:, 0] += LOGIT.predictor(share) - sums.sum(0) @ shared.group / curvature.sum(0)
+    centre[:, 0] += np.log(k) - sums.sum(0) @ shared.group / curvature.sum(0)
+    fit = partial(fit_ridge, cell=np.arange(count), metric=_metric(shared), tolerance=TOLERANCE)
 
-    fit = partial(fit_ridge, cell=each, metric=metric, centre=centre, tolerance=TOLERANCE)
-    both_cells = membership.select(one_range_each(cells.T))
-    overlap = fit(both_cells, ridge=ridge * LOGIT.curvature(share))
+    of_overlap = ridge * LOGIT.curvature(share)
+    overlap = fit(membership.select(one_range_each(cells.T)), ridge=of_overlap, centre=centre)
+    departure = overlap.coefficients - centre
+    of_ratio = of_overlap * quadratic(departure, shared.ridge) / curvature.sum(0)
+
+    # No weights can balance a level that the reference lacks, so a ridge holds them to `overlap`.
+    of_odds = np.maximum(k * ridge, HELD_SHARE * curvature[GROUP] / shared.weakest_ridge)
+    centre += (1 - k * ridge / of_odds)[:, None] * departure
     balance = partial(_evaluate_balance, exponential, sums[GROUP])
-    odds = fit(balance, ridge=ridge * share / (1 - share), start=overlap.coefficients)
+    odds = fit(balance, ridge=of_odds, centre=centre, start=overlap.coefficients)
+    # Where the sides have next to nothing in common that fit may not end, and `overlap`'s serve.
+    log_odds = np.where(odds.converged[:, None], odds.coefficients, overlap.coefficients)
+    left = of_odds**2 / ridge * quadratic(log_odds - centre, shared.ridge)
+    return overlap, log_odds, 1 + np.column_stack([of_ratio, left / (k**2 * curvature[REFERENCE])])
 
-    left = [ridge * quadratic(fits.coefficients - centre, shared.ridge) for fits in (overlap, odds)]
-    of_ratio = left[0] * LOGIT.curvature(share) / curvature.sum(0)
-    return overlap, odds, 1 + np.column_stack([of_ratio, left[1] / curvature[REFERENCE]])
+
+def _metric(shared: SharedModels) -> Floats:
+    """Return R, with a free intercept."""
+    return shared.ridge + FREE_RIDGE * shared.whitening.level_metric
 
 
 def _of_cells(cells: Integers, block: Block) -> Block:

@@ -47,6 +47,7 @@ class SharedModels(NamedTuple):
     log_ratio: float  # gamma
     group: Floats  # (terms,): lambda, likewise
     ridge: Floats  # (terms, terms): how tightly a location's own slopes are held to these, in rows
+    weakest_ridge: float  # of any direction
     whitening: Whitening  # of the sample
     noise: Noise
     converged: bool
@@ -88,6 +89,7 @@ def learn_shared_models(sample: Block, groups: int, terms: int) -> SharedModels:
         float(log_ratio),
         group.coefficients,
         whitening.metric_of(np.pad(ridge, (1, 0))),
+        np.linalg.eigvalsh(ridge).min(initial=np.inf),
         whitening,
         noise,
         outcome.converged and group.converged,

@@ -25,6 +25,7 @@ from sddist.inference.survey import Sampling
 from sddist.notices import Notice
 from sddist.notices import adjustment as notices
 from sddist.numerics.arrays import pick
+from sddist.numerics.links import LOGIT
 from sddist.numerics.rows import Floats
 
 MOST_NUMBERS = 2.5e6  # records times features, since about ten such arrays are held at once
@@ -70,7 +71,9 @@ def explain_gap(
     gaps = estimates + remainders
     # Nothing says that the remainder was shared rightly, so each share counts as an error too.
     margins = margin(variance + remainders**2, dof)
-    figures = np.column_stack([gaps, gaps - margins, gaps + margins]).tolist()
+    largest = np.maximum(np.abs(gaps), 1 if risks.rows.link == LOGIT else np.inf)
+    ends = np.clip([gaps - margins, gaps + margins], -largest, largest)
+    figures = np.column_stack([gaps, *ends]).tolist()
     parts = [
         {"feature": features[j], **dict(zip(interval("gap"), figures[j], strict=True))}
         for j in np.argsort(-np.abs(gaps).round(9), kind="stable")

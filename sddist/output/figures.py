@@ -27,6 +27,7 @@ class Measure(NamedTuple):
     unit: str = ""  # as it follows a figure, with its space
     as_change: bool = False  # a ratio that is written as a percentage: 0.95 is -5%
     of_shares: bool = False  # a difference of two shares, which lies between -1 and 1
+    is_rounded: bool = False  # some figures have lost their decimals, so none ends in a zero
 
     def text(self, value: float) -> str:
         if pd.isna(value) or not (self.ratio or math.isfinite(value)):
@@ -49,8 +50,8 @@ class Measure(NamedTuple):
         has_own_digits = self.ratio & ((figures < SMALL_RATIO) | (figures > VAST))
         alike = np.where(is_near_a_tie | has_own_digits, figures, np.rint(steps) / steps_in_one)
         distinct, index = np.unique(alike, return_inverse=True)
-        written = [self.text(value) for value in distinct.tolist()]
-        return [written[at] for at in index.tolist()]
+        written = np.array([self.text(value) for value in distinct.tolist()], object)
+        return list(written[index].tolist())
 
     def size(self, value: float) -> str:
         """Write a figure whose direction is given in words."""
@@ -71,7 +72,8 @@ class Measure(NamedTuple):
     def _digits(self, value: float) -> str:
         shown = round(self.scale * float(value), self.decimals) + 0  # never a negative zero
         sign = "+" if self.signed and shown else ""
-        return f"{shown:{sign},.{max(self.decimals, 0)}f}"
+        text = f"{shown:{sign},.{max(self.decimals, 0)}f}"
+        return text.rstrip("0").rstrip(".") if self.is_rounded and "." in text else text
 
 
 def _measures(rate: Measure, gap: Measure, excess: Measure, ratio: Measure) -> dict[str, Measure]:
@@ -121,10 +123,12 @@ def measures_of_amounts(
 ) -> dict[str, Measure]:
     """Return the measures that suit an amount. `unit` may be empty.
 
-    Hiding small counts rounds a ratio, which then has a digit less to show.
+    Hiding small counts rounds gaps and ratios, which then have fewer digits to show.
     """
     per = Measure("Mean", _decimals(mean, digits=3), unit=f" {unit}".rstrip())
-    gap = per._replace(title=f"Gap in {unit}" if unit else "Gap", signed=True)
+    gap = per._replace(
+        title=f"Gap in {unit}" if unit else "Gap", signed=True, is_rounded=is_rounded
+    )
     decimals = _decimals(largest_excess, digits=3)
     excess = gap._replace(title="Total beyond that expected", decimals=decimals)
     return _measures(
@@ -178,6 +182,20 @@ def way_of(row: Row, name: str, none: float = 0) -> int:
     if pd.isna(row[name]):
         return 0
     return int(row[f"{name}_low"] > none) - int(row[f"{name}_high"] < none)
+
+
+def tested_way(row: Row, level: float = SIGNIFICANT) -> int:
+    """Return 1 or -1 if an overall gap is clear, and else 0. Every overall verdict is this one.
+
+    The test is the ratio's. A check has no p-value, and its interval says the same at 0.05.
+    As in a place, there is no direction where the difference goes against the ratio.
+    """
+    has_ratio: bool = pd.notna(row["odds_ratio"])
+    name, none = ("odds_ratio", 1) if has_ratio else ("gap", 0)
+    way = way_of(row, name, none)
+    if pd.notna(p := row.get("p_value")):
+        way = int(np.sign(row[name] - none)) if p < level else 0
+    return 0 if way * row["gap"] < 0 else way
 
 
 def sizes(row: Row, name: str, measure: Measure) -> tuple[str, str]:

@@ -63,9 +63,10 @@ def opening(finding: Finding, used: int, others: list[Finding]) -> Iterator[Bloc
     """Give the answer, and then the way to it, whom it touches, and when and where."""
     gap, trend = finding.gap, finding.trend
     subgroups = finding.subgroups.lead if len(finding.subgroups.rows) else ""
+    answer = [gap.lead, gap.people, gap.disagreement, finding.robustness.lead]
     blocks: list[Block] = [
         Heading(finding.title),
-        paragraph(gap.lead, gap.people, gap.disagreement, finding.robustness.lead),
+        paragraph(*answer, finding.subgroups.masked),
         *_other_groups(others),
         paragraph(gap.explanation, gap.unmeasured),
         [] if all(row["hidden"] for row in gap.steps.values()) else _step_lines(finding, used),
@@ -84,7 +85,7 @@ def legend(blocks: list[Block], study: Study) -> str:
     units = "Rates are in % and gaps in points." if unit == "%" else f"Rates and gaps are{unit}."
     meanings = {
         "Compared": "" if study.is_amount else units,
-        "Score": "Score: the gap's size, whichever way it goes.",
+        "Score": "Score: the gap's relative size, whichever way it goes.",
         "Grade": "Grade 1 is the top tier.",
         "q": "A q under 0.05 is clear.",
         "Truth": "Truth and Planted are the true score and driver.",

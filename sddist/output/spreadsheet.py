@@ -1,7 +1,9 @@
 """Tables as CSV, in which a user's text stays text."""
 
+import csv
 import io
 import re
+from collections.abc import Iterable
 from typing import Any
 
 import pandas as pd
@@ -17,19 +19,25 @@ def inert(text: str) -> str:
 
 
 def csv_bytes(frame: pd.DataFrame) -> bytes:
-    sink = io.BytesIO()
-    for first in range(0, max(len(frame), 1), CSV_ROWS_AT_ONCE):
+    lines = [csv_text([map(inert, frame.columns)]).encode()]
+    for first in range(0, len(frame), CSV_ROWS_AT_ONCE):
         rows = frame.iloc[first : first + CSV_ROWS_AT_ONCE]
-        cells = pd.DataFrame({name: _cells(column) for name, column in rows.items()})
-        # With any other line ending, a carriage return within a name would go unquoted.
-        cells.to_csv(sink, header=not first, index=False, lineterminator="\r\n")
+        columns = [_cells(column) for _, column in rows.items()]
+        lines.append(csv_text(zip(*columns, strict=True)).encode())
+    return b"".join(lines)
+
+
+def csv_text(rows: Iterable[Iterable[Any]]) -> str:
+    """Lines end in CRLF. With any other ending, a carriage return in a name would go unquoted."""
+    sink = io.StringIO()
+    csv.writer(sink).writerows(rows)
     return sink.getvalue()
 
 
-def _cells(column: "pd.Series[Any]") -> "pd.Series[Any]":
-    if column.dtype.kind == "f":  # Arrow spells floats as exactly as pandas, and far faster
-        spelled = pa.array(column).cast(pa.string())
-        return pd.Series(spelled.to_numpy(zero_copy_only=False), column.index, object)
+def _cells(column: "pd.Series[Any]") -> list[Any]:
+    """Return a column's values, with None for a null."""
+    if column.dtype.kind == "f":  # Arrow spells floats as exactly as Python, and far faster
+        return list(pa.array(column).cast(pa.string()).to_numpy(zero_copy_only=False).tolist())
     if column.dtype.kind == "O":
-        return column.map({text: inert(text) for text in column.dropna().unique()})
-    return column
+        column = column.map({text: inert(text) for text in column.dropna().unique()})
+    return column.astype(object).where(column.notna(), None).tolist()

@@ -94,6 +94,8 @@ def capitalised(text: str) -> str:
 
 def reason(code: str) -> str:
     """Word a status, or a reason for leaving rows out."""
+    if code.startswith("--"):  # a filter, as the user wrote it
+        return code
     return "records stand apart" if code == "odd_records" else code.replace("_", " ")
 
 

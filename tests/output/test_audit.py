@@ -232,7 +232,9 @@ def test_nor_does_the_total_amount_of_a_few_people(seed):
     assert list(reader.secrets())
     assert reader.recovered() == []
     ranking = results.read_csv(reader.files["ranking.csv"])
-    assert ranking["rate_group"].count() == (ranking[["n_group", "n_reference"]] > 0).all(axis=1).sum()
+    assert (
+        ranking["rate_group"].count() == (ranking[["n_group", "n_reference"]] > 0).all(axis=1).sum()
+    )
 
 
 def test_the_audit_finds_a_count_that_is_pooled_without_cover(monkeypatch):
@@ -316,7 +318,15 @@ def a_lean_year(count):
 
 @pytest.mark.parametrize(
     "table",
-    [one_among_many, three_among_twenty, twelve_among_twenty_nine, one_of_unknown_group, few_rows_of_the_reference, a_year_with_one_group, a_lean_year,],
+    [
+        one_among_many,
+        three_among_twenty,
+        twelve_among_twenty_nine,
+        one_of_unknown_group,
+        few_rows_of_the_reference,
+        a_year_with_one_group,
+        a_lean_year,
+    ],
 )
 def test_to_rerun_with_each_value_finds_nothing_and_the_overall_gap_is_given(table):
     first, second = (shared(rank(table(count))) for count in (2, 10))

@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
+from scipy import stats
 
 import sddist
 from sddist.columns import EXPLAINED, ROBUSTNESS, SUBGROUPS, for_amounts, interval, typed
@@ -45,7 +46,8 @@ def with_gaps(*points, margin=1.0, parts=(), **columns):
     result, gap = results.ranked(), pd.Series(points) / 100
     gaps = {"gap": gap, "gap_low": gap - margin / 100, "gap_high": gap + margin / 100}
     ratios = {name.replace("gap", "odds_ratio"): 1 + 4 * value for name, value in gaps.items()}
-    overall = result.overall.assign(**gaps | ratios | {"rows": 1000} | columns)
+    p = 2 * stats.norm.sf(1.96 * np.abs(points) / margin)
+    overall = result.overall.assign(**gaps | ratios | {"rows": 1000, "p_value": p} | columns)
     explained = pd.DataFrame(parts, columns=["feature", "gap"]).assign(group=results.GROUP)
     explained = typed(explained.assign(gap=explained["gap"] / 100), EXPLAINED)
     return replace(result, overall=overall, explained=explained)
@@ -112,9 +114,49 @@ def test_a_rare_outcome_is_counted_per_100000():
 def test_a_gap_and_an_odds_ratio_that_disagree_are_explained():
     below = {"odds_ratio": 0.9, "odds_ratio_low": 0.8, "odds_ratio_high": 0.95}
     assert "the odds ratio go opposite ways" in said(with_gaps(3, 3, 3, **below))
-    assert "borderline" in said(with_gaps(3, 3, 3, odds_ratio_low=0.99))
+    assert "not clearly more or less common" in said(with_gaps(3, 3, 3, **below))
+    assert "only one is clear" in said(with_gaps(3, 3, 3, odds_ratio_low=0.99, p_value=0.06))
     assert "The gap in points" not in said(with_gaps(3, 3, 3))
-    assert "borderline" not in said(with_gaps(3, 3, 3))
+    assert "only one is clear" not in said(with_gaps(3, 3, 3))
+
+
+@pytest.mark.parametrize(
+    ("figures", "way", "expected"),
+    [
+        ({"gap_low": -0.008, "p_value": 0.02}, 1, "is more common for B than for A with the same"),
+        ({"odds_ratio_low": 0.99, "p_value": 0.052}, 0, "is not clearly more or less common"),
+    ],
+)
+def test_the_stored_p_value_gives_the_verdict_everywhere(figures, way, expected):
+    overall = with_gaps(14, 14, 6, margin=5, e_value=1.7, e_value_limit=1).overall.assign(group="B")
+    overall.loc[2, list(figures)] = list(figures.values())
+    result = replace(results.one_place(), overall=overall)
+    finding = finding_of(result)
+    assert expected in finding.gap.lead
+    assert re.search(r"the odds ratio is 1.24 .*, and the gap is \+6.0 perc", finding.gap.lead)
+    assert finding.gap.way == finding.rows["way"].item() == way
+    assert finding.rows["evidence"].item() == figures["p_value"]
+    assert ("what remains is unclear." in finding.gap.explanation) == (not way)
+    assert "E-value" not in said(result)
+
+
+def test_a_filter_is_quoted_as_it_was_written():
+    rows = results.ranked().run["rows"] | {"left_out": {"--where vital_status > 0": 70}}
+    assert "70 (--where vital_status > 0)" in all_said(
+        results.with_run(results.ranked(), rows=rows)
+    )
+
+
+def test_a_rounded_amount_shows_no_digit_that_it_has_lost():
+    measures = figures.measures_of_amounts(71.6, 3000, "months", is_rounded=True)
+    assert measures["gap_shrunk"].texts([0, 10, 3.4]) == ["0", "+10", "+3.4"]
+    assert measures["odds_ratio"].text(1.54) == "1.54"
+
+
+def test_a_lone_feature_explains_the_fall_as_it_is_written():
+    gap = finding_of(with_gaps(9.26, 9.26, 3.04, parts=[("age", 6.22)])).gap
+    assert "age explains 6.3" in gap.explanation
+    assert [rung.text for rung in gap.ladder if rung.title == "age"] == ["+6.3"]
 
 
 def test_a_gap_that_could_not_be_adjusted_has_no_other_figure_in_its_stead():
@@ -195,6 +237,13 @@ def test_only_subgroups_that_clearly_differ_are_named():
     alike = finding_of(with_subgroups(results.ranked(), income=0.2, tenure=0.06)).subgroups
     assert alike.lead == "The odds ratio does not clearly differ by income or tenure."
     assert alike.rows.empty
+
+
+def test_an_unclear_overall_gap_does_not_bury_its_subgroups():
+    warning = "The overall figure is not true of everyone: the gap clearly differs by tenure."
+    assert warning in said(with_subgroups(with_gaps(0.5, 0.5, 0.5), tenure=0.04))
+    assert warning not in said(with_subgroups(with_gaps(0.5, 0.5, 0.5), tenure=0.06))
+    assert warning not in said(with_subgroups(with_gaps(5, 5, 5), tenure=0.04))
 
 
 def with_shrunken(result):
@@ -342,7 +391,9 @@ def test_an_amount_is_a_percentage_and_a_gap_in_its_own_unit():
         "months, for <i>B</i> than for A in the same place"
     ) in said(as_amount(result, "the sentence (months)"))
     # 5% of 40 is not 4.
-    apart = as_amount(with_gaps(9, 7, 4, margin=5, rate_expected=0.4, **ratios), "pay")
+    apart = as_amount(
+        with_gaps(9, 7, 4, margin=5, rate_expected=0.4, p_value=0.001, **ratios), "pay"
+    )
     assert "pay is on average 5.0% higher (95% interval 3.9% to 7.0%) for" in said(apart)
 
 

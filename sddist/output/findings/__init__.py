@@ -59,7 +59,8 @@ class Finding(NamedTuple):
         cells = {"Gap": gap, wording.capitalised(study.words.ratio): ratio}
         if study.location:
             tested = ~self.rows["verdict"].isin([verdict.Verdict.UNTESTED, verdict.Verdict.HIDDEN])
-            cells["Clear in"] = f"{self.rows['clear'].sum():,} of {tested.sum():,}"
+            count = f"{self.rows['clear'].sum():,} of {tested.sum():,}"
+            cells["Clear in"] = count if tested.any() else ""
         return cells
 
 
@@ -141,7 +142,7 @@ def _finding(
         typical=typical,
         gap=gap,
         robustness=describe_robustness(own(shown.robustness), gap, titles, subject),
-        subgroups=describe_subgroups(own(shown.subgroups), study),
+        subgroups=describe_subgroups(own(shown.subgroups), gap, study),
         places=where,
         trend=describe_trend(rows, periods, summary, gap.last, study),
     )

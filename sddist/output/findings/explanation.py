@@ -10,7 +10,7 @@ from typing import Literal, NamedTuple
 import pandas as pd
 
 from sddist.output import wording
-from sddist.output.figures import Measure, Row, counted, with_interval
+from sddist.output.figures import Measure, Row, counted, tested_way, with_interval
 from sddist.output.findings.subject import Study
 
 STEPS = ("raw", "within_location", "adjusted")
@@ -29,14 +29,11 @@ class Rung(NamedTuple):
     low: float = math.nan  # the interval of `end`
     high: float = math.nan
     rows: int | None = None  # what a step rests on, if the steps differ in that
+    is_clear: bool = False  # a step's verdict
 
     @property
     def fall(self) -> float:
         return self.start - self.end
-
-    @property
-    def is_clear(self) -> bool:
-        return self.low * self.high > 0
 
 
 def ladder(
@@ -101,7 +98,8 @@ def explain(rungs: list[Rung], points: Measure) -> str:
 def _step(title: str, row: Row, points: Measure, with_rows: bool) -> Rung:
     text = with_interval(row, "gap", points)
     rows = int(row["rows"]) if with_rows and pd.notna(row["rows"]) else None
-    return Rung("step", title, 0, row["gap"], text, row["gap_low"], row["gap_high"], rows)
+    ends = row["gap_low"], row["gap_high"]
+    return Rung("step", title, 0, row["gap"], text, *ends, rows, is_clear=tested_way(row) != 0)
 
 
 def _part(
@@ -154,7 +152,7 @@ def _fall(rungs: list[Rung], steps: list[Rung], way: float, points: Measure) -> 
 
 
 def _range(unclear: Rung, points: Measure) -> str:
-    if not math.isfinite(unclear.high - unclear.low):
+    if not -math.inf < unclear.low <= 0 <= unclear.high < math.inf:
         return ""
     low, high = points.size(unclear.low), points.size(unclear.high)
     return f": from {low}{points.unit} lower to {high} higher"

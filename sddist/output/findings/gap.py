@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Mapping
-from statistics import NormalDist
 from typing import NamedTuple
 
 import pandas as pd
@@ -20,6 +19,7 @@ from sddist.output.figures import (
     rows_of,
     sizes,
     stated,
+    tested_way,
     way_of,
 )
 from sddist.output.findings.explanation import Rung, explain, ladder
@@ -36,7 +36,7 @@ class GapFinding(NamedTuple):
     last: Row | None = None  # the figures to quote: the last step's, and never another's
     lacking: str = ""  # why there are none, in a few words
     way: int = 0  # 1 or -1 if the gap is clear
-    clearness: float = 0  # see `signed_clearness`
+    clearness: float = 0  # see `clearness`
     people: str = ""
     ratios: str = ""  # it ends with the disagreement
     disagreement: str = ""  # between the gap and the ratio
@@ -68,9 +68,7 @@ def describe_gap(
         return GapFinding(hidden, steps, points, lacking=HIDDEN)
 
     points = fitted(points, last, "gap")
-    quantile = NormalDist().inv_cdf
-    clearness = signed_clearness(last, study)
-    way = way_beyond(clearness, quantile(level / 2) / quantile(SIGNIFICANT / 2))
+    way = tested_way(last, level)
     parts = explained.dropna(subset="gap").sort_values("gap", key=abs, ascending=False)
     rungs = ladder(rows, titles, parts, points, study)
     return GapFinding(
@@ -79,33 +77,33 @@ def describe_gap(
         points,
         last,
         way=way,
-        clearness=abs(clearness),
+        clearness=clearness(last),
         people=_people(last, way, points, subject),
         ratios=wording.paragraph(_ratios(last, study), _disagreement(last, study)),
         disagreement=_disagreement(last, study),
         explanation=explain(rungs, points),
-        unmeasured=_unmeasured(last, study) if way else "",
+        unmeasured=_unmeasured(last, study) if way and way == way_of(last, "gap") else "",
         ladder=tuple(rungs),
     )
 
 
-def rests_on_ratio(row: Row, study: Study) -> bool:
-    """An amount's verdict does, since a long tail blurs its difference far more than its ratio."""
-    return study.is_amount and all(0 < row[name] < math.inf for name in interval("odds_ratio"))
+def is_told_as_ratio(row: Row, study: Study) -> bool:
+    """An amount's gap is, since a long tail blurs its difference far more than its ratio."""
+    return study.is_amount and _has_bounded_ratio(row)
 
 
-def signed_clearness(row: Row, study: Study) -> float:
-    """Return the gap, in units of its distance to the end of its interval that is toward none."""
-    if rests_on_ratio(row, study):
+def clearness(row: Row) -> float:
+    """Return the gap's size, in units of its distance to its interval's end that is toward none."""
+    if _has_bounded_ratio(row):
         gap, low, high = (math.log(row[name]) for name in interval("odds_ratio"))
     else:
         gap, low, high = (row[name] for name in interval("gap"))
     margin = gap - low if gap > 0 else high - gap
-    return float(gap / margin) if margin > 0 else 0
+    return float(abs(gap) / margin) if margin > 0 else 0
 
 
-def way_beyond(clearness: float, needed: float = 1) -> int:
-    return int(clearness > needed) - int(clearness < -needed)
+def _has_bounded_ratio(row: Row) -> bool:
+    return all(0 < row[name] < math.inf for name in interval("odds_ratio"))
 
 
 def beyond_expected(row: Row, name: str, study: Study) -> str:
@@ -159,7 +157,10 @@ def _spelled_unit(points: Measure) -> str:
 
 def _lead(last: Row, way: int, points: Measure, subject: Subject) -> str:
     study, more = subject.study, subject.study.words.way(way)
-    if not rests_on_ratio(last, study):
+    if not is_told_as_ratio(last, study):
+        if way_of(last, "gap") != way:
+            verdict = f"is {more} {_against(subject)}, going by the {study.words.ratio}"
+            return f"{study.overall}, {study.event} {verdict}: {_both(last, points, study)}."
         size, between = sizes(last, "gap", points)
         gap = f"{size}{_spelled_unit(points)} {more}"
         return f"{study.overall}, {study.event} is {gap} {_against(subject)} ({INTERVAL}{between})."
@@ -175,15 +176,27 @@ def _lead(last: Row, way: int, points: Measure, subject: Subject) -> str:
 def _unclear_lead(last: Row, points: Measure, subject: Subject) -> str:
     study, words = subject.study, subject.study.words
     either = f"{words.more} or {words.less}" if study.is_amount else "more or less common"
-    allowing = ", given the number of outcomes" if way_beyond(signed_clearness(last, study)) else ""
-    name, measure, unit = "gap", points, _spelled_unit(points)
-    if rests_on_ratio(last, study):
-        name, measure, unit = "odds_ratio", study.measures["percentage"], ""
-    between = bracketed(measure.between(last[f"{name}_low"], last[f"{name}_high"]), INTERVAL)
-    return (
-        f"{study.overall}, {study.event} is not clearly {either} {_against(subject)}{allowing}: "
-        f"the gap is {measure.text(last[name])}{unit}{between}."
-    )
+    allowing = ", given the number of outcomes" if tested_way(last) else ""
+    if _disagreement(last, study):
+        figures = _both(last, points, study)
+    elif is_told_as_ratio(last, study):
+        figures = f"the gap is {_with_interval(last, 'odds_ratio', study.measures['percentage'])}"
+    else:
+        figures = f"the gap is {_with_interval(last, 'gap', points)}"
+    verdict = f"not clearly {either} {_against(subject)}{allowing}"
+    return f"{study.overall}, {study.event} is {verdict}: {figures}."
+
+
+def _with_interval(last: Row, name: str, measure: Measure) -> str:
+    between = measure.between(last[f"{name}_low"], last[f"{name}_high"])
+    return measure.text(last[name]) + _spelled_unit(measure) + bracketed(between, INTERVAL)
+
+
+def _both(last: Row, points: Measure, study: Study) -> str:
+    """Give the ratio beside a gap whose own interval would gainsay the verdict."""
+    gap = f"the gap is {_with_interval(last, 'gap', points)}"
+    ratio = if_bounded(last, "odds_ratio", study.measures["odds_ratio"])
+    return f"the {study.words.ratio} is {ratio}, and {gap}" if ratio else gap
 
 
 def _people(last: Row, way: int, points: Measure, subject: Subject) -> str:
@@ -216,7 +229,8 @@ def _ratios(last: Row, study: Study) -> str:
 
 def _disagreement(last: Row, study: Study) -> str:
     """Explain a gap and a ratio that do not say the same."""
-    if pd.isna(last["odds_ratio"]) or way_of(last, "gap") == way_of(last, "odds_ratio", 1):
+    is_ratio_clear = last["p_value"] < SIGNIFICANT or way_of(last, "odds_ratio", 1)
+    if pd.isna(last["odds_ratio"]) or not (is_ratio_clear or way_of(last, "gap")):
         return ""
     both = f"the {study.words.gap} and the {study.words.ratio}"
     if last["gap"] * (last["odds_ratio"] - 1) < 0:
@@ -224,7 +238,9 @@ def _disagreement(last: Row, study: Study) -> str:
             f"{wording.capitalised(both)} go opposite ways, as they can where the gap changes "
             "direction between people or places."
         )
-    return f"Only one of {both} is clear, so the evidence is borderline."
+    if way_of(last, "gap") == tested_way(last):
+        return ""
+    return f"Of {both}, only one is clear, and the verdict follows the {study.words.ratio}."
 
 
 def _unmeasured(last: Row, study: Study) -> str:

@@ -7,8 +7,8 @@ import pandas as pd
 
 from sddist.columns import interval
 from sddist.output import wording
-from sddist.output.figures import Row
-from sddist.output.findings.gap import GapFinding, rests_on_ratio, signed_clearness, way_beyond
+from sddist.output.figures import Row, tested_way
+from sddist.output.findings.gap import GapFinding, clearness, is_told_as_ratio
 from sddist.output.findings.subject import Subject
 
 FINDING = "finding"  # the first line of the checks, against which the others are read
@@ -21,6 +21,7 @@ COLUMNS = [
     *interval("gap"),
     *interval("odds_ratio"),
     "rows",
+    "way",
     "survives",
     "is_bound",
 ]
@@ -57,9 +58,12 @@ def describe_robustness(
         return RobustnessFinding("", pd.DataFrame(columns=COLUMNS))
 
     lines = [{**gap.last, "check": FINDING, "detail": ""}, *made.to_dict("records")]
-    found = way_beyond(signed_clearness(gap.last, subject.study))
+    found = tested_way(gap.last)
     for line in lines:
-        way = way_beyond(signed_clearness(line, subject.study))
+        way = tested_way(line)
+        # Rounding can put an interval's end at no gap, where only the finding has a p-value.
+        if line["gap"] * found > 0 and clearness(line) >= gap.clearness:
+            way = way or found
         line |= {"title": _title(line, titles, subject), "way": way, "survives": way == found}
         line |= {"is_bound": line["check"] == BOUND, "size": _size(line, gap, subject)}
     which = "" if len(made) == len(table) else " that can be shown"
@@ -79,7 +83,7 @@ def _title(line: Row, titles: "pd.Series[str]", subject: Subject) -> str:
 
 
 def _size(line: Row, gap: GapFinding, subject: Subject) -> str:
-    if rests_on_ratio(line, subject.study):
+    if is_told_as_ratio(line, subject.study):
         return subject.study.measures["percentage"].text(line["odds_ratio"])
     return gap.points.text(line["gap"]) + gap.points.unit
 

@@ -6,6 +6,7 @@ import pandas as pd
 
 from sddist.columns import SIGNIFICANT
 from sddist.output import wording
+from sddist.output.findings.gap import GapFinding
 from sddist.output.findings.subject import Study
 
 TOLD_FEATURES = 2
@@ -14,9 +15,10 @@ TOLD_FEATURES = 2
 class SubgroupsFinding(NamedTuple):
     lead: str
     rows: pd.DataFrame  # the levels of the features that clearly differ, the surest first
+    masked: str = ""  # what an unclear overall gap would hide from whoever reads no further
 
 
-def describe_subgroups(table: pd.DataFrame, study: Study) -> SubgroupsFinding:
+def describe_subgroups(table: pd.DataFrame, gap: GapFinding, study: Study) -> SubgroupsFinding:
     rows = table[table["differs_q"] < SIGNIFICANT].sort_values("differs_p", kind="stable")
     if rows.empty:
         tested = table.dropna(subset="differs_q")["feature"].unique().tolist()
@@ -31,7 +33,12 @@ def describe_subgroups(table: pd.DataFrame, study: Study) -> SubgroupsFinding:
     told = [f"by {name}{_extremes(levels, study)}" for name, levels in features[:TOLD_FEATURES]]
     if others := [str(name) for name, _ in features[TOLD_FEATURES:]]:
         told.append(f"by {wording.listed(others)}")
-    return SubgroupsFinding(f"The {study.words.ratio} differs {wording.listed(told)}.", rows)
+    lead = f"The {study.words.ratio} differs {wording.listed(told)}."
+    if gap.is_clear or gap.last is None:
+        return SubgroupsFinding(lead, rows)
+    names = wording.listed([str(name) for name, _ in features])
+    masked = f"The overall figure is not true of everyone: the gap clearly differs by {names}."
+    return SubgroupsFinding(lead, rows, masked)
 
 
 def _extremes(levels: pd.DataFrame, study: Study) -> str:

@@ -86,12 +86,9 @@ def is_lone(rows: pd.DataFrame) -> bool:
 def judged_alone(rows: pd.DataFrame, gap: GapFinding, last: Row, subject: Subject) -> pd.DataFrame:
     """Do the same for a lone place, whose figures and verdict are the overall ones, `last`."""
     is_it = ~rows["status"].isin(NOT_COMPARED) & ~rows["hidden"]
-    figures = {"rate_expected": last["rate_expected"], "own_share": 1}
+    figures = {"rate_expected": last["rate_expected"], "own_share": 1, "evidence": last["p_value"]}
     for own, overall in (OWN | SHRUNKEN).items():
         figures |= {a: last[b] for a, b in zip(interval(own), interval(overall), strict=True)}
-    # The p-value is the ratio's. At the very border it may not say what the gap's interval does.
-    agrees = (last["p_value"] < SIGNIFICANT) == gap.is_clear
-    figures["evidence"] = last["p_value"] if agrees else np.nan
     rows = rows.assign(**{name: rows[name].mask(is_it, value) for name, value in figures.items()})
     rows = rows.assign(clear=is_it & gap.is_clear, way=is_it * gap.way)
     return _worded(rows, None, np.nan, subject, tested=is_it)

@@ -62,7 +62,7 @@ def groups(found: list[Finding]) -> Table | None:
     if subject.study.location:
         counts = [each.cells["Clear in"] for each in found]
         columns.append(Column("Locations with a clear gap", counts, kind="number minor"))
-    name, measure = _deciding(found[0])
+    name, measure = _drawn(found[0])
     marks = forest(measure, intervals(rows, name), (WAYS[each.gap.way] for each in found))
     return Table(
         f"Every group, compared with {subject.reference}", columns, marks, most=MOST_GROUPS
@@ -102,11 +102,8 @@ def robustness(finding: Finding) -> Table | None:
     checks, points = finding.robustness.checks, finding.gap.points
     if checks.empty:
         return None
-    name, measure = _deciding(finding)
-    _, low, high = (checks[column] - int(measure.ratio) for column in interval(name))
-    conditions = {"bound": checks["is_bound"], "more": low > 0, "less": high < 0}
-    styles = np.select(list(conditions.values()), list(conditions), "unclear").tolist()
-
+    name, measure = _drawn(finding)
+    styles = checks["way"].map(WAYS).mask(checks["is_bound"], "bound").tolist()
     fates = np.where(checks["survives"], "", "The verdict changes").tolist()
     figures = [figure_column(checks, "gap", points), estimates.ratio_column(finding, checks)]
     drawn, other = reversed(figures) if measure.ratio else figures
@@ -119,8 +116,8 @@ def robustness(finding: Finding) -> Table | None:
     )
 
 
-def _deciding(finding: Finding) -> tuple[str, Measure]:
-    """Return the figure on which the overall verdict rests, so that a mark agrees with it."""
+def _drawn(finding: Finding) -> tuple[str, Measure]:
+    """Return the figure that the overall finding leads with."""
     study = finding.subject.study
     if not study.is_amount:
         return "gap", study.measures["gap"]

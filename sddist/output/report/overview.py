@@ -103,7 +103,7 @@ def _gaps(outcomes: list[Outcome]) -> Table:
     ]
 
     ratio = found[0].subject.study.measures["rate_ratio"]._replace(title="Times that expected")
-    # An amount's verdict rests on its ratio of means.
+    # An amount's finding is its ratio of means.
     drawn = ["odds_ratio" if each.subject.study.is_amount else "rate_ratio" for each in found]
     ratios = [
         intervals(overall_rows([each]), name)[0] for each, name in zip(found, drawn, strict=True)

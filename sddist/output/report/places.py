@@ -36,7 +36,7 @@ from sddist.output.wording import capitalised
 MOST_ROWS = 10_000  # of ranked comparisons, and again of unranked ones
 MOST_PERIOD_POINTS = 50_000
 MOST_HISTORY = 90_000  # runs times comparisons
-MOST_CURVES = 1_500
+MOST_CURVES = 300
 MOST_DRIVERS = 5
 SMALLEST_SHARE = 0.03
 PERCENT = Measure("Share of the best estimate from its own rows (%)", 0, scale=100)

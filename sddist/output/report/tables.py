@@ -1,7 +1,5 @@
 """Tables as the reader sees them: columns of finished text, which are also their downloads."""
 
-import csv
-import io
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -15,7 +13,7 @@ from numpy.typing import NDArray
 from sddist.columns import interval
 from sddist.output.figures import HIDDEN, VAST, Measure, bracketed
 from sddist.output.report.charts import Forest
-from sddist.output.spreadsheet import inert
+from sddist.output.spreadsheet import csv_text, inert
 
 Texts = Sequence[str]
 Floats = NDArray[np.float64]
@@ -89,9 +87,7 @@ class Table:
 
 def as_csv(columns: Iterable[Column]) -> str:
     cells = {title: texts for column in columns for title, texts in column.cells.items()}
-    sink = io.StringIO()
-    csv.writer(sink).writerows([map(inert, cells), *zip(*cells.values(), strict=True)])
-    return sink.getvalue()
+    return csv_text([map(inert, cells), *zip(*cells.values(), strict=True)])
 
 
 def each_distinct(write: Callable[[Any], str], values: Sequence[Any]) -> list[str]:

@@ -57,15 +57,13 @@ def test_its_verdicts_allow_for_the_number_of_outcomes_and_each_own_view_keeps_i
 
 
 def test_an_overall_verdict_allows_for_them_too():
-    def verdict(z):
+    def verdict(p):
         result = outcomes()["citations"]
-        gap = 0.01 * z
-        overall = result.overall.assign(gap=gap, gap_low=gap - 0.0196, gap_high=gap + 0.0196)
+        overall = result.overall.assign(gap=0.02, odds_ratio=1.1, p_value=p)
         page = page_of_several(outcomes() | {"citations": replace(result, overall=overall)})
         return page.download("gaps").query("Outcome == 'A citation'")["Verdict"].iloc[0]
 
-    # A third of 5%, in two tails, lies beyond 2.394 standard errors.
-    assert [verdict(z) for z in (2.35, 2.45)] == ["Clear only if taken alone", "More common"]
+    assert [verdict(p) for p in (0.017, 0.016)] == ["Clear only if taken alone", "More common"]
 
 
 def test_it_says_in_which_outcomes_the_places_may_not_differ_at_all():

@@ -47,7 +47,7 @@ def run(
 
         # These two need no blocks, so they are made while the workers do the paper's fits.
         setting = stages.describe_setting(inventory, prepared, anchors.adjusted)
-        aside = ThreadPoolExecutor(1)
+        aside = ThreadPoolExecutor(2)
         resources.callback(aside.shutdown, wait=False)
         estimating = aside.submit(estimate, figures, gaps, setting)
         explaining = aside.submit(stages.explain_gaps, inventory, prepared, figures)

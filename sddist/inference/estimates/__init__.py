@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from sddist.columns import SIGNIFICANT, labelled, named_interval
+from sddist.columns import SIGNIFICANT, interval, labelled, named_interval
 from sddist.design.status import has_both_groups, has_own_model, statuses
 from sddist.inference.cells import GROUP, REFERENCE
 from sddist.inference.constants import ALLOWANCE, SHARED_VARIANCE, Z_95
@@ -33,7 +33,7 @@ from sddist.inference.significance import (
 )
 from sddist.numerics.arrays import pick, where
 from sddist.numerics.chunks import as_task
-from sddist.numerics.rows import Flags, Integers
+from sddist.numerics.rows import Flags, Floats, Integers
 
 
 class Estimates(NamedTuple):
@@ -53,6 +53,7 @@ class _Evidence(NamedTuple):
     number: Integers  # of their comparisons
     gaps: GapEvidence | None  # of those among them that have their own models
     cross_location_effect: float
+    whole_gap: Floats  # (3,): the table's, with its interval
 
     @property
     def with_gaps(self) -> Integers:
@@ -112,7 +113,8 @@ def _evidence(
         return None
     places = where(figures.places, is_fitted | ~needs_fits)
     number = comparison_number(places.location, group, setting.inventory)
-    evidence = _Evidence(places, number, gaps, figures.cross_location_effect)
+    whole_gap = np.array([figures.steps[-1].get(name, np.nan) for name in interval("gap")])
+    evidence = _Evidence(places, number, gaps, figures.cross_location_effect, whole_gap)
     if gaps is None or places.trend is None:
         return evidence
 
@@ -186,7 +188,7 @@ def _across(group: int, evidence: _Evidence, status: Any, setting: Setting) -> _
     rows = inventory.rows[places.location][:, [0, group]]
     descriptors = Descriptors.of(rows, inventory.peers, places.location)
     ratios = as_task(setting.map_tasks, across_locations, places.ratio, descriptors, effect)
-    shrunken, converged = _shrunken(ratios, places, setting), ratios.converged
+    shrunken, converged = _shrunken(ratios, evidence, setting), ratios.converged
     summary: dict[str, Any] = {}
     if np.median(ratios.typical.variance) < SHARED_VARIANCE:  # or the others say too little
         summary["typical_odds_ratio"] = np.exp(np.median(ratios.typical.mean))
@@ -232,8 +234,11 @@ def _across(group: int, evidence: _Evidence, status: Any, setting: Setting) -> _
     return _GroupEstimates(pd.DataFrame(shrunken, evidence.number), ranking, summary, converged)
 
 
-def _shrunken(ratios: Across, places: Places, setting: Setting) -> dict[str, Any]:
-    gap, rate_ratio = places.case_mix.implied(setting.encoding.link, ratios.interval)
+def _shrunken(ratios: Across, evidence: _Evidence, setting: Setting) -> dict[str, Any]:
+    places = evidence.places
+    gap, rate_ratio = places.case_mix.implied(
+        setting.encoding.link, ratios.interval, evidence.whole_gap
+    )
     if len(places.location) == 1 and places.gaps.weight.all():  # which borrows nothing
         gap, rate_ratio = places.gaps.gap, places.gaps.rate_ratio
     in_points = {

@@ -34,6 +34,7 @@ PAIRED_ROWS = 30  # a stratum with fewer is compared by its pairs
 # A reference's rows count as at least this share as uncertain as the group's, or one all but
 # certain row that surprises would outweigh thousands.
 LEAST_CURVATURE = 0.25
+NUDGE, LARGEST_SHIFT = 1e-3, 3.0  # of a log odds ratio: to read a slope, and to match the table
 
 
 class Interval(NamedTuple):
@@ -183,11 +184,37 @@ class CaseMix(NamedTuple):
         flattening = flattening.clip(LEAST_FLATTENING, 1)
         return cls(weight, link.predictor(mean), flattening, total, level_error)
 
-    def implied(self, link: Link, log_ratio: Floats) -> tuple[Interval, Interval]:
+    def implied(self, link: Link, log_ratio: Floats, whole: Floats) -> tuple[Interval, Interval]:
         """Return the gap and the rate ratio of a log odds ratio and its interval, (n, 3).
 
-        The intercept is the one that then gives the two sides their total of events.
+        Where the groups' slopes differ, one odds ratio misstates the points, and the locations'
+        mean then misses the whole table's gap and its interval, `whole`. In that case all are moved
+        by the one shift that gives that gap.
         """
+
+        def missed(shift: Floats) -> tuple[Floats, Floats]:
+            expected, rate = self._rates(link, log_ratio[:, :1] + shift + np.array([0, NUDGE]))
+            at, nudged = np.average(rate - expected, 0, self.weight[:, GROUP])
+            return np.array([at - whole[0]]), np.array([(nudged - at) / NUDGE])
+
+        shift = np.zeros(1)
+        if self.weight.any() and not whole[1] <= whole[0] + missed(shift)[0].item() <= whole[2]:
+            shift = increasing_root(missed, shift, -LARGEST_SHIFT, LARGEST_SHIFT, NUDGE)
+        expected, rate = self._rates(link, log_ratio + shift)
+
+        # The level's own error scales an end, and so never carries it across zero.
+        (gap, low, high), relative = (rate - expected).T, margin(self.level_error**2).clip(max=1)
+        low, high = (
+            gap - np.hypot(low - gap, relative * low),
+            gap + np.hypot(high - gap, relative * high),
+        )
+        ratios = (rate / expected).T
+        return _bounded(link, Interval(gap, low, high)), Interval(
+            ratios[0], ratios.min(0), ratios.max(0)
+        )
+
+    def _rates(self, link: Link, log_ratio: Floats) -> tuple[Floats, Floats]:
+        """Return the expected rate and the group's, at the intercept that keeps the total."""
         shift = self.flattening[:, None] * log_ratio
         predictors = self.predictor.T[:, :, None] + np.array([0 * shift, shift])
         weight = quotient(self.weight.T, self.weight.sum(1), 0.5)[:, :, None]
@@ -200,18 +227,8 @@ class CaseMix(NamedTuple):
             return link.predictor(rate) - target[:, None], slope
 
         intercept = increasing_root(surplus, 0 * shift, -LARGEST_LOG_RATIO, LARGEST_LOG_RATIO)
-        expected = possible_mean(link, link.mean(predictors[GROUP] - shift + intercept))
-        rate = possible_mean(link, link.mean(predictors[GROUP] + intercept))
-        gap, low, high = (rate - expected).T
-        # The level's own error scales an end, and so never carries it across zero.
-        relative = margin(self.level_error**2).clip(max=1)
-        low, high = (
-            gap + sign * np.hypot(end - gap, relative * end) for sign, end in ((-1, low), (1, high))
-        )
-        ratios = (rate / expected).T
-        return _bounded(link, Interval(gap, low, high)), Interval(
-            ratios[0], ratios.min(0), ratios.max(0)
-        )
+        expected, rate = link.mean(predictors[GROUP] + intercept - np.array([shift, 0 * shift]))
+        return possible_mean(link, expected), possible_mean(link, rate)
 
 
 def within_bounds(link: Link, mean: Floats) -> Floats:

@@ -29,6 +29,12 @@ def test_the_gap_is_right_where_one_model_is_wrong(make):
     assert result.overall["gap_high"][2] - result.overall["gap_low"][2] < 0.025
 
 
+def test_the_shrunken_points_hold_where_the_groups_slopes_differ():
+    result, truth = rank(misfits.own_slopes, 1)
+    assert result.ranking["excess_shrunk"].sum() == pytest.approx(result.overall["excess"][2], 0.01)
+    assert np.allclose(result.ranking["gap_shrunk"], truth["gap"], atol=0.02)
+
+
 def test_a_rule_that_tightens_makes_no_trend():
     summary = rank(misfits.tightening, 2)[0].summary.iloc[0]
     assert covers(summary, "trend", 1) and covers(summary, "gap_trend", 0)

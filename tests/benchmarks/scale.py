@@ -30,7 +30,7 @@ def twenty_million_rows():
 
 
 def twenty_million_lines():
-    """The same rows as one CSV file, which is larger than both workers together."""
+    """The same rows as one CSV file."""
     folder, _ = tables.in_pieces(20_000_000, 20_000)
     path = tables.write_csv(pd.read_parquet(folder), SCRATCH / "long.csv")
     run = run_rank(path, tables.WITHOUT_UNITS, *local_workers(2, "1GB"))

@@ -60,5 +60,8 @@ def present(text: pa.Array, markers: Collection[str], codes: Mapping[str, str]) 
         text = pc.coalesce(pa.array(codes.values(), text.type).take(place), text)
     known = pa.array([*USUAL_MARKERS, *markers], text.type)
     lower = pc.ascii_lower if all(map(str.isascii, markers)) else pc.utf8_lower
-    absent = pc.is_in(lower(text), known)
-    return pc.if_else(absent, None, text) if absent.true_count else text
+    # Most numbers are longer than any marker, and need not be looked up.
+    short = text.filter(pc.less_equal(pc.binary_length(text), pc.max(pc.binary_length(known))))
+    if not pc.is_in(lower(short), known).true_count:
+        return text
+    return pc.if_else(pc.is_in(lower(text), known), None, text)

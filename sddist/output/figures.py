@@ -190,8 +190,7 @@ def tested_way(row: Row, level: float = SIGNIFICANT) -> int:
     The test is the ratio's. A check has no p-value, and its interval says the same at 0.05.
     As in a place, there is no direction where the difference goes against the ratio.
     """
-    has_ratio: bool = pd.notna(row["odds_ratio"])
-    name, none = ("odds_ratio", 1) if has_ratio else ("gap", 0)
+    name, none = ("odds_ratio", 1) if row["odds_ratio"] >= 0 else ("gap", 0)
     way = way_of(row, name, none)
     if pd.notna(p := row.get("p_value")):
         way = int(np.sign(row[name] - none)) if p < level else 0

@@ -172,8 +172,10 @@ def test_a_gap_that_could_not_be_adjusted_has_no_other_figure_in_its_stead():
 
 def test_the_headline_says_which_rows_were_set_aside():
     rows = results.ranked().run["rows"] | {"left_out": {"odd_records": 700}}
-    lead = finding_of(results.with_run(results.ranked(), rows=rows)).gap.lead
-    assert lead.startswith("Overall, leaving out locations whose records stand apart, 'event")
+    gap = finding_of(results.with_run(results.ranked(), rows=rows)).gap
+    assert gap.lead.startswith("Overall, leaving out locations whose records stand apart, 'event")
+    assert gap.explanation.startswith("Among the rows that are kept, the raw gap")
+    assert finding_of(results.ranked()).gap.explanation.startswith("The raw gap")
 
 
 def test_a_lower_level_asks_more_of_every_verdict():
@@ -482,8 +484,8 @@ def with_trend(level, trend, **summary):
         (2, 1.1, "The gap is widening: the odds ratio rises"),
         (0.5, 1.1, "The gap is narrowing: the odds ratio rises"),
         (1.47, 0.74, "The gap has reversed"),
-        (1.2, 0.9, "The gap has disappeared"),
-        (1.2, 1.11, "The gap has appeared"),
+        (1.2, 0.9, "The gap is no longer clear"),
+        (1.2, 1.11, "The gap has become clear"),
         (1, 1.025, "The gap is shifting"),
     ],
 )

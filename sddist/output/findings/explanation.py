@@ -70,14 +70,16 @@ def ladder(
     return rungs + steps.get("adjusted", [])
 
 
-def explain(rungs: list[Rung], points: Measure) -> str:
+def explain(rungs: list[Rung], points: Measure, study: Study) -> str:
     steps = [rung for rung in rungs if rung.kind == "step"]
     if len(steps) in (1, len(rungs)):
         return ""
     raw, last = steps[0], steps[-1]
     # A part "explains" if it goes the way of the gap, and "masks" if it goes against it.
     way = math.copysign(1, raw.end if raw.is_clear and not last.is_clear else last.end)
-    sentences = [_fall(rungs, steps, way, points)]
+    # What is set aside is no fair sample, so this need not be the whole table's raw gap.
+    opening = "Among the rows that are kept, the" if study.omitted else "The"
+    sentences = [f"{opening} {_fall(rungs, steps, way, points)}"]
     if not (raw.is_clear or last.is_clear):
         return sentences[0]
     for dropped in (rung for rung in rungs if rung.kind == "rows" and _written(rung.fall, points)):
@@ -125,10 +127,10 @@ def _features(parts: pd.DataFrame, start: float, end: float, points: Measure) ->
 def _fall(rungs: list[Rung], steps: list[Rung], way: float, points: Measure) -> str:
     raw, last = steps[0], steps[-1]
     if not raw.is_clear:
-        return f"The raw gap, {points.text(raw.end)}{points.unit}, could be chance."
+        return f"raw gap, {points.text(raw.end)}{points.unit}, could be chance."
     size = points.size(raw.end) + points.unit
     if last.is_clear and raw.end * last.end < 0:
-        return f"The raw gap, {size}, goes the other way, but it does not compare like with like."
+        return f"raw gap, {size}, goes the other way, but it does not compare like with like."
 
     falls = {rung.title: rung.fall for rung in rungs if rung.kind == "strata"}
     if features := [rung for rung in rungs if rung.kind in ("feature", "rest")]:
@@ -136,19 +138,19 @@ def _fall(rungs: list[Rung], steps: list[Rung], way: float, points: Measure) -> 
         cause = features[0].title if is_one else "the mix of features"
         falls[cause] = features[0].start - _written(last.end, points)
     if not falls:
-        return f"The raw gap is {size}."
+        return f"raw gap is {size}."
     if not last.is_clear:
         cause = max(falls, key=lambda cause: way * falls[cause])
         has_fallen = way * last.end < way * raw.end and way * falls[cause] > 0
         fate = f"falls, above all through {cause}, and" if has_fallen else "is clear, but"
-        return f"The raw gap of {size} {fate} what remains is unclear{_range(last, points)}."
+        return f"raw gap of {size} {fate} what remains is unclear{_range(last, points)}."
     clauses = [
         f"{cause} explains all of it"
         if way * fall > abs(raw.end)
         else _clause(cause, way * fall, points)
         for cause, fall in falls.items()
     ]
-    return f"The raw gap is {size}: {wording.listed(clauses)}."
+    return f"raw gap is {size}: {wording.listed(clauses)}."
 
 
 def _range(unclear: Rung, points: Measure) -> str:

@@ -81,7 +81,7 @@ def describe_gap(
         people=_people(last, way, points, subject),
         ratios=wording.paragraph(_ratios(last, study), _disagreement(last, study)),
         disagreement=_disagreement(last, study),
-        explanation=explain(rungs, points),
+        explanation=explain(rungs, points, study),
         unmeasured=_unmeasured(last, study) if way and way == way_of(last, "gap") else "",
         ladder=tuple(rungs),
     )

@@ -28,7 +28,7 @@ def methods(finding: Finding, shown: Shown, run: Run) -> str:
         *_adjustment(finding, options, run["adjustment"]),
         *_design(study, options),
         *(_time(finding) if finding.trend else []),
-        *(_locations(finding, options) if study.location else []),
+        *(_locations(finding, shown) if study.location else []),
         *_results(finding),
     )
 
@@ -133,14 +133,15 @@ def _time(finding: Finding) -> Iterator[str]:
         yield "The gap was taken not to wobble from one period to the next."
 
 
-def _locations(finding: Finding, options: Row) -> Iterator[str]:
-    study, rows = finding.subject.study, finding.rows
+def _locations(finding: Finding, shown: Shown) -> Iterator[str]:
+    study, rows, options = finding.subject.study, finding.rows, shown.options
     if (tested := rows["evidence"].count()) < 2:
         return
+    over = " over all compared groups" if len(shown.summary) > 1 else ""
     yield (
         f"The gap was tested in each of {counted(tested, 'location')} on its own rows, with the "
-        f"false discovery rate held at {SIGNIFICANT:.0%} (Benjamini and Hochberg), and was clear "
-        f"in {(rows['evidence'] < SIGNIFICANT).sum():,}."
+        f"false discovery rate held at {SIGNIFICANT:.0%}{over} (Benjamini and Hochberg), and was "
+        f"clear in {(rows['evidence'] < SIGNIFICANT).sum():,}."
     )
     if rows["own_share"].count():
         alike = wording.listed(["size", "the group's share", *map(study.name, options["peers"])])

@@ -128,7 +128,9 @@ def _clear_count(rows: pd.DataFrame, direction: str, study: Study) -> Sentence:
         return []
     if clear.empty:
         return [f"No location {which} has a clear gap on its own rows."]
-    count = f"all {tested:,}" if len(clear) == tested > 2 else f"{len(clear):,} of the {tested:,}"
+    count = f"{len(clear):,} of the {tested:,}"
+    if len(clear) == tested > 1:
+        count = "both" if tested == 2 else f"all {tested:,}"
     opening = f"The gap is clear in {count} locations {which}"
     if len(clear) == 1:
         return [f"{opening}: ", *naming(clear), "."]

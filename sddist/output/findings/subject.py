@@ -68,7 +68,7 @@ class Study(NamedTuple):
     location: str | None  # None if the table is one place
     period: str | None
     weight: str | None
-    overall: str  # "Overall", with the rows that it omits for a reason of sddist's own
+    omitted: list[str]  # the rows that are left out for a reason of sddist's own
     names: dict[str, str]  # from --name
     words: Words
     measures: dict[str, Measure]
@@ -97,7 +97,6 @@ class Study(NamedTuple):
         else:
             measures = measures_of_events(rate, excess)
             words = Words.of_events(measures["gap"])
-        omitted = [rows for reason, rows in OMITTED.items() if reason in shown.left_out]
         return cls(
             event=event,
             group=name(options["group"] or "group"),
@@ -106,7 +105,7 @@ class Study(NamedTuple):
             location=name(options["location"]) if options["location"] and not is_pair else None,
             period=options["period"] and name(options["period"]),
             weight=options["weight"] and name(options["weight"]),
-            overall=f"Overall, leaving out {wording.listed(omitted)}" if omitted else "Overall",
+            omitted=[rows for reason, rows in OMITTED.items() if reason in shown.left_out],
             names=names,
             words=words,
             measures=measures,
@@ -132,6 +131,10 @@ class Study(NamedTuple):
             return table
         features = table.columns.intersection(["feature", "top_driver"])
         return table.assign(**{name: table[name].replace(self.names) for name in features})
+
+    @property
+    def overall(self) -> str:
+        return f"Overall, leaving out {wording.listed(self.omitted)}" if self.omitted else "Overall"
 
     @property
     def strata(self) -> list[str]:

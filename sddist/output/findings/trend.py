@@ -23,8 +23,8 @@ COURSES = {
     "widening": "is widening",
     "narrowing": "is narrowing",
     "reversed": "has reversed",
-    "appeared": "has appeared",
-    "disappeared": "has disappeared",
+    "newly clear": "has become clear",
+    "no longer clear": "is no longer clear",  # which is not to say that it has gone
     "shifting": "is shifting",
 }
 TWO_PERIODS = "with two periods a trend cannot be told from a good or bad {period}"
@@ -135,8 +135,8 @@ def _course(ends: pd.DataFrame) -> "pd.Series[str]":
     conditions = {
         "shifting": ~was_clear & ~is_clear,
         "reversed": crosses & was_clear & is_clear,
-        "disappeared": crosses & was_clear,
-        "appeared": crosses,
+        "no longer clear": crosses & was_clear,
+        "newly clear": crosses,
         "widening": grows,
     }
     return pd.Series(

@@ -212,7 +212,11 @@ def with_checks(result, **gaps):
         ),
         (5, {"unknown_against": 3}, "could take the gap to +3.0 points, which is a bound"),
         (5, {"unweighted": 4, "complete_rows": math.nan}, "check that can be shown (no weights)."),
-        (0.5, {"unweighted": 0.2, "unknown_against": -4}, "No check finds a clear gap either."),
+        (
+            0.5,
+            {"unweighted": 0.2, "unknown_against": -4},
+            "No check finds a clear overall gap either.",
+        ),
         (0.5, {"unweighted": 3}, "The gap would be clear without the weights (+3.0 points)."),
     ],
 )

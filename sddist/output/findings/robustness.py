@@ -124,6 +124,6 @@ def _appearance(lines: Sequence[Row], which: str) -> str:
     """Say whether an unclear gap stays so. A bound that is clear is no evidence of a gap."""
     changed = [line for line in lines if not (line["survives"] or line["is_bound"])]
     if not changed:
-        return f"No check{which} finds a clear gap either."
+        return f"No check{which} finds a clear overall gap either."
     told = [f"{line['title']} ({line['size']})" for line in changed]
     return f"The gap would be clear {wording.listed(told)}."

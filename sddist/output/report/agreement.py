@@ -70,7 +70,7 @@ def sentences(tally: pd.DataFrame, outcomes: list[Outcome]) -> list[Sentence]:
         return [[f"In no location do two outcomes clearly point the same way for {group}."]]
     told.append([BY_EVIDENCE])
     if noisy := [outcome.name for outcome in outcomes if outcome.alone.places.order_is_noise]:
-        told.append([f"For {listed(noisy)}, the differences between locations could be chance."])
+        told.append([f"For {listed(noisy)}, the order of the locations could be chance."])
     return told
 
 

@@ -342,3 +342,10 @@ def test_a_very_large_result_with_a_detailed_map_stays_under_12_mb():
     page = page_of(replace(result, ranking=ranking, drivers=drivers, curves=curves, shapes=shapes))
     assert len(page.html.encode()) < 12_000_000
     assert len(page.listed()) == 2 * places.MOST_ROWS
+
+
+def test_an_unlike_place_is_qualified_where_the_gap_differs_between_people():
+    result, remark = results.one_place(), "through its mix of people alone"
+    by_age = result.subgroups.assign(group=results.GROUP, differs_q=0.01)
+    assert remark in text_of(replace(results.ranked(), subgroups=by_age))
+    assert remark not in text_of(replace(results.ranked(), subgroups=by_age.assign(differs_q=0.5)))

@@ -69,7 +69,7 @@ def test_an_overall_verdict_allows_for_them_too():
 def test_it_says_in_which_outcomes_the_places_may_not_differ_at_all():
     searches = outcomes()["searches"]
     alike = replace(searches, summary=searches.summary.assign(order_p=0.5))
-    remark = "For a search, the differences between locations could be chance."
+    remark = "For a search, the order of the locations could be chance."
     assert remark in page_of_several(outcomes() | {"searches": alike}).text
     assert remark not in pages.annual().text
 

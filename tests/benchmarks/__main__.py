@@ -47,6 +47,8 @@ BENCHMARKS = {
     "misfits": "misfits.against_the_truth",
     "amounts": "amounts.against_the_truth",
     "defence": "defence.against_the_truth",
+    "habits": "records.mended_habits",
+    "sound": "records.false_alarms",
     "shuffles": "quality.false_alarms_on_real_data",
 }
 

@@ -167,13 +167,16 @@ def _with_one_outcome(feature: Feature, records: Records, count: Floats) -> NDAr
 
     The step to the next level must be a cliff, since a true cause of risk rises by degrees.
     """
-    event, rows = records.outcome, np.bincount(feature.bins, count)
+    event, level = records.outcome, feature.bins
+    if not feature.is_discrete:  # a measurement may be heaped at one value, as a fee is at zero
+        level = (level == np.bincount(level, count).argmax()).astype(np.intp)
+    rows = np.bincount(level, count)
     # Where those without the event were lost before the horizon, all who remain may have had it.
     rare_outcomes = (0, 1) if records.time is None else (1,)
-    for side in rare_outcomes if feature.is_discrete else ():
+    for side in rare_outcomes:
         if np.count_nonzero(event == side) < FEWEST_ROWS:
             continue
-        some = np.bincount(feature.bins, count * (event == side))
+        some = np.bincount(level, count * (event == side))
         usual = some.sum() / rows.sum()
         # Among many small levels, some have no event by chance.
         is_sizeable = (rows > SIZEABLE * rows.sum()) & (rows * usual >= FEWEST_EVENTS)
@@ -183,7 +186,7 @@ def _with_one_outcome(feature: Feature, records: Records, count: Floats) -> NDAr
             next_rate = (some[is_other] / rows[is_other]).min()
             expected = next_rate * rows[is_low].sum()
             if next_rate > usual / 2 and expected >= max(FEWEST_ROWS, RARER * some[is_low].sum()):
-                return np.asarray(is_low[feature.bins])
+                return np.asarray(is_low[level])
     return np.zeros(len(event), bool)
 
 

@@ -2,6 +2,9 @@
 
 Each of a location's margins is set against the median of all the locations', in units of their
 robust spread. Where real places differ widely that spread is wide, and nothing stands apart.
+
+A reversed outcome may leave a rate that is ordinary. But it also falls where the features raise it
+elsewhere, which the slope of the outcome on a risk score shows.
 """
 
 from collections.abc import Iterator
@@ -10,9 +13,12 @@ from typing import NamedTuple
 import numpy as np
 from scipy import special
 
-from sddist.design.records import FEWEST_UNITS, Inventory, SetAside
+from sddist.design.block import add_by
+from sddist.design.records import FEWEST_UNITS, Inventory, Records, SetAside
+from sddist.design.sample import counts_and_weights
 from sddist.design.status import has_both_groups, leaves_a_comparison
 from sddist.inspection.labels import labels_of, split_labels
+from sddist.inspection.least_squares import enough_of, features_of, regress, terms_of
 from sddist.inspection.margins import (
     ALL_BUT_ABSENT,
     COMMON_SHARE,
@@ -31,7 +37,9 @@ from sddist.spec.unknown import is_unknown
 from sddist.tables.records.inventory import Census
 
 ODD_RECORDS = "odd_records"
-NONE_OR_ALL_SPREADS = 3  # a share of none or all is the very mark of a habit, so less will do
+# A share of none or all, or a slope that is turned over, marks a habit. So less will do.
+MARKED_SPREADS = 3
+TURNED_OVER = -0.5  # of the typical slope: nearer to its opposite than to no slope
 LEAST_SPREAD = 0.25  # of log-odds, or of logs
 # A few locations say little of the spread, so a wide one is averaged in, as half a location.
 WIDE_SPREAD, WIDE_SPREAD_PLACES = 1.0, 0.5
@@ -53,14 +61,14 @@ class Oddity(NamedTuple):
     is_odd: Flags  # of each location
 
 
-def odd_places(census: Census, spec: Reading) -> tuple[SetAside, list[Notice]]:
+def odd_places(census: Census, sample: Records, spec: Reading) -> tuple[SetAside, list[Notice]]:
     """Return the cells of such locations, unless they were accepted, and a warning of them."""
     inventory = census.inventory
     is_judged = inventory.rows.any(1)
     if inventory.units is not None:  # the rows of a few units may well be all alike
         is_judged &= inventory.units.max(1) >= FEWEST_UNITS
     evidence: dict[int, records.Evidence] = {}
-    for measure, typical, is_odd in _oddities(Margins.of_locations(census), inventory):
+    for measure, typical, is_odd in _oddities(Margins.of_locations(census), inventory, sample):
         for place in np.flatnonzero(is_odd & is_judged).tolist():
             figures = measure.plain(typical), measure.observed(place)
             evidence.setdefault(place, records.Evidence(measure.sign, measure.label, *figures))
@@ -78,7 +86,7 @@ def odd_places(census: Census, spec: Reading) -> tuple[SetAside, list[Notice]]:
     return aside, [records.warning_of(named, len(evidence), is_kept)]
 
 
-def _oddities(margins: Margins, inventory: Inventory) -> Iterator[Oddity]:
+def _oddities(margins: Margins, inventory: Inventory, sample: Records) -> Iterator[Oddity]:
     """Yield them in the order in which they best explain a location that has several."""
     for blanks in margins.blanks():
         if usual := _yardstick(blanks, SLIGHT_SHARE):
@@ -88,13 +96,10 @@ def _oddities(margins: Margins, inventory: Inventory) -> Iterator[Oddity]:
             yield Oddity(blanks, usual.typical, matters & (_side(blanks, floored) > 0))
 
     rate = margins.rate()
-    if usual := _yardstick(rate):
-        side = _side(rate, usual)
-        # Zeros among amounts are like blanks: a few are no habit, nor is having none.
-        if "amount" in margins.scales:
-            floored = usual._replace(typical=min(usual.typical, -special.logit(SLIGHT_SHARE)))
-            side = np.minimum(_side(rate, floored), 0)
-        yield Oddity(rate, usual.typical, (side != 0) & _both_sides_lean(side, usual, inventory))
+    if "amount" in margins.scales:
+        yield from _many_zeros(rate, inventory)
+    else:
+        yield from _odd_rates(rate, inventory, sample)
 
     for role, (least, most) in SAME_UNIT_RATIOS.items():
         if (scale := margins.scale(role)) and (usual := _yardstick(scale)):
@@ -110,6 +115,60 @@ def _oddities(margins: Margins, inventory: Inventory) -> Iterator[Oddity]:
             is_odd = is_absent & (_side(group, usual) < 0)
             # It does harm if the group's people may be among those of another comparison.
             yield Oddity(group, usual.typical, is_odd & _compares(inventory, but=group.label))
+
+
+def _many_zeros(above_zero: Measure, inventory: Inventory) -> Iterator[Oddity]:
+    """Zeros among amounts are like blanks: a few are no habit, nor is having none."""
+    if usual := _yardstick(above_zero):
+        floored = usual._replace(typical=min(usual.typical, -special.logit(SLIGHT_SHARE)))
+        side = np.minimum(_side(above_zero, floored), 0)
+        is_odd = (side != 0) & _both_sides_lean(side, usual, inventory)
+        yield Oddity(above_zero, usual.typical, is_odd)
+
+
+def _odd_rates(rate: Measure, inventory: Inventory, sample: Records) -> Iterator[Oddity]:
+    # Locations that record one outcome alone may be the majority, and still are no yardstick.
+    has_both = (inventory.events.sum(1) > 0) & (inventory.events.sum(1) < inventory.rows.sum(1))
+    if usual := _yardstick(pick(rate, np.flatnonzero(has_both))):
+        side = _side(rate, usual)
+        yield Oddity(rate, usual.typical, (side != 0) & _both_sides_lean(side, usual, inventory))
+        leeway = MARKED_SPREADS * np.sqrt(usual.spread**2 + rate.variance)
+        may_be_reversed = np.abs(-rate.value - usual.typical) < leeway
+        if may_be_reversed.any() and (inventory.numeric or inventory.categorical):
+            is_odd = may_be_reversed & _runs_against_features(sample, inventory)
+            yield Oddity(rate._replace(sign="reversed"), usual.typical, is_odd)
+
+
+def _runs_against_features(sample: Records, inventory: Inventory) -> Flags:
+    """Tell where the outcome's slope on the table's risk score is about minus the typical one.
+
+    With the outcome y and the score s centred within cells, and v the mean of y^2, the first of
+    Newton's steps to a location's slope in log-odds is sum s y / (v sum s^2). Its variance is one
+    over that divisor. If one side's slope alone is turned over, that is a gap.
+    """
+    rows, places = enough_of(sample, inventory), len(inventory.locations)
+    count, _ = counts_and_weights(rows)
+    cell = rows.location.astype(np.int64) * len(inventory.groups) + rows.group
+    terms = terms_of(list(features_of(rows, inventory)))
+    model = regress(rows.outcome.astype(float), terms, count, cell)
+    outcome, score = model.outcome, model.fitted
+
+    def by_location(values: Floats | int) -> Floats:
+        return add_by(rows.location, count * values, places)
+
+    variation = by_location(outcome**2)  # about the rows of the rarer outcome
+    information = by_location(score**2) * variation / np.maximum(by_location(1), 1)
+    products = np.array([by_location(score * outcome * (np.sign(rows.group) == i)) for i in (0, 1)])
+    judged = np.flatnonzero((variation >= FEWEST_EXPECTED) & (information > 0))
+    slope = products.sum(0)[judged] / information[judged]
+    is_odd = np.zeros(places, bool)
+    if len(judged) >= FEWEST_PLACES and (typical := np.median(slope)) > 0:
+        variance = 1 / (information[judged] * typical**2)
+        relative = Measure("slope", slope / typical, variance, variation[judged])
+        if usual := _yardstick(relative):
+            is_far = _side(relative, usual, MARKED_SPREADS) < 0
+            is_odd[judged] = is_far & (relative.value < TURNED_OVER)
+    return is_odd & (products <= 0).all(0)
 
 
 def _yardstick(measure: Measure, least_share: float = 0) -> Yardstick | None:
@@ -133,11 +192,11 @@ def _yardstick(measure: Measure, least_share: float = 0) -> Yardstick | None:
     return Yardstick(typical, max(float(np.sqrt(variance)), LEAST_SPREAD))
 
 
-def _side(measure: Measure, usual: Yardstick) -> Floats:
+def _side(measure: Measure, usual: Yardstick, far_spreads: int = FAR_SPREADS) -> Floats:
     """Return 1 where a location is surely far above the others, -1 where far below, and else 0."""
-    spreads = np.full(len(measure.rows), FAR_SPREADS)
+    spreads = np.full(len(measure.rows), far_spreads)
     if measure.part is not None:
-        spreads[(measure.part == 0) | (measure.part == measure.rows)] = NONE_OR_ALL_SPREADS
+        spreads[(measure.part == 0) | (measure.part == measure.rows)] = MARKED_SPREADS
     lower, upper = usual.typical + np.outer([-1, 1], spreads * usual.spread)
     side = np.zeros(len(spreads))
     far = np.flatnonzero(((measure.value < lower) | (measure.value > upper)) & (measure.rows > 0))

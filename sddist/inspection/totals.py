@@ -36,7 +36,7 @@ MOST_NUMBERS = 200  # a numeric column with more values is no column of codes
 SEARCHED_LEVELS = 60  # among more, only some kinds of total are looked for
 RIVAL_SHARE = 0.5  # of a level's counts, for another to be a second total
 MANY_LEVELS = 8  # among fewer, a level may equal a subtotal by chance
-LEAST_OF_PLACES = 0.9  # of all the others' counts, for a location that is named like a total
+LEAST_OF_PLACES = 0.9  # of all the others' counts, for a location to be their total
 SURE_BITS = 18  # of agreement, beyond those that the search for it could buy
 
 
@@ -187,9 +187,19 @@ def _sums_others(column: LevelCounts, level: int, skipped: set[int], tried: int)
     is_named = _is_named_total(column.labels[level])
     if _is_total(total, others, tried) or (is_named and _is_near_sum(total, others)):
         return True
-    # Some of a total's places may be unlisted or withheld, and some people counted in two.
-    holds_the_rest = (total.sum(0) >= LEAST_OF_PLACES * others.sum((0, 1))).all()
-    return bool(is_named and column.is_location and len(others) >= MANY_LEVELS and holds_the_rest)
+    has_many_places = column.is_location and len(others) >= MANY_LEVELS
+    return has_many_places and _holds_the_rest(total, others.sum(0), is_named)
+
+
+def _holds_the_rest(total: Floats, rest: Floats, is_named: bool) -> bool:
+    """Some of a total's places may be unlisted or withheld, and some people counted in two.
+
+    A city can be half of its state, but hardly of each large group's events and non-events alike.
+    """
+    if is_named:
+        return bool((total.sum(0) >= LEAST_OF_PLACES * rest.sum(0)).all())
+    smaller, larger = np.sort([total[:2], rest[:2]], axis=0)  # the fullest cells come first
+    return bool(len(total) >= 2 and (smaller > LEAST_OF_PLACES * larger).all())
 
 
 def _is_twin(column: LevelCounts, level: int, total: int) -> bool:

@@ -150,17 +150,24 @@ def split_group(renamed: Mapping[str, str], by_period: bool, remedy: str | None)
 
 @notice
 def blank_feature(
-    names: Sequence[str], blank_share: Sequence[float] | None, locations: Sequence[str], count: int
+    names: Sequence[str],
+    blank_share: Sequence[float] | None,
+    locations: Sequence[str],
+    count: int,
+    markers: Sequence[str] = (),
 ) -> str:
-    """`locations` are some of the `count` whose own gaps the blanks would move."""
+    """`locations` are some of the `count` whose own gaps the blanks would move. `markers` are the
+    options that make blanks of the values that stand in for one.
+    """
+    stand_in = ", or have a value that stands for unknown" if markers else ""
     shares = " and ".join(f"{100 * share:.2g}%" for share in blank_share or ()) or "some"
     more = f" and {count - len(locations):,} more" if count > len(locations) else ""
     where = f", above all in {quoted(locations, NAMED)}{more}" if locations else ""
     return (
         f"{features_that(names, 'explains', 'explain')} part of the gap, but {shares} of the rows "
-        f"lack {'them' if names[1:] else 'it'}{where}. What is blank cannot be held equal, so "
-        "those rows keep that part, which is enough to move the finding. Compare the complete rows "
-        "with --missing drop."
+        f"lack {'them' if names[1:] else 'it'}{stand_in}{where}. What is blank cannot be held "
+        "equal, so those rows keep that part, which is enough to move the finding. Compare the "
+        f"complete rows with {' '.join([*markers, '--missing drop'])}."
     )
 
 

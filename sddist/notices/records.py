@@ -48,6 +48,8 @@ def against(
     usual = f"{whose} {_figure(sign, typical)}"
     if sign.startswith("no_") and typical < 0.01:  # it may be half a row's share, and no figure
         usual = f"{whose}, which is under 1%"
+    if sign == "reversed":
+        return "outcome falls where the features raise it elsewhere, as if yes and no were swapped"
     direction = "above" if is_high else "below"
     return f"{MEASURED[sign].format(label)} is {stated}far {direction} {usual}"
 

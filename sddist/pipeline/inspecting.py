@@ -1,6 +1,6 @@
 """The first stages of a run, which are all that `check` runs.
 
-source -> profile -> records -> setting aside -> sample -> inspection
+source -> profile -> records -> sample -> setting aside -> inspection
 """
 
 from contextlib import ExitStack, closing
@@ -67,18 +67,24 @@ def examine_table(
         runner = _start(source, spec, resources, driver_bytes)
 
     census, pieces = read_records(source, profiled, spec, runner, progress)
-    odd, of_odd = odd_places(census, spec)
+    sample = _sample(pieces, census.inventory, spec, runner)
+    odd, of_odd = odd_places(census, sample, spec)
     pieces, inventory = set_aside(pieces, census.inventory, odd, census, runner)
     cells = cover.cells_table(inventory, *cells_by_period(census, inventory), spec)
     of_small = list(cover.warnings(cells, inventory, spec))
     small = cover.small_counts(cells, inventory)
     pieces, inventory = set_aside(pieces, inventory, small, census, runner)
     ledger = write_ledger(census.tally, inventory, profiled.study, census.book)
-    sampler = Sampler.of(inventory, Encoding.of(inventory), spec.seed)
-    sample = draw_sample(pieces, sampler, inventory, runner)
+    if inventory.set_aside:
+        sample = _sample(pieces, inventory, spec, runner)
     warnings, doubts = inspect_rows(census, inventory, sample, spec)
     warnings = (*source.warnings, *of_odd, *of_small, *warnings)
     return Inspection(inventory, ledger, sample, shapes, cells, warnings, doubts), pieces, runner
+
+
+def _sample(pieces: list[Lazy], inventory: Inventory, spec: Spec, runner: Runner) -> Records:
+    sampler = Sampler.of(inventory, Encoding.of(inventory), spec.seed)
+    return draw_sample(pieces, sampler, inventory, runner)
 
 
 def _start(source: Source, spec: Spec, resources: ExitStack, driver_bytes: int = 0) -> Runner:

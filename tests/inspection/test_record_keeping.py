@@ -83,6 +83,44 @@ def test_odd_places(kind):
     assert set_aside(inspect(table, **options)) == ("P07",)
 
 
+def test_a_reversed_outcome_shows_in_the_features_where_its_rate_is_ordinary():
+    _, table, site, is_black = records.people(2, 20_000, ratio=2, level=-0.3)
+    event, here = table["event"], site == 7
+    inspection = inspect(table.assign(event=event.mask(here, 1 - event)))
+    assert set_aside(inspection) == ("P07",) and "swapped" in str(inspection.warnings[0])
+    assert not (inspection.sample.location == 7).any()
+    assert_sound(table.assign(event=event.mask(here & ~is_black, 1 - event)))  # which is a gap
+    assert_sound(table.assign(event=event.mask(here, (noise(table) < 0.5) * 1)))
+
+
+def test_places_with_one_outcome_stand_apart_even_as_the_majority():
+    assert len(set_aside(inspect(TABLE.assign(event=EVENT * (SITE >= 20))))) == 20
+
+
+@pytest.mark.parametrize("stand_in", ["Not reported", 999, 0])
+def test_a_stand_in_for_a_confounder_is_a_blank(stand_in):
+    _, table, site, _ = records.people(1, 20_000, shift=0.8)
+    score = (
+        table["score"].round().astype(str) + "+" if stand_in == "Not reported" else table["score"]
+    )
+    inventory = mended(
+        table.assign(score=score.mask(site < 4, stand_in)), "blank_feature"
+    ).inventory
+    assert not inventory.rows[:4].any()
+
+
+def test_a_number_that_is_zero_until_the_event_tells_it():
+    fee = PAY * ((EVENT == 1) | (noise(TABLE, 3) < 0.3))
+    mended(TABLE.assign(fee=fee), "feature_tells_outcome", features="age,score,fee")
+
+
+def test_a_total_of_places_needs_no_name_and_may_be_inexact():
+    cells = TABLE.groupby(["site", "race"])["event"].agg(event="sum", n="size").reset_index()
+    total = (cells.groupby("race")[["event", "n"]].sum() * 0.96).astype(int).reset_index()
+    table = pd.concat([cells, total.assign(site="wa")])
+    assert len(mended(table, "total_rows", trials="n", features="").inventory.locations) == 30
+
+
 def test_an_odd_place_can_be_kept():
     inspection = inspect(ODD_PLACES["no events"][0], accept="odd_records")
     assert not set_aside(inspection)

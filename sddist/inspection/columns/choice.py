@@ -30,7 +30,7 @@ from sddist.spec.reading import Reading
 from sddist.tables import Source, limits
 from sddist.tables.glance import Glance
 from sddist.tables.parsing.cells import Distinct
-from sddist.tables.parsing.labels import key, tidy
+from sddist.tables.parsing.labels import key, tidy, words_of
 from sddist.tables.parsing.numbers import parse_numbers
 from sddist.tables.parsing.quantities import present
 from sddist.tables.profile.association import Codes, loss_removed
@@ -51,11 +51,19 @@ _NAMES_A_STRATUM = re.compile(r"(?i)strat(?:a|um)|sdmvstra|ststr|v(?:ar|e)str|^v
 _NAMES_A_SAMPLING_UNIT = re.compile(r"(?i)psu(?:$|[\W_])|(?:^|[\W_])(?:psu|cluster)|^v021$")
 _NAMES_A_PERSON = re.compile(r"(?i)(?:person|patient|subject|officer|household|serial|case)\w{0,4}")
 _NAMES_ANOTHER_TIME = re.compile(r"(?i)birth|born|dob|yob|built|death|died")
+# These two match a name's words, in lower case and set apart by spaces.
+_NAMES_A_RESULT = re.compile(
+    r"\b(?:outcome|result|disposition|decision|verdict|action|final|follow ?up|days to|cause of"
+    r"|length of stay|los|arrest|citation|discharge|(?:arrest|issu|cit|charg|convict|sentenc|search"
+    r"|frisk|approv|deni|grant|award|clos|resolv|discharg|readmitt|hir|promot)ed)\b"
+)
+_NAMES_THE_PAST = re.compile(r"\b(?:pre|prior|prev|previous|past|history|hx|baseline|ever)\b")
 _YEAR = re.compile(r"(?i)(?:FY ?)?(?:19|20)\d\d(?:\D.*)?")
 # Shares of a role's log loss that a column removes when it goes closely with it. Age removes
 # about a tenth of death's.
 CLOSE_TO_OUTCOME, CLOSE_TO_AMOUNT, CLOSE_TO_GROUP = 0.25, 0.5, 0.5
 SELDOM_FILLED = 0.25  # of the share of rows that are filled in for the other outcome
+HARDLY_EVER = 0.02  # the same, of the rows that have some value
 ALMOST_ALL = 0.97
 FEWEST_ROWS = 20  # of an outcome
 MOST_CODES, MOST_NUMBERED_CODES = 12, 40  # the second, where they start from 0 or 1
@@ -160,9 +168,15 @@ class _Table:
             self._of_design(name, column)
             or self._of_spare(name)
             or _of_identifier(name, column, text)
-            or self._of_association(column, text)
-            or Guess(Kind.CANDIDATE, _values(name, column, text))
+            or self._of_association(name, column, text)
+            or self._of_name(name, column, text)
         )
+
+    def _of_name(self, name: str, column: ColumnProfile, text: pa.Array) -> Guess:
+        words, values = words_of(name), _values(name, column, text)
+        if _NAMES_A_RESULT.search(words) and not _NAMES_THE_PAST.search(words):
+            return Guess(Kind.LATER, f"is named like a result; {values}")
+        return Guess(Kind.CANDIDATE, values)
 
     def _of_design(self, name: str, column: ColumnProfile) -> Guess | None:
         roles, spec = self.glance.roles, self.spec
@@ -189,22 +203,28 @@ class _Table:
             return Guess(Kind.UNFIT, "describes the place (see --peers)")
         return Guess(Kind.UNFIT, SPARE_REASONS[original]) if original else None
 
-    def _of_association(self, column: ColumnProfile, text: pa.Array) -> Guess | None:
+    def _of_association(self, name: str, column: ColumnProfile, text: pa.Array) -> Guess | None:
         roles, outcome = self.glance.roles, self._outcome
         is_filled = text.is_valid().to_numpy(zero_copy_only=False)
-        if blank_for := _blank_for(is_filled, outcome):
+        if blank_for := _outcomes_lacking(is_filled, outcome, SELDOM_FILLED):
             where = f"seldom where {roles.outcome!r} is {quoted(blank_for)}"
             return Guess(Kind.LATER, f"filled in only for one outcome: {where}")
         if is_filled.mean() < 1 - ALMOST_ALL:
             return Guess(Kind.UNFIT, "almost always blank")
         bins = _bins(column, text)
+        values = _values(name, column, text)
         # Being blank says nothing here: the rows that have a value may be all that are compared.
         if _share_told(bins, is_filled, outcome.codes) > CLOSE_TO_OUTCOME:
-            return Guess(Kind.LATER, "goes closely with the outcome")
+            return Guess(Kind.LATER, f"goes closely with the outcome; {values}")
         if roles.amount and _share_told(bins, is_filled, self._deciles) > CLOSE_TO_AMOUNT:
-            return Guess(Kind.LATER, "goes closely with the amount")
+            return Guess(Kind.LATER, f"goes closely with the amount; {values}")
         if _share_told(bins, is_filled, self._labels(roles.group).codes) > CLOSE_TO_GROUP:
             return Guess(Kind.UNFIT, "goes so closely with the group that it may be another coding")
+        labels = self._labels(name)
+        for code, label in enumerate(labels.names if len(labels.names) <= FEW else ()):
+            if lacking := _outcomes_lacking(labels.codes == code, outcome, HARDLY_EVER):
+                where = f"where {roles.outcome!r} is {quoted(lacking)}"
+                return Guess(Kind.LATER, f"is hardly ever {quoted([label])} {where}; {values}")
         return None
 
     @cached_property
@@ -274,7 +294,7 @@ def _of_identifier(name: str, column: ColumnProfile, text: pa.Array) -> Guess | 
     if distinct <= FEW:
         return None
     is_named = NAMES_AN_IDENTIFIER.search(name) or _NAMES_A_PERSON.fullmatch(name)
-    if is_measured(column):
+    if is_measured(column) and "leading zero" not in column.examples:
         span = column.high - column.low + 1
         is_run = distinct > max(0.9 * span, min(MOST_DAYS, 0.9 * len(filled)))
         is_numbering = is_run and not 1 < column.low < span  # as a credit score's 300 to 850 is
@@ -292,8 +312,8 @@ def _of_identifier(name: str, column: ColumnProfile, text: pa.Array) -> Guess | 
     )
 
 
-def _blank_for(is_filled: NDArray[np.bool_], outcome: _Classes) -> list[str]:
-    """Return those of the two commonest outcomes for which a column is seldom filled in.
+def _outcomes_lacking(is_filled: NDArray[np.bool_], outcome: _Classes, seldom: float) -> list[str]:
+    """Return those of the two commonest outcomes for which a column, or a value, is seldom there.
 
     Other values, such as a withdrawn application, are likely to be left out of the study.
     """
@@ -302,7 +322,7 @@ def _blank_for(is_filled: NDArray[np.bool_], outcome: _Classes) -> list[str]:
     commonest = np.argsort(-rows, kind="stable")[:2]
     filled, rows = np.bincount(outcome.codes[known], is_filled[known])[commonest], rows[commonest]
     expected = rows * (filled / np.maximum(rows, 1)).max(initial=0)
-    is_blank = (filled < SELDOM_FILLED * expected) & (expected >= FEWEST_ROWS)
+    is_blank = (filled < seldom * expected) & (expected >= FEWEST_ROWS)
     return [outcome.names[code] for code in commonest[is_blank]]
 
 

@@ -37,6 +37,11 @@ def key(spelling: str) -> str:
     return tidy(spelling).casefold()
 
 
+def words_of(name: str) -> str:
+    """Return a column's name as plain words: citationIssued gives "citation issued"."""
+    return " ".join(re.findall(r"[^\W_]+", key(re.sub("(?<=[a-z])(?=[A-Z])", " ", name))))
+
+
 @dataclass(frozen=True)
 class Labels:
     """The labels of a column, and the code of each spelling."""

@@ -30,6 +30,10 @@ COLUMNS = {
     "notes": ([f"seen at door {n}" for n in ROW], "free text"),
     "fine": (np.where(TABLE["y"], RANDOM.normal(80, 9, 4_000), np.nan), "only for one outcome"),
     "charged": (TABLE["y"] * (noise(TABLE) < 0.6), "closely with the outcome"),
+    "citationIssued": (RANDOM.integers(2, size=4_000), "named like a result; '0' or '1'"),
+    "prior_arrest": (RANDOM.integers(2, size=4_000), "  '0' or '1'"),
+    "sold": (TABLE["y"] * (noise(TABLE) < 0.1), "hardly ever '1' where 'y' is '0'"),
+    "tract": ([f"06{n:06}" for n in 7 * RANDOM.integers(900, size=4_000)], "--unit tract"),
     "race_code": ((TABLE["race"] == "Black") + 1, "another coding of the group"),
     "debt": (np.where(ROW % 50, ROW % 97 / 2, "Exempt"), "--na debt=Exempt"),
 }

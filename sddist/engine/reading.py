@@ -15,6 +15,7 @@ from sddist.engine.graph import Lazy, constant, task, tree
 from sddist.engine.runner import Runner
 from sddist.engine.shuffle import shuffle
 from sddist.errors import InputError
+from sddist.inspection.columns import codebook_of
 from sddist.progress import Progress
 from sddist.spec.reading import Reading
 from sddist.tables import Source
@@ -23,9 +24,7 @@ from sddist.tables.files import changed
 from sddist.tables.formats.delimited import SplitError
 from sddist.tables.pieces import Bundle, Piece, RowCache
 from sddist.tables.profile.codebook import Codebook
-from sddist.tables.profile.decisions import decide
-from sddist.tables.profile.inputs import decide_types, profile_inputs
-from sddist.tables.profile.table import Profile, add_profiles, profile
+from sddist.tables.profile.table import Profile, add_profiles, decide_types, profile, profile_inputs
 from sddist.tables.records.coding import CodedPiece, code_piece
 from sddist.tables.records.excerpt import excerpt_shares
 from sddist.tables.records.inventory import Census, Numbering, take_census
@@ -105,14 +104,14 @@ def _first_pass(
     roles, hint = source.roles, source.hints_decimal_comma
     study = Study(roles)
     if roles.expressions.inputs():
-        found, _ = _profile_all(
+        whole, _ = _profile_all(
             bundles, cache, partial(profile_inputs, roles=roles), runner, progress
         )
-        study = Study(roles, decide_types(found, roles, spec, hint))
-    found, rows = _profile_all(bundles, cache, partial(_profile_study, study), runner, progress)
-    book = decide(found, roles, spec, source.name, hint)
+        study = Study(roles, decide_types(whole, roles, spec, hint))
+    whole, rows = _profile_all(bundles, cache, partial(_profile_study, study), runner, progress)
+    book = codebook_of(whole, roles, source, spec)
     check_peer_levels(book)
-    pieces = [piece for each in zip(bundles, rows, strict=True) for piece in cache.pieces(*each)]
+    pieces = [piece for sized in zip(bundles, rows, strict=True) for piece in cache.pieces(*sized)]
     return Profiled(replace(study, roles=book.roles), book, pieces)
 
 
@@ -147,8 +146,8 @@ def _profile_study(study: Study, batches: Iterable[RowBatch]) -> Profile:
     return profile(map(study.select, batches), study.roles)
 
 
-def _size(found: Profile, number: int) -> tuple[int, int]:
-    return number, found.stored_rows
+def _size(part: Profile, number: int) -> tuple[int, int]:
+    return number, part.stored_rows
 
 
 def reading_graph(profiled: Profiled, runner: Runner) -> tuple[list[Lazy], list[Lazy]]:

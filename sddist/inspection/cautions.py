@@ -84,9 +84,9 @@ def _uneven_losses(census: Census) -> Iterator[Notice]:
         yield table.rows_left_out_unevenly(names[uneven[0]], names[0], uneven[1])
     eligible = used + left_out.get("missing feature", 0)
     gaps = {name: _uneven(tally.gaps[name], eligible) for name in book.roles.features}
-    if found := {name: uneven for name, uneven in gaps.items() if uneven}:
-        groups = {name: names[group] for name, (group, _) in found.items()}
-        shares = {name: share for name, (_, share) in found.items()}
+    if by_feature := {name: uneven for name, uneven in gaps.items() if uneven}:
+        groups = {name: names[group] for name, (group, _) in by_feature.items()}
+        shares = {name: share for name, (_, share) in by_feature.items()}
         yield table.features_missing_unevenly(groups, names[0], shares)
 
 

@@ -11,16 +11,17 @@ from numpy.typing import NDArray
 
 from sddist.design.records import LOST, Inventory, Records
 from sddist.design.sample import counts_and_weights
+from sddist.inspection.association import DETERMINES, loss_removed
+from sddist.inspection.rates import FEWEST_EVENTS, features_of_the_rate
 from sddist.notices import Notice, columns, table
 from sddist.notices.quoting import option
 from sddist.numerics.arrays import pick
+from sddist.numerics.rows import Floats
 from sddist.tables.parsing.cells import spell
 from sddist.tables.parsing.dates import spell_day
-from sddist.tables.profile.association import DETERMINES, Codes, Floats, loss_removed
+from sddist.tables.profile.crosstabs import Codes
 from sddist.tables.profile.remedies import sql_name, sql_text
-from sddist.tables.records.excerpt import row_hashes
 from sddist.tables.records.inventory import Census
-from sddist.tables.records.tally import EVENT
 
 # Shares of the outcome's log loss that a feature's absence alone removes. Nothing that is known
 # beforehand has cause to be missing by the outcome, so less will do than for its values.
@@ -37,11 +38,6 @@ LEAST_OVERLAP = 0.05  # the scarcer group's share of a level or bin, were the gr
 # rarer there than at any other level. Ages under 45 have a hundredth of the others' lung cancer.
 COMMON, RARER = 0.2, 200
 SIZEABLE = 0.02  # of the rows, for a level to be judged
-FEWEST_EVENTS = 10  # and non-events, for the noise of a level or a row of counts to be about normal
-# Of a table of counts:
-FEWEST_FREEDOM = 30
-MOST_LEVELS = 100  # a number with more values is measured, and does not define the cells
-SWEEPS = 10  # enough for a share that is only set against a threshold
 
 
 class Feature(NamedTuple):
@@ -102,7 +98,7 @@ def _telling_the_outcome(
     }
     by_absence = sorted(name for name, share in absence.items() if share > ABSENCE_DETERMINES)
     copies = (name for name, original in census.book.copies.items() if original != "group")
-    names = {*alone, *together, *by_absence, *copies, *_features_of_the_rate(census)}
+    names = {*alone, *together, *by_absence, *copies, *features_of_the_rate(census)}
     levels = {
         name: [value or "(blank)" for value in feature.spelled(settled)[: table.NAMED]]
         for name, feature in features.items()
@@ -243,62 +239,3 @@ def bins_of(values: Floats, most: int) -> Codes:
     # Each value goes by its middle rank, so that a few ones are not lost among many zeros.
     bins = ((ties.cumsum() - ties / 2) * most / len(values)).astype(np.intp)
     return np.where(np.isnan(values), most, bins[which])
-
-
-def _features_of_the_rate(census: Census) -> Iterator[str]:
-    """Find the features of a table of counts that follow their own row's rate, as its limits do.
-
-    A true predictor can explain nearly all of the differences between large cells. So a feature
-    must do more: explain their binomial noise as well, or be all but the rate itself.
-    """
-    book, rows = census.book, census.tally.excerpt.rows
-    if not rows or not book.roles.size:
-        return
-    _, first, which = np.unique(row_hashes(rows), return_index=True, return_inverse=True)
-    trials = np.bincount(which, rows.role["count"]).astype(float)
-    events = np.bincount(which, rows.role["count"] * (rows.role["outcome"] == EVENT)).astype(float)
-    is_full = np.minimum(events, trials - events) >= FEWEST_EVENTS
-    events, trials, first = events[is_full], trials[is_full], first[is_full]
-
-    features = {name: values[first] for name, values in rows.feature.items()}
-    most = min(MOST_LEVELS, len(first) // 5)
-    measured = [name for name in book.numeric if len(np.unique(features[name])) > most]
-    factors = [rows.role[r][first] for r in ("location", "group", "period") if r in rows.role]
-    factors += [values for name, values in features.items() if name not in measured]
-    for name in measured:
-        known = ~np.isnan(features[name])
-        codes = [np.unique(factor[known], return_inverse=True)[1] for factor in factors]
-        if _follows_rate(features[name][known], events[known], trials[known], codes):
-            yield name
-
-
-def _follows_rate(values: Floats, events: Floats, trials: Floats, factors: Sequence[Codes]) -> bool:
-    freedom = len(values) - 2 - sum(int(codes.max(initial=0)) for codes in factors)
-    if freedom < FEWEST_FREEDOM:
-        return False
-    rate = events / trials
-    scales = [(values, rate, trials / (rate * (1 - rate)))]
-    scales.append((values, np.log(rate / (1 - rate)), trials * rate * (1 - rate)))
-    is_like_rate = False
-    if (values > 0).all():
-        scales.append((np.log(values), np.log(rate), events / (1 - rate)))
-        decades = np.log10(values / rate)
-        is_like_rate = np.median(np.abs(decades - np.rint(np.median(decades)))) < 0.15
-    for predictor, response, precision in scales:
-        x, y = (_residuals(each, precision, factors) for each in (predictor, response))
-        chi_square = precision @ y**2
-        spread = precision @ x**2
-        explained = (precision @ (x * y)) ** 2 / spread if spread else 0.0
-        beats_noise = chi_square - explained < freedom / 2 < chi_square
-        if explained > DETERMINES * chi_square and (beats_noise or is_like_rate):
-            return True
-    return False
-
-
-def _residuals(values: Floats, weight: Floats, factors: Sequence[Codes]) -> Floats:
-    """Take out an additive effect of each factor, by backfitting."""
-    for _ in range(SWEEPS):
-        for codes in factors:
-            means = np.bincount(codes, weight * values) / np.bincount(codes, weight)
-            values = values - means[codes]
-    return values

@@ -70,8 +70,8 @@ def split_labels(margins: Margins, by_period: bool = False) -> list[Split]:
     joined: dict[int, Pair] = {}
     unsure = set()
     for pair in filter(is_open, sorted(pairs)):
-        rivals = [each for each in pairs if each.other == pair.other and each.one != pair.one]
-        if any(each.rivals(pair) and is_open(each) for each in rivals):
+        rivals = [rival for rival in pairs if rival.other == pair.other and rival.one != pair.one]
+        if any(rival.rivals(pair) and is_open(rival) for rival in rivals):
             unsure.add(pair)
         rows[:, pair.one] += rows[:, pair.other]  # a third spelling must be apart from both
         joined[pair.other] = pair
@@ -116,7 +116,7 @@ def _are_spelled_alike(one: str, other: str) -> bool:
     short, long = sorted((key(one), key(other)), key=len)
     words, more_words = (set(re.findall(r"\w+", label)) for label in (short, long))
     letters = iter(long)
-    abbreviates = short[:1] == long[:1] and all(each in letters for each in short if each.isalnum())
+    abbreviates = short[:1] == long[:1] and all(sign in letters for sign in short if sign.isalnum())
     return abbreviates or words <= more_words
 
 
@@ -124,13 +124,13 @@ def split_group(splits: list[Split], census: Census, spec: Reading) -> Iterator[
     """Offer to keep the label that the options name, or else the commoner."""
     compared = census.inventory.groups
     named = compared if spec.versus else compared[:1]
-    splits = [each for each in splits if each.label in compared or each.other in compared]
+    splits = [one for one in splits if one.label in compared or one.other in compared]
     renamed: dict[str, str] = {}
     for label, other, *_ in splits:
         renamed |= {label: other} if other in named and label not in named else {other: label}
     if splits:
         # A remedy that swapped two groups would reverse the finding, so none is guessed at.
-        is_offered = all(each.is_sure for each in splits) and not spec.counts_of
+        is_offered = all(one.is_sure for one in splits) and not spec.counts_of
         remedy = " ".join(_renaming(renamed, census)) if is_offered else None
         yield doubts.split_group(renamed, splits[0].by_period, remedy)
 

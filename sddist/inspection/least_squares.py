@@ -62,7 +62,7 @@ def regress(
     outcome: Floats, terms: list[Floats | Flags], weight: Floats, stratum: Integers
 ) -> Regression:
     _, index = np.unique(stratum, return_inverse=True)
-    values = np.column_stack([outcome, *terms])
+    values = np.column_stack([outcome, *terms]).astype(np.float64, copy=False)
     values -= add_by(index, values, weight=weight / add_by(index, weight)[index])[index]
     outcome, design = values[:, 0], values[:, 1:]
     weighted = design * weight[:, None]

@@ -75,18 +75,18 @@ def odd_period(
     unfinished = _unfinished(rate, periods) if has_rate else None
     oddities = [*_rescaled(margins), *_lacking(margins, renamed), unfinished]
     oddities += [_jumps(rate)] if has_rate else []
-    for found in oddities:
-        if found and found.is_odd.any():
-            measure, odd = found.measure, np.flatnonzero(found.is_odd)
-            worst = odd[np.abs(measure.value[odd] - found.usual).argmax()]
-            figures = measure.plain(found.usual), measure.observed(worst)
+    for oddity in oddities:
+        if oddity and oddity.is_odd.any():
+            measure, odd = oddity.measure, np.flatnonzero(oddity.is_odd)
+            worst = odd[np.abs(measure.value[odd] - oddity.usual).argmax()]
+            figures = measure.plain(oddity.usual), measure.observed(worst)
             yield doubts.of_period(
                 column,
                 list(map(spell, periods[odd].tolist())),
                 spell(float(periods[worst])),
                 Evidence(measure.sign, measure.label, *figures),
-                is_unfinished=found is unfinished,
-                remedy=_remedy(found, periods, book),
+                is_unfinished=oddity is unfinished,
+                remedy=_remedy(oddity, periods, book),
             )
             return
 
@@ -94,10 +94,10 @@ def odd_period(
 def _rescaled(margins: Margins) -> Iterator[Oddity | None]:
     if amount := margins.scale("amount"):
         yield _jumps(amount)
-    if (weight := margins.scale("weight")) and (found := _jumps(weight)):
+    if (weight := margins.scale("weight")) and (oddity := _jumps(weight)):
         # A larger sample has smaller weights, but stands for the same population.
         total = _jumps(weight._replace(value=weight.value + np.log(np.maximum(weight.rows, 1))))
-        yield total and found._replace(is_odd=found.is_odd & total.is_odd)
+        yield total and oddity._replace(is_odd=oddity.is_odd & total.is_odd)
 
 
 def _lacking(margins: Margins, renamed: Collection[str]) -> Iterator[Oddity | None]:
@@ -105,10 +105,10 @@ def _lacking(margins: Margins, renamed: Collection[str]) -> Iterator[Oddity | No
     for blanks in margins.blanks():
         yield _jumps(blanks, SLIGHT_SHARE, prefers=-1)
     for group in margins.groups():
-        found = _jumps(group, ALL_BUT_ABSENT * COMMON_SHARE, prefers=1)
-        if found and group.label not in renamed and group.plain(found.usual) >= COMMON_SHARE:
-            is_absent = special.expit(found.level) < ALL_BUT_ABSENT * group.plain(found.usual)
-            yield found._replace(is_odd=found.is_odd & is_absent)
+        oddity = _jumps(group, ALL_BUT_ABSENT * COMMON_SHARE, prefers=1)
+        if oddity and group.label not in renamed and group.plain(oddity.usual) >= COMMON_SHARE:
+            is_absent = special.expit(oddity.level) < ALL_BUT_ABSENT * group.plain(oddity.usual)
+            yield oddity._replace(is_odd=oddity.is_odd & is_absent)
 
 
 def _jumps(measure: Measure, least_share: float = 0, prefers: int = 0) -> Oddity | None:
@@ -181,17 +181,17 @@ def _extrapolate(when: Floats, values: Floats, then: float) -> tuple[float, floa
     return float(values.mean() + slope * ahead), float(inflation), float(scatter)
 
 
-def _remedy(found: Oddity, periods: Floats, book: Codebook) -> str:
+def _remedy(oddity: Oddity, periods: Floats, book: Codebook) -> str:
     """Put a weight or an amount back on its scale. Leave other odd periods out."""
-    if found.measure.part is not None:
-        return without_periods(periods, found.is_odd, book)
+    if oddity.measure.part is not None:
+        return without_periods(periods, oddity.is_odd, book)
     period = _in_sql(book)
-    column = book.roles.named[found.measure.sign]
-    factors = np.where(found.is_odd, list(map(_round_factor, found.level - found.usual)), 1)
+    column = book.roles.named[oddity.measure.sign]
+    factors = np.where(oddity.is_odd, list(map(_round_factor, oddity.level - oddity.usual)), 1)
     name = sql_name(column)
     cases = " ".join(
         f"when {period} in {_listed(periods[factors == factor])} then {name} / {factor:.12g}"
-        for factor in np.unique(factors[found.is_odd])
+        for factor in np.unique(factors[oddity.is_odd])
     )
     return option("--derive", f"{column}=case {cases} else {name} end")
 

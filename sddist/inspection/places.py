@@ -76,7 +76,7 @@ def odd_places(census: Census, sample: Records, spec: Reading) -> tuple[SetAside
     cells = np.zeros(inventory.rows.shape, bool)
     cells[list(evidence)] = True
     is_kept = ODD_RECORDS in spec.accept or not leaves_a_comparison(inventory, cells)
-    notes = {place: records.note_of(found) for place, found in evidence.items()}
+    notes = {place: records.note_of(sign) for place, sign in evidence.items()}
     aside = SetAside(ODD_RECORDS, cells[..., None] & (not is_kept), notes)
     if not evidence:
         return aside, []

@@ -81,14 +81,14 @@ class Repetition(NamedTuple):
 
 def repeated_rows(census: Census, spec: Reading) -> Iterator[Notice]:
     rows, roles = census.tally.excerpt.rows, census.book.roles
-    found = _repeated_people(rows, census, spec) if rows and not roles.size else None
-    if not found and not roles.unit:  # the other two signs cannot tell whether units explain them
+    doubt = _repeated_people(rows, census, spec) if rows and not roles.size else None
+    if not doubt and not roles.unit:  # the other two signs cannot tell whether units explain them
         if not roles.size:
-            found = _multiplied_cells(census.inventory)
+            doubt = _multiplied_cells(census.inventory)
         elif rows:
-            found = _repeated_counts(rows)
-    if found:
-        yield found
+            doubt = _repeated_counts(rows)
+    if doubt:
+        yield doubt
 
 
 def _repeated_people(rows: Decoded, census: Census, spec: Reading) -> Notice | None:
@@ -109,23 +109,23 @@ def _repeated_people(rows: Decoded, census: Census, spec: Reading) -> Notice | N
         patterns = Patterns.of(rows, across_groups)
         if_independent = float(np.prod([agreement[name] for name in names]))
         twins = [
-            found
-            for found in _twins(patterns, rows, if_independent)
+            repetition
+            for repetition in _twins(patterns, rows, if_independent)
             if not any(
-                _is_commonplace(found, patterns, of_row - hashes[name], agreement[name], rows)
+                _is_commonplace(repetition, patterns, of_row - hashes[name], agreement[name], rows)
                 for name in names
             )
         ]
-        for found in (*twins, *_lumps(patterns)):
-            inflation = patterns.inflation(residuals(), found)
+        for repetition in (*twins, *_lumps(patterns)):
+            inflation = patterns.inflation(residuals(), repetition)
             if inflation < LEAST_INFLATION or _units_explain(rows, patterns.of_row):
                 continue
             alike = {name: codes[name] for name in rows.feature if name in names}
             unit = _unit(rows, alike, patterns.of_row, census.book)
             return doubts.repeated_rows(
-                share=found.share,
+                share=repetition.share,
                 differing=[name for name in codes if _varies(codes[name], patterns.of_row)],
-                locations=[inventory.locations[code] for code in found.locations],
+                locations=[inventory.locations[code] for code in repetition.locations],
                 remedy=None if roles.unit or not unit else _as_unit(unit, census.book, spec),
                 inflation=round(inflation, 1),
             )
@@ -203,14 +203,17 @@ def _twins(patterns: Patterns, rows: Decoded, if_independent: float) -> Iterator
 
 
 def _is_commonplace(
-    found: Repetition, patterns: Patterns, of_others: Hashes, agreement: float, rows: Decoded
+    repetition: Repetition, patterns: Patterns, of_others: Hashes, agreement: float, rows: Decoded
 ) -> bool:
     """Tell whether so many rows agree in all the other columns that chance explains the last one.
 
     Routine cases of one kind crowd together so, but one person's rows stand alone.
     """
     coarser = _codes(_codes(of_others) << 16 | rows.role["group"])
-    sizes = patterns.rows[found.patterns], np.bincount(coarser[found.patterns[patterns.of_row]])
+    sizes = (
+        patterns.rows[repetition.patterns],
+        np.bincount(coarser[repetition.patterns[patterns.of_row]]),
+    )
     pairs, coarser_pairs = (float(size @ (size - 1)) for size in sizes)
     return pairs * (1 - agreement) < TIMES_CHANCE * (coarser_pairs - pairs) * agreement
 

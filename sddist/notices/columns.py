@@ -31,9 +31,9 @@ def unnamed_weight(names: Sequence[str], features: Sequence[str] = ()) -> str:
 
 @notice
 def rounded_codes(examples: Mapping[str, str]) -> str:
-    found = "; ".join(f"{name!r} has {code!r}" for name, code in examples.items())
+    codes = "; ".join(f"{name!r} has {code!r}" for name, code in examples.items())
     return (
-        f"Some codes are in scientific notation: {found}. A spreadsheet rounds long codes so, and "
+        f"Some codes are in scientific notation: {codes}. A spreadsheet rounds long codes so, and "
         "different ones then become the same. Export the file again with that column as text."
     )
 

@@ -51,12 +51,12 @@ def total_rows(totals: Mapping[str, Sequence[str]], remedy: str | None) -> str:
             "than once. The column that marks them is not in use: run sddist check with it among "
             "the features to get the filter that drops them."
         )
-    found = "; ".join(
+    listed = "; ".join(
         f"{quoted(label or '(blank)' for label in labels)} in {name!r}"
         for name, labels in totals.items()
     )
     return (
-        f"Some rows are totals: the counts of {found} are the sums of other levels' counts, in "
+        f"Some rows are totals: the counts of {listed} are the sums of other levels' counts, in "
         f"events and in trials. The same people are then counted more than once. Add {remedy}."
     )
 
@@ -125,9 +125,16 @@ def odd_period(
 
 
 def of_period(
-    column: str, periods: list[str], worst: str, found: Evidence, is_unfinished: bool, remedy: str
+    column: str,
+    periods: list[str],
+    worst: str,
+    evidence: Evidence,
+    is_unfinished: bool,
+    remedy: str,
 ) -> Notice:
-    return odd_period(column, periods, worst, found.shareable, found.own, is_unfinished, remedy)
+    return odd_period(
+        column, periods, worst, evidence.shareable, evidence.own, is_unfinished, remedy
+    )
 
 
 @notice

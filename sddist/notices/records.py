@@ -70,7 +70,7 @@ def odd_records(
 ) -> str:
     """`locations` are the largest of `count`. Each has its note's fields, and its own figure."""
     own: Sequence[float | None] = own_share or [None] * len(locations)
-    found = "; ".join(
+    evidence = "; ".join(
         f"in {name!r} the {against(*sign, share)}"
         for name, sign, share in zip(locations, signs, own, strict=True)
     )
@@ -81,18 +81,18 @@ def odd_records(
         if is_kept
         else "left out of every estimate. If the records are right, add --accept odd_records."
     )
-    return f"The records of {which} stand apart: {found}{more}. {they} {fate}"
+    return f"The records of {which} stand apart: {evidence}{more}. {they} {fate}"
 
 
-def note_of(found: Evidence) -> Notice:
-    return records_stand_apart(*found.shareable)
+def note_of(evidence: Evidence) -> Notice:
+    return records_stand_apart(*evidence.shareable)
 
 
 def warning_of(named: Sequence[tuple[str, Evidence]], count: int, is_kept: bool) -> Notice:
     return odd_records(
         locations=[name for name, _ in named],
         count=count,
-        signs=[found.shareable for _, found in named],
-        own_share=[found.own for _, found in named],
+        signs=[evidence.shareable for _, evidence in named],
+        own_share=[evidence.own for _, evidence in named],
         is_kept=is_kept,
     )

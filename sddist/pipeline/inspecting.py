@@ -19,7 +19,7 @@ from sddist.engine.runner import Runner
 from sddist.engine.sampling import draw_sample
 from sddist.engine.setting_aside import set_aside
 from sddist.inspection import inspect_rows, stop_on
-from sddist.inspection.columns import require_choice
+from sddist.inspection.columns import refuse_first_rows, require_choice
 from sddist.inspection.places import odd_places
 from sddist.notices import Notice
 from sddist.output.maps import match_shapes, read_atlas
@@ -56,6 +56,7 @@ def examine_table(
 ) -> tuple[Inspection, list[Lazy], Runner]:
     """Return the inspection, the records in pieces, and the runner that holds them."""
     require_choice(source, spec)
+    refuse_first_rows(source, spec)
     atlas = read_atlas(spec)
     runner = _start(source, spec, resources)
     profiled = profile_table(source, spec, runner, progress, spare_bytes(spec, source.memory_bytes))

@@ -20,9 +20,7 @@ from sddist.tables.parsing.labels import key
 from sddist.tables.parsing.numbers import MARKS
 from sddist.tables.parsing.quantities import Quantity
 from sddist.tables.pieces import Part, parts_of
-from sddist.tables.profile.doubts import is_survey_weight, may_name_a_weight
-from sddist.tables.profile.inputs import decide_types, profile_inputs
-from sddist.tables.profile.table import Profile, profile
+from sddist.tables.profile.table import Profile, decide_types, profile, profile_inputs
 from sddist.tables.study.roles import Roles
 from sddist.tables.study.selection import Study
 
@@ -60,14 +58,9 @@ class Glancer:
         kept = [selection.kept for selection in selections]
         return Glance(roles, kept, profile(selections, roles), is_whole)
 
-    def like_weights(self) -> tuple[str, ...]:
-        """Find a survey's weights by their names, and by the values of those columns."""
-        not_these = {*self.roles.expressions.derived, *self.roles.replicate_weights}
-        others = (*self.roles.features, *self.roles.unused)
-        named = [name for name in others if may_name_a_weight(name) and name not in not_these]
-        if not named:
-            return ()
-        roles = self._with_features(named)
+    def numbers(self, names: Sequence[str]) -> dict[str, NDArray[np.float64]]:
+        """Read some rows of these columns as numbers, each with the decimal mark that suits it."""
+        roles = self._with_features(names)
         batches, _ = self._some_rows(roles, FEW_ROWS)
 
         def values(name: str, mark: str) -> NDArray[np.float64]:
@@ -77,7 +70,7 @@ class Glancer:
         def best_reading(name: str) -> NDArray[np.float64]:
             return min((values(name, mark) for mark in MARKS), key=lambda one: np.isnan(one).sum())
 
-        return tuple(name for name in roles.features if is_survey_weight(name, best_reading(name)))
+        return {name: best_reading(name) for name in roles.features}
 
     def _with_features(self, names: Sequence[str]) -> Roles:
         """Return the roles with these features, but for any that a file lacks or has twice."""
@@ -96,9 +89,9 @@ class Glancer:
             parts = [part for table in self.tables for part in parts_of(table, roles, piece_rows)]
             is_small = sum(part.stretch.rows for part in parts) <= rows
             chosen = parts if is_small else parts[:: ceil(len(parts) / MOST_PARTS)]
-            each = rows if is_small else rows // len(chosen)
-            firsts = [_first_rows(part, each) for part in chosen]
-            is_whole = len(chosen) == len(parts) and all(sum(map(len, f)) < each for f in firsts)
+            quota = rows if is_small else rows // len(chosen)
+            firsts = [_first_rows(part, quota) for part in chosen]
+            is_whole = len(chosen) == len(parts) and all(sum(map(len, f)) < quota for f in firsts)
             return [batch for first in firsts for batch in first], is_whole
 
         try:

@@ -1,9 +1,7 @@
 """An opened input: its columns' roles and its parts, known before any row is read in earnest."""
 
 import hashlib
-from collections.abc import Iterable, Mapping, Sequence
-from contextlib import suppress
-from dataclasses import replace
+from collections.abc import Iterable, Mapping
 from functools import cached_property
 from itertools import islice
 from typing import Any
@@ -14,13 +12,11 @@ from sddist.errors import InputError
 from sddist.spec import PAIR
 from sddist.spec.reading import CROSSABLE, Reading
 from sddist.tables.batch import RowBatch
-from sddist.tables.formats.delimited import SplitError
 from sddist.tables.formats.frames import Slice
-from sddist.tables.glance import Glance, Glancer
+from sddist.tables.glance import Glancer
 from sddist.tables.opening import Opened
 from sddist.tables.parsing.labels import key
 from sddist.tables.pieces import Bundle, Part, bundle, parts_of
-from sddist.tables.profile.decisions import decide, refuse_early
 from sddist.tables.profile.table import Profile, profile
 from sddist.tables.study.expressions import names_in
 from sddist.tables.study.roles import Roles, assign_roles, check_columns
@@ -51,11 +47,6 @@ class Source:
         self.memory_bytes = row_bytes * sum(part.stretch.rows for part in self.parts)
         if not self.parts:
             raise InputError(f"{self.name} has a header but no usable rows.")
-        if self.roles.undecided or not self.roles.weight:
-            weights = Glancer(self.tables, self.roles, self.piece_rows).like_weights()
-            self.roles = replace(self.roles, like_weights=weights)
-        if not self.roles.undecided:  # or else the refusals go with the list of columns
-            self._try_sample(spec)
 
     @property
     def name(self) -> str:
@@ -87,8 +78,9 @@ class Source:
         kept = (study.derive_and_filter(b, self.roles.expressions.derived)[0] for b in batches)
         return next(filter(len, kept))
 
-    def glance(self, names: Sequence[str], spec: Reading) -> Glance:
-        return Glancer(self.tables, self.roles, self.piece_rows).at(names, spec)
+    @property
+    def glancer(self) -> Glancer:
+        return Glancer(self.tables, self.roles, self.piece_rows)
 
     def bundles(self, split: bool = True, merge: bool = True) -> list[Bundle]:
         return bundle(self.parts if split else self._parts(None), self.piece_rows, merge)
@@ -96,33 +88,26 @@ class Source:
     def _parts(self, rows: int | None) -> list[Part]:
         return [part for table in self.tables for part in parts_of(table, self.roles, rows)]
 
-    def _try_sample(self, spec: Reading) -> None:
-        """Refuse what the first rows already prove, before a cluster is started for it."""
+    def profile_first_rows(self) -> Profile | None:
+        """There is none if it would take a cluster, or the types of expressions need all rows."""
         first = self.parts[0]
-        if first.stretch.needs is not None or self.roles.expressions:  # their types need all rows
-            return
-        with suppress(SplitError):
-            sample = [b.slice(0, SAMPLE_ROWS) for b in islice(first.batches(SAMPLE_ROWS), 1)]
-            found = self._profile(sample)
-            try:
-                refuse_early(found, self.roles, spec)
-            except InputError:
-                self._refuse_whole(spec)
-                raise
+        if first.stretch.needs is not None or self.roles.expressions:
+            return None
+        batches = islice(first.batches(SAMPLE_ROWS), 1)
+        return self._profile([batch.slice(0, SAMPLE_ROWS) for batch in batches])
 
-    def _refuse_whole(self, spec: Reading) -> None:
-        """Name all that is wrong with a table, if it does not take long to see."""
+    def profile_if_quick(self) -> Profile | None:
         parts = self._parts(None)
-        if self.memory_bytes <= QUICK_BYTES and all(part.stretch.needs is None for part in parts):
-            found = self._profile(b for part in parts for b in part.batches(self.piece_rows))
-            decide(found, self.roles, spec, self.name, self.hints_decimal_comma)
+        if self.memory_bytes > QUICK_BYTES or any(part.stretch.needs is not None for part in parts):
+            return None
+        return self._profile(batch for part in parts for batch in part.batches(self.piece_rows))
 
     def _profile(self, batches: Iterable[RowBatch]) -> Profile:
         return profile(map(Study(self.roles).select, batches), self.roles)
 
 
 def open_table(data: Any, spec: Reading) -> Source:
-    """Open paths or a table, and refuse what its headers and first rows show to be wrong."""
+    """Open paths or a table, and refuse what its headers show to be wrong."""
     opened = Opened()
     opened.add(data, wanted_names(spec), spec, "the table")
     return Source(opened, spec)

@@ -12,6 +12,7 @@ import pytest
 import sddist
 from sddist.engine.reading import profile_table, read_records
 from sddist.engine.runner import Runner
+from sddist.inspection.columns import refuse_first_rows
 from sddist.pipeline.inspecting import examine_table
 from sddist.progress import Progress
 from sddist.spec import Spec
@@ -81,6 +82,7 @@ def read_all(data, client=None, **options):
     """Return the inventory and the records of each piece."""
     spec = Spec.build(ROLES | options)
     source = open_table(data, spec)
+    refuse_first_rows(source, spec)
     with closing(Runner(client, 2)) as runner:
         profiled = profile_table(source, spec, runner, Progress(), spare_bytes=10**9)
         census, pieces = read_records(source, profiled, spec, runner, Progress())

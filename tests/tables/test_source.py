@@ -25,9 +25,10 @@ def test_the_fingerprint_follows_the_content(tmp_path):
     assert fingerprint(clean()) == fingerprint(clean()) != fingerprint(clean().replace("I", "X"))
 
 
-def test_the_first_rows_refuse_an_outcome_before_any_cluster_starts():
+def test_the_first_rows_refuse_an_outcome_before_any_cluster_starts(monkeypatch):
+    monkeypatch.delattr("sddist.pipeline.inspecting.connect")
     with pytest.raises(sddist.InputError, match="--positive"):
-        open_table(clean(), Spec.build(ROLES | {"outcome": "stage"}))
+        sddist.rank(clean(), **ROLES | {"outcome": "stage"})
 
 
 def test_names_hold_no_credentials():

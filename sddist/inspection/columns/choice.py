@@ -19,7 +19,11 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from sddist.errors import InputError
+from sddist.inspection.association import loss_removed
+from sddist.inspection.columns.judging import codebook_of
 from sddist.inspection.columns.labels import holds_places
+from sddist.inspection.columns.names import like_weights
+from sddist.inspection.columns.spare import find_spare
 from sddist.inspection.features import AMOUNT_BINS, bins_of
 from sddist.notices import Notice
 from sddist.notices.columns import period_hint
@@ -33,14 +37,12 @@ from sddist.tables.parsing.cells import Distinct
 from sddist.tables.parsing.labels import key, tidy, words_of
 from sddist.tables.parsing.numbers import parse_numbers
 from sddist.tables.parsing.quantities import present
-from sddist.tables.profile.association import Codes, loss_removed
+from sddist.tables.profile.codebook import refuse_early
 from sddist.tables.profile.columns import FEW, STRAYS, ColumnProfile
-from sddist.tables.profile.crosstabs import PlaceValues
-from sddist.tables.profile.decisions import decide, refuse_early
+from sddist.tables.profile.crosstabs import Codes, PlaceValues
 from sddist.tables.profile.features import NAMES_AN_IDENTIFIER, is_measured
 from sddist.tables.profile.notation import Notation
 from sddist.tables.profile.outcome import OTHER, decide_outcome
-from sddist.tables.profile.spare import find_spare
 
 HOW_TO_CHOOSE = (
     "Choose the features: the columns to hold equal, so that like is compared with like.\n"
@@ -91,7 +93,7 @@ def require_choice(source: Source, spec: Reading) -> None:
     undecided = source.roles.undecided
     if not undecided:
         return
-    glance = source.glance(undecided, spec)
+    glance = source.glancer.at(undecided, spec)
     table = _Table(glance, source, spec)
     guesses = {name: table.guess(name) for name in glance.roles.features if glance.profile.rows}
     rows = "" if glance.is_whole else f", judging by {glance.profile.stored_rows:,} of its rows"
@@ -114,7 +116,7 @@ def hints(source: Source, spec: Reading) -> Iterator[Notice]:
     if spec.period or not source.roles.features:
         return
     with suppress(InputError):  # some of the rows may leave open what the whole table settled
-        glance = source.glance(source.roles.features, spec)
+        glance = source.glancer.at(source.roles.features, spec)
         for name in glance.roles.features:
             if _is_period(name, glance.profile.columns[name].settled()):
                 yield period_hint(name, option("--period", name))
@@ -141,7 +143,7 @@ def _faults_of_roles(glance: Glance, source: Source, spec: Reading) -> str:
         if not glance.is_whole:
             refuse_early(glance.profile, roles, spec)
             return ""
-        book = decide(glance.profile, roles, spec, source.name, source.hints_decimal_comma)
+        book = codebook_of(glance.profile, roles, source, spec)
     except InputError as refusal:
         return str(refusal)
     return "\n".join(with_way_out(doubt) for doubt in book.doubts if doubt.code not in spec.accept)
@@ -186,7 +188,7 @@ class _Table:
             crossed = option("--location", f"{name},{roles.location}")
             return Guess(Kind.DESIGN, f"may tell apart places that share a name: {crossed}")
         for role, is_like, what in (
-            ("weight", name in roles.like_weights, "a survey's weight"),
+            ("weight", name in self._weights, "a survey's weight"),
             ("strata", _NAMES_A_STRATUM.search(name), "a survey's stratum"),
             ("unit", _NAMES_A_SAMPLING_UNIT.search(name), "a survey's sampling unit"),
             ("period", _is_period(name, column), "a period, if it says when rows happened"),
@@ -230,6 +232,10 @@ class _Table:
     @cached_property
     def _columns(self) -> dict[str, ColumnProfile]:
         return {name: column.settled() for name, column in self.glance.profile.columns.items()}
+
+    @cached_property
+    def _weights(self) -> list[str]:
+        return like_weights(self.source)
 
     @cached_property
     def _spare(self) -> dict[str, str]:

@@ -48,9 +48,9 @@ def odd_labels(book: Codebook) -> Iterator[Notice]:
         (table.labels_look_alike, twins),
         (table.marker_removes_labels, removed),
     ):
-        if some := {name: found for name, found in found_in.items() if found}:
-            counts = {name: len(found) for name, found in some.items()}
-            yield warn({name: found[: table.NAMED] for name, found in some.items()}, counts)
+        if some := {name: odd for name, odd in found_in.items() if odd}:
+            counts = {name: len(odd) for name, odd in some.items()}
+            yield warn({name: odd[: table.NAMED] for name, odd in some.items()}, counts)
 
 
 def _namesakes(book: Codebook) -> Iterator[Notice]:

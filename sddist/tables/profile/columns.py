@@ -97,8 +97,8 @@ class ColumnProfile:
 
     def noted(self, kind: str) -> dict[str, Example]:
         """Return the examples kept under "kind X", by X."""
-        found = (what.partition(" ") for what in self.examples)
-        return {x: self.examples[f"{kind} {x}"] for start, _, x in found if start == kind and x}
+        kinds = (what.partition(" ") for what in self.examples)
+        return {x: self.examples[f"{kind} {x}"] for start, _, x in kinds if start == kind and x}
 
     def settled(self) -> "ColumnProfile":
         """Decide whether values such as "64 years" are measurements or levels."""
@@ -124,19 +124,19 @@ def _least(one: Mapping[str, Key], other: Mapping[str, Any]) -> dict[str, Key]:
 def profile_labels(batch: RowBatch, name: str, most: int) -> ColumnProfile:
     profiler = _Profiler(batch.file, ())
     profiler.labels(Distinct.of(batch.columns[name]), most)
-    return profiler.found
+    return profiler.profile
 
 
 def profile_values(batch: RowBatch, name: str, roles: Roles, was_varied: bool) -> ColumnProfile:
     """Profile a column that may be numbers, dates or levels."""
     profiler = _Profiler(batch.file, roles.markers.of(name))
     profiler.values(batch.columns[name], was_varied, roles.value_labels.codes(name))
-    return profiler.found
+    return profiler.profile
 
 
 class _Profiler:
     def __init__(self, file: str, markers: Collection[str]) -> None:
-        self.file, self.markers, self.found = file, markers, ColumnProfile()
+        self.file, self.markers, self.profile = file, markers, ColumnProfile()
 
     def labels(self, cells: Distinct, most: int) -> NDArray[np.int64]:
         counts = cells.counts()
@@ -151,23 +151,25 @@ class _Profiler:
                 tally[spelling] += count
         if empty := len(cells.index) - int(counts.sum()):
             tally[""] += empty
-        self.found.has_repeats = any(n > 1 for text, n in zip(spellings, rows, strict=True) if text)
-        self.found.spellings = tally if len(seen) <= most else None
+        self.profile.has_repeats = any(
+            n > 1 for text, n in zip(spellings, rows, strict=True) if text
+        )
+        self.profile.spellings = tally if len(seen) <= most else None
         return counts
 
     def values(self, column: pa.Array, was_varied: bool, codes: Mapping[str, str]) -> None:
         if is_varied(column) or (was_varied and not pa.types.is_dictionary(column.type)):
-            self.found.spellings = None
+            self.profile.spellings = None
             self.note("any", max(spell_all(column[:10_000].drop_null()[:8]), default=""))
             first = column[: 2 * limits.SPELLINGS].drop_null()
-            self.found.has_repeats = len(first.unique()) < len(first)
+            self.profile.has_repeats = len(first.unique()) < len(first)
             values, counts = column, np.broadcast_to(np.int64(1), len(column))
         else:
             cells = Distinct.of(column)
             counts = self.labels(cells, limits.SPELLINGS)
             values, counts = cells.values.filter(counts > 0), counts[counts > 0]
         if is_moment(values.type):
-            self.found.dates = int(counts[_mask(values.is_valid())].sum())
+            self.profile.dates = int(counts[_mask(values.is_valid())].sum())
             self.note_first("date", values, _mask(values.is_valid()))
             self.note_first("time", values, days(values) % 1 > 0)
         elif is_number(values.type):
@@ -188,18 +190,18 @@ class _Profiler:
                 return
             source, values, counts = source.filter(valid), values[valid], counts[valid]
             low, high = values.min(), values.max()
-        found = self.found
-        found.numbers, found.low, found.high = int(counts.sum()), low, high
+        profile = self.profile
+        profile.numbers, profile.low, profile.high = int(counts.sum()), low, high
         self.note("number", spell(source[0].as_py()))
         self.note("no unit", spell(source[0].as_py()))
-        if found.low < 0:
+        if profile.low < 0:
             self.note("negative", spell(source[values.argmin()].as_py()))
-            found.negative_rows = int(counts.sum(where=values < 0))
-            found.negatives = _few_negatives(values)
+            profile.negative_rows = int(counts.sum(where=values < 0))
+            profile.negatives = _few_negatives(values)
         for some in (values[:64], values):
             if self.note_first("fraction", source, some != np.rint(some)):
                 return
-        found.total = float((values * counts).sum())
+        profile.total = float((values * counts).sum())
 
     def text(self, text: pa.Array, counts: NDArray[np.int64]) -> None:
         valid = _mask(text.is_valid())
@@ -218,10 +220,10 @@ class _Profiler:
 
     def strays(self, text: pa.Array, counts: NDArray[np.int64]) -> None:
         if len(text):
-            self.found.texts = int(counts.sum())
+            self.profile.texts = int(counts.sum())
             self.note("text", text[counts.argmax()].as_py())
             strays = text.unique()[: STRAYS + 1].to_pylist()
-            self.found.strays = {stray[:200] for stray in strays}
+            self.profile.strays = {stray[:200] for stray in strays}
 
     def worded_numbers(self, text: pa.Array, counts: NDArray[np.int64]) -> NDArray[np.bool_]:
         """Profile numbers with a unit word, and times of day, and return which are neither."""
@@ -239,9 +241,9 @@ class _Profiler:
             as_numbers.note_first("fraction", text, ~np.isnan(hours))  # they number no rows
             read |= ~np.isnan(hours)
         if read.any():
-            as_numbers.found.examples.pop("no unit", None)
+            as_numbers.profile.examples.pop("no unit", None)
             as_text.strays(text.filter(read), counts[read])
-            self.found.worded = as_numbers.found, as_text.found
+            self.profile.worded = as_numbers.profile, as_text.profile
         return ~read
 
     def spelled_numbers(self, text: pa.Array, counts: NDArray[np.int64]) -> NDArray[np.bool_]:
@@ -265,14 +267,14 @@ class _Profiler:
 
     def notation(self, text: pa.Array, is_number: NDArray[np.bool_]) -> None:
         """Note the leading zeros and the units, which the numbers' values do not show."""
-        if "fraction" not in self.found.examples:
+        if "fraction" not in self.profile.examples:
             padded = _mask(pc.match_substring_regex(text, r"^0\d"))
             self.note_first("leading zero", text, is_number & padded)
         if has_units(text):
             units = pc.extract_regex(text, f"(?P<unit>{UNIT})").flatten()[0]
             for unit in units.unique().drop_null().to_pylist():
                 self.note_first(f"unit {unit}", text, is_number & _mask(pc.equal(units, unit)))
-            self.found.examples.pop("no unit", None)
+            self.profile.examples.pop("no unit", None)
             self.note_first("no unit", text, is_number & _mask(units.is_null()))
 
     def spelled_dates(self, text: pa.Array, counts: NDArray[np.int64]) -> NDArray[np.bool_]:
@@ -282,7 +284,7 @@ class _Profiler:
             "date", text, {order: parse_dates(text, order) for order in DATE_ORDERS}
         )
         read = ~np.isnan(values)
-        self.found.dates = int(counts[read].sum())
+        self.profile.dates = int(counts[read].sum())
         self.note_first("date", text, read)
         self.note_first("time", text, values % 1 > 0)
         self.note_first(
@@ -303,10 +305,10 @@ class _Profiler:
 
     def note(self, what: str, value: str) -> None:
         if value:
-            self.found.examples[what] = Example(value[:200], self.file)
+            self.profile.examples[what] = Example(value[:200], self.file)
 
     def note_first(self, what: str, values: pa.Array, where: NDArray[np.bool_]) -> bool:
-        if found := bool(where.any()):
+        if profile := bool(where.any()):
             self.note(what, spell(values[where.argmax()].as_py()))
         return found
 

@@ -14,16 +14,17 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from sddist.numerics.rows import Floats
 from sddist.tables import limits
 from sddist.tables.batch import RowBatch
 from sddist.tables.parsing.cells import Distinct, is_text, spell_all
 from sddist.tables.parsing.labels import USUAL_MARKERS, key
-from sddist.tables.profile.association import Codes, Floats
 from sddist.tables.study.crossing import combinations
 from sddist.tables.study.roles import Roles
 from sddist.tables.study.selection import whole_numbers
 
 Crosstab = Counter[tuple[str, ...]]  # rows, by some roles' spellings and then the feature's
+Codes = NDArray[np.integer]
 Counts = NDArray[np.float64] | None  # the rows that each stands for
 
 BLANK = 0

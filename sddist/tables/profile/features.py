@@ -15,8 +15,7 @@ from sddist.tables.parsing.labels import USUAL_MARKERS, Labels, key
 from sddist.tables.parsing.quantities import Quantity
 from sddist.tables.profile.columns import FEW, ColumnProfile
 from sddist.tables.profile.notation import Notation, refuse_infinite
-from sddist.tables.profile.refusals import Refusals
-from sddist.tables.profile.remedies import with_role
+from sddist.tables.profile.remedies import Refusals, with_role
 from sddist.tables.study.roles import Roles
 
 NAMES_AN_IDENTIFIER = re.compile(r"(?i:(?:^|[\W_])(?:id|uid|mrn|ssn|identifier)$)|[a-z](?:Id|ID)$")
@@ -24,7 +23,7 @@ Readings = dict[str, Quantity | Labels]
 
 
 @dataclass
-class FeatureJudge:
+class FeatureReader:
     roles: Roles
     notation: Notation
     spec: Reading
@@ -58,7 +57,7 @@ class FeatureJudge:
 
     def warnings(self) -> Iterator[Notice]:
         """Give one warning of each kind, with an example or two from each column it concerns."""
-        return (warn(found) for warn, found in self._cautions.items())
+        return (warn(examples) for warn, examples in self._cautions.items())
 
     def _feature(self, name: str, column: ColumnProfile) -> Quantity | Labels:
         roles, examples = self.roles, column.examples
@@ -131,14 +130,14 @@ class FeatureJudge:
 def _for_each(
     names: Iterable[str],
     columns: Mapping[str, ColumnProfile],
-    judge: Callable[[str, ColumnProfile], Quantity | Labels],
+    decide: Callable[[str, ColumnProfile], Quantity | Labels],
     refusals: Refusals,
 ) -> Readings:
-    judged = {}
+    readings = {}
     for name in names:
         with refusals.noted():
-            judged[name] = judge(name, columns[name])
-    return judged
+            readings[name] = decide(name, columns[name])
+    return readings
 
 
 def is_measured(column: ColumnProfile) -> bool:

@@ -36,8 +36,8 @@ def marked_labels(profile: Profile, roles: Roles) -> dict[str, tuple[str, ...]]:
     for name in (*roles.parts(roles.location), *roles.parts(roles.group)):
         if markers := roles.markers.shared_in(name):
             spellings = profile.columns[name].spellings or Counter()
-            found = {text: rows for text, rows in spellings.items() if key(text) in markers}
-            marked[name] = Labels.counted(found, frozenset({""})).names
+            removed = {text: rows for text, rows in spellings.items() if key(text) in markers}
+            marked[name] = Labels.counted(removed, frozenset({""})).names
     return marked
 
 
@@ -50,12 +50,12 @@ def location_names(profile: Profile, locations: Labels, roles: Roles) -> tuple[s
             f"Column {roles.label!r} has far more values than there are locations. Check --label."
         )
     absent = roles.absent(roles.label)
-    found: defaultdict[int, Counter[str]] = defaultdict(Counter)
+    spelled: defaultdict[int, Counter[str]] = defaultdict(Counter)
     for (location, name), rows in profile.names.items():
         if key(name) not in absent:
-            found[locations.code(location)][tidy(name)] += rows
+            spelled[locations.code(location)][tidy(name)] += rows
     return tuple(
-        min(found[code], key=lambda name: (-found[code][name], name), default=label)
+        min(spelled[code], key=lambda name: (-spelled[code][name], name), default=label)
         for code, label in enumerate(locations.names)
     )
 

@@ -108,7 +108,7 @@ class Excess:
             (name, mark): Quantity(mark).read(batch.columns[name], roles.markers.of(name))[0]
             for name, mark in product((events, trials), MARKS)
         }
-        found = cls()
+        excess = cls()
         for marks in product(MARKS, MARKS):
             some, of = read[events, marks[0]], read[trials, marks[1]]
             is_excess = some > of
@@ -116,9 +116,9 @@ class Excess:
             is_excess[is_excess] = (of[is_excess] >= 0) & (of[is_excess] % 1 == 0)
             if is_excess.any():
                 worst = max(zip(some[is_excess].tolist(), of[is_excess].tolist(), strict=True))
-                found.rows[marks] = int(is_excess.sum())
-                found.examples[marks] = (*worst, batch.file)
-        return found
+                excess.rows[marks] = int(is_excess.sum())
+                excess.examples[marks] = (*worst, batch.file)
+        return excess
 
     def __add__(self, other: "Excess") -> "Excess":
         examples = sorted([*self.examples.items(), *other.examples.items()])
@@ -224,5 +224,5 @@ def _turn_of_the_century(values: Collection[str]) -> int | None:
 
 def _spans_two_years(value: str) -> bool:
     """Tell 2009_10, a school year or a survey's cycle, from October 2009."""
-    found = re.fullmatch(rf"({_YEAR})\D?(\d\d)", value)
-    return bool(found and (int(found[1]) + 1) % 100 == int(found[2]))
+    years = re.fullmatch(rf"({_YEAR})\D?(\d\d)", value)
+    return bool(years and (int(years[1]) + 1) % 100 == int(years[2]))

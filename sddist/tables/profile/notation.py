@@ -12,7 +12,7 @@ from sddist.tables.parsing.measures import TIME_OF_DAY
 from sddist.tables.parsing.numbers import MARKS
 from sddist.tables.parsing.quantities import Quantity
 from sddist.tables.profile.columns import STRAYS, ColumnProfile, Example
-from sddist.tables.profile.refusals import Refusals
+from sddist.tables.profile.remedies import Refusals
 from sddist.tables.study.roles import Roles
 
 # Words, a spreadsheet's error, or a date that cannot be.

@@ -63,7 +63,9 @@ def decide_outcome(
         return Example(label, files[key(label)]).cite(name)
 
     def third_value(label: str) -> InputError:
-        found = f"{cite(label)}, but an outcome is binary, and this one has {quoted(by_count)}."
+        not_binary = (
+            f"{cite(label)}, but an outcome is binary, and this one has {quoted(by_count)}."
+        )
         are_many = len(by_count) > MOST_CODES
         numbers = _for_numbers(name, by_count, are_many or not all(map(str.isdigit, values)))
         naming = (
@@ -71,8 +73,8 @@ def decide_outcome(
             "values are then left out and counted."
         )
         if numbers and are_many:
-            return InputError(f"{found}{numbers} If they are codes: {naming}")
-        return InputError(f"{found} {naming}{numbers}")
+            return InputError(f"{not_binary}{numbers} If they are codes: {naming}")
+        return InputError(f"{not_binary} {naming}{numbers}")
 
     if complete and values:
         for flag, given in (("--positive", spec.positive), ("--negative", spec.negative)):

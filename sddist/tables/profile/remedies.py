@@ -1,12 +1,40 @@
-"""Options that a message offers, spelled so that they work when they are pasted."""
+"""All of a table's refusals, gathered so that one more run can mend them, and the remedies.
 
-from collections.abc import Sequence
-from contextlib import suppress
+Those are spelled so that they work when they are pasted.
+"""
+
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 
 from sddist.errors import InputError
+from sddist.notices import Notice
+from sddist.notices.doubts import with_way_out
 from sddist.notices.quoting import option
 from sddist.spec.reading import Reading
 from sddist.tables.study import sql
+
+SHOWN = 40
+
+
+class Refusals:
+    def __init__(self) -> None:
+        self._messages: list[str] = []
+
+    @contextmanager
+    def noted(self) -> Iterator[None]:
+        """Keep a refusal that is raised within, and go on after the block."""
+        try:
+            yield
+        except InputError as refusal:
+            self._messages += str(refusal).splitlines()
+
+    def raise_all(self, doubts: Iterable[Notice] = ()) -> None:
+        """Raise the refusals as one, if there are any. Doubts that are known by then go along."""
+        messages = list(dict.fromkeys(self._messages))
+        if messages[SHOWN:]:
+            messages[SHOWN:] = [f"There are {len(messages) - SHOWN:,} more refusals."]
+        if messages:
+            raise InputError("\n".join([*messages, *map(with_way_out, doubts)]))
 
 
 def sql_name(column: str) -> str:

@@ -18,10 +18,9 @@ from sddist.design.records import (
 from sddist.numerics.arrays import pick
 from sddist.spec.reading import Reading
 from sddist.tables.parsing.quantities import Quantity
-from sddist.tables.profile.codebook import Codebook
-from sddist.tables.profile.decisions import check_terms
+from sddist.tables.profile.codebook import Codebook, check_terms
 from sddist.tables.profile.identities import choose_groups
-from sddist.tables.profile.refusals import Refusals
+from sddist.tables.profile.remedies import Refusals
 from sddist.tables.records.extremes import usual_range
 from sddist.tables.records.namesakes import qualified_names
 from sddist.tables.records.peers import describe_peer
@@ -74,9 +73,9 @@ def take_census(
         book, tally = replace(book, compared=compared), tally.with_groups_in(order)
 
     refusals, peers = Refusals(), []
-    for name, found in tally.peers.items():
+    for name, values in tally.peers.items():
         with refusals.noted():
-            peers.append(describe_peer(name, found, book))
+            peers.append(describe_peer(name, values, book))
     inventory = replace(_count(tally, book), stratum_units=stratum_units, peers=tuple(peers))
     refuse_unusable(inventory, tally, book, source, refusals)
     with refusals.noted():
@@ -165,7 +164,7 @@ def _described(contents: Contents, rows: Counts, book: Codebook) -> dict[str, An
     """Return the fields of an inventory that rest on what its usable rows hold."""
     used, units = int(rows.sum()), contents.cell_units
     weight = float(contents.weights.total.sum()) if contents.weights else used
-    ranges = {name: usual_range(found.histogram) for name, found in contents.numeric.items()}
+    ranges = {name: usual_range(spread.histogram) for name, spread in contents.numeric.items()}
     return {
         "numeric": tuple(
             _numeric(name, quantity, contents.numeric[name], used)
@@ -237,17 +236,19 @@ def _terms(inventory: Inventory) -> dict[str, int]:
     return numeric | levels
 
 
-def _numeric(name: str, quantity: Quantity, found: Distribution, used: int) -> NumericFeature:
-    low, high, _ = found.histogram
-    least, most = (float(low[0]), float(high[-1])) if found.rows else (0.0, 0.0)
+def _numeric(
+    name: str, quantity: Quantity, distribution: Distribution, used: int
+) -> NumericFeature:
+    low, high, _ = distribution.histogram
+    least, most = (float(low[0]), float(high[-1])) if distribution.rows else (0.0, 0.0)
     varies = least < most  # rounding would give a constant a tiny spread
     return NumericFeature(
         name=name,
-        mean=found.mean if varies else least,
-        scale=float(np.sqrt(found.squares / found.rows)) if varies else 0.0,
+        mean=distribution.mean if varies else least,
+        scale=float(np.sqrt(distribution.squares / distribution.rows)) if varies else 0.0,
         minimum=least,
         maximum=most,
-        missing=used - int(found.rows),
+        missing=used - int(distribution.rows),
         date_format=quantity.date_order,
         decimal=quantity.decimal,
         unit_word=quantity.unit_word,

@@ -58,8 +58,8 @@ def _columns(tally: Tally, book: Codebook) -> list[dict[str, Any]]:
             merges = labelled[name].merges
             if role in ("group", "outcome", "feature"):  # of the others there can be very many
                 levels = list(labelled[name].names)
-        found = {"missing": missing, "type": kind, "levels": levels, "merges": merges}
-        return {"name": name, "role": role, **found}
+        details = {"missing": missing, "type": kind, "levels": levels, "merges": merges}
+        return {"name": name, "role": role, **details}
 
     blank = tally.blank_roles | {"trials": tally.blank_roles.get("count", 0)}
     return [

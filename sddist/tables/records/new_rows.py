@@ -48,13 +48,13 @@ def read_new_rows(
 
     def codes(name: str, names: Sequence[str]) -> NDArray[np.int32]:
         labels = Labels.named(names, [*USUAL_MARKERS, *roles.markers.of(name)])
-        found = (codes_of(batch.columns[name], labels) for batch in batches)
-        return np.concatenate([np.empty(0, np.int32), *found])
+        parts = (codes_of(batch.columns[name], labels) for batch in batches)
+        return np.concatenate([np.empty(0, np.int32), *parts])
 
     def levels(feature: CategoricalFeature) -> NDArray[Any]:
-        found = codes(feature.name, feature.levels)
+        parts = codes(feature.name, feature.levels)
         special = [len(feature.levels), UNSEEN_LEVEL]
-        return np.select([found == MISSING, found == UNKNOWN], special, found)
+        return np.select([parts == MISSING, parts == UNKNOWN], special, parts)
 
     def numbers(feature: NumericFeature) -> NDArray[np.float64]:
         return np.concatenate([[], *(_numbers(batch, feature, roles) for batch in batches)])

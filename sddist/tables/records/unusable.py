@@ -9,8 +9,7 @@ from sddist.errors import InputError
 from sddist.notices.quoting import option, quoted
 from sddist.tables.profile.codebook import Codebook
 from sddist.tables.profile.outcome import BLANK_ADVICE, NEGATIVE, POSITIVE
-from sddist.tables.profile.refusals import Refusals
-from sddist.tables.profile.remedies import sql_name
+from sddist.tables.profile.remedies import Refusals, sql_name
 from sddist.tables.records.ledger import rows_left_out
 from sddist.tables.records.tally import LOST_REASON, MOST_PERIODS, Counts, Tally
 

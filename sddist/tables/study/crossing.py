@@ -15,15 +15,15 @@ JOINT = " / "
 
 def combinations(columns: Sequence[pa.Array]) -> tuple[list[tuple[str, ...]], NDArray[np.int64]]:
     """Return the combinations of spellings that occur, and each row's place among them."""
-    found: list[tuple[str, ...]] = [()]
+    distinct: list[tuple[str, ...]] = [()]
     index = np.zeros(len(columns[0]), np.int64)
     for cells in map(Distinct.of, columns):
         spellings = [*spell_all(cells.values), ""]
         pairs = Distinct.of(pa.array(index * len(spellings) + cells.index))
         before, last = np.divmod(pairs.values.to_numpy(), len(spellings))
-        found = [(*found[i], spellings[j]) for i, j in zip(before, last, strict=True)]
+        distinct = [(*distinct[i], spellings[j]) for i, j in zip(before, last, strict=True)]
         index = pairs.index.astype(np.int64)
-    return found, index
+    return distinct, index
 
 
 def join(parts: Sequence[str]) -> str:
@@ -40,9 +40,9 @@ def _quoted_if_needed(part: str) -> str:
 def split(label: str, parts: int) -> list[str]:
     """Undo `join`."""
     later = rf'{JOINT}("(?:[^"]|"")*"|(?!/ )(?:(?!{JOINT}).)*[^"])'
-    found = re.fullmatch("(.*?)" + later * (parts - 1), label)
-    assert found
-    first, *rest = found.groups()
+    match = re.fullmatch("(.*?)" + later * (parts - 1), label)
+    assert match
+    first, *rest = match.groups()
     return [first, *(part[1:-1].replace('""', '"') if part[-1] == '"' else part for part in rest)]
 
 
@@ -53,5 +53,5 @@ def crossed(columns: Sequence[pa.Array], markers: Sequence[Collection[str]]) -> 
         lacks = (key(part) in ("", *own) for part, own in zip(parts, markers, strict=True))
         return "" if any(lacks) else join(list(map(tidy, parts)))
 
-    found, index = combinations(columns)
-    return pa.DictionaryArray.from_arrays(index, pa.array(map(joined, found), pa.string()))
+    distinct, index = combinations(columns)
+    return pa.DictionaryArray.from_arrays(index, pa.array(map(joined, distinct), pa.string()))

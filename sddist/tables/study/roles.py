@@ -63,7 +63,6 @@ class Roles:
     unused: tuple[str, ...] = ()
     replicate_weights: tuple[str, ...] = ()  # among the unused
     undecided: tuple[str, ...] = ()  # among them too: those that the user has yet to choose from
-    like_weights: tuple[str, ...] = ()  # features or unused columns that seem a survey's weight
     value_labels: ValueLabels = field(default_factory=ValueLabels)
 
     @classmethod

@@ -6,25 +6,22 @@ before anything is decided of the features, so the table is then read as if it l
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
-from typing import Literal
 
 import numpy as np
 import pyarrow as pa
 
 from sddist.errors import InputError
+from sddist.inspection.association import DETERMINES, loss_removed, variation_within
+from sddist.inspection.rates import repeats_counts
+from sddist.numerics.rows import Floats
 from sddist.spec.reading import Reading
 from sddist.tables.parsing.labels import key
 from sddist.tables.parsing.quantities import Quantity
-from sddist.tables.profile.association import (
-    DETERMINES,
-    Codes,
-    Floats,
-    loss_removed,
-    variation_within,
-)
+from sddist.tables.profile.codebook import Original
 from sddist.tables.profile.columns import ColumnProfile
 from sddist.tables.profile.crosstabs import (
     BLANK,
+    Codes,
     Crosstab,
     Crosstabs,
     absent_in,
@@ -35,12 +32,8 @@ from sddist.tables.profile.notation import Notation
 from sddist.tables.profile.outcome import OTHER, Outcome
 from sddist.tables.study.roles import Roles
 
-Original = Literal["location", "group", "outcome", "counts"]  # what a spare column says again
-
 MOST_VARIATION = 0.05  # within locations: mistakes, or a few places that straddle a border
 FEWEST_ROWS = 20
-# To tell another count: distinct values of it, and how much the rows' trials must vary.
-FEWEST_COUNTS, LEAST_LOG_VARIANCE = 30, 0.1
 
 
 def find_spare(
@@ -70,10 +63,7 @@ def find_spare(
             spare[name] = recoded
         elif pairs and columns[name].numbers:
             values = fullest(name)
-            if any(
-                _comes_from_counts(values, events, trials) or _is_another_count(values, trials)
-                for events, trials in pairs
-            ):
+            if any(repeats_counts(values, *pair) for pair in pairs):
                 spare[name] = "counts"
     return spare
 
@@ -123,43 +113,3 @@ def _is_recoding(one: Codes, other: Codes, count: Floats) -> bool:
     if more > 2 * fewer + 1:
         return False
     return min(loss_removed(one, other, count), loss_removed(other, one, count)) > DETERMINES
-
-
-def _comes_from_counts(values: Floats, events: Floats, trials: Floats) -> bool:
-    """Tell whether a column is its own row's rate, or count, of either outcome, on any scale."""
-    known = np.isfinite(values + events + trials) & (trials > 0)
-    values, events, trials = values[known], events[known], trials[known]
-    if len(np.unique(values)) < max(4, min(10, len(values) / 2)):
-        return False
-    # It may be rounded to its last digit, and made from a denominator that was rounded too.
-    tolerance = 0.6 * _last_digit(values) + 0.002 * np.abs(values)
-    if values.std() < 3 * tolerance.mean():  # then too much would fit
-        return False
-    for original in (events / trials, 1 - events / trials, events, trials - events):
-        if not original.any():
-            continue
-        scale = np.median(values[original > 0] / original[original > 0])
-        if np.mean(np.abs(values - scale * original) <= tolerance) >= 0.9:
-            return True
-    return False
-
-
-def _is_another_count(values: Floats, trials: Floats) -> bool:
-    """Tell whether a column counts the row's people too, as arrests do beside searches of stops.
-
-    A count is whole, and grows about in proportion to its row's trials. What describes each of the
-    people, such as their age, does not.
-    """
-    known = np.isfinite(values + trials)
-    values = values[known]
-    if len(np.unique(values)) < FEWEST_COUNTS or (values < 0).any() or (values % 1).any():
-        return False
-    (of_trials, covariance), (_, of_values) = np.cov(np.log1p([trials[known], values]))
-    is_in_proportion = of_trials > LEAST_LOG_VARIANCE and covariance > 0.5 * of_trials
-    return bool(is_in_proportion and covariance**2 > 0.2 * of_trials * of_values)
-
-
-def _last_digit(values: Floats) -> float:
-    steps = (10.0**-digits for digits in range(10))
-    fitting = (s for s in steps if np.allclose(values / s, np.rint(values / s), rtol=0, atol=1e-4))
-    return next(fitting, 0.0)

@@ -3,8 +3,8 @@
 import numpy as np
 from numpy.typing import NDArray
 
-Codes = NDArray[np.integer]
-Floats = NDArray[np.float64]
+from sddist.numerics.rows import Floats
+from sddist.tables.profile.crosstabs import Codes
 
 DETERMINES = 0.8  # the share of the log loss that a feature removes when it "all but determines"
 
@@ -24,7 +24,8 @@ def loss_removed(predictor: Codes, target: Codes, count: Floats) -> float:
     joint = np.bincount(predictor.astype(np.int64) * len(by_class) + target, count)
     freedom = (np.count_nonzero(by_level) - 1) * (np.count_nonzero(by_class) - 1)
     information = _entropy(by_class) + _entropy(by_level) - _entropy(joint)
-    return float(information - freedom / (2 * count.sum())) / max(_entropy(by_class), 1e-12)
+    beyond_chance = float(information - freedom / (2 * count.sum()))
+    return beyond_chance / _entropy(by_class) if np.count_nonzero(by_class) > 1 else 0.0
 
 
 def variation_within(location: Codes, value: Codes, count: Floats) -> float:

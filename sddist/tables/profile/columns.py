@@ -308,9 +308,9 @@ class _Profiler:
             self.profile.examples[what] = Example(value[:200], self.file)
 
     def note_first(self, what: str, values: pa.Array, where: NDArray[np.bool_]) -> bool:
-        if profile := bool(where.any()):
+        if is_seen := bool(where.any()):
             self.note(what, spell(values[where.argmax()].as_py()))
-        return found
+        return is_seen
 
 
 def _few_negatives(values: NDArray[np.float64]) -> set[float]:

@@ -19,7 +19,7 @@ class Repeats:
     """Rows that equal another in all but their weight. A table of counts has none."""
 
     fractional_weights: int = 0
-    found: int = 0
+    repeats: int = 0
     by_chance: float = 0  # were the columns independent
 
     @classmethod
@@ -42,7 +42,7 @@ class Repeats:
         )
 
     def suggest_counts(self, weight: str) -> bool:
-        is_collapsed = not self.found and self.by_chance >= SURE_REPEATS
+        is_collapsed = not self.repeats and self.by_chance >= SURE_REPEATS
         is_named = NAMES_A_COUNT.fullmatch(weight) and not re.search("(?i)w(eigh|g)?t", weight)
         return not self.fractional_weights and (is_collapsed or bool(is_named))
 

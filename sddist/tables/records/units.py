@@ -9,6 +9,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from sddist.design.records import FEWEST_UNITS
+from sddist.numerics.arrays import stable_order
 from sddist.tables.parsing.cells import Distinct, is_text, spell_all
 
 NO_UNIT = 0
@@ -58,7 +59,7 @@ class UnitSets(NamedTuple):
     @classmethod
     def of(cls, owner: NDArray[np.int32], unit: Hashes) -> Self:
         order = np.argsort(unit)
-        order = order[np.argsort(owner[order], kind="stable")]
+        order = order[stable_order(owner[order])]
         owner, unit = owner[order], unit[order]
         is_new = np.ones(len(unit), bool)
         is_new[1:] = (owner[1:] != owner[:-1]) | (unit[1:] != unit[:-1])

@@ -106,7 +106,7 @@ def test_a_column_that_is_empty_for_its_first_million_rows(tmp_path):
     path = tmp_path / "t.csv"
     path.write_text("county,race,died,age\n" + "0,White,0,\n" * 1_000_000)
     late.to_csv(path, mode="a", header=False, index=False)
-    age = inventory_of(path).numeric[0]
+    age = inventory_of(path, accept="odd_records").numeric[0]
     assert age.missing == 1_000_000 + late["age"].isna().sum()
     assert (age.mean, age.scale) == pytest.approx((late["age"].mean(), late["age"].std(ddof=0)))
 

@@ -10,7 +10,7 @@ _OBEYED = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff
 
 def printable(text: str) -> str:
     """Spell out the control characters in one line, so that a terminal shows and obeys none."""
-    return _OBEYED.sub(lambda match: ascii(match[0])[1:-1], text)
+    return _OBEYED.sub(lambda found: ascii(found[0])[1:-1], text)
 
 
 def printable_lines(text: str) -> str:

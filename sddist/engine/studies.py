@@ -23,7 +23,13 @@ from sddist.numerics.chunks import Map
 
 SIDE_RECORDS = 50_000  # of the sample, on each side. An error in the shared models barely counts
 
-Change = Callable[[Block], Block]
+
+class Plan(NamedTuple):
+    """A study, before its models are learned."""
+
+    group: int
+    check: str | None
+    change: Callable[[Block], Block]
 
 
 class Fitted(NamedTuple):
@@ -51,25 +57,24 @@ def sample_block(sample: Records, adjustment: Adjustment, groups: int) -> Block:
 
 
 def learn_studies(
-    sample: Block, wanted: Sequence[tuple[int, Change]], groups: int, terms: int, map_tasks: Map
-) -> list[Study | None]:
-    """wanted: each study's group and change. A change that leaves no rows makes no study."""
-    blocks = [_of_two_groups(sample, group, groups) for group, _ in wanted]
-    learn = partial(_learn_study, groups=groups, terms=terms)
-    return list(map_tasks(learn, blocks, *zip(*wanted, strict=True)))
+    sample: Block, plans: Sequence[Plan], groups: int, terms: int, map_tasks: Map
+) -> list[Study]:
+    """A change that leaves no rows makes no study."""
+    blocks = [_of_two_groups(sample, plan.group, groups) for plan in plans]
+    studies = map_tasks(partial(_learn_study, groups=groups, terms=terms), blocks, plans)
+    return [study for study in studies if study]
 
 
 def fit_studies(
     rows: Spread,
     studies: Sequence[Study],
-    main: int,
     locations: Locations,
     pooled: Pooled,
     sampling: Sampling,
     fan: FanOut,
 ) -> Fitted:
-    """The first `main` studies, one for each group, also get the evidence of their scores."""
-    fit = partial(_fit_with_gaps, studies=studies, main=main, pooled=pooled, sampling=sampling)
+    """The studies that are no check also get the evidence of their scores."""
+    fit = partial(_fit_with_gaps, studies=studies, pooled=pooled, sampling=sampling)
     outcomes = fan.out("gaps", fit, _OwnFits, rows, locations, len(pooled.anchor))
     parts = [where(part.gaps, part.gaps.converged) for part in outcomes.fits]
     gaps = {}
@@ -100,13 +105,12 @@ def _of_two_groups(sample: Block, group: int, groups: int) -> Block:
     return block if len(block) else sample
 
 
-def _learn_study(
-    sample: Block, group: int, change: Change, groups: int, terms: int
-) -> Study | None:
-    changed = change(sample)
+def _learn_study(sample: Block, plan: Plan, groups: int, terms: int) -> Study | None:
+    changed = plan.change(sample)
     if not len(changed):
         return None
-    return Study(group, groups, change, learn_shared_models(changed, groups, terms))
+    shared = learn_shared_models(changed, groups, terms)
+    return Study(plan.group, groups, plan.change, shared, plan.check)
 
 
 def _fit_models(rows: Rowset, batch: Locations, studies: Sequence[Study]) -> OwnModels:
@@ -122,14 +126,13 @@ def _fit_with_gaps(
     rows: Rowset,
     batch: Locations,
     studies: Sequence[Study],
-    main: int,
     pooled: Pooled,
     sampling: Sampling,
 ) -> _OwnFits:
     models, gaps = _fit_models(rows, batch, studies), []
-    for number, study in enumerate(studies[:main]):
+    for number, study in enumerate(studies):
         own = pick(models, models.study == number)
-        if len(own.location):
+        if study.check is None and len(own.location):
             pairs = Pairs(rows, study.cells(own.location), pooled, sampling, study.shared.noise)
             gaps.append(fit_gaps(pairs, study.group, own))
     return _OwnFits(models, concatenate(gaps))

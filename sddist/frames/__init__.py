@@ -127,7 +127,7 @@ def _periods(
     if of_table.empty:
         return of_table
     of_places = _by_group([own.periods_of_places for own in figures], inventory)
-    parts = [of_table]
+    parts = [of_table.drop(columns="location")]
     if len(of_places):
         group = pd.Index(inventory.groups).get_indexer(pd.Index(of_places["group"]))
         number = comparison_number(of_places["location"].to_numpy(), group, inventory)

@@ -3,11 +3,14 @@
 sample -> shared models -> the locations' own -> sums by stratum -> figures
 """
 
-from collections.abc import Sequence
-from functools import partial
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+from itertools import zip_longest
 from typing import NamedTuple
 
 from sddist.adjustment.terms import Adjustment
+from sddist.design.block import Block
 from sddist.design.encoding import Encoding
 from sddist.design.locations import Locations
 from sddist.design.pooled import Pooled
@@ -16,19 +19,20 @@ from sddist.design.status import has_both_groups, has_own_model
 from sddist.engine.fanout import FanOut
 from sddist.engine.preparation import Prepared
 from sddist.engine.spread import Spread
-from sddist.engine.studies import Change, fit_models, fit_studies, learn_studies, sample_block
+from sddist.engine.studies import Fitted, Plan, fit_models, fit_studies, learn_studies, sample_block
 from sddist.errors import RunError
 from sddist.inference.differences.fits import GapEvidence
 from sddist.inference.estimator import checks
-from sddist.inference.estimator.figures import GroupFigures, Summed, compare_group, without_rows
-from sddist.inference.estimator.strata import Step, Strata, sum_strata
+from sddist.inference.estimator.figures import GroupFigures, compare_group, scopes_of, without_rows
+from sddist.inference.estimator.own import Study
+from sddist.inference.estimator.strata import Summed, Sums, sum_strata
 from sddist.inference.estimator.subgroups import Levels, find_levels, sum_subgroups
 from sddist.inference.estimator.unknown import unknown_groups
 from sddist.inference.survey import Sampling
 from sddist.spec import Spec
 from sddist.spec.unknown import is_unknown
 
-MAIN = ""  # the study that is no check
+STRAIGHT_LINES = "straight_lines"
 
 
 class Compared(NamedTuple):
@@ -39,119 +43,113 @@ class Compared(NamedTuple):
     failures: dict[int, str]  # the error, by location
 
 
-def compare_groups(
-    plain: Spread,
-    adjusted: Spread,
-    inventory: Inventory,
-    prepared: Prepared,
-    pooled: Pooled,
-    sampling: Sampling,
-    spec: Spec,
-    fan: FanOut,
-) -> Compared:
-    """plain, adjusted: the blocks in the paper's terms, and in the adjusted ones."""
-    encoding, groups, rows = Encoding.of(inventory), len(inventory.groups), inventory.rows.sum(0)
-    present = [group for group in range(1, groups) if rows[0] and rows[group]]
-    adjustment = prepared.adjustment or Adjustment(encoding)
-    levels = find_levels(prepared.sample, adjustment)
-    changes = _changes(levels, spec)
-    locations = Locations.of(inventory.rows, has_own_model(inventory, spec))
+@dataclass(frozen=True)
+class Comparer:
+    plain: Spread  # the blocks in the paper's terms
+    adjusted: Spread
+    inventory: Inventory
+    prepared: Prepared
+    sampling: Sampling
+    spec: Spec
+    fan: FanOut
 
-    with fan.progress.stage("gaps"):
-        keys = [(check, group) for check in changes for group in present]
-        wanted = [(group, changes[check]) for check, group in keys]
-        sample = sample_block(prepared.sample, adjustment, groups)
-        learned = learn_studies(sample, wanted, groups, adjustment.terms, adjusted.runner.map)
-        studies = {key: study for key, study in zip(keys, learned, strict=True) if study}
-        fitted = fit_studies(
-            adjusted, list(studies.values()), len(present), locations, pooled, sampling, fan
+    def compare(self, pooled: Pooled) -> Compared:
+        with self.fan.progress.stage("gaps"):
+            models, gaps, failures = self._fit(pooled)
+        with self.fan.progress.stage("overall"):
+            summed = sum_strata(self.adjusted, models)
+            main = [own for own in summed if own.study.check is None]
+            objections = self._in_straight_lines(main) + summed[len(main) :]
+            subgroups = sum_subgroups(self.adjusted, self._levels, main) if self._levels else []
+            figures = {
+                own.study.group: self._figures(own, objections, of_levels)
+                for own, of_levels in zip_longest(main, subgroups)
+            }
+        groups = range(1, len(self.inventory.groups))
+        return Compared(
+            [figures.get(group, without_rows()) for group in groups],
+            [gaps.get(group) for group in groups],
+            failures,
         )
-        if (
-            locations.chosen.any()
-            and not fitted.gaps
-            and (locations.chosen == has_both_groups(inventory)).all()
-        ):
+
+    @cached_property
+    def _adjustment(self) -> Adjustment:
+        return self.prepared.adjustment or Adjustment(Encoding.of(self.inventory))
+
+    @cached_property
+    def _levels(self) -> list[Levels]:
+        return find_levels(self.prepared.sample, self._adjustment)
+
+    @cached_property
+    def _locations(self) -> Locations:
+        return Locations.of(self.inventory.rows, has_own_model(self.inventory, self.spec))
+
+    def _fit(self, pooled: Pooled) -> Fitted:
+        """Fit each group's main study, and then those that change the adjusted rows."""
+        changes: dict[str | None, Callable[[Block], Block]] = {None: checks.unchanged}
+        if any(feature.has_blanks for feature in self._levels):
+            changes["complete_rows"] = partial(checks.complete_rows, self._levels)
+        if self.spec.weight is not None:
+            changes["unweighted"] = checks.unweighted
+        studies = self._learn(changes, self._adjustment, self._adjustment.terms)
+        fitted = fit_studies(
+            self.adjusted, studies, self._locations, pooled, self.sampling, self.fan
+        )
+
+        chosen = self._locations.chosen
+        if chosen.any() and not fitted.gaps and (chosen == has_both_groups(self.inventory)).all():
             cause = next(iter(fitted.failures.values()), "A fit did not converge.")
             raise RunError(f"No location could be fitted. {cause}")
+        return fitted
 
-    with fan.progress.stage("overall"):
-        steps = dict(zip(studies, sum_strata(adjusted, fitted.models), strict=True))
-        main = [steps.pop((MAIN, group)) for group in present]
-        if adjustment.nonlinear_terms or adjustment.winsoriser:
-            lines = _in_straight_lines(plain, inventory, prepared, present, locations, fan)
-        else:
-            lines = main
-        if levels and spec.adjust != "linear":
-            steps = {
-                ("straight_lines", group): own for group, own in zip(present, lines, strict=True)
-            } | steps
-        of_main = [
-            (models.study, strata.keys, step)
-            for models, (strata, step) in zip(fitted.models, main, strict=False)
+    def _learn(
+        self,
+        changes: Mapping[str | None, Callable[[Block], Block]],
+        encoder: Adjustment,
+        terms: int,
+    ) -> list[Study]:
+        """Make a study of each change for each group that has rows. terms: those after a change."""
+        rows = self.inventory.rows.sum(0)
+        groups = [group for group in range(1, len(rows)) if rows[0] and rows[group]]
+        plans = [
+            Plan(group, check, change) for check, change in changes.items() for group in groups
         ]
-        subgroups = sum_subgroups(adjusted, levels, of_main) if levels else [None] * len(present)
+        sample = sample_block(self.prepared.sample, encoder, len(rows))
+        return learn_studies(sample, plans, len(rows), terms, self.adjusted.runner.map)
 
-        figures = [without_rows()] * (groups - 1)
-        for group, models, own, of_levels in zip(
-            present, fitted.models, main, subgroups, strict=False
-        ):
-            of_checks = {check: step for (check, whose), step in steps.items() if whose == group}
-            summed = Summed(models, *own, of_levels, of_checks)
-            found = compare_group(adjusted, summed, levels, inventory, sampling)
-            if found.summary and _has_unknown_rows(inventory, group):
-                of_unknown = unknown_groups(
-                    found.steps[-1],
-                    summed.strata,
-                    group,
-                    prepared.sample,
-                    adjustment,
-                    inventory,
-                    adjusted.runner.map,
-                )
-                found = found._replace(robustness=[*found.robustness, *of_unknown])
-            figures[group - 1] = found
-    return Compared(
-        figures, [fitted.gaps.get(group) for group in range(1, groups)], fitted.failures
-    )
+    def _in_straight_lines(self, main: Sequence[Summed]) -> list[Summed]:
+        """Make each group's study as `--adjust linear` would, which needs the paper's blocks."""
+        if not self._levels or self.spec.adjust == "linear":
+            return []
+        if not (self._adjustment.nonlinear_terms or self._adjustment.winsoriser):
+            return [_as_check(own, STRAIGHT_LINES) for own in main]
+        encoding, periods = self._adjustment.encoding, len(self.inventory.periods)
+        change = partial(checks.straight_lines, periods, len(encoding.terms))
+        terms = Adjustment(encoding, periods).terms
+        studies = self._learn({STRAIGHT_LINES: change}, Adjustment(encoding), terms)
+        return sum_strata(self.plain, fit_models(self.plain, studies, self._locations, self.fan))
 
+    def _figures(
+        self, main: Summed, objections: Sequence[Summed], subgroups: Sums | None
+    ) -> GroupFigures:
+        inventory, group = self.inventory, main.study.group
+        scopes = scopes_of(self.adjusted, main, bool(self._levels), inventory, self.sampling)
+        own = [summed for summed in objections if summed.study.group == group]
+        figures = compare_group(main, scopes, own, self._levels, subgroups, inventory)
 
-def _has_unknown_rows(inventory: Inventory, group: int) -> bool:
-    """Tell whether there are some, and they are neither side of this comparison."""
-    sides = inventory.groups[0], inventory.groups[group]
-    return inventory.unknown_group is not None and not any(map(is_unknown, sides))
-
-
-def _changes(levels: Sequence[Levels], spec: Spec) -> dict[str, Change]:
-    """Return what each study does to the adjusted rows, the main one first."""
-    changes: dict[str, Change] = {MAIN: checks.unchanged}
-    if any(feature.has_blanks for feature in levels):
-        changes["complete_rows"] = partial(checks.complete_rows, levels)
-    if spec.weight is not None:
-        changes["unweighted"] = checks.unweighted
-    return changes
+        is_a_side_unknown = is_unknown(inventory.groups[0]) or is_unknown(inventory.groups[group])
+        if not figures.summary or inventory.unknown_group is None or is_a_side_unknown:
+            return figures
+        of_unknown = unknown_groups(
+            figures.steps[-1],
+            main,
+            self.prepared.sample,
+            self._adjustment,
+            inventory,
+            self.adjusted.runner.map,
+        )
+        return figures._replace(robustness=[*figures.robustness, *of_unknown])
 
 
-def _in_straight_lines(
-    plain: Spread,
-    inventory: Inventory,
-    prepared: Prepared,
-    present: Sequence[int],
-    locations: Locations,
-    fan: FanOut,
-) -> list[tuple[Strata, Step]]:
-    """Make each group's study as `--adjust linear` would."""
-    encoding, groups, periods = (
-        Encoding.of(inventory),
-        len(inventory.groups),
-        len(inventory.periods),
-    )
-    sample = sample_block(prepared.sample, Adjustment(encoding), groups)
-    wanted = [
-        (group, partial(checks.straight_lines, periods, len(encoding.terms))) for group in present
-    ]
-    learned = learn_studies(
-        sample, wanted, groups, Adjustment(encoding, periods).terms, plain.runner.map
-    )
-    return sum_strata(
-        plain, fit_models(plain, [study for study in learned if study], locations, fan)
-    )
+def _as_check(summed: Summed, check: str) -> Summed:
+    return summed._replace(models=replace(summed.models, study=summed.study._replace(check=check)))

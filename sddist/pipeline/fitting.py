@@ -32,7 +32,7 @@ from sddist.inference.survey import Sampling
 from sddist.numerics.arrays import concatenate
 from sddist.paper.distance import PaperFits
 from sddist.paper.models import Models
-from sddist.pipeline.comparing import Compared, compare_groups
+from sddist.pipeline.comparing import Compared, Comparer
 from sddist.progress import Progress
 from sddist.spec import Spec
 
@@ -113,7 +113,7 @@ class Stages:
     ) -> Compared:
         fan, sampling = self._fan_out(inventory, blocks.layout), self._sampling(inventory)
         rows = blocks.plain, blocks.adjusted
-        return compare_groups(*rows, inventory, prepared, pooled, sampling, self.spec, fan)
+        return Comparer(*rows, inventory, prepared, sampling, self.spec, fan).compare(pooled)
 
     def explain_gaps(
         self, inventory: Inventory, prepared: Prepared, figures: list[GroupFigures]

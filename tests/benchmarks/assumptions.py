@@ -125,7 +125,12 @@ def real_features():
         table, random = pd.concat([table] * copies), np.random.default_rng(seed)
         compared = (table[roles["group"]] != roles["reference"]).to_numpy()
         null, shared = (
-            sddist.rank(table.assign(**{roles["outcome"]: outcome}), **roles, **QUICK)
+            sddist.rank(
+                table.assign(**{roles["outcome"]: outcome}),
+                **roles,
+                **QUICK,
+                accept="repeated_rows",
+            )
             for gap in (0, np.log(1.5))
             for outcome in [random.random(len(table)) < expit(risk + gap * compared)]
         )
@@ -163,7 +168,8 @@ def own_rules_on_real_features():
         risk += 2 * (a > 0.5 + 0.5 * u) + 1.5 * (b < 0.5 * v - 0.7) + 0.3 * w * a * (a + b)
         table[roles["outcome"]] = random.random(len(table)) < expit(risk)
         flexible, linear = (
-            sddist.rank(table, **roles, **QUICK, adjust=adjust) for adjust in ("flexible", "linear")
+            sddist.rank(table, **roles, **QUICK, adjust=adjust, accept="repeated_rows")
+            for adjust in ("flexible", "linear")
         )
         return without_disparity(flexible) | {
             "false alarms, linear": without_disparity(linear)["false alarms"]

@@ -1,4 +1,4 @@
-"""The overall figures against known truths, in synthetic tables: the tables of docs/overall.md."""
+"""The overall figures against known truths, in synthetic tables: the tables of docs/method.md."""
 
 from functools import partial
 

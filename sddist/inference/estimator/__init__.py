@@ -8,12 +8,12 @@ to one case mix. The figures are right if either model is, and the errors of the
     strata         the passes over the rows, which leave sums by stratum and side
     ratio, gap     the odds ratio and the gap, of any set of strata
     periods        their trends, and their wobble from one period to the next
+    scope          those estimators together, and their figures by name
     units          what sampling units do to their variances
     figures        all of that for each location, for each period and for the table
     subgroups      the same within the levels of each feature
     checks         the same under each objection
     unknown        the same were the rows of unknown group on either side
-    columns        the figures under the names that the tables give them
 
 For an amount, read "ratio of means" for "odds ratio". An axis of length 2 is the side: REFERENCE,
 then GROUP. docs/method.md has the equations.

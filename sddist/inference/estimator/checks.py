@@ -4,35 +4,18 @@ Three objections change the rows or the terms, and are studies of their own, wit
 Leaving a place out needs only the sums. All take the main study's wobble, and its units' effects.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
-from typing import NamedTuple
 
 import numpy as np
 
 from sddist.adjustment.periods import period_bands, with_bands
 from sddist.design.block import Block
-from sddist.inference.estimator.columns import Columns, gap_figures, ratio_figures
-from sddist.inference.estimator.gap import Standardisation
 from sddist.inference.estimator.periods import Wobble
-from sddist.inference.estimator.ratio import Clustering, MantelHaenszel
-from sddist.inference.estimator.strata import (
-    Step,
-    Strata,
-    Subsets,
-)
+from sddist.inference.estimator.scope import Columns, Scope
+from sddist.inference.estimator.strata import Subsets, Summed
 from sddist.inference.estimator.subgroups import Levels
-from sddist.numerics.arrays import pick
 from sddist.numerics.rows import Flags
-
-
-class Finding(NamedTuple):
-    """The main study, which the checks are set against."""
-
-    strata: Strata
-    adjusted: Step
-    clustering: Clustering
-    wobble: Wobble
 
 
 def unchanged(block: Block) -> Block:
@@ -56,33 +39,23 @@ def straight_lines(periods: int, terms: int, block: Block) -> Block:
     return replace(block, rows=with_bands(block.rows, period_bands(periods)[block.period], terms))
 
 
-def figures_of(strata: Strata, step: Step, main: Finding, is_kept: Flags | None = None) -> Columns:
-    """Return a check's row, from the strata that it keeps."""
-    is_kept = strata.has_both if is_kept is None else strata.has_both & is_kept
-    if not is_kept.any():
+def figures_of(
+    summed: Summed, table: Scope, wobble: Wobble, is_kept: Flags | bool = True
+) -> Columns:
+    """Return a check's row, from the strata that it keeps. table: the main study's."""
+    is_used = summed.strata.has_both & is_kept
+    if not is_used.any():
         return {"rows": 0}
-    step, period = step._replace(sums=pick(step.sums, is_kept)), strata.period[is_kept]
-    whole = Subsets.whole(len(period))
-    ratios, rates = MantelHaenszel(step, whole), Standardisation(step, whole)
-    of_ratio, of_gap = (
-        main.wobble.added_to(s, whole, period) for s in (ratios.shares, rates.sensitivity)
-    )
-    figures = ratio_figures(ratios, main.clustering, of_ratio)
-    figures |= gap_figures(rates.figures(ratios, main.clustering, of_gap))
-    rows = round(step.sums.counts.rows.sum())
-    return {name: value.item() for name, value in figures.items()} | {"rows": rows}
+    step, period = summed.step.only(is_used), summed.strata.period[is_used]
+    scope = Scope.of(step, Subsets.whole(len(period)), table.clustering).with_wobble(wobble, period)
+    return {"rows": round(step.sums.counts.rows.sum()), **scope.row()}
 
 
-def without_place(main: Finding, names: Sequence[str]) -> Iterator[Columns]:
-    """Leave out the one location that moves the gap most toward zero."""
-    locations = Subsets.by(main.strata.location)
-    rates = Standardisation(main.adjusted, locations)
-    if np.count_nonzero(rates.weight) < 2:
-        return
-    excess = locations.total(rates.excess)
-    left = np.sign(excess.sum()) * (excess.sum() - excess) / (rates.weight.sum() - rates.weight)
+def most_telling(places: Scope) -> int | None:
+    """Return the subset without which the gap moves most toward zero, unless it is the only one."""
+    weight, excess = places.rates.weight, places.subsets.total(places.rates.excess)
+    if np.count_nonzero(weight) < 2:
+        return None
+    left = np.sign(excess.sum()) * (excess.sum() - excess) / (weight.sum() - weight)
     # Rounded, so that the last digits of a sum, which vary with the cluster, break no tie.
-    is_out = locations.label == np.where(rates.weight > 0, left.round(12), np.inf).argmin()
-    detail = names[main.strata.location[is_out][0]]
-    figures = figures_of(main.strata, main.adjusted, main, ~is_out)
-    yield {"check": "without_place", "detail": detail, **figures}
+    return int(np.where(weight > 0, left.round(12), np.inf).argmin())

@@ -107,7 +107,7 @@ class Standardisation:
         return quotient(curvature, self.weight[self.subsets.label])
 
     @cached_property
-    def _scales(self) -> Floats:
+    def scales(self) -> Floats:
         """Each stratum's part of a rate's variance over its curvature, by the model: (strata, 2).
 
         They add up to 1 / rows for plain rows, and to Kish's (1965) figure under weights.
@@ -130,9 +130,9 @@ class Standardisation:
     def figures(self, ratios: MantelHaenszel, clustering: Clustering, wobble: Extra) -> Gaps:
         """ratios: of the same subsets, which tells how many events and rows they have."""
         link = self.step.noise.link
-        rows_by_side, rows = self.step.carriers(self._scales, self.subsets)
+        rows_by_side, rows = self.step.carriers(self.scales, self.subsets)
         events = np.minimum(ratios.events, rows_by_side) / clustering.rates.clip(1)
-        of_model = self.subsets.total(self._scales) * clustering.in_doubt(events.min(1))
+        of_model = self.subsets.total(self.scales) * clustering.in_doubt(events.min(1))
         least = np.column_stack(
             [clustering.least_share(self.step.noise, side) for side in events.T]
         )
@@ -197,7 +197,7 @@ class CaseMix(NamedTuple):
             at, nudged = np.average(rate - expected, 0, self.weight[:, GROUP])
             return np.array([at - whole[0]]), np.array([(nudged - at) / NUDGE])
 
-        shift = np.zeros(1)
+        shift: Floats = np.zeros(1)
         if self.weight.any() and not whole[1] <= whole[0] + missed(shift)[0].item() <= whole[2]:
             shift = increasing_root(missed, shift, -LARGEST_SHIFT, LARGEST_SHIFT, NUDGE)
         expected, rate = self._rates(link, log_ratio + shift)

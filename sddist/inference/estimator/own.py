@@ -42,6 +42,7 @@ class Study(NamedTuple):
     groups: int
     change: Callable[[Block], Block]
     shared: SharedModels
+    check: str | None = None  # the objection's name
 
     def cells(self, location: Integers) -> Integers:
         """Return (2, n)."""

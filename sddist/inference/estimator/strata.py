@@ -18,6 +18,7 @@ The first pass gives each stratum intercepts of its own. The second sums, under 
 
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
+from itertools import starmap
 from typing import Any, NamedTuple, Protocol, Self, TypeVar
 
 import numpy as np
@@ -28,7 +29,7 @@ from sddist.inference.cells import GROUP, REFERENCE, SIDES
 from sddist.inference.estimator.own import ODDS, OUTCOME, OVERLAP, Models, Study
 from sddist.inference.estimator.shared import WEAK_RIDGE, intercept_step, possible_mean
 from sddist.inference.noise import Noise
-from sddist.numerics.arrays import concatenate, each_array
+from sddist.numerics.arrays import concatenate, each_array, pick
 from sddist.numerics.links import LOGIT
 from sddist.numerics.rows import Flags, Floats, Integers
 
@@ -40,7 +41,7 @@ LARGEST_ODDS = 20.0
 LEAST_CHANCE = 1e-9  # of being on either side, so that no side's weights are all zero
 SMOOTHING = 0.25  # of a row, in place of none, where a rough ratio must be finite
 
-Summed = TypeVar("Summed")
+Fields = TypeVar("Fields")
 
 
 class Batch(NamedTuple):
@@ -196,6 +197,10 @@ class Step(NamedTuple):
     ratio_factor: Floats
     rate_factor: Floats
 
+    def only(self, is_kept: Flags) -> Self:
+        """Keep some strata's sums, for figures that need no more of the rows."""
+        return self._replace(sums=pick(self.sums, is_kept))
+
     def carriers(self, variances: Floats, subsets: Subsets) -> tuple[Floats, Floats]:
         """Return the effective rows that carry each side's sum of some variances, and both sides'.
 
@@ -207,6 +212,18 @@ class Step(NamedTuple):
         rows = quotient(odds.curvature * weight * of_one_row, odds.noise)
         total, squares = subsets.total(variances), subsets.total(quotient(variances**2, rows))
         return effective_size(total, squares), effective_size(total.sum(1), squares.sum(1))
+
+
+class Summed(NamedTuple):
+    """What the passes over the rows leave of one study."""
+
+    models: Models
+    strata: Strata
+    step: Step  # the adjusted one
+
+    @property
+    def study(self) -> Study:
+        return self.models.study
 
 
 def quotient(numerator: ArrayLike, denominator: Floats, otherwise: float = 0.0) -> Floats:
@@ -234,18 +251,14 @@ def batches(study: Study, block: Block) -> Iterator[Batch]:
         yield Batch(part, location * PERIODS + period, np.minimum(group, GROUP), entry)
 
 
-def sum_strata(rows: Rowset, models: Sequence[Models]) -> list[tuple[Strata, Step]]:
-    """Return each study's strata and its adjusted step. Two passes serve all of the studies."""
-    studies = [each.study for each in models]
-    tallies = _pass(rows, studies, [partial(_tally, each) for each in models])
-    strata = [Strata(*each) for each in tallies]
+def sum_strata(rows: Rowset, models: Sequence[Models]) -> list[Summed]:
+    """Two passes serve all of the studies."""
+    studies = [own.study for own in models]
+    tallies = _pass(rows, studies, [partial(_tally, own) for own in models])
+    strata = list(starmap(Strata, tallies))
     weightings = list(map(_Adjusted.of, models, strata))
-    summed = [
-        partial(_sums, each.keys, weighting)
-        for each, weighting in zip(strata, weightings, strict=True)
-    ]
-    sums = [of_study for _, of_study in _pass(rows, studies, summed)]
-    return list(zip(strata, map(_adjusted_step, strata, weightings, sums), strict=True))
+    sums = _pass(rows, studies, [partial(_sums, weighting) for weighting in weightings])
+    return list(map(_summed, strata, weightings, (own for _, own in sums)))
 
 
 def unadjusted_step(tally: Tally, noise: Noise, merged: Integers) -> Step:
@@ -311,6 +324,7 @@ class _Adjusted(NamedTuple):
     """Each array is (strata,)."""
 
     models: Models
+    keys: Integers
     outcome_shift: Floats
     group_shift: Floats
     share: Floats  # the group's, of the sum of w v
@@ -325,7 +339,7 @@ class _Adjusted(NamedTuple):
         group_shift = LOGIT.predictor(share) - LOGIT.predictor(fitted)
         largest = np.log(np.maximum(LARGEST_ODDS, np.sqrt(tally.counts.rows[:, 0])))
         outcome_shift = _outcome_shift(tally, models.study.shared.noise)
-        return cls(models, outcome_shift, group_shift, share, largest)
+        return cls(models, strata.keys, outcome_shift, group_shift, share, largest)
 
     def __call__(self, batch: Batch, stratum: Integers) -> RowValues:
         predictors, entry = self.models.predict(batch.block, 3), batch.entry
@@ -349,18 +363,18 @@ class _Adjusted(NamedTuple):
 
 
 def _pass(
-    rows: Rowset, studies: Sequence[Study], summarisers: Sequence[Callable[[Batch], Summed]]
-) -> list[tuple[Integers, Summed]]:
+    rows: Rowset, studies: Sequence[Study], summarisers: Sequence[Callable[[Batch], Fields]]
+) -> list[tuple[Integers, Fields]]:
     """Return each study's strata, and the sums of their entries: (strata, 2)."""
     of_blocks = rows.each(partial(_summarise_block, studies, summarisers))
-    found = []
+    of_studies = []
     for parts in zip(*of_blocks, strict=True):
         entries = concatenate([each for part in parts for each in part])
         keys, stratum = np.unique(entries.key, return_inverse=True)
         label = 2 * stratum + entries.side
         sums = each_array(partial(_by_side, label, len(keys)), entries.sums)
-        found.append((keys, sums))
-    return found
+        of_studies.append((keys, sums))
+    return of_studies
 
 
 class _Entries(NamedTuple):
@@ -373,14 +387,14 @@ def _summarise_block(
     studies: Sequence[Study], summarisers: Sequence[Callable[[Batch], Any]], block: Block
 ) -> list[list[_Entries]]:
     """Return, for each study, one set of entries, or none if the block has no rows of it."""
-    found = []
+    of_studies = []
     for study, summarise in zip(studies, summarisers, strict=True):
         parts = [
             _Entries(batch.key, batch.side, each_array(batch.total, summarise(batch)))
             for batch in batches(study, block)
         ]
-        found.append([concatenate(parts)] if parts else [])
-    return found
+        of_studies.append([concatenate(parts)] if parts else [])
+    return of_studies
 
 
 def _by_side(label: Integers, strata: int, values: Floats) -> Floats:
@@ -404,15 +418,16 @@ def _tally(models: Models, batch: Batch) -> Tally:
     )
 
 
-def _sums(keys: Integers, weighting: _Adjusted, batch: Batch) -> Sums:
-    values = weighting(batch, np.searchsorted(keys, batch.key))
+def _sums(weighting: _Adjusted, batch: Batch) -> Sums:
+    values = weighting(batch, np.searchsorted(weighting.keys, batch.key))
     return row_sums(batch, values, weighting.models.study.shared.noise)
 
 
-def _adjusted_step(strata: Strata, weighting: _Adjusted, sums: Sums) -> Step:
+def _summed(strata: Strata, weighting: _Adjusted, sums: Sums) -> Summed:
     models = weighting.models
     inflation, merged = models.inflation[models.index(strata.location)], np.arange(len(strata.keys))
-    return _step(sums, strata.tally, models.study.shared.noise, weighting, merged, inflation)
+    step = _step(sums, strata.tally, models.study.shared.noise, weighting, merged, inflation)
+    return Summed(models, strata, step)
 
 
 def _step(

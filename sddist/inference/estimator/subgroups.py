@@ -19,11 +19,19 @@ from sddist.design.encoding import MISSING, Coded
 from sddist.design.records import NumericFeature, Records
 from sddist.design.sample import QUANTILE_ROWS, counts_and_weights
 from sddist.inference.cells import GROUP
-from sddist.inference.estimator.columns import counted, gap_figures, ratio_figures
 from sddist.inference.estimator.gap import Standardisation
 from sddist.inference.estimator.own import Study
-from sddist.inference.estimator.ratio import Clustering, MantelHaenszel
-from sddist.inference.estimator.strata import Step, Subsets, Sums, batches, quotient, row_sums
+from sddist.inference.estimator.ratio import MantelHaenszel
+from sddist.inference.estimator.scope import Columns, Scope
+from sddist.inference.estimator.strata import (
+    Step,
+    Subsets,
+    Summed,
+    Sums,
+    batches,
+    quotient,
+    row_sums,
+)
 from sddist.inference.likelihoods import homogeneity_p
 from sddist.inference.significance import Extra, benjamini_hochberg
 from sddist.numerics.arrays import each_array, from_arrays, pick, to_arrays
@@ -88,60 +96,42 @@ def find_levels(sample: Records, adjustment: Adjustment) -> list[Levels]:
     return [found[name] for name in encoding.features]
 
 
-def sum_subgroups(
-    rows: Rowset, levels: Sequence[Levels], studies: Sequence[tuple[Study, Integers, Step]]
-) -> list[Sums]:
-    """Return each study's sums, (all features' levels, 2), from one pass.
-
-    studies: each with its strata's keys and its adjusted step.
-    """
-    prepared = [_Weighted.of(*each) for each in studies]
-    totals = np.sum(rows.each(partial(_sum_block, levels, prepared)), 0)
-    names = list(to_arrays(studies[0][2].sums))
+def sum_subgroups(rows: Rowset, levels: Sequence[Levels], studies: Sequence[Summed]) -> list[Sums]:
+    """Return each study's sums, (all features' levels, 2), from one pass."""
+    totals = np.sum(rows.each(partial(_sum_block, levels, list(map(_Weighted.of, studies)))), 0)
+    names = list(to_arrays(studies[0].step.sums))
     return [from_arrays(Sums, dict(zip(names, total, strict=True))) for total in totals]
 
 
-def compare_subgroups(
-    levels: Sequence[Levels],
-    sums: Sums,
-    whole: MantelHaenszel,
-    clustering: Clustering,
-    wobble: tuple[Extra, Extra],
-) -> dict[str, Any]:
-    """Return the table's columns. The units' effects and the wobble are the whole table's.
-
-    wobble: what it adds to the log odds ratio, and to the gap.
-    """
-    feature = np.arange(len(levels)).repeat([len(each.names) for each in levels])
-    has_both = sums.counts.has_both
-    sums = _anchored(pick(sums, has_both), feature[has_both], whole)
-    # Fitting enlarges a level's variances as it does the whole table's.
-    weight = whole.step.sums.overlap.curvature.sum(1)
-    factors = whole.step.ratio_factor[:, None], whole.step.rate_factor
-    step = whole.step._replace(sums=sums.inflated(*(np.average(f, 0, weight) for f in factors)))
-    subsets = Subsets(np.arange(has_both.sum()), int(has_both.sum()))
-    ratios, same = MantelHaenszel(step, subsets), np.zeros(subsets.size, np.int64)
+def compare_subgroups(levels: Sequence[Levels], sums: Sums, table: Scope) -> Columns:
+    """A level takes the whole table's wobble, its units' effects, and what fitting adds."""
+    has_both, whole = sums.counts.has_both, table.ratios.step
+    feature = np.arange(len(levels)).repeat([len(own.names) for own in levels])[has_both]
+    weight = whole.sums.overlap.curvature.sum(1)
+    factors = (np.average(f, 0, weight) for f in (whole.ratio_factor[:, None], whole.rate_factor))
+    sums = _anchored(pick(sums, has_both), feature, table.ratios).inflated(*factors)
     # What cancels within the whole table's units need not cancel within a level's.
-    clustering = clustering._replace(ratio=clustering.ratio.clip(1), rates=clustering.rates.clip(1))
-    clustering = pick(clustering._replace(correlation=clustering.correlation.clip(max=0)), same)
+    clustering = table.clustering._replace(
+        ratio=table.clustering.ratio.clip(1),
+        rates=table.clustering.rates.clip(1),
+        correlation=table.clustering.correlation.clip(max=0),
+    )
+    subsets = Subsets(np.arange(len(feature)), len(feature))
+    scope = Scope.of(whole._replace(sums=sums), subsets, pick(clustering, 0 * feature))
 
     # A good or bad year moves all the levels together, so it has no part in their test.
-    likelihoods = ratios.parameter(clustering, Extra.none(), is_quoted_alone=False).likelihood
-    differs_p = np.array(
-        [
-            homogeneity_p(pick(likelihoods, feature[has_both] == k), clustering.usable_dof[:1])
-            for k in range(len(levels))
-        ]
-    )
-    names = np.array([name for each in levels for name in each.names], object)
+    curves = scope.ratios.parameter(
+        scope.clustering, Extra.none(), is_quoted_alone=False
+    ).likelihood
+    of_features = (pick(curves, feature == k) for k in range(len(levels)))
+    differs_p = np.array([homogeneity_p(own, clustering.usable_dof) for own in of_features])
     return {
-        "feature": np.array([each.feature for each in levels], object)[feature[has_both]],
-        "level": names[has_both],
-        **counted(step.sums.counts),
-        **ratio_figures(ratios, clustering, wobble[0]),
-        **gap_figures(Standardisation(step, subsets).figures(ratios, clustering, wobble[1])),
-        "differs_p": differs_p[feature[has_both]],
-        "differs_q": benjamini_hochberg(differs_p)[feature[has_both]],
+        "feature": np.array([own.feature for own in levels], object)[feature],
+        "level": np.array([name for own in levels for name in own.names], object)[has_both],
+        **scope.counts(),
+        **scope.with_wobble_of(table).figures(),
+        "differs_p": differs_p[feature],
+        "differs_q": benjamini_hochberg(differs_p)[feature],
     }
 
 
@@ -153,7 +143,8 @@ class _Weighted(NamedTuple):
     of_odds: Floats
 
     @classmethod
-    def of(cls, study: Study, keys: Integers, step: Step) -> "_Weighted":
+    def of(cls, summed: Summed) -> "_Weighted":
+        study, keys, step = summed.study, summed.strata.keys, summed.step
         whole = Subsets.whole(len(keys))
         multiples = (kind(step, whole).row_multiples for kind in (MantelHaenszel, Standardisation))
         return cls(study, keys, step._replace(sums=pick(step.sums, slice(0))), *multiples)

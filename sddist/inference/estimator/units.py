@@ -13,14 +13,15 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from sddist.design.block import Block, Rowset
+from sddist.design.records import FEWEST_UNITS, Inventory
+from sddist.design.shards import shard_counts
 from sddist.design.units import UnitMoments, UnitSums, add_moments, moments_of
 from sddist.inference.cells import SIDES
-from sddist.inference.estimator.gap import Standardisation
 from sddist.inference.estimator.own import Study
-from sddist.inference.estimator.periods import Trend
 from sddist.inference.estimator.ratio import Clustering, MantelHaenszel
+from sddist.inference.estimator.scope import Scope
 from sddist.inference.estimator.shared import possible_mean
-from sddist.inference.estimator.strata import Batch, Strata, Weighting, batches, quotient
+from sddist.inference.estimator.strata import Batch, Summed, Weighting, batches, quotient
 from sddist.inference.likelihoods import REACH
 from sddist.inference.noise import Noise
 from sddist.inference.survey import Sampling, corrected, stratum_factors, unit_variance
@@ -30,14 +31,6 @@ from sddist.numerics.rows import Flags, Floats, Integers
 # The columns of a row's values. The bounds are each side's standard deviations, which add within a
 # unit as they would if its rows were all alike.
 RATIO, TREND, RATES, BOUNDS, COLUMNS = 0, 1, slice(2, 4), slice(4, 6), 7
-
-
-class Estimators(NamedTuple):
-    """Those of one step, for one set of subsets."""
-
-    ratios: MantelHaenszel
-    rates: Standardisation
-    trend: Trend | None = None
 
 
 class _Influences(NamedTuple):
@@ -52,10 +45,12 @@ class _Influences(NamedTuple):
     of_deviations: Floats  # (strata, 2)
 
     @classmethod
-    def of(cls, estimators: Estimators, units: Floats) -> Self:
-        """units: (the step's strata,), those of the location where they are few."""
-        ratios, rates, trend = estimators
+    def of(cls, scope: Scope, units: Floats) -> Self:
+        """units: (the study's strata,), those of the location where they are few."""
+        ratios, rates, trend = scope.ratios, scope.rates, scope.trend
         step, label = ratios.step, ratios.subsets.label
+        if len(label) < len(units):  # the raw step, which has merged the locations
+            units = np.full(len(label), np.inf)
         # Comparing within a stratum uses up one of its rows, or of its units.
         independent = np.minimum(step.sums.counts.rows.sum(1), units)
         of_ratio = np.sqrt(step.ratio_factor * _bessel(independent))[:, None]
@@ -96,41 +91,40 @@ class _Influences(NamedTuple):
         ).T
 
 
-def cluster_table(
+def with_clustering(
     rows: Rowset,
-    study: Study,
-    strata: Strata,
-    steps: Sequence[Estimators],
-    units: Sequence[Floats],
+    summed: Summed,
+    places: Scope,
+    steps: Sequence[Scope],
+    inventory: Inventory,
     sampling: Sampling,
-) -> list[Clustering]:
-    """Return each step's, for the whole table. One shuffle serves them all."""
-    influences = list(map(_Influences.of, steps, units))
-    sums = partial(_unit_sums, study, strata.keys, influences, np.ones(len(strata.keys), bool))
-    moments = rows.by_unit(sums, stratum_factors(sampling.drawn))
-    columns = [slice(COLUMNS * k, COLUMNS * (k + 1)) for k in range(len(steps))]
-    return [
-        _clustering(step, _only(moments, own), sampling)
-        for step, own in zip(steps, columns, strict=True)
-    ]
+) -> list[Scope]:
+    """Return the locations' scope and then the whole table's steps, with their units' effects."""
+    study, strata = summed.study, summed.strata
+    factors, units = stratum_factors(sampling.drawn), np.full(len(strata.keys), np.inf)
+    if inventory.units is not None:
+        counted = inventory.units[strata.location, study.group - 1]
+        units = np.where(counted < FEWEST_UNITS, counted, np.inf)
 
-
-def cluster_locations(
-    rows: Rowset,
-    study: Study,
-    strata: Strata,
-    estimators: Estimators,
-    units: Floats,
-    may_be_cut: Flags,
-    sampling: Sampling,
-) -> Clustering:
-    """may_be_cut: (strata,). Only a location that lies in several blocks needs a shuffle."""
-    sums = partial(_unit_sums, study, strata.keys, [_Influences.of(estimators, units)])
-    factors = stratum_factors(sampling.drawn)
-    moments = rows.each(partial(_moments, partial(sums, ~may_be_cut), factors))
+    # Only a location that lies in several blocks needs a shuffle.
+    may_be_cut = shard_counts(inventory.records)[strata.location] > 1
+    sums = partial(_unit_sums, study, strata.keys, [_Influences.of(places, units)])
+    of_places = rows.each(partial(_moments, partial(sums, ~may_be_cut), factors))
     if may_be_cut.any():
-        moments.append(rows.by_unit(partial(sums, may_be_cut), factors))
-    return _clustering(estimators, add_moments(*moments), sampling)
+        of_places.append(rows.by_unit(partial(sums, may_be_cut), factors))
+
+    # One shuffle serves all the steps, each in its own columns.
+    influences = [_Influences.of(step, units) for step in steps]
+    everywhere = np.ones(len(strata.keys), bool)
+    together = rows.by_unit(
+        partial(_unit_sums, study, strata.keys, influences, everywhere), factors
+    )
+    of_steps = [_only(together, slice(COLUMNS * k, COLUMNS * (k + 1))) for k in range(len(steps))]
+    moments = add_moments(*of_places), *of_steps
+    return [
+        scope._replace(clustering=_clustering(scope, own, sampling))
+        for scope, own in zip([places, *steps], moments, strict=True)
+    ]
 
 
 def _bessel(count: Floats) -> Floats:
@@ -173,8 +167,8 @@ def _only(moments: UnitMoments, columns: slice) -> UnitMoments:
     return moments._replace(squares=moments.squares[:, columns, columns], strata=strata)
 
 
-def _clustering(estimators: Estimators, moments: UnitMoments, sampling: Sampling) -> Clustering:
-    ratios, rates, trend = estimators
+def _clustering(scope: Scope, moments: UnitMoments, sampling: Sampling) -> Clustering:
+    ratios, rates, trend = scope.ratios, scope.rates, scope.trend
     across_units = unit_variance(moments, ratios.subsets.size, sampling.drawn)
     covariance, dof = corrected(across_units, sampling)
     variances = covariance.diagonal(0, 1, 2).clip(0)

@@ -20,17 +20,17 @@ from sddist.design.sample import counts_and_weights
 from sddist.design.status import OWN_MODEL_ROWS
 from sddist.inference.cells import GROUP, REFERENCE, SIDES
 from sddist.inference.estimator.checks import unchanged
-from sddist.inference.estimator.columns import Columns
 from sddist.inference.estimator.gap import Standardisation
 from sddist.inference.estimator.own import Models, Study, fit_own_models
 from sddist.inference.estimator.ratio import MantelHaenszel
+from sddist.inference.estimator.scope import Columns
 from sddist.inference.estimator.shared import learn_shared_models
 from sddist.inference.estimator.strata import (
     PERIODS,
     Counts,
     Step,
-    Strata,
     Subsets,
+    Summed,
     Tally,
     sum_strata,
     unadjusted_step,
@@ -58,14 +58,14 @@ class _Means(NamedTuple):
 
 def unknown_groups(
     adjusted: Columns,
-    strata: Strata,
-    group: int,
+    main: Summed,
     sample: Records,
     adjustment: Adjustment,
     inventory: Inventory,
     map_tasks: Map,
 ) -> Iterator[Columns]:
     """Yield the three checks' rows. adjusted: the group's row of the overall table."""
+    strata, group = main.strata, main.study.group
     unknown, noise = inventory.unknown_group, Noise(adjustment.encoding.link)
     assert unknown is not None
     weight = unknown.weight / inventory.mean_weight
@@ -170,7 +170,6 @@ def _what_features_add(block: Block, terms: int) -> Floats:
     assert block.count is not None
     is_large = np.add.reduceat(block.count, block.bounds[:-1]) >= OWN_MODEL_ROWS
     large = np.flatnonzero(np.bincount(block.cells // 2, is_large) == 2)
-    ((strata, step),) = sum_strata(
-        block, [Models.of(study, fit_own_models(block, study, 0, large))]
-    )
+    models = Models.of(study, fit_own_models(block, study, 0, large))
+    ((_, strata, step),) = sum_strata(block, [models])
     return _estimates(step) - _estimates(unadjusted_step(strata.tally, step.noise, step.merged))

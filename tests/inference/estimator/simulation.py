@@ -15,7 +15,7 @@ from sddist.design.block import Block
 from sddist.design.records import FEWEST_UNITS
 from sddist.design.status import OWN_MODEL_ROWS
 from sddist.inference.estimator.checks import unchanged
-from sddist.inference.estimator.figures import Summed, compare_group
+from sddist.inference.estimator.figures import compare_group, scopes_of
 from sddist.inference.estimator.own import Models, Study, fit_own_models
 from sddist.inference.estimator.shared import learn_shared_models
 from sddist.inference.estimator.strata import sum_strata
@@ -67,16 +67,18 @@ def summed(block, inventory):
     if inventory.units is not None:
         is_large &= inventory.units[:, 0] >= FEWEST_UNITS
     models = Models.of(study, fit_own_models(block, study, 0, np.flatnonzero(is_large)))
-    return Summed(models, *sum_strata(block, [models])[0], None, {})
+    return sum_strata(block, [models])[0]
 
 
 def overall(table):
     block, inventory = as_block(table)
     sampling = Sampling("w" in table, "unit" in table, None)
-    found = compare_group(block, summed(block, inventory), ["x"], inventory, sampling)
+    main = summed(block, inventory)
+    scopes = scopes_of(block, main, True, inventory, sampling)
+    found = compare_group(main, scopes, [], [], None, inventory)
     steps = pd.DataFrame(found.steps)
     steps[steps.filter(like="excess").columns] *= inventory.mean_weight
-    periods = pd.DataFrame(found.periods).drop(columns=["period", "p_value"], errors="ignore")
+    periods = pd.DataFrame(found.periods).filter(regex="^(n_|events_|rate_[ge]|odds_ratio)")
     return SimpleNamespace(
         steps=steps.to_dict("records"),
         periods=periods.to_dict("records"),

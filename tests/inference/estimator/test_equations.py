@@ -24,9 +24,9 @@ def fitted(table):
     found = summed(block, inventory)
     (batch,) = batches(found.models.study, block)
     stratum = np.searchsorted(found.strata.keys, batch.key)
-    values = found.adjusted.weighting(batch, stratum)
+    values = found.step.weighting(batch, stratum)
     rows = stratum[batch.entry], batch.side[batch.entry], block.rows.outcome * 1.0
-    return found.adjusted, (*rows, expit(values.predictor), values.overlap, values.odds)
+    return found.step, (*rows, expit(values.predictor), values.overlap, values.odds)
 
 
 def whole(step):

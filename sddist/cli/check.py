@@ -44,6 +44,8 @@ def check(inputs: tuple[str, ...], **options: Any) -> None:
     """
     spec = Spec.build(options)
     with supervised(spec):
+        from threadpoolctl import threadpool_limits
+
         from sddist.cli.display import terminal_progress
         from sddist.inspection import stop_on
         from sddist.pipeline.inspecting import examine_table
@@ -51,7 +53,7 @@ def check(inputs: tuple[str, ...], **options: Any) -> None:
 
         source, progress = open_table(list(inputs), spec), terminal_progress(spec)
         progress.ends_with("read")
-        with ExitStack() as resources:
+        with threadpool_limits(1, "blas"), ExitStack() as resources:
             inspection, _, _ = examine_table(source, spec, progress, resources)
     inventory, ledger = inspection.inventory, inspection.ledger
     sections = (

@@ -1,3 +1,4 @@
+import os
 import platform
 import sys
 
@@ -152,7 +153,9 @@ for size in 10**12, 0:
 
 @pytest.mark.skipif(platform.libc_ver()[0] != "glibc", reason="only glibc needs trimming")
 def test_a_large_process_hands_freed_memory_back():
-    done = run(sys.executable, "-c", FREED_BELOW_A_LIVE_ARRAY)
+    # A Dask cluster of an earlier test leaves settings of malloc behind.
+    defaults = {name: value for name, value in os.environ.items() if "MALLOC" not in name}
+    done = run(sys.executable, "-c", FREED_BELOW_A_LIVE_ARRAY, env=defaults)
     untouched, trimmed = map(int, done.stdout.split())
     assert untouched - trimmed > 0.15 * GB
 

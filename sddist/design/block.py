@@ -65,7 +65,7 @@ class Rowset(Protocol):
     def select(self, ranges: Integers, weighting: Weighting | None = None) -> ChosenRows:
         """Answer queries about sets of rows. ranges: (sets, ranges in a set, 2) cell numbers."""
 
-    def each(self, function: Callable[["Block"], Any]) -> list[Any]:
+    def summaries(self, function: Callable[["Block"], Any]) -> list[Any]:
         """Return a small summary of each block."""
 
     def view(self, change: Callable[["Block"], "Block"]) -> "Rowset":
@@ -139,7 +139,7 @@ class Block:
         rows = self.rows if weighting is None else self.rows._replace(sample_weight=weighting(self))
         return LocalRows.of(rows, self.bounds[np.searchsorted(self.cells, ranges)])
 
-    def each(self, function: Callable[["Block"], Any]) -> list[Any]:
+    def summaries(self, function: Callable[["Block"], Any]) -> list[Any]:
         return [function(self)]
 
     def view(self, change: Callable[["Block"], "Block"]) -> "Block":

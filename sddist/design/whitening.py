@@ -2,7 +2,7 @@
 
     B' M B = I,    M = mean of x x',    coefficients = B coordinates
 
-Coordinate 0 is the level, the gap's mean. The next are slopes along uncorrelated directions of unit
+Coordinate 0 is the intercept, the gap's mean. The next are slopes along uncorrelated directions of unit
 variance, so no choice of units or of omitted level changes a length. The terms that the adjustment
 adds come last: the groups share their coefficients, so they are no part of a gap.
 """
@@ -25,13 +25,13 @@ class Whitening(NamedTuple):
     gap_size: int  # the first so many coordinates make up a gap
 
     @property
-    def level_metric(self) -> Floats:
-        """The part of `metric` that measures the level."""
+    def intercept_metric(self) -> Floats:
+        """The part of `metric` that measures the intercept."""
         return np.outer(self.moments[0], self.moments[0])
 
     @property
     def slopes_metric(self) -> Floats:
-        return self.metric - self.level_metric
+        return self.metric - self.intercept_metric
 
     def metric_of(self, ridge: Floats) -> Floats:
         """Turn a ridge on the coordinates into one on the terms, and hold those that repeat."""

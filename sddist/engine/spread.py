@@ -29,7 +29,7 @@ class Spread:
     def select(self, ranges: Integers, weighting: Weighting | None = None) -> ChosenRows:
         return _ChosenInBlocks(self, ranges, weighting)
 
-    def each(self, function: Callable[[Block], Any]) -> list[Any]:
+    def summaries(self, function: Callable[[Block], Any]) -> list[Any]:
         shared = constant(function)
         summaries = [task(call, shared, block) for block in self.blocks]
         return list(self.runner.compute(together(summaries)))

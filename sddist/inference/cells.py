@@ -29,7 +29,7 @@ class CellTotals(NamedTuple):
     @classmethod
     def of(cls, rows: Rowset, cells: Integers) -> Self:
         distinct, position = np.unique(cells, return_inverse=True)
-        sums = np.sum(rows.each(partial(_totals, distinct)), 0)
+        sums = np.sum(rows.summaries(partial(_totals, distinct)), 0)
         return cls(*sums[:, position.reshape(cells.shape)])
 
     @property

@@ -130,8 +130,7 @@ class _Deviance:
 
     def at(self, values: Floats) -> Floats:
         """values: (n,)."""
-        deviance: Floats = 2 * (self._largest - self._function(values[:, None]).log)[:, 0].clip(0)
-        return deviance
+        return 2 * (self._largest - self._function(values[:, None]).log)[:, 0].clip(0)
 
     def interval(self, critical: Floats) -> Floats:
         """Return where the deviance reaches its critical value, on either side: (n, 2)."""
@@ -236,5 +235,4 @@ def _spline_matrix() -> Floats:
     before = np.stack([y[0], slope[0], m[0] / 2, 0 * y[0]])
     after = np.stack([y[-1], slope[-1] + (m[-2] + m[-1]) / 2, m[-1] / 2, 0 * y[0]])
     pieces = np.concatenate([before[:, None], inner, after[:, None]], axis=1)
-    matrix: Floats = pieces.reshape(-1, NODES).T
-    return matrix
+    return pieces.reshape(-1, NODES).T

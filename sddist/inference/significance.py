@@ -66,8 +66,7 @@ def around(estimate: Floats, variance: Floats, dof: Floats | float = np.inf) -> 
 
 def variance_of_t(dof: Floats) -> Floats:
     """Return dof / (dof - 2), by which a normal stands in for Student's t."""
-    variance: Floats = 1 / (1 - 2 / dof.clip(3))
-    return variance
+    return 1 / (1 - 2 / dof.clip(3))
 
 
 def cauchy_combination(*p_values: Floats) -> Floats:
@@ -76,8 +75,7 @@ def cauchy_combination(*p_values: Floats) -> Floats:
     p = arccot(mean of cot(pi p_k)) / pi
     """
     cotangents = 1 / np.tan(np.pi * np.clip(p_values, np.finfo(float).tiny * 10, NEAR_ONE))
-    combined: Floats = np.maximum(np.arctan2(1, cotangents.mean(0)) / np.pi, np.min(p_values, 0))
-    return combined
+    return np.maximum(np.arctan2(1, cotangents.mean(0)) / np.pi, np.min(p_values, 0))
 
 
 def bonferroni(p_values: Sequence[float]) -> float:

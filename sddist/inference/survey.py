@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from sddist.design.block import effective_size
 from sddist.design.units import UnitMoments, merged, moments_of
 from sddist.numerics.rows import Floats, Integers
 
@@ -62,7 +63,7 @@ def corrected(variance: UnitVariance, sampling: Sampling) -> tuple[Floats, Float
     few (Carter, Schnepel and Steigerwald 2017). A survey keeps its usual units less strata, unless
     that is far from this.
     """
-    units = np.maximum(variance.sums[:, -1] ** 2 / (variance.squares[:, -1, -1] + 1e-300), 2)
+    units = np.maximum(effective_size(variance.sums[:, -1], variance.squares[:, -1, -1]), 2)
     covariance = variance.covariance[:, :-1, :-1]
     if sampling.strata is not None:
         return covariance, variance.dof.clip((units - 1) / 2, 2 * units).clip(1)

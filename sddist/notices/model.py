@@ -14,8 +14,8 @@ def nothing_ranked(for_lack_of_units: bool) -> str:
     if for_lack_of_units:
         return "No location has enough units to be ranked. Use larger locations, or check --unit."
     return (
-        "No location has enough rows of both groups and both outcomes to be ranked. Each that has "
-        "both groups still gets an odds ratio and a test. For a ranking, use larger locations, or "
+        "No location has enough rows and events in both groups to be ranked. Each that has both "
+        "groups still gets an estimate and a test. For a ranking, use larger locations, or "
         "lower --min-rows and --min-events."
     )
 
@@ -38,7 +38,7 @@ def papers_fits_failed(comparisons: int) -> str:
 def shrinkage_unsettled() -> str:
     return (
         "The fit of what like places show did not settle, so the shrunken estimates are rough. "
-        "Each location's own odds ratio and its tests do not depend on it."
+        "Each location's own ratio and its tests do not depend on it."
     )
 
 

@@ -16,7 +16,7 @@ def overall_not_converged(group: str, step: str) -> str:
 def no_common_trend(group: str) -> str:
     return (
         f"There is no overall trend for {group!r}. A trend comes from change within locations, and "
-        "too few of them have both groups, with both outcomes, in more than one period."
+        "too few of them have both groups, with outcomes that vary, in more than one period."
     )
 
 

@@ -23,7 +23,7 @@ falls, then step back a little, since the method must stay strictly inside the b
 import numpy as np
 
 from sddist.numerics.kernels.systems import factorise, solve, sweep
-from sddist.numerics.rows import Flags, Floats, Integers, dot
+from sddist.numerics.rows import Flags, Floats, Integers
 
 ROUNDS_PER_TERM = 10  # far more than either solver needs
 ARRIVED = 1e-14  # a coefficient this near its bound is there but for rounding
@@ -81,7 +81,7 @@ def reflective_step(
     step, going = np.zeros_like(slope), np.ones(count, bool)
     for _ in range(ROUNDS_PER_TERM * terms):
         bend = np.einsum("ijk,ik->ij", scaled, move)
-        descent, curvature = -dot(slope, move), dot(bend, move)
+        descent, curvature = -np.vecdot(slope, move), np.vecdot(bend, move)
         going &= (descent > 0) & (curvature > 0)
         if not going.any():
             break

@@ -29,15 +29,15 @@ def trace(matrix: Floats) -> Floats:
     return np.trace(matrix, axis1=-2, axis2=-1)
 
 
-def dot(matrix: Floats, vector: Floats) -> Floats:
+def matvec(matrix: Floats, vector: Floats) -> Floats:
     return (matrix @ vector[..., None])[..., 0]
 
 
 def quadratic(vector: Floats, matrix: Floats) -> Floats:
     """Return v' A v."""
-    return (vector * dot(matrix, vector)).sum(-1)
+    return (vector * matvec(matrix, vector)).sum(-1)
 
 
-def regression_on_level(matrix: Floats) -> Floats:
+def regression_on_intercept(matrix: Floats) -> Floats:
     """Return A[0, :] / A[0, 0]: how each coordinate of a score follows its first."""
     return matrix[..., 0, :] / (matrix[..., :1, 0] + LEAST_DIVISOR)

@@ -19,7 +19,7 @@ from sddist.numerics.arrays import pick
 from sddist.numerics.boxes import projected_step, reflective_step
 from sddist.numerics.kernels.systems import factorise, solve
 from sddist.numerics.problems import Box, Problems
-from sddist.numerics.rows import HESSIAN, Evaluate, Flags, Floats, Integers, Queries, Sums, ask, dot
+from sddist.numerics.rows import HESSIAN, Evaluate, Flags, Floats, Integers, Queries, Sums, ask
 
 SOLVERS = {"projected": projected_step, "reflective": reflective_step}
 MANY_TERMS = 40  # with more, a Hessian and its factors cost dozens of gradients
@@ -133,7 +133,7 @@ class _Search:
         """Return the new positions, estimates and errors, and which fits need a new Hessian."""
         objective, gradient = _penalised(self.problems, fits, trial, sums)
         step, size = self.steps(fits, trial, gradient)
-        descent = -dot(gradient, step)
+        descent = -np.vecdot(gradient, step)
         fraction = LONGEST_STEP / np.maximum(size, LONGEST_STEP)
         now = _Position(trial, objective, step, descent, size, fraction)
         rejected = _back_off(last, now)
@@ -153,7 +153,7 @@ def _penalised(
     """Return f and its gradient."""
     offset = point - problems.centre.take(fits, 0)
     slope = problems.penalty[fits, None] * problems.times_metric(offset)
-    return sums.loss + dot(slope, offset) / 2, sums.gradient + slope
+    return sums.loss + np.vecdot(slope, offset) / 2, sums.gradient + slope
 
 
 def _back_off(last: _Position, now: _Position) -> Flags:
@@ -239,13 +239,13 @@ class _SecantSteps(_FreeSteps):
 
     def __call__(self, fits: Integers, point: Floats, gradient: Floats) -> tuple[Floats, Floats]:
         s, y = point - self.point[fits], gradient - self.gradient[fits]
-        curvature = dot(s, y)
+        curvature = np.vecdot(s, y)
         r = 1 / np.where(self.fresh[fits] | (curvature < LEAST_CURVATURE), np.inf, curvature)
         self.point[fits], self.gradient[fits], self.fresh[fits] = point, gradient, False
 
-        along, scale = (r * dot(s, gradient))[:, None], self.scale[fits]
+        along, scale = (r * np.vecdot(s, gradient))[:, None], self.scale[fits]
         step = scale * super().__call__(fits, point, scale * (gradient - along * y))[0]
-        step -= (along + (r * dot(y, step))[:, None]) * s
+        step -= (along + (r * np.vecdot(y, step))[:, None]) * s
         return step, np.abs(step).max(1)
 
 

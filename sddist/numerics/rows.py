@@ -89,8 +89,3 @@ def ask(
     """Query each cell at its own coefficients: the whole of it, unless folds are given."""
     zero = np.zeros(len(cell), np.int64)
     return Queries(cell, zero if fold is None else fold, zero + matrix, coefficients)
-
-
-def dot(left: Floats, right: Floats) -> Floats:
-    """Return the dot product of each pair of rows."""
-    return np.einsum("ij,ij->i", left, right)

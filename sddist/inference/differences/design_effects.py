@@ -18,7 +18,7 @@ from sddist.inference.differences.pairs import Expansion, Pairs
 from sddist.inference.survey import corrected, stratum_factors, unit_variance
 from sddist.numerics.arrays import concatenate
 from sddist.numerics.links import LOGIT
-from sddist.numerics.matrices import regression_on_level, trace
+from sddist.numerics.matrices import regression_on_intercept, trace
 from sddist.numerics.rows import Floats, Integers
 
 INTERCEPT, RATE, SLOPES = range(3)
@@ -95,14 +95,14 @@ def inflate(matrix: Floats, effects: Floats) -> Floats:
     """Scale the intercept's part of (n, d, d), and the rest of the slopes', by their effects."""
     if (effects == 1).all():
         return matrix
-    intercept = matrix[:, :, :1] * regression_on_level(matrix)[:, None]
+    intercept = matrix[:, :, :1] * regression_on_intercept(matrix)[:, None]
     of_intercept, of_slopes = effects[[INTERCEPT, SLOPES], :, None, None]
     return of_slopes * matrix + (of_intercept - of_slopes) * intercept
 
 
 def discount(vector: Floats, information: Floats, effects: Floats) -> tuple[Floats, Floats]:
     """Divide a likelihood's b, (n, d), and I, (n, d, d), by the effects in the same way."""
-    intercept = vector[:, :1] * regression_on_level(information)
+    intercept = vector[:, :1] * regression_on_intercept(information)
     of_intercept, of_slopes = 1 / effects[[INTERCEPT, SLOPES], :, None]
     discounted = of_slopes * vector + (of_intercept - of_slopes) * intercept
     return discounted, inflate(information, 1 / effects)
@@ -123,7 +123,7 @@ def _directions(fitted: Expansion, size: int) -> Floats:
     """Return L: (2, n, d, 2 + k). The slopes' are the best informed, given the intercept."""
     contrast = contrasts(fitted.hessian)[:, :, :size]
     covariance = (contrast @ fitted.variance @ contrast.mT).sum(0)
-    on_intercept = regression_on_level(covariance)[:, 1:, None]
+    on_intercept = regression_on_intercept(covariance)[:, 1:, None]
     rest = covariance[:, 1:, 1:] - on_intercept * covariance[:, :1, 1:]
     axes = np.linalg.eigh(rest)[1][:, :, -DIRECTIONS:]
     slopes = (contrast[:, :, 1:] - on_intercept * contrast[:, :, :1]).mT @ axes

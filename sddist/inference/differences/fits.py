@@ -21,7 +21,7 @@ from sddist.inference.estimator.own import OwnModels
 from sddist.inference.estimator.shared import possible_mean
 from sddist.inference.significance import upper_tail, variance_of_t
 from sddist.numerics.arrays import to_arrays
-from sddist.numerics.matrices import dot, quadratic, solve, trace, with_ridge
+from sddist.numerics.matrices import matvec, quadratic, solve, trace, with_ridge
 from sddist.numerics.rows import Flags, Floats, Integers
 
 # Toward the location's model. A gap's likelihood is expanded there, so best near a plausible gap.
@@ -77,7 +77,8 @@ def fit_gaps(pairs: Pairs, group: int, models: OwnModels) -> GapEvidence:
         pairs.each_cell,
         np.arange(2 * pairs.count),
         pairs.scale.ravel(),
-        CELL_INTERCEPT_RIDGE * whitening.level_metric + CELL_SLOPE_RIDGE * whitening.slopes_metric,
+        CELL_INTERCEPT_RIDGE * whitening.intercept_metric
+        + CELL_SLOPE_RIDGE * whitening.slopes_metric,
         np.concatenate(centre),
         start=np.tile(joint.coefficients, (2, 1)),
         at_start=at_joint.sums,
@@ -143,7 +144,7 @@ def _slopes_test(
     large samples the two agree. observed: (2, n, d, d), the sum of w^2 (y - mu)^2 x x'.
     """
     contrast = contrasts(at_joint.hessian)[:, :, :size]
-    score = dot(contrast, at_joint.gradient).sum(0)
+    score = matvec(contrast, at_joint.gradient).sum(0)
 
     def of_score(variance: Floats, design_effects: Floats) -> Floats:
         return inflate((contrast @ variance @ contrast.mT).sum(0), design_effects)

@@ -12,7 +12,7 @@ import numpy as np
 from sddist.inference.cells import GROUP, REFERENCE
 from sddist.inference.differences.pairs import Expansion
 from sddist.inference.likelihoods import NO_INFORMATION
-from sddist.numerics.matrices import divide, dot
+from sddist.numerics.matrices import divide, matvec
 from sddist.numerics.rows import Floats
 
 
@@ -33,9 +33,9 @@ class GapLikelihood(NamedTuple):
         """vector: (n, d), b. information: (n, d, d), I."""
         values, axes = np.linalg.eigh(information[:, 1:, 1:])
         return cls(
-            np.column_stack([vector[:, 0], dot(axes.mT, vector[:, 1:])]),
+            np.column_stack([vector[:, 0], matvec(axes.mT, vector[:, 1:])]),
             np.column_stack([information[:, 0, 0], values]).clip(0),
-            dot(axes.mT, information[:, 1:, 0]),
+            matvec(axes.mT, information[:, 1:, 0]),
             axes,
         )
 
@@ -90,10 +90,10 @@ def gap_likelihood(cells: Expansion, position: Floats) -> tuple[Floats, Floats]:
     """
     discount = divide(cells.hessian, cells.variance)
     precision = discount @ cells.hessian
-    vector = dot(discount, dot(cells.hessian, position) - cells.gradient)
+    vector = matvec(discount, matvec(cells.hessian, position) - cells.gradient)
     contrast = contrasts(precision)
     information = -contrast[REFERENCE] @ precision[REFERENCE]
-    return dot(contrast, vector).sum(0), (information + information.mT) / 2
+    return matvec(contrast, vector).sum(0), (information + information.mT) / 2
 
 
 def contrasts(precision: Floats) -> Floats:

@@ -130,7 +130,7 @@ class _VarianceWeights(NamedTuple):
         cells, link, totals = pairs.cells.T.ravel(), pairs.noise.link, pairs.totals
         scales, rate = np.ones((len(cells), 2)), totals.total / totals.weight
         if link == LOGIT:
-            count, log_weight = np.sum(pairs.rows.each(partial(_log_weights, cells)), 0)
+            count, log_weight = np.sum(pairs.rows.summaries(partial(_log_weights, cells)), 0)
             scales = np.exp(log_weight / count.clip(1))
             scales = np.where(count > 0, scales, scales[:, ::-1])  # for an outcome that it lacks
         else:  # a small side's own mean is too rough to set its noise

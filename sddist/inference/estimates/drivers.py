@@ -27,7 +27,7 @@ POINTS = 7
 
 
 class Drivers(NamedTuple):
-    """Each is (n, 1 + features), with the level first."""
+    """Each is (n, 1 + features), with the intercept first."""
 
     share: Floats
     term: Integers  # the driver's term that follows its part of the gap most closely
@@ -46,7 +46,7 @@ def attribute(gaps: Floats, whitening: Whitening, encoding: Encoding) -> Drivers
     The rows of S_f are an orthonormal basis of feature f's terms, less their means.
     """
     loadings = whitening.moments @ whitening.basis
-    loadings[1:, 0] = 0.0  # what is left of a term once the level has taken its mean
+    loadings[1:, 0] = 0.0  # what is left of a term once the intercept has taken its mean
     loadings /= np.linalg.norm(loadings, axis=1, keepdims=True).clip(NO_LENGTH)
     owned = [[encoding.terms.index(INTERCEPT)], *encoding.features.values()]
     spans = [_span(loadings[terms]) for terms in owned]
@@ -65,8 +65,7 @@ def attribute(gaps: Floats, whitening: Whitening, encoding: Encoding) -> Drivers
 
 def _span(vectors: Floats) -> Floats:
     _, values, directions = np.linalg.svd(vectors, full_matrices=False)
-    span: Floats = directions[values > SPANNED]
-    return span
+    return directions[values > SPANNED]
 
 
 class Curves:

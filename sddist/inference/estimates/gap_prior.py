@@ -18,7 +18,7 @@ from sddist.inference.estimates import mixture
 from sddist.inference.estimates.score import Priors, components
 from sddist.numerics.arrays import concatenate, pick
 from sddist.numerics.chunks import Map, as_task, chunks
-from sddist.numerics.matrices import dot, trace
+from sddist.numerics.matrices import matvec, trace
 from sddist.numerics.rows import Floats
 
 PRIOR_ROUNDS, SHARED_STEPS = 6, 10  # fixed, so that the result is continuous in the data
@@ -44,7 +44,7 @@ def learn_prior(gaps: GapLikelihood, map_tasks: Map = map) -> tuple[Priors, Shar
     stride = -(-count // prior_locations(size))
     priors, shared, weights = as_task(map_tasks, _learn, pick(gaps, slice(None, None, stride)))
     if stride > 1:
-        variances = _level_and_slope(shared.covariance[0, 0], trace(shared.covariance), size)
+        variances = _intercept_and_slope(shared.covariance[0, 0], trace(shared.covariance), size)
         priors = Priors(shared.mean[None], variances[None], weights[None])
     return priors, shared
 
@@ -83,10 +83,10 @@ def _with_own_prior(vector: Floats, precision: Floats, variance: float) -> tuple
 
     The slopes' variance is estimated by EM, as their mean posterior square: noise is not shared.
     """
-    # With the level integrated out, one rotation serves every step.
-    on_level = precision[0, 1:] / (precision[0, 0] + 1 / SHARED_VARIANCE)
-    values, axes = np.linalg.eigh(precision[1:, 1:] - np.outer(on_level, precision[0, 1:]))
-    rotated = (vector[1:] - on_level * vector[0]) @ axes
+    # With the intercept integrated out, one rotation serves every step.
+    on_intercept = precision[0, 1:] / (precision[0, 0] + 1 / SHARED_VARIANCE)
+    values, axes = np.linalg.eigh(precision[1:, 1:] - np.outer(on_intercept, precision[0, 1:]))
+    rotated = (vector[1:] - on_intercept * vector[0]) @ axes
     for _ in range(SHARED_STEPS):
         prior = np.r_[SHARED_VARIANCE, [variance] * len(values)]
         spread = 1 / (values + 1 / prior[1:])
@@ -104,13 +104,13 @@ def _without_each(
     vector: (d,), h. precision: (d, d), P. vectors: (n, d), h_i. precisions: (n, d, d), P_i.
     """
     covariances = np.linalg.inv(precision - precisions)
-    variances = _level_and_slope(covariances[:, 0, 0], trace(covariances), len(precision))
-    return dot(covariances, vector - vectors), variances
+    variances = _intercept_and_slope(covariances[:, 0, 0], trace(covariances), len(precision))
+    return matvec(covariances, vector - vectors), variances
 
 
-def _level_and_slope(level: Floats, whole: Floats, size: int) -> Floats:
-    """Return the level's variance and the slopes' mean one, (..., 2). `whole` is the sum of all."""
-    return np.stack([level, (whole - level) / max(size - 1, 1)], -1).clip(0)
+def _intercept_and_slope(intercept: Floats, whole: Floats, size: int) -> Floats:
+    """Return the intercept's variance and the slopes' mean one, (..., 2). `whole` is the sum of all."""
+    return np.stack([intercept, (whole - intercept) / max(size - 1, 1)], -1).clip(0)
 
 
 class _SharedLikelihood:
@@ -118,7 +118,7 @@ class _SharedLikelihood:
 
         h_i = (1 + I D)^-1 b,    P_i = (1 + I D)^-1 I
 
-    D is a component's covariance. Its slopes are integrated out here, and its level in `averaged`.
+    D is a component's covariance. Its slopes are integrated out here, and its intercept in `averaged`.
     """
 
     def __init__(self, gaps: GapLikelihood, broad: Floats) -> None:
@@ -126,19 +126,19 @@ class _SharedLikelihood:
         self.gaps = gaps
         self.parts = components(gaps, Priors(zero, np.zeros((len(zero), 2)), broad[None]))
         self.kept = 1 - self.parts.slope_variance * gaps.diagonal[:, None, 1:]
-        first_row = [self.parts.level_information, self.kept * gaps.coupling[:, None]]
+        first_row = [self.parts.intercept_information, self.kept * gaps.coupling[:, None]]
         self.first_row = gaps.rotate_back(np.concatenate(first_row, axis=2))
-        vector = [self.parts.level_vector, self.kept * gaps.information_vector[:, None, 1:]]
+        vector = [self.parts.intercept_vector, self.kept * gaps.information_vector[:, None, 1:]]
         self.vector = gaps.rotate_back(np.concatenate(vector, axis=2))
 
     def averaged(self, membership: Floats) -> tuple[Floats, Floats]:
         """Return h_i, (n, d), and P_i, (n, d, d), averaged by the memberships, (n, J, K)."""
         by_scale = membership.sum(2, keepdims=True)
-        level_mean, level_variance = (
+        intercept_mean, intercept_variance = (
             (membership * value).sum(2, keepdims=True)
-            for value in (self.parts.level_mean, self.parts.level_variance)
+            for value in (self.parts.intercept_mean, self.parts.intercept_variance)
         )
-        vectors = (by_scale * self.vector - level_mean * self.first_row).sum(1)
+        vectors = (by_scale * self.vector - intercept_mean * self.first_row).sum(1)
         diagonal = (by_scale * self.kept).sum(1) * self.gaps.diagonal[:, 1:]
         precisions = self.gaps.full_matrices((by_scale * self.first_row).sum(1), diagonal)
-        return vectors, precisions - (level_variance * self.first_row).mT @ self.first_row
+        return vectors, precisions - (intercept_variance * self.first_row).mT @ self.first_row

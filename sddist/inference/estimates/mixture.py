@@ -33,15 +33,13 @@ def _log_normal(values: Floats, median: float, deviation: float) -> Floats:
 
 def normalised(weights: Floats) -> Floats:
     """Make each location's weights add up to one. weights: (n, components...)."""
-    result: Floats = weights / weights.sum(tuple(range(1, weights.ndim)), keepdims=True)
-    return result
+    return weights / weights.sum(tuple(range(1, weights.ndim)), keepdims=True)
 
 
 def scaled_marginals(log_marginal: Floats) -> Floats:
     """Return marginal likelihoods as shares of each location's largest: (n, components...)."""
     largest = log_marginal.max(tuple(range(1, log_marginal.ndim)), keepdims=True)
-    scaled: Floats = np.exp(log_marginal - largest)
-    return scaled
+    return np.exp(log_marginal - largest)
 
 
 def improve_weights(marginal: Floats, start: Floats, broad: Floats) -> Floats:
@@ -78,5 +76,4 @@ def even_normals(draws: int, seed: int) -> Floats:
     """Three normal sequences, spread evenly over any run of draws (a shifted Kronecker lattice)."""
     steps = 1.2207440846057596 ** -np.arange(1.0, 4.0)  # the root of x^4 = x + 1
     shift = np.random.default_rng(seed).random(3)
-    normals: Floats = special.ndtri((shift[:, None] + steps[:, None] * np.arange(draws)) % 1)
-    return normals
+    return special.ndtri((shift[:, None] + steps[:, None] * np.arange(draws)) % 1)

@@ -153,8 +153,7 @@ def _chances_above(draws: Floats) -> Floats:
     grid = np.sort(draws, axis=None)[:: 1 + draws.size // GRID]
     bins = np.searchsorted(grid, draws) + (GRID + 1) * np.arange(len(draws))[:, None]
     shares = np.bincount(bins.ravel(), minlength=(GRID + 1) * len(draws)).reshape(len(draws), -1)
-    chances: Floats = shares @ (shares.cumsum(1) - shares / 2).T / draws.shape[1] ** 2
-    return chances
+    return shares @ (shares.cumsum(1) - shares / 2).T / draws.shape[1] ** 2
 
 
 def _sizes(

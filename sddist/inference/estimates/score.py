@@ -3,10 +3,10 @@
 Each gap's prior is a mixture of normals:
 
     delta | component (j, k) ~ N(centre, diag(t_k, s_j, ..., s_j))
-    t_k = SCALES[k]^2 + Var(centre's level),    s_j = SCALES[j]^2 / (d - 1) + Var(centre's slope)
+    t_k = SCALES[k]^2 + Var(centre's intercept),    s_j = SCALES[j]^2 / (d - 1) + Var(centre's slope)
 
-Integrating the slopes out first leaves a problem in the level alone, so all components come in
-closed form. Arrays are (n, J, K) or (n, J, d - 1): comparisons, slope scales, and then level scales
+Integrating the slopes out first leaves a problem in the intercept alone, so all components come in
+closed form. Arrays are (n, J, K) or (n, J, d - 1): comparisons, slope scales, and then intercept scales
 or rotated slopes.
 """
 
@@ -38,7 +38,7 @@ class Priors(NamedTuple):
     """Each comparison's own. Where n is 1, that prior serves them all."""
 
     centre: Floats  # (n, d): the shared gap
-    centre_variance: Floats  # (n, 2): its uncertainty, in the level and in each slope
+    centre_variance: Floats  # (n, 2): its uncertainty, in the intercept and in each slope
     weights: Floats  # (n, J, K): of the components
 
     def of(self, comparisons: Flags | slice) -> "Priors":
@@ -48,24 +48,26 @@ class Priors(NamedTuple):
 class GapComponents(NamedTuple):
     """The posterior of a gap minus its centre, under each component."""
 
-    slope_variance: Floats  # (n, J, d - 1): given the level
-    slope_mean: Floats  # at level 0; it falls by slope_variance * coupling per unit of level
-    level_information: Floats  # (n, J, 1): with the slopes integrated out
-    level_vector: Floats  # (n, J, 1): likewise
-    level_variance: Floats  # (n, J, K)
-    level_mean: Floats  # (n, J, K)
+    slope_variance: Floats  # (n, J, d - 1): given the intercept
+    slope_mean: (
+        Floats  # at intercept 0; it falls by slope_variance * coupling per unit of intercept
+    )
+    intercept_information: Floats  # (n, J, 1): with the slopes integrated out
+    intercept_vector: Floats  # (n, J, 1): likewise
+    intercept_variance: Floats  # (n, J, K)
+    intercept_mean: Floats  # (n, J, K)
     log_marginal: Floats  # (n, J, K): the log of the marginal likelihood, up to a constant
 
 
 def components(gaps: GapLikelihood, priors: Priors) -> GapComponents:
-    """Update every component by the rule for normals, first in the slopes and then in the level.
+    """Update every component by the rule for normals, first in the slopes and then in the intercept.
 
-    With r = b - I centre, lambda the slopes' diagonal of I, and c their coupling to the level:
+    With r = b - I centre, lambda the slopes' diagonal of I, and c their coupling to the intercept:
 
         v = s / (1 + s lambda)                      slope_variance
-        i = I_00 - sum of v c^2                     level_information
-        h = r_0 - sum of v r c                      level_vector
-        u = t / (1 + t i)                           level_variance, whose mean is u h
+        i = I_00 - sum of v c^2                     intercept_information
+        h = r_0 - sum of v r c                      intercept_vector
+        u = t / (1 + t i)                           intercept_variance, whose mean is u h
         2 log marginal = sum of (v r^2 - log(1 + s lambda)) + u h^2 - log(1 + t i)
     """
     centre, slopes = gaps.rotate(priors.centre), gaps.coupling.shape[1]
@@ -81,73 +83,72 @@ def components(gaps: GapLikelihood, priors: Priors) -> GapComponents:
     h = r[:, :1, None] - slope_mean @ c
 
     t = (SCALES**2 + priors.centre_variance[:, :1])[:, None]
-    level_gain = 1 + t * i
-    u = t / level_gain
-    level_mean = u * h
+    intercept_gain = 1 + t * i
+    u = t / intercept_gain
+    intercept_mean = u * h
     of_slopes = slope_mean @ r[:, 1:, None] - np.log(slope_gain).sum(2, keepdims=True)
-    log_marginal = (of_slopes + level_mean * h - np.log(level_gain)) / 2
-    return GapComponents(v, slope_mean, i, h, u, level_mean, log_marginal)
+    log_marginal = (of_slopes + intercept_mean * h - np.log(intercept_gain)) / 2
+    return GapComponents(v, slope_mean, i, h, u, intercept_mean, log_marginal)
 
 
 class GapPosterior(NamedTuple):
     mean: Floats  # (n, d)
-    level: Floats  # (n, draws)
-    squared_slopes: Floats  # (n, draws): the length's square, less the level's
+    intercept: Floats  # (n, draws)
+    squared_slopes: Floats  # (n, draws): the length's square, less the intercept's
 
 
 def draw_posterior(gaps: GapLikelihood, priors: Priors, draws: int, seed: int) -> GapPosterior:
-    """Return each gap's exact posterior mean, and draws of its level and its slopes' length."""
+    """Return each gap's exact posterior mean, and draws of its intercept and its slopes' length."""
     parts = components(gaps, priors)
     membership = normalised(scaled_marginals(parts.log_marginal) * priors.weights)
     centre = gaps.rotate(priors.centre)
     at_zero = centre[:, None, 1:] + parts.slope_mean
-    per_level = -parts.slope_variance * gaps.coupling[:, None]
+    per_intercept = -parts.slope_variance * gaps.coupling[:, None]
 
-    level = (membership * parts.level_mean).sum(2, keepdims=True)
-    slopes = (membership.sum(2, keepdims=True) * at_zero + level * per_level).sum(1)
-    mean = np.column_stack([centre[:, 0] + level.sum((1, 2)), slopes])
+    intercept = (membership * parts.intercept_mean).sum(2, keepdims=True)
+    slopes = (membership.sum(2, keepdims=True) * at_zero + intercept * per_intercept).sum(1)
+    mean = np.column_stack([centre[:, 0] + intercept.sum((1, 2)), slopes])
 
     component, noise = deal_draws(membership, draws), even_normals(draws, seed)
     # Outward from zero, so that swapping the outcome's coding mirrors every draw.
     outward = np.where(mean[:, :1] < 0, -noise[0], noise[0])
-    offset = parts.level_mean.take(component)
-    offset += np.sqrt(parts.level_variance).take(component) * outward
+    offset = parts.intercept_mean.take(component)
+    offset += np.sqrt(parts.intercept_variance).take(component) * outward
     squared: Floats = np.zeros_like(offset)
     if gaps.coupling.size:
         scale = component // len(SCALES)
         squared = _squared_slopes(
-            at_zero, per_level, parts.slope_variance, scale, offset, noise[1:]
+            at_zero, per_intercept, parts.slope_variance, scale, offset, noise[1:]
         )
     return GapPosterior(gaps.rotate_back(mean[:, None])[:, 0], centre[:, :1] + offset, squared)
 
 
 def _squared_slopes(
     at_zero: Floats,
-    per_level: Floats,
+    per_intercept: Floats,
     variance: Floats,
     scale: Integers,
-    level: Floats,
+    intercept: Floats,
     noise: Floats,
 ) -> Floats:
     """Draw the slopes' squared length from two numbers, however many slopes there are.
 
-        m = at_zero + level per_level,    |slopes|^2 = (|m| + sqrt(along) z_0)^2 + rest
+        m = at_zero + intercept per_intercept,    |slopes|^2 = (|m| + sqrt(along) z_0)^2 + rest
 
     The part along their mean m is normal, exactly, with variance along = m' v m / |m|^2. The rest
     is a sum of squares, taken as the gamma with its mean and variance, and drawn from z_1 by Wilson
     and Hilferty's (1931) cube root. This also makes the draws blind to how features are coded.
 
-    at_zero, per_level, variance: (n, J, d - 1). scale: (n, draws), an index into (n, J). level:
+    at_zero, per_intercept, variance: (n, J, d - 1). scale: (n, draws), an index into (n, J). intercept:
     (n, draws). noise: (2, draws).
     """
 
     def weighted_square(weight: Floats | float) -> Floats:
         a, b, c = (
             (weight * product).sum(2).take(scale)
-            for product in (at_zero**2, 2 * at_zero * per_level, per_level**2)
+            for product in (at_zero**2, 2 * at_zero * per_intercept, per_intercept**2)
         )
-        value: Floats = (a + level * (b + level * c)).clip(0)
-        return value
+        return (a + intercept * (b + intercept * c)).clip(0)
 
     squared_mean = weighted_square(1.0)
     # A mean that is zero but for rounding has no direction: then all of the length is the rest.
@@ -156,8 +157,7 @@ def _squared_slopes(
     spread = (2 / 9 * ((variance**2).sum(2).take(scale) - along**2) / rest**2).clip(0, 2 / 9)
     root = (1 - spread + noise[1] * np.sqrt(spread)).clip(0)
     along_mean = np.sqrt(squared_mean) + np.sqrt(along) * noise[0]
-    squared: Floats = along_mean**2 + rest * root * root * root
-    return squared
+    return along_mean**2 + rest * root * root * root
 
 
 class CalibratedScores(NamedTuple):
@@ -191,7 +191,7 @@ def _of_task(gaps: GapLikelihood, priors: Priors, draws: int, seed: int) -> Cali
 
 def _of_chunk(gaps: GapLikelihood, priors: Priors, draws: int, seed: int) -> CalibratedScores:
     posterior = draw_posterior(gaps, priors, draws, seed)
-    lengths = np.sort(np.sqrt(posterior.level**2 + posterior.squared_slopes), axis=1)
+    lengths = np.sort(np.sqrt(posterior.intercept**2 + posterior.squared_slopes), axis=1)
     mean, tail = lengths.mean(1), int(TAIL * draws)
     # A mean can lie outside the quantiles when a small chance of a large gap dominates it.
     low, high = np.minimum(lengths[:, tail], mean), np.maximum(lengths[:, -1 - tail], mean)

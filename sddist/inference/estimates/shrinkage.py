@@ -36,6 +36,7 @@ LEAST_VARIANCE = 1e-12  # of a component's posterior, which rounding could leave
 # The broad prior counts as so many locations, so that no scale's weight is ever zero. It counts for
 # more where the centre is wanted, since its narrow and wide scales let outliers go without a pull.
 BROAD_LOCATIONS, BROAD_FOR_TYPICAL = 1.0, 12.0
+ROUGH_MODE = 1e-2  # the quadrature only needs its points near the mode
 FULL_STEPS = 15  # later rounds go half way
 FIRST_SCALE = 0.3  # of the departures, for the regression that the rounds start from
 
@@ -57,15 +58,13 @@ class Posterior(NamedTuple):
 
     @property
     def mean(self) -> Floats:
-        mean: Floats = (self.membership * self.components.mean).sum(1)
-        return mean
+        return (self.membership * self.components.mean).sum(1)
 
     @property
     def own_share(self) -> Floats:
         """The weight of the location's own rows: t I / (1 + t I), for a prior variance t."""
         gain = _prior_variances(self.centres) * self.components.information
-        share: Floats = (self.membership * gain / (1 + gain)).sum(1)
-        return share
+        return (self.membership * gain / (1 + gain)).sum(1)
 
     def interval(self) -> Floats:
         """Return the mean and the central 95%, widened to hold the mean: (n, 3)."""
@@ -90,8 +89,7 @@ class Posterior(NamedTuple):
         component = mixture.deal_draws(self.membership, count)
         noise = np.where(self.mean[:, None] < 0, -1, 1) * mixture.even_normals(count, seed)[0]
         deviation = np.sqrt(self.components.variance).take(component)
-        draws: Floats = self.components.mean.take(component) + deviation * noise
-        return draws
+        return self.components.mean.take(component) + deviation * noise
 
 
 class Shrinkage(NamedTuple):
@@ -185,7 +183,7 @@ def integrate(likelihoods: Likelihoods, centres: Centres) -> Components:
         return (points - centre) / variance - score, 1 / variance + information.clip(0)
 
     start = np.broadcast_to(centre, variance.shape)
-    mode = increasing_root(falling_score, start, -LARGEST_LOG_RATIO, LARGEST_LOG_RATIO, 1e-2)
+    mode = increasing_root(falling_score, start, -LARGEST_LOG_RATIO, LARGEST_LOG_RATIO, ROUGH_MODE)
     deviation = falling_score(mode)[1] ** -0.5
 
     points = mode + deviation * POINTS[:, None, None]  # (points, n, K)
@@ -206,8 +204,7 @@ def integrate(likelihoods: Likelihoods, centres: Centres) -> Components:
 
 
 def _prior_variances(centres: Centres) -> Floats:
-    variances: Floats = SCALES**2 + centres.variance[:, None]
-    return variances
+    return SCALES**2 + centres.variance[:, None]
 
 
 def _about_centre(

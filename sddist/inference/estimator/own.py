@@ -226,7 +226,7 @@ def _fit_weights(
 
 def _metric(shared: SharedModels) -> Floats:
     """Return R, with a free intercept."""
-    return shared.ridge + FREE_RIDGE * shared.whitening.level_metric
+    return shared.ridge + FREE_RIDGE * shared.whitening.intercept_metric
 
 
 def _of_cells(cells: Integers, block: Block) -> Block:

@@ -366,7 +366,7 @@ def _pass(
     rows: Rowset, studies: Sequence[Study], summarisers: Sequence[Callable[[Batch], Fields]]
 ) -> list[tuple[Integers, Fields]]:
     """Return each study's strata, and the sums of their entries: (strata, 2)."""
-    of_blocks = rows.each(partial(_summarise_block, studies, summarisers))
+    of_blocks = rows.summaries(partial(_summarise_block, studies, summarisers))
     of_studies = []
     for parts in zip(*of_blocks, strict=True):
         entries = concatenate([each for part in parts for each in part])

@@ -98,7 +98,9 @@ def find_levels(sample: Records, adjustment: Adjustment) -> list[Levels]:
 
 def sum_subgroups(rows: Rowset, levels: Sequence[Levels], studies: Sequence[Summed]) -> list[Sums]:
     """Return each study's sums, (all features' levels, 2), from one pass."""
-    totals = np.sum(rows.each(partial(_sum_block, levels, list(map(_Weighted.of, studies)))), 0)
+    totals = np.sum(
+        rows.summaries(partial(_sum_block, levels, list(map(_Weighted.of, studies)))), 0
+    )
     names = list(to_arrays(studies[0].step.sums))
     return [from_arrays(Sums, dict(zip(names, total, strict=True))) for total in totals]
 

@@ -109,7 +109,7 @@ def with_clustering(
     # Only a location that lies in several blocks needs a shuffle.
     may_be_cut = shard_counts(inventory.records)[strata.location] > 1
     sums = partial(_unit_sums, study, strata.keys, [_Influences.of(places, units)])
-    of_places = rows.each(partial(_moments, partial(sums, ~may_be_cut), factors))
+    of_places = rows.summaries(partial(_moments, partial(sums, ~may_be_cut), factors))
     if may_be_cut.any():
         of_places.append(rows.by_unit(partial(sums, may_be_cut), factors))
 

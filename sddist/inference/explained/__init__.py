@@ -84,5 +84,4 @@ def explain_gap(
 
 def _share_out(remainder: float, sizes: Floats) -> Floats:
     sizes = sizes if sizes.any() else np.ones_like(sizes)
-    shares: Floats = remainder * (sizes / sizes.sum())
-    return shares
+    return remainder * (sizes / sizes.sum())

@@ -90,8 +90,7 @@ def _influences_on_fit(
     direction = np.linalg.solve(information, derivative - means.T @ by_intercept)
     of_place = by_intercept / (sums[:, :1] + INTERCEPT_RIDGE) - means @ direction
     residual = rows.sample_weight * (rows.outcome - chance)
-    influences: Floats = residual[:, None] * (times(rows, direction) + of_place[place])
-    return influences
+    return residual[:, None] * (times(rows, direction) + of_place[place])
 
 
 def _working_terms(records: Records, risks: Risks) -> tuple[Rows, Floats]:

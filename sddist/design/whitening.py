@@ -2,9 +2,9 @@
 
     B' M B = I,    M = mean of x x',    coefficients = B coordinates
 
-Coordinate 0 is the intercept, the gap's mean. The next are slopes along uncorrelated directions of unit
-variance, so no choice of units or of omitted level changes a length. The terms that the adjustment
-adds come last: the groups share their coefficients, so they are no part of a gap.
+Coordinate 0 is the intercept, the gap's mean. The next are slopes along uncorrelated directions of
+unit variance, so no choice of units or of omitted level changes a length. The terms that the
+adjustment adds come last: the groups share their coefficients, so they are no part of a gap.
 """
 
 from collections.abc import Sequence

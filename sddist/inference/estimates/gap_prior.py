@@ -109,7 +109,7 @@ def _without_each(
 
 
 def _intercept_and_slope(intercept: Floats, whole: Floats, size: int) -> Floats:
-    """Return the intercept's variance and the slopes' mean one, (..., 2). `whole` is the sum of all."""
+    """Return the intercept's variance and the slopes' mean one: (..., 2). whole: their sum."""
     return np.stack([intercept, (whole - intercept) / max(size - 1, 1)], -1).clip(0)
 
 
@@ -118,7 +118,7 @@ class _SharedLikelihood:
 
         h_i = (1 + I D)^-1 b,    P_i = (1 + I D)^-1 I
 
-    D is a component's covariance. Its slopes are integrated out here, and its intercept in `averaged`.
+    D is a component's covariance. Its slopes are integrated out here, the rest in `averaged`.
     """
 
     def __init__(self, gaps: GapLikelihood, broad: Floats) -> None:

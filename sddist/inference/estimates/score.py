@@ -3,11 +3,12 @@
 Each gap's prior is a mixture of normals:
 
     delta | component (j, k) ~ N(centre, diag(t_k, s_j, ..., s_j))
-    t_k = SCALES[k]^2 + Var(centre's intercept),    s_j = SCALES[j]^2 / (d - 1) + Var(centre's slope)
+    t_k = SCALES[k]^2 + Var(centre's intercept)
+    s_j = SCALES[j]^2 / (d - 1) + Var(centre's slope)
 
 Integrating the slopes out first leaves a problem in the intercept alone, so all components come in
-closed form. Arrays are (n, J, K) or (n, J, d - 1): comparisons, slope scales, and then intercept scales
-or rotated slopes.
+closed form. Arrays are (n, J, K) or (n, J, d - 1): comparisons, slope scales, and then intercept
+scales or rotated slopes.
 """
 
 from functools import partial
@@ -60,7 +61,7 @@ class GapComponents(NamedTuple):
 
 
 def components(gaps: GapLikelihood, priors: Priors) -> GapComponents:
-    """Update every component by the rule for normals, first in the slopes and then in the intercept.
+    """Update every component by the rule for normals: in the slopes, and then in the intercept.
 
     With r = b - I centre, lambda the slopes' diagonal of I, and c their coupling to the intercept:
 
@@ -139,8 +140,8 @@ def _squared_slopes(
     is a sum of squares, taken as the gamma with its mean and variance, and drawn from z_1 by Wilson
     and Hilferty's (1931) cube root. This also makes the draws blind to how features are coded.
 
-    at_zero, per_intercept, variance: (n, J, d - 1). scale: (n, draws), an index into (n, J). intercept:
-    (n, draws). noise: (2, draws).
+    at_zero, per_intercept, variance: (n, J, d - 1). scale: (n, draws), an index into (n, J).
+    intercept: (n, draws). noise: (2, draws).
     """
 
     def weighted_square(weight: Floats | float) -> Floats:

@@ -106,7 +106,11 @@ RISK = "(risk)"  # the probability of an event that the pooled model predicts
 
 def typed(frame: pd.DataFrame, columns: Columns) -> pd.DataFrame:
     """Return exactly these columns, in their order and types. An absent one is null."""
-    return frame.reindex(columns=list(columns)).astype(columns).reset_index(drop=True)
+    frame = frame.reindex(columns=list(columns)).reset_index(drop=True)
+    for name, kind in frame.dtypes.items():
+        if kind != columns[str(name)]:
+            frame[name] = frame[name].astype(columns[str(name)])
+    return frame
 
 
 def labelled(labels: Sequence[str], index: Any) -> Any:

@@ -64,8 +64,8 @@ def start(spec: Placement, driver_bytes: int) -> Iterator[Cluster]:
             )
         except (RuntimeError, AssertionError) as error:  # the second if a worker is too slow
             raise RunError(
-                f"Worker processes could not start ({error}). Raise --memory-limit; or, in a Python "
-                "script, call sddist under `if __name__ == '__main__':`."
+                f"Worker processes could not start ({error}). Raise --memory-limit; or, in a "
+                "Python script, call sddist under `if __name__ == '__main__':`."
             ) from error
         stack.enter_context(cluster)
         yield Cluster(cluster.scheduler_address, workers, "Raise --memory-limit.")

@@ -103,7 +103,10 @@ def named_places(seeds=SEEDS):
         rows = pd.concat(parts)
         covered = rows["truth"].between(rows["gap_shrunk_low"], rows["gap_shrunk_high"]).mean()
         own, shrunk, true = 100 * rows[["adjusted_gap", "gap_shrunk", "truth"]].mean()
-        yield f"winners, {name}: {shrunk:.1f} points for a true {true:.1f} (their own: {own:.1f}); {covered:.0%} covered"
+        yield (
+            f"winners, {name}: {shrunk:.1f} points for a true {true:.1f} (their own: {own:.1f}); "
+            f"{covered:.0%} covered"
+        )
 
 
 def _of_form(make, seeds):

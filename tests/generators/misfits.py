@@ -73,7 +73,7 @@ def many_flags(seed):
 
 
 def good_and_bad_years(seed, own=0.1, shared=0.0):
-    """No lasting gap, and no trend. Each group has good and bad years, in each place or everywhere."""
+    """No lasting gap, and no trend. Each group has good and bad years, locally or everywhere."""
     rng, sites, years = np.random.default_rng(seed), 60, 10
     site, year, arm, age = (axis.ravel() for axis in np.indices((sites, years, 2, 3)))
     size, share = rng.lognormal(np.log(20_000), 1, sites), rng.uniform(0.1, 0.4, sites)

@@ -19,6 +19,7 @@ import numpy as np
 
 from sddist.inference.constants import LEAST_INFORMATION, ODDS_RATIO_RIDGE, Z_95
 from sddist.inference.significance import critical_value, upper_tail
+from sddist.numerics.chunks import chunks
 from sddist.numerics.roots import increasing_root
 from sddist.numerics.rows import Floats
 
@@ -56,7 +57,8 @@ class Likelihoods(NamedTuple):
         centre = find_mode(function, start, tolerance=0.05)
         information = function(centre[:, None]).information[:, 0].clip(0) + ODDS_RATIO_RIDGE
         spacing = (0.5 / np.sqrt(information)).clip(*SPACING)
-        log = function(centre[:, None] + spacing[:, None] * STEPS).log
+        nodes = centre[:, None] + spacing[:, None] * STEPS
+        log = np.hstack([function(nodes[:, some]).log for some in chunks(NODES, len(nodes) + 1)])
         return cls(centre, spacing, log - log[:, NODES // 2, None])
 
     @property

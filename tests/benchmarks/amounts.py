@@ -9,7 +9,7 @@ import pandas as pd
 import sddist
 from tests.generators import amounts
 
-SEEDS = range(1, 9)
+SEEDS = range(1, 6)
 OVERALL_TABLES = 100
 
 

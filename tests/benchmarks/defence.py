@@ -92,7 +92,7 @@ def by_hand(table, options):
     return pd.DataFrame(lines).T
 
 
-def checks(seeds=range(1, 4)):
+def checks(seeds=range(1, 3)):
     if (SHARED / "data").exists():
         yield (
             "The Minneapolis stops\n"

@@ -37,8 +37,7 @@ def fit_each(fit: Callable[[Locations], Fields], batch: Locations, terms: int) -
     while waiting:
         some = waiting.pop()
         try:
-            with np.errstate(all="ignore"):  # a solver backs off from a trial that overflows
-                outcomes.fits.append(fit(some))
+            outcomes.fits.append(fit(some))
         except (np.linalg.LinAlgError, FloatingPointError) as error:
             if half := len(some.location) // 2:
                 waiting += pick(some, slice(half)), pick(some, slice(half, None))

@@ -59,6 +59,7 @@ class _Position(NamedTuple):
     fraction: Floats  # of the step, to try next
 
 
+@np.errstate(all="ignore")  # a trial that overflows is rejected like any other
 def minimise(
     evaluate: Evaluate,
     problems: Problems,

@@ -18,13 +18,14 @@ from sddist.inference.estimates import mixture
 from sddist.inference.estimates.score import Priors, components
 from sddist.numerics.arrays import concatenate, pick
 from sddist.numerics.chunks import Map, as_task, chunks
-from sddist.numerics.matrices import matvec, trace
+from sddist.numerics.matrices import matvec, trace, with_ridge
 from sddist.numerics.rows import Floats
 
 PRIOR_ROUNDS, SHARED_STEPS = 6, 10  # fixed, so that the result is continuous in the data
 # The prior is learned from 1e7 / terms^2 locations, within these. More would not sharpen it.
 PRIOR_LOCATIONS, PRIOR_NUMBERS = (200, 4000), 1e7
 BROAD_LOCATIONS = 4.0  # the broad prior counts as so many, so that a few cannot overrule it
+ROUNDING_SHARE = 1e-13
 FIRST_SLOPES_VARIANCE = 0.1  # of the shared gap, over all its slopes, from which the rounds start
 
 
@@ -103,7 +104,10 @@ def _without_each(
 
     vector: (d,), h. precision: (d, d), P. vectors: (n, d), h_i. precisions: (n, d, d), P_i.
     """
-    covariances = np.linalg.inv(precision - precisions)
+    # A location can have so nearly all of the precision that rounding is what the others leave.
+    covariances = np.linalg.inv(
+        with_ridge(precision - precisions, ROUNDING_SHARE * trace(precision))
+    )
     variances = _intercept_and_slope(covariances[:, 0, 0], trace(covariances), len(precision))
     return matvec(covariances, vector - vectors), variances
 

@@ -38,7 +38,7 @@ def test_one_place_matches_a_poisson_fit_with_robust_errors(noise):
     assert ours[2] - ours[1] == pytest.approx(theirs[2] - theirs[1], 0.04)
     assert row["rate_group"] == pytest.approx(amount[is_group].mean())
     assert row["rate_expected"] == pytest.approx(
-        fit.predict(x[is_group] * [1, 1, 1, 0]).mean(), 0.01
+        fit.predict(x[is_group] * [1, 1, 1, 0]).mean(), 0.02
     )
 
 

@@ -36,5 +36,6 @@ def test_a_few_places_with_other_slopes_get_no_false_gap():
     event = random.random(len(place)) < expit(np.where(place < 3, -1.0, 0.5) * x)
     table = pd.DataFrame({"x": x, "place": place, "event": event})
     table["side"] = np.where(other, "other", "ref")
-    rows = ranked(table, adjust="linear", min_events=1000).ranking.set_index("location")
+    result = ranked(table, adjust="linear", min_events=1000, accept="odd_records")
+    rows = result.ranking.set_index("location")
     assert abs(np.log(rows["odds_ratio"][["0", "1", "2"]]).mean()) < 0.3

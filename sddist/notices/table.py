@@ -82,6 +82,7 @@ def marker_removes_labels(found: Values, counts: Mapping[str, int]) -> str:
 
 @notice
 def reference_says_unknown(reference: str, largest_other: str) -> str:
+    """No run gives this, but a stored result may hold it, and is worded from its code."""
     return (
         f"The reference is {reference!r}, only because it is the largest group. Name a real one, "
         f"such as {option('--reference', largest_other)}."
@@ -226,6 +227,7 @@ def absence_tells_outcome(names: Sequence[str]) -> str:
 
 @notice
 def no_event_recorded(locations: Sequence[str], count: int, remedy: str) -> str:
+    """No run gives this, but a stored result may hold it, and is worded from its code."""
     return (
         f"No event at all is recorded in {_some(locations, count)}, though the other locations' "
         "rate would give many. If the outcome is not recorded there, those rows dilute the overall "

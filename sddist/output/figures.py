@@ -171,12 +171,6 @@ def bracketed(text: str, opening: str = "") -> str:
     return f" ({opening}{text})" if text else ""
 
 
-def before_and_now(row: Row, name: str, measure: Measure | None = None) -> str:
-    measure = measure or MEASURES[name]
-    figures = (row[f"{name}_before"], row[name])
-    return " → ".join("none" if pd.isna(value) else measure.text(value) for value in figures)
-
-
 def way_of(row: Row, name: str, none: float = 0) -> int:
     """Return 1 or -1 if a figure's interval lies wholly above or below `none`, and else 0."""
     if pd.isna(row[name]):
